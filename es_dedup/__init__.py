@@ -1,0 +1,28 @@
+"""Text deduplication for OpenSearch, Chinese first."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from es_dedup.errors import DedupError
+
+if TYPE_CHECKING:
+    from es_dedup.index import DedupIndex as DedupIndex
+    from es_dedup.local import compare as compare
+    from es_dedup.local import deduplicate as deduplicate
+    from es_dedup.settings import Settings as Settings
+
+# Imported on first use, so that `es-dedup --help` loads neither NumPy nor the client.
+_HOMES = {
+    "DedupIndex": "index",
+    "Settings": "settings",
+    "compare": "local",
+    "deduplicate": "local",
+}
+
+__all__ = ["DedupError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

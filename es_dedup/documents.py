@@ -1,0 +1,106 @@
+"""The one document type that flows through readers, methods, stores and writers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from es_dedup.errors import InputError
+
+Record = Mapping[str, Any]
+
+
+class Fields(NamedTuple):
+    """Where a record keeps each thing that a method may read, as dotted paths."""
+
+    id: str = "id"
+    text: str = "text"
+    title: str = "title"
+    category: str = "category"
+    subject: str = "subject"
+    options: str = "options"
+    priority: str = "priority"
+    answer: str = "answer"
+
+
+DEFAULT_FIELDS = Fields()
+STRING_FIELDS = Fields(id="")  # marks a bare string, which is held as {"text": string}
+
+
+@dataclass(slots=True, eq=False)
+class Document:
+    """A user's record, untouched, with what the library has worked out about it."""
+
+    record: Record
+    fields: Fields = DEFAULT_FIELDS
+    source: str = ""  # the file that it came from
+    line: int = 0  # its line or row there, from 1
+
+    # Set by `es_dedup.intake`.
+    id: str = ""
+    text: str = ""
+    rank: float = 0.0  # among copies the highest rank is kept,
+    arrival: int = 0  # and among equal ranks the earliest arrival
+
+    # Set by `Method.sign`, and stored with the document.
+    label: str = ""  # its class in the summary
+    payload: bytes = b""  # what is too costly to compute twice, such as vectors
+
+    @property
+    def given(self) -> str | Record:
+        """What the caller passed: a string or a mapping."""
+        return self.text if self.fields == STRING_FIELDS else self.record
+
+    @property
+    def place(self) -> tuple[float, int]:
+        """Its turn: a document can only be a duplicate of a keeper with a lower place."""
+        return -self.rank, self.arrival
+
+    @property
+    def origin(self) -> str:
+        """Where the user can find it, for messages."""
+        if self.source:
+            return f"{self.source}, line {self.line}"
+        return f"document {self.id!r}" if self.id else f"record {self.line}"
+
+    def text_at(self, path: str) -> str:
+        """The value at `path` as text: empty when absent or null, one line for each list item."""
+        value = value_at(self.record, path)
+        if isinstance(value, str):
+            return value
+        items = value if isinstance(value, list | tuple) else [value]
+        if any(isinstance(item, Mapping | list | bytes) for item in items):
+            raise InputError(f"{self.origin}: the field {path!r} does not hold text")
+        # NaN, which differs from itself, is how data frames spell an empty cell.
+        return "\n".join(str(item) for item in items if item is not None and item == item)
+
+
+class Rejected(NamedTuple):
+    """A record that could not be used. It stops the run unless the user sets such records aside."""
+
+    message: str  # names the file and line
+    content: Any  # the record, or the raw text where it could not be parsed
+
+
+def value_at(record: Any, path: str, default: Any = None) -> Any:
+    """Follow a dotted path as OpenSearch does: keys may hold dots, and lists are looked into."""
+    if isinstance(record, list):
+        found = [value_at(item, path, _ABSENT) for item in record]
+        return [value for value in found if value is not _ABSENT] or default
+    if type(record) is not dict and not isinstance(record, Mapping):
+        return default
+    if path in record:
+        return record[path]
+    dot = path.find(".")
+    while dot >= 0:
+        value = value_at(record.get(path[:dot]), path[dot + 1 :], _ABSENT)
+        if value is not _ABSENT:
+            return value
+        dot = path.find(".", dot + 1)
+    return default
+
+
+def has_field(record: Record, path: str) -> bool:
+    return value_at(record, path, _ABSENT) is not _ABSENT
+
+
+_ABSENT = object()

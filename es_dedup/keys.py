@@ -1,0 +1,91 @@
+"""The keys of a batch of documents, as flat arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+KeyField = Literal["signatures", "bands"]
+Hashes = NDArray[np.uint64]
+Ints = NDArray[np.int64]
+
+KEY_BITS = 48  # eight characters as a keyword; one chance hit in 50,000 at five billion keys
+MAX_BATCH = 1 << (64 - KEY_BITS)
+
+
+@dataclass(frozen=True)
+class Keys:
+    """One field's keys for n documents. Document i has `values[starts[i] : starts[i + 1]]`."""
+
+    values: Hashes  # distinct and ascending within a document
+    starts: Ints  # (n + 1,)
+    share: NDArray[np.float64]  # (n,) the part of its keys that a candidate must hold; 0 = any one
+
+    @classmethod
+    def of(cls, owners: ArrayLike, hashes: ArrayLike, size: int, share: ArrayLike = 0.0) -> Self:
+        """Keys from 64-bit `hashes`, each belonging to the document numbered in `owners`."""
+        if size > MAX_BATCH:
+            raise ValueError(f"at most {MAX_BATCH} documents are signed at a time")
+        bits = np.uint64(KEY_BITS)
+        packed = np.sort(np.asarray(owners).astype(np.uint64) << bits | to_keys(hashes))
+        packed = packed[first_of_run(packed)]
+        counts = np.bincount((packed >> bits).astype(np.int64), minlength=size)
+        values = packed & np.uint64((1 << KEY_BITS) - 1)
+        return cls(values, starts_of(counts), np.broadcast_to(np.asarray(share, float), size))
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.values for part in parts]),
+            starts_of(np.concatenate([part.counts for part in parts])),
+            np.concatenate([part.share for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.share)
+
+    def __getitem__(self, document: int) -> Hashes:
+        return self.values[self.starts[document] : self.starts[document + 1]]
+
+    @property
+    def counts(self) -> Ints:
+        return np.diff(self.starts)
+
+    def take(self, documents: ArrayLike, most: int | None = None) -> "Keys":
+        """The keys of some documents. `most` cuts each to a sample, as keys are in hash order."""
+        chosen = np.asarray(documents, np.int64)
+        counts = self.counts[chosen] if most is None else np.minimum(self.counts[chosen], most)
+        starts = starts_of(counts)
+        positions = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], counts)
+        return Keys(self.values[positions], starts, self.share[chosen])
+
+    def owners(self, positions: Ints) -> Ints:
+        """The document behind each position in `values`."""
+        return np.searchsorted(self.starts, positions, side="right") - 1
+
+
+def starts_of(counts: ArrayLike) -> Ints:
+    """Where each of several runs begins when they are laid end to end, and where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def first_of_run(values: Hashes) -> NDArray[np.bool_]:
+    first = np.ones(len(values), bool)
+    first[1:] = values[1:] != values[:-1]
+    return first
+
+
+def mix(hashes: ArrayLike) -> Hashes:
+    """Scramble 64-bit values, so that every bit of the result depends on every bit given."""
+    mixed = np.array(hashes, np.uint64, ndmin=1)
+    for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):  # MurmurHash3's constants
+        mixed ^= mixed >> np.uint64(33)
+        mixed *= np.uint64(multiplier)
+    return mixed ^ (mixed >> np.uint64(33))
+
+
+def to_keys(hashes: ArrayLike) -> Hashes:
+    """The key that stands for each hash."""
+    return mix(hashes) >> np.uint64(64 - KEY_BITS)

@@ -1,0 +1,109 @@
+"""What a method is: it gives documents their keys and judges pairs. It knows nothing of storage."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from es_dedup.documents import Document, has_field
+from es_dedup.errors import InputError
+from es_dedup.keys import KeyField, Keys
+
+Signed = Mapping[KeyField, Keys]
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A method's judgement of one document against one keeper."""
+
+    score: float  # 0 to 1
+    duplicate: bool
+    reason: str  # a short fixed name for the rule or pass that decided
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON; goes into every output
+    variant: bool = False  # both are kept, and an editor wants to see the pair
+
+
+class Retrieval(NamedTuple):
+    """How one field's keys propose candidates."""
+
+    common: int  # a key that more keepers than this hold proposes nobody
+    candidates: int  # the most that are judged for one document, those sharing most keys first
+    probes: int | None = None  # keys that a server is asked about first; None asks about all
+
+
+class Options(BaseModel):
+    """A method's own settings: the table named after it in the settings file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+class Method(ABC, Generic[OptionsT]):
+    """Subclass this, and name the class in the entry-point group `es_dedup.methods`.
+
+    `sign`, `prepare` and `judge` may be called from several threads at once.
+    """
+
+    options_type: ClassVar[type[Options]] = Options
+    default_threshold: ClassVar[float] = 0.8
+    default_keep: ClassVar[str] = "first"
+    passes: ClassVar[tuple[str, ...]] = ()  # reasons in order, where the summary is a funnel
+    batch_size: ClassVar[int] = 5000  # documents that an index takes at a time
+    retrieval: Mapping[KeyField, Retrieval]
+
+    def __init__(self, threshold: float, options: OptionsT) -> None:
+        """Raise `SettingsError` here for a table or model that cannot be used."""
+        self.threshold = threshold
+        self.options = options
+
+    @abstractmethod
+    def key_settings(self) -> dict[str, Any]:
+        """Everything that shapes keys or payloads, as JSON. An index refuses any other values."""
+
+    def check(self, document: Document) -> None:
+        """Raise `InputError` for a record that lacks what this method reads."""
+        if not document.text and not has_field(document.record, document.fields.text):
+            found = ", ".join(map(str, list(document.record)[:20])) or "none"
+            raise InputError(
+                f"{document.origin}: no field {document.fields.text!r}. Its fields: {found}. "
+                "Name the one with the text in --text-field"
+            )
+
+    @abstractmethod
+    def sign(self, documents: Sequence[Document]) -> Signed:
+        """Keys for each field in `retrieval`. A document with no content gets none.
+
+        A document's keys must not depend on the others. Its `label` and `payload` may be set.
+        """
+
+    def prepare(self, documents: Sequence[Document]) -> None:  # noqa: B027
+        """Fill caches for documents about to be judged. This runs beside `judge`."""
+
+    @abstractmethod
+    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+        """Is `document` a duplicate of `keeper`? Both have been signed.
+
+        `common` holds those of the document's signatures that many keepers share.
+        """
+
+    def search(
+        self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
+    ) -> list[tuple[Document, Verdict]]:
+        """The candidates that a query should show, best first."""
+        judged = [(candidate, self.judge(query, candidate, common)) for candidate in candidates]
+        shown = [pair for pair in judged if self.worth_showing(pair[1])]
+        return sorted(shown, key=lambda pair: (not pair[1].duplicate, -pair[1].score))[:top]
+
+    def worth_showing(self, verdict: Verdict) -> bool:
+        return verdict.duplicate or verdict.variant or verdict.score >= self.threshold
+
+    def payload_keys(self, document: Document) -> list[int]:
+        """A key for each reusable part of the payload, computed from the text alone."""
+        return []
+
+    def reuse(self, stored: Sequence[Document]) -> None:  # noqa: B027
+        """Before `sign`: learn the payloads of stored documents with the batch's payload keys."""

@@ -1,0 +1,208 @@
+"""What the library hands back: plain dataclasses, each with the JSON that the commands print."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+from es_dedup.documents import Document
+from es_dedup.methods.base import Verdict
+
+
+class Progress(Protocol):
+    """Told that `count` more documents have passed a stage, of `total` where that is known."""
+
+    def __call__(self, stage: str, count: int, total: int | None = None) -> None: ...
+
+
+def no_progress(stage: str, count: int, total: int | None = None) -> None:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A document and the keeper that it was judged against."""
+
+    document: Document
+    keeper: Document
+    verdict: Verdict
+
+    @property
+    def id(self) -> str:
+        return self.document.id
+
+    @property
+    def duplicate_of(self) -> str | None:
+        return self.keeper.id if self.verdict.duplicate else None
+
+    @property
+    def score(self) -> float:
+        return self.verdict.score
+
+    @property
+    def reason(self) -> str:
+        return self.verdict.reason
+
+    def as_json(self) -> dict[str, Any]:
+        relation = "variant_of" if self.verdict.variant else "compared_with"
+        return {
+            "id": self.id,
+            "duplicate_of" if self.verdict.duplicate else relation: self.keeper.id,
+            **verdict_json(self.verdict),
+        }
+
+
+def verdict_json(verdict: Verdict) -> dict[str, Any]:
+    return {"score": round(verdict.score, 4), "reason": verdict.reason, **verdict.details}
+
+
+@dataclass
+class Summary:
+    """What a run did. Every record read is counted as kept, a duplicate or rejected."""
+
+    method: str
+    threshold: float
+    passes: tuple[str, ...] = ()  # the method's passes in order, if it has any
+    outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
+    empty: int = 0  # kept, as nothing is left of them after normalisation
+    variants: int = 0  # kept, and reported beside a similar keeper
+    rejected: int = 0
+    unchanged: int = 0  # already in the index
+
+    def count(self, document: Document, verdict: Verdict | None) -> None:
+        """Count one document; the reason is empty for one that is kept."""
+        self.outcomes[document.label, verdict.reason if verdict and verdict.duplicate else ""] += 1
+        self.variants += bool(verdict and verdict.variant)
+
+    @property
+    def documents(self) -> int:
+        return self.outcomes.total()
+
+    @property
+    def duplicates(self) -> int:
+        return self.reasons.total()
+
+    @property
+    def kept(self) -> int:
+        return self.documents - self.duplicates
+
+    @property
+    def reasons(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for (_, reason), count in self.outcomes.items():
+            if reason:
+                counts[reason] += count
+        return counts
+
+    def funnel(self) -> dict[str, list[int]]:
+        """For each class: how many documents came in, then how many survived each pass."""
+        table: dict[str, list[int]] = {}
+        for (label, reason), count in sorted(self.outcomes.items()):
+            row = table.setdefault(label, [0] * (len(self.passes) + 1))
+            survived = self.passes.index(reason) if reason in self.passes else len(self.passes)
+            for stage in range(survived + 1):
+                row[stage] += count
+        return table
+
+
+@dataclass(frozen=True)
+class Group:
+    """A keeper and its duplicates."""
+
+    keeper: Document
+    duplicates: list[Pair]
+
+    @property
+    def size(self) -> int:
+        return len(self.duplicates) + 1
+
+    def as_json(self) -> dict[str, Any]:
+        duplicates = [{"id": pair.id, **verdict_json(pair.verdict)} for pair in self.duplicates]
+        return {"group": self.keeper.id, "size": self.size, "duplicates": duplicates}
+
+
+def group_pairs(duplicates: Iterable[Pair]) -> list[Group]:
+    """The groups that these duplicates form, largest first."""
+    groups: dict[str, Group] = {}
+    for pair in duplicates:
+        groups.setdefault(pair.keeper.id, Group(pair.keeper, [])).duplicates.append(pair)
+    return sorted(groups.values(), key=lambda group: -group.size)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The pairs that a run found, in input order."""
+
+    summary: Summary
+    duplicates: list[Pair]
+    close_calls: list[Pair]  # kept documents, each with the nearest keeper that it was judged by
+
+    @property
+    def variants(self) -> list[Pair]:
+        return [pair for pair in self.close_calls if pair.verdict.variant]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return group_pairs(self.duplicates)
+
+
+@dataclass(frozen=True)
+class Result(Outcome):
+    """What `deduplicate` returns."""
+
+    documents: Sequence[Document] = field(repr=False)
+    kept_positions: list[int] = field(repr=False)  # in `documents`
+
+    def keepers(self) -> Iterator[Document]:
+        return (self.documents[position] for position in self.kept_positions)
+
+    @cached_property
+    def kept(self) -> list[Any]:
+        """The kept records as they were given, strings or mappings, in input order."""
+        return [document.given for document in self.keepers()]
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A stored document that a query found."""
+
+    document: Document
+    group: str
+    verdict: Verdict
+
+    @property
+    def id(self) -> str:
+        return self.document.id
+
+    @property
+    def score(self) -> float:
+        return self.verdict.score
+
+    @property
+    def duplicate(self) -> bool:
+        """Would the query be removed in favour of this document?"""
+        return self.verdict.duplicate
+
+    def as_json(self) -> dict[str, Any]:
+        named: Mapping[str, Any] = {"id": self.id, "group": self.group}
+        return {**named, "duplicate": self.duplicate, **verdict_json(self.verdict)}
+
+
+class Answer(NamedTuple):
+    """One query and its matches, best first."""
+
+    query: Document
+    matches: list[Match]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.query.id, "matches": [match.as_json() for match in self.matches]}
+
+
+@dataclass(frozen=True)
+class Stats:
+    documents: int
+    duplicates: int
+    groups: int  # one for each keeper, with or without duplicates
+    method: str
+    threshold: float

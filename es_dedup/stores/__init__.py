@@ -1,0 +1,1 @@
+"""Where keys and documents are held. A store knows nothing of methods."""

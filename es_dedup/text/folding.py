@@ -1,0 +1,105 @@
+"""One character's normal form: width, case and script folded, and marks of form blanked."""
+
+import unicodedata
+from functools import cache
+
+import numpy as np
+import opencc
+from numpy.typing import NDArray
+
+Codes = NDArray[np.uint32]
+
+SPACE = ord(" ")
+DROPPED = 1  # vanishes without parting its neighbours
+COMPOSITE = 0x110000  # its text must pass through `compose` first
+_UNSEEN = COMPOSITE + 1
+
+# Marks that can carry meaning. `normalise` blanks the first group unless a neighbour says so.
+CONTEXTUAL = "#*,-./:"
+_MEANINGFUL = CONTEXTUAL + "%‰‱&′"
+_DECORATIVE = "`^|¦¨´¯˙\ufffd\ufffc"
+_SAME = {
+    **dict.fromkeys("−‐‑‒–~～〜", "-"),
+    **dict.fromkeys("…‥⋯", " "),
+    **dict.fromkeys("'‘’＇ʼ", ""),  # don't = dont
+    "⁄": "/",
+    "<": "＜",  # so that normalised text never reads as a tag
+    "ς": "σ",
+    # Traditional forms that OpenCC converts only inside phrases.
+    "著": "着",
+    "衞": "卫",
+    "瞭": "了",
+    "藉": "借",
+}
+
+_table: Codes = np.full(COMPOSITE, _UNSEEN, np.uint32)  # filled as characters turn up
+
+
+def to_codes(text: str) -> Codes:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+
+
+def from_codes(codes: Codes) -> str:
+    return str(np.ascontiguousarray(codes).data, "utf-32-le", "surrogatepass")
+
+
+def fold(codes: Codes) -> Codes:
+    """Each code point's normal form, or SPACE, DROPPED or COMPOSITE."""
+    folded = _table.take(codes)
+    if folded.max(initial=0) == _UNSEEN:
+        for code in set(codes[folded == _UNSEEN].tolist()):
+            _table[code] = _entry(chr(code))
+        folded = _table.take(codes)
+    return folded
+
+
+def fold_composed(text: str) -> Codes:
+    """`fold` for a text with characters that expand (㎏) or combine (e + an acute accent)."""
+    codes = to_codes(text)
+    composite = set(codes[fold(codes) == COMPOSITE].tolist())
+    for character in map(chr, composite):
+        text = text.replace(character, _fold_character(character))
+    if any(unicodedata.category(_fold_character(chr(code))[-1])[0] in "ML" for code in composite):
+        text = unicodedata.normalize("NFC", text)
+    codes = to_codes(text)
+    folded = fold(codes)
+    return np.where(folded == COMPOSITE, codes, folded)
+
+
+def _entry(character: str) -> int:
+    folded = _fold_character(character)
+    if not folded:
+        return DROPPED
+    combines = unicodedata.category(folded[0])[0] == "M" or "\u1100" <= folded <= "\u11ff"
+    return COMPOSITE if combines or len(folded) > 1 else ord(folded)
+
+
+def _fold_character(character: str) -> str:
+    if character in _SAME:
+        return _SAME[character]
+    category = unicodedata.category(character)
+    if category in ("Cf", "Cs") or "\ufe00" <= character <= "\ufe0f":  # and variation selectors
+        return ""
+    if _is_form(character, category):
+        return " "
+    decomposition = unicodedata.decomposition(character)
+    if category == "No" and decomposition.startswith(("<super>", "<sub>")):
+        return character  # 2³ is not 23
+    folded = unicodedata.normalize("NFKC", character).casefold()
+    if decomposition.startswith(("<fraction>", "<circle>")) and category == "No":
+        folded = f" {folded} "  # 1½ is not 11/2
+    if folded == character and category == "Lo" and character >= "\u3400":
+        folded = _simplifier().convert(character)
+    return folded if folded == character else "".join(map(_fold_character, folded))
+
+
+def _is_form(character: str, category: str) -> bool:
+    if category[0] == "P":
+        return unicodedata.normalize("NFKC", character) not in _MEANINGFUL
+    is_shape = "\u2500" <= character <= "\u25ff"  # rules, blocks and bullets
+    return category[0] == "Z" or category == "Cc" or is_shape or character in _DECORATIVE
+
+
+@cache
+def _simplifier() -> opencc.OpenCC:
+    return opencc.OpenCC("t2s")

@@ -1,0 +1,66 @@
+"""Feature words: jieba's segmentation of normalised text, without the stop words."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+from es_dedup.errors import SettingsError
+from es_dedup.text.normalise import WORD_CHARACTERS, normalise, normalise_text
+
+_HAN = re.compile("[\u3400-\u9fff]")
+_TOKEN = re.compile(rf"[{WORD_CHARACTERS}]+(?:[.:/][0-9]+)*|\S")
+# jieba would spell these out letter by letter.
+_FOREIGN_LETTER = re.compile(f"[{WORD_CHARACTERS.removeprefix('0-9a-z')}]")
+_FOREIGN_WORD = re.compile(f"([{WORD_CHARACTERS}]+)")
+_DICTIONARY_LINE = re.compile(r"(.+?)(?:\s+([0-9]{1,9}))?(?:\s+[a-z]+)?")
+
+
+class Segmenter:
+    """Splits normalised text. Dictionaries are in jieba's format: `word [frequency] [tag]`."""
+
+    def __init__(self, dictionaries: Sequence[Path] = (), stop_words: Sequence[Path] = ()) -> None:
+        import rjieba  # loads its dictionary: a tenth of a second
+
+        self._cut = rjieba.cut
+        if dictionaries:
+            own = rjieba.Jieba()
+            for line in (line for path in dictionaries for line in word_list(path)):
+                entry = _DICTIONARY_LINE.fullmatch(line)
+                if entry and (word := normalise_text(entry[1])):
+                    own.add_word(word, int(entry[2]) if entry[2] else None, None)
+            self._cut = own.cut
+        extra = [word for path in stop_words for word in word_list(path)]
+        self.stop_words = _default_stop_words() | {" ", *normalise(extra).texts()}
+
+    def cut(self, text: str) -> list[str]:
+        """Every word of a normalised text."""
+        if not _HAN.search(text):
+            return _TOKEN.findall(text)
+        if not _FOREIGN_LETTER.search(text):
+            return self._cut(text)  # type: ignore[no-any-return]
+        parts = _FOREIGN_WORD.split(text)
+        return [w for n, part in enumerate(parts) for w in ([part] if n % 2 else self._cut(part))]
+
+    def words(self, text: str) -> list[str]:
+        """The feature words of a normalised text."""
+        stop_words = self.stop_words
+        return [word for word in self.cut(text) if word not in stop_words]
+
+
+def word_list(path: Path) -> Iterator[str]:
+    """The lines of a user's UTF-8 list, without blank lines and `#` comments."""
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    return (line for line in map(str.strip, lines) if line and not line.startswith("#"))
+
+
+@cache
+def _default_stop_words() -> frozenset[str]:
+    lines = files(__package__).joinpath("stop_words.txt").read_text("utf-8").splitlines()
+    return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
