@@ -1,0 +1,20 @@
+"""Reading documents from files and tables, and writing results to files."""
+
+from es_dedup.files.atomic import atomic_output, outputs_together
+from es_dedup.files.frames import from_table, take_rows
+from es_dedup.files.reading import Row, read_documents, read_rows
+from es_dedup.files.writing import check_outputs, write_pairs, write_records, write_rejected
+
+__all__ = [
+    "Row",
+    "atomic_output",
+    "check_outputs",
+    "from_table",
+    "outputs_together",
+    "read_documents",
+    "read_rows",
+    "take_rows",
+    "write_pairs",
+    "write_records",
+    "write_rejected",
+]
