@@ -1,0 +1,73 @@
+"""Gives tests a real server, and keeps them away from the user's own node and settings."""
+
+import os
+import uuid
+
+import pytest
+from hypothesis import settings
+from opensearchpy import OpenSearch
+
+from tests import servers
+
+# The same examples on every run, and no time limit for a busy machine to break.
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "server: uses a real OpenSearch; set by its fixtures")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"url", "node_home"} & set(item.fixturenames):
+            item.add_marker("server")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_environment(tmp_path_factory):
+    """Of the user's variables only the download cache and the tests' own are left."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("ES_DEDUP_") and not name.startswith(
+                ("ES_DEDUP_TEST_", "ES_DEDUP_CACHE")
+            ):
+                patch.delenv(name)
+        patch.setenv("ES_DEDUP_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        yield
+
+
+@pytest.fixture(scope="session")
+def url():
+    """The URL of a real OpenSearch that all tests share."""
+    if given := os.environ.get("ES_DEDUP_TEST_URL"):
+        yield given
+        return
+    server = servers.container_server if servers.docker_answers() else servers.local_server
+    with server() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def client(url):
+    with OpenSearch(url, timeout=120, pool_maxsize=16) as client:
+        yield client
+
+
+@pytest.fixture
+def index_name(client):
+    """A name that no index has. Indices that start with it are deleted afterwards."""
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    yield name
+    # By name, since a cluster may refuse to delete by wildcard.
+    for index in client.indices.get_alias(index=f"{name}*", expand_wildcards="all"):
+        client.indices.delete(index=index, ignore=404)
+
+
+@pytest.fixture
+def node_home():
+    """A home for a test's own `LocalNode` or `LocalCluster`."""
+    with servers.open_home() as home:
+        yield home
