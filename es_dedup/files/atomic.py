@@ -17,7 +17,7 @@ _waiting: ContextVar[ExitStack | None] = ContextVar("waiting", default=None)
 
 @contextmanager
 def atomic_output(path: str | Path) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` if the block ends well. `-` is standard output."""
+    """A binary file that replaces `path` if the block ends well. `-` is standard output."""
     with _explained(path):
         if str(path) == "-":
             sys.stdout.flush()

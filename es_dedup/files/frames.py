@@ -1,15 +1,72 @@
-"""Tables in memory: pandas, Polars and Arrow."""
+"""Tables in memory. Their libraries are never imported: whoever holds a table has done that."""
 
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from es_dedup.documents import Document
+from es_dedup.documents import Document, Fields
+from es_dedup.files.columns import DocumentColumns
+from es_dedup.files.grid import unique_names
 from es_dedup.settings import Settings
+
+_TABLES = {"pandas": ["DataFrame"], "polars": ["DataFrame"], "pyarrow": ["Table", "RecordBatch"]}
 
 
 def from_table(table: Any, settings: Settings | None = None) -> Iterable[Document] | None:
-    return None
+    """The rows of a pandas, Polars or Arrow table as documents; None for anything else."""
+    library = _library(table)
+    if library is None:
+        return None
+    if library == "pandas":
+        table = _with_named_index(table)
+        header, rows = list(table.columns), _pandas_rows(table)
+    elif library == "polars":
+        header, rows = table.columns, table.iter_rows()
+    else:
+        header, rows = table.schema.names, _arrow_rows(table)
+    names = unique_names(header, "the table")
+    fields = Fields(**DocumentColumns(settings or Settings()).of_header(names, "the table"))
+    return (
+        Document(dict(zip(names, row, strict=True)), fields, line=line)
+        for line, row in enumerate(rows, 1)
+    )
 
 
 def take_rows(table: Any, positions: Sequence[int]) -> Any:
-    raise NotImplementedError
+    """These rows, as the same kind of table with the same column types."""
+    import numpy as np
+
+    rows = np.asarray(positions, dtype=np.int64)
+    return table[rows] if _library(table) == "polars" else table.take(rows)
+
+
+def _library(table: Any) -> str | None:
+    for library, kinds in _TABLES.items():
+        module = sys.modules.get(library)
+        if isinstance(table, tuple(getattr(module, kind, ()) for kind in kinds)):
+            return library
+    return None
+
+
+def _with_named_index(frame: Any) -> Any:
+    """After `set_index("id")` the ids are in the index."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(level=levels) if levels else frame
+
+
+def _pandas_rows(frame: Any) -> Iterator[tuple[Any, ...]]:
+    """Plain Python values, with None for each of pandas' ways to say missing."""
+    columns = [
+        [
+            None if missing else value.tolist() if hasattr(value, "tolist") else value
+            for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)
+        ]
+        for _, column in frame.items()
+    ]
+    return zip(*columns, strict=True)
+
+
+def _arrow_rows(table: Any) -> Iterator[tuple[Any, ...]]:
+    for start in range(0, table.num_rows, 1024):
+        columns = table.slice(start, 1024).columns
+        yield from zip(*(column.to_pylist() for column in columns), strict=True)

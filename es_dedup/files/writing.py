@@ -1,36 +1,204 @@
-"""Results to files."""
+"""Results to files, in the format of each file's extension."""
 
-from collections.abc import Iterable
+import io
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-import msgspec
-
-from es_dedup.documents import Document, Rejected
+from es_dedup.documents import Document, Record, Rejected
 from es_dedup.errors import InputError
-from es_dedup.files.atomic import atomic_output
+from es_dedup.files import delimited, grid, json_files, parquet, texts, workbook
+from es_dedup.files.atomic import atomic_output, is_stream
+from es_dedup.files.formats import EXTENSIONS, split_name
+from es_dedup.files.streams import zstd_module
 from es_dedup.results import Pair
 
+_WRITTEN = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".txt")
+_SPREADSHEETS = ("csv", "tsv", "xlsx")
+_PAIR_COLUMNS = ("id", "duplicate_of", "score", "reason", "text", "keeper_text")
+_EXCERPT = 300
+_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
-def check_outputs(inputs: Iterable[str | Path], outputs: Iterable[str | Path | None]) -> None:
-    taken = {Path(path).resolve() for path in inputs}
-    for path in outputs:
-        if path and path != "-" and Path(path).resolve() in taken:
-            raise InputError(f"{path} is also an input")
+
+def check_outputs(
+    inputs: Iterable[str | Path | None],
+    outputs: Iterable[str | Path | None],
+    others: Iterable[str | Path | None] = (),
+) -> None:
+    """Refuse, before any work, outputs that could not be written or would destroy something.
+
+    `others` are outputs that do not hold records, such as a report, and may have any extension.
+    """
+    paths = [path for path in outputs if path is not None]
+    for path in paths:
+        if _format(path) == "parquet":
+            parquet.require(str(path))
+    sources = [path for path in inputs if path is not None]
+    taken: set[str] = set()
+    for path in (*paths, *(other for other in others if other is not None)):
+        target = Path(os.path.realpath(path))
+        if str(target) in taken and str(path) != os.devnull:
+            raise InputError(f"{path} is given for two outputs")
+        taken.add(str(target))
+        if not is_stream(path):
+            _check_target(path, target, sources)
+
+
+def _check_target(path: str | Path, target: Path, sources: Sequence[str | Path]) -> None:
+    if os.path.isdir(target) or str(path).endswith(("/", os.sep)):
+        raise InputError(f"cannot write {path}: it is a folder")
+    if not os.path.isdir(target.parent):
+        raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
+    if not all(os.access(p, os.W_OK) for p in (target.parent, target) if os.path.exists(p)):
+        raise InputError(f"cannot write {path}: permission denied")
+    for source in sources:
+        if _same_file("/dev/stdin" if str(source) == "-" else source, target):
+            raise InputError(f"{path} is also an input. Write to another file")
+        if str(source) != "-" and any(_same_file(source, folder) for folder in target.parents):
+            raise InputError(
+                f"{path} is inside the input folder {source}, so it could replace an input or be "
+                "read as one. Write it elsewhere"
+            )
+
+
+def _same_file(one: str | Path, other: Path) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
 
 
 def write_records(path: str | Path, documents: Iterable[Document]) -> None:
-    _write(path, (document.record for document in documents))
+    """Write the documents' records whole. `-` is JSON Lines on standard output."""
+    if _format(path) != "xlsx":
+        _write(path, (document.record for document in documents))
+        return
+    sheets: dict[str, list[Record]] = {}
+    titles: dict[str, str] = {}  # Excel's sheet names ignore case
+    for document in documents:
+        title = workbook.sheet_of(document.source) or "Sheet1"
+        sheets.setdefault(titles.setdefault(title.lower(), title), []).append(document.record)
+    with _output(path) as file:
+        workbook.write(file, {title: (grid.column_names(r), r) for title, r in sheets.items()})
 
 
 def write_pairs(path: str | Path, pairs: Iterable[Pair]) -> None:
-    _write(path, (pair.as_json() for pair in pairs))
+    """Write a line for each pair. Spreadsheets also show both texts, and where they came from."""
+    kind = _format(path)
+    if kind in _SPREADSHEETS:
+        _write(path, (_shown(_pair_row(pair), kind) for pair in pairs), _PAIR_COLUMNS)
+    else:
+        _write(path, (pair.as_json() for pair in pairs), _PAIR_COLUMNS[:4])
 
 
 def write_rejected(path: str | Path, rejected: Iterable[Rejected]) -> None:
-    _write(path, ({"error": item.message, "record": item.content} for item in rejected))
+    """Write each bad record beside its error. Formats other than JSON hold it as text."""
+    kind = _format(path)
+    rows: Iterable[Record] = ({"error": item.message, "record": item.content} for item in rejected)
+    if kind not in ("jsonl", "json"):
+        rows = (_shown({name: grid.cell_text(row[name]) for name in row}, kind) for row in rows)
+    if kind == "lines":
+        rows = ({"line": json_files.to_json(row).decode()} for row in rows)
+    _write(path, rows, ("error", "record"))
 
 
-def _write(path: str | Path, records: Iterable[Any]) -> None:
-    with atomic_output(path) as file:
-        file.writelines(msgspec.json.encode(record) + b"\n" for record in records)
+def _pair_row(pair: Pair) -> Record:
+    one, other = (_compared_text(document) for document in (pair.document, pair.keeper))
+    # Long copies mostly start alike, so show them from just before they part.
+    shared = len(os.path.commonprefix([one, other])) if one != other else 0  # noqa: RUF071
+    start = shared - _EXCERPT // 3 if shared >= _EXCERPT else 0
+    return {
+        **pair.as_json(),
+        "text": _excerpt(one, start),
+        "keeper_text": _excerpt(other, start),
+        "source": pair.document.origin if pair.document.source else None,
+        "keeper_source": pair.keeper.origin if pair.keeper.source else None,
+    }
+
+
+def _compared_text(document: Document) -> str:
+    """Its text; for a record that only has a title or sections, those."""
+    if document.text.strip():
+        return document.text
+    values = (value for name, value in document.record.items() if name != document.fields.id)
+    return "\n".join(value for value in values if isinstance(value, str))
+
+
+def _excerpt(text: str, start: int) -> str:
+    end = start + _EXCERPT
+    return "…" * (start > 0) + text[start:end] + "…" * (len(text) > end)
+
+
+def _shown(row: Record, kind: str) -> Record:
+    """A row for people to look at, in which any text can be written and none runs as a formula."""
+
+    def safe(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = value.encode("utf-8", "backslashreplace").decode()
+        runs = kind in ("csv", "tsv") and text.lstrip().startswith(_FORMULA_STARTS)
+        return "'" + text if runs else text
+
+    return {name: safe(value) for name, value in row.items()}
+
+
+def _format(path: str | Path) -> str:
+    extension, compression = split_name(path)
+    if compression and extension in (".xlsx", ".parquet"):
+        raise InputError(f"cannot write {path}: {extension} files are compressed already")
+    if extension in _WRITTEN:
+        return EXTENSIONS[extension]
+    if is_stream(path):
+        return "jsonl"
+    raise InputError(
+        f"cannot write {path}: its extension must be one of {' '.join(_WRITTEN)}, "
+        "with or without .gz or .zst"
+    )
+
+
+def _write(path: str | Path, records: Iterable[Record], first: Sequence[str] = ()) -> None:
+    """`first` are the leading columns of a table, which it has even with no records."""
+    kind = _format(path)
+    with _output(path) as file:
+        if kind == "jsonl":
+            json_files.write_lines(file, records)
+        elif kind == "json":
+            json_files.write_list(file, records)
+        elif kind == "lines":
+            texts.write_lines(file, records)
+        else:
+            rows = list(records)
+            names = grid.column_names([dict.fromkeys(first), *rows])
+            if kind == "xlsx":
+                workbook.write(file, {"Sheet1": (names, rows)})
+            elif kind == "parquet":
+                parquet.write(file, rows, names)
+            else:
+                delimited.write(file, rows, "," if kind == "csv" else "\t", names)
+
+
+@contextmanager
+def _output(path: str | Path) -> Iterator[IO[bytes]]:
+    compression = split_name(path)[1]
+    try:
+        with atomic_output(path) as file:
+            if compression == "gzip":
+                from isal import igzip
+
+                packer = igzip.IGzipFile("", "wb", fileobj=file, mtime=0)  # type: ignore[no-untyped-call]
+            elif compression == "zstd":
+                packer = zstd_module().open(file, "wb")
+            else:
+                yield file
+                return
+            with io.BufferedWriter(packer, 1 << 20) as packed:
+                yield packed
+    except grid.Unfit as error:
+        raise InputError(
+            f"cannot write {path}: {error}. Write .jsonl, which holds anything"
+        ) from None
+    except UnicodeEncodeError as error:
+        around = error.object[max(error.start - 20, 0) : error.end]
+        raise InputError(
+            f"cannot write {path}: {around!r} ends in half a character (a lone surrogate). "
+            "Write .jsonl, which holds anything"
+        ) from None

@@ -1,0 +1,222 @@
+"""JSON Lines and JSON. People give both either extension, so the content tells them apart."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import IO, Any
+
+import msgspec
+
+from es_dedup.documents import Record, Rejected
+from es_dedup.errors import InputError
+from es_dedup.files import limits
+from es_dedup.files.source import Row, Source
+from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_stream
+
+_SPACE = re.compile(r"[\s\ufeff]*")
+# An object that goes on past its first line. A cut line of JSON Lines is followed by a new `{`.
+_OPEN_ENDED = re.compile(r"\s*+\{[^\r\n]*(?:(?<=[{\[])[ \t]*+[\r\n]|,[ \t]*+[\r\n]\s*+(?!\{))")
+_LIST_OF_RECORDS = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')
+
+
+class _Unbounded(float):
+    """NaN or infinity in a JSON file, where Python puts them. It is written back as it was."""
+
+
+# msgspec is quick, and exact with long integers. The standard parser takes what it refuses: NaN,
+# lone surrogates and raw control characters.
+_parse = msgspec.json.Decoder().decode
+_lenient = json.JSONDecoder(strict=False, parse_constant=_Unbounded)
+
+
+def read(source: Source) -> Iterator[Row | Rejected]:
+    with open_stream(source.name, source.encoding) as stream:
+        head = stream.head_text
+        spread = _LIST_OF_RECORDS.match(head) or _OPEN_ENDED.match(head)
+        if spread or ("\r" in head.strip() and "\n" not in head):
+            values = _Scanner(source, stream).values()
+        else:
+            values = _lines(source, stream)
+        name, of_keys = source.name, source.columns.of_keys
+        for line, value in _unwrapped(source, values):
+            if type(value) is str:
+                value = {"text": value}
+            if type(value) is Rejected:
+                yield value
+            elif type(value) is not dict:
+                yield Rejected(f"{name}, line {line}: expected a JSON object or string", value)
+            elif limits.too_deep(value):
+                yield source.reject(line, limits.TOO_DEEP, to_json(value).decode())
+            else:
+                yield Row(value, of_keys(tuple(value), name), name, line)
+
+
+def _lines(source: Source, stream: Stream) -> Iterator[tuple[int, Any]]:
+    lines: Iterator[bytes | str] = stream.lines(source.name)
+    if stream.encoding.startswith("utf-8"):
+        lines = iter(partial(stream.bytes.readline, limits.MAX_RECORD), b"")
+    for line, raw in enumerate(lines, 1):
+        if len(raw) >= limits.MAX_RECORD:
+            raise limits.too_large(source.name, line)
+        if raw.isspace():
+            continue
+        try:
+            value = _parse(raw)
+        except (ValueError, RecursionError):
+            text = raw if isinstance(raw, str) else raw.decode("utf-8", MARK_UNDECODED)
+            if not (text := text.lstrip("\ufeff").strip()):
+                continue
+            value = _parse_leniently(source, stream, line, text)
+        yield line, value
+
+
+def _parse_leniently(source: Source, stream: Stream, line: int, text: str) -> Any:
+    if UNDECODED in text:
+        return source.reject(line, stream.undecodable, text)
+    try:
+        return _lenient.decode(text)
+    except (ValueError, RecursionError) as error:
+        hint = ". If the file is not JSON Lines, pass --format" if line == 1 else ""
+        return source.reject(line, _cause(error) + hint, text)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return limits.TOO_DEEP
+    return f"not valid JSON ({getattr(error, 'msg', str(error)).removesuffix(' at')})"
+
+
+def _unwrapped(source: Source, values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """Where the whole file is one object like {"data": [records]}, its records, counted from 1."""
+    start = [value for _, value in zip(range(2), values, strict=False)]
+    if len(start) == 1 and (records := _wrapped_records(source, start[0][1], depth=3)):
+        start = list(enumerate(records, 1))
+    yield from start
+    yield from values
+
+
+def _wrapped_records(source: Source, value: Any, depth: int) -> list[Any] | None:
+    if type(value) is list:
+        return value if value and type(value[0]) is dict else None
+    if type(value) is not dict or not depth:
+        return None
+    if source.columns.has_main([key for key in value if type(value[key]) is not list], source.name):
+        return None
+    lists = [_wrapped_records(source, child, depth - 1) for child in value.values()]
+    found = [
+        records
+        for records in lists
+        if records and source.columns.has_main(list(records[0]), source.name)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+class _Scanner:
+    """Values that are spread over lines or held in a list, parsed one at a time."""
+
+    def __init__(self, source: Source, stream: Stream) -> None:
+        self._source, self._stream = source, stream
+        self._text = ""
+        self._at = 0
+        self._line = 1
+
+    def values(self) -> Iterator[tuple[int, Any]]:
+        number = 0
+        for line, value in self._located():
+            number = max(line, number + 1)  # records that share a line still get their own number
+            yield number, value
+
+    def _located(self) -> Iterator[tuple[int, Any]]:
+        while sign := self._peek():
+            if sign != "[":
+                yield self._value()
+                continue
+            self._at += 1
+            while self._peek() != "]":
+                yield self._value()
+                if self._peek() not in (",", "]"):
+                    raise self._fault(self._line, "not valid JSON (Expecting ',' or ']')")
+                self._at += self._peek() == ","
+            self._at += 1
+
+    def _peek(self) -> str:
+        """The next character that is not a space; empty at the end."""
+        while True:
+            self._advance(_SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
+            if self._at < len(self._text) or not self._fill():
+                return self._text[self._at : self._at + 1]
+
+    def _value(self) -> tuple[int, Any]:
+        while True:
+            try:
+                value, end = _lenient.raw_decode(self._text, self._at)
+            except json.JSONDecodeError as error:
+                cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
+                if not (cut and self._fill()):
+                    line = self._line + self._text.count("\n", self._at, error.pos)
+                    raise self._fault(line, _cause(error)) from None
+            except (ValueError, RecursionError) as error:
+                raise self._fault(self._line, _cause(error)) from None
+            else:
+                if end < len(self._text) or not self._fill():
+                    break
+        line = self._line
+        if self._text.find(UNDECODED, self._at, end) >= 0:
+            value = self._source.reject(line, self._stream.undecodable, self._text[self._at : end])
+        self._advance(end)
+        return line, value
+
+    def _fill(self) -> bool:
+        """Read on, at least doubling what is held, so that a long value is parsed few times."""
+        held = len(self._text) - self._at
+        if held >= limits.MAX_RECORD:
+            raise limits.too_large(self._source.name, self._line)
+        more = self._stream.text.read(min(max(held, limits.MIB), limits.MAX_RECORD - held))
+        if more:
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)
+
+    def _advance(self, end: int) -> None:
+        self._line += self._text.count("\n", self._at, end)
+        self._at = end
+
+    def _fault(self, line: int, cause: str) -> InputError:
+        """After a fault there is no telling where the next record starts."""
+        if UNDECODED in self._text:
+            cause = self._stream.undecodable
+        return InputError(f"{self._source.name}, line {line}: {cause}")
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, _Unbounded):
+        return msgspec.Raw(json.dumps(value))
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's arrays and scalars
+        return value.tolist()
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)
+
+
+_encode = msgspec.json.Encoder(enc_hook=_encodable, decimal_format="number").encode
+
+
+def to_json(value: Any) -> bytes:
+    """One line of JSON, with Chinese unescaped."""
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:  # a lone surrogate, which only an escape can hold
+        text = json.dumps(value, ensure_ascii=False, default=_encodable, separators=(",", ":"))
+        return text.encode("utf-8", "backslashreplace")
+
+
+def write_lines(file: IO[bytes], records: Iterable[Record]) -> None:
+    for record in records:
+        file.write(to_json(record) + b"\n")
+
+
+def write_list(file: IO[bytes], records: Iterable[Record]) -> None:
+    file.write(b"[")
+    for position, record in enumerate(records):
+        file.write((b",\n" if position else b"\n") + to_json(record))
+    file.write(b"\n]\n")

@@ -1,0 +1,194 @@
+"""A file as bytes or text, whatever its compression and encoding."""
+
+import codecs
+import io
+import json
+import os
+import sys
+import zipfile
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
+from itertools import chain, count, takewhile
+from typing import IO, Any
+
+from es_dedup.errors import DedupError, InputError
+from es_dedup.files import limits
+from es_dedup.parallel import map_ahead
+
+_BLOCK = 4 * limits.MIB
+_SAMPLE = limits.MIB
+_GZIP = b"\x1f\x8b"
+_ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # the second is how pzstd starts
+# The guesses that are taken. Any other is mostly a short or damaged file in one of these.
+_CODECS = {"gbk": "gb18030", "gb18030": "gb18030", "big5": "cp950", "windows-1252": "cp1252"}
+
+# Bytes that cannot be decoded become this mark and their hex, so that only their record is lost.
+UNDECODED = "\udcff"
+MARK_UNDECODED = "es_dedup.mark"
+
+
+def _mark(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    bad = error.object[error.start : error.end]
+    return UNDECODED + "".join(f"\\x{byte:02x}" for byte in bad), error.end
+
+
+codecs.register_error(MARK_UNDECODED, _mark)
+
+
+def zstd_module() -> Any:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd
+
+
+@contextmanager
+def explained(name: str, kind: str) -> Iterator[None]:
+    """Parsers raise errors of every type for a damaged file: turn them into one message."""
+    try:
+        yield
+    except (DedupError, MemoryError):
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or f"not a readable {kind} ({error})"
+        raise InputError(f"{name}: {cause}") from None
+
+
+class Stream:
+    """An open file, decompressed. `head` is its start, for a look before reading."""
+
+    def __init__(self, blocks: Iterator[bytes], encoding: str | None) -> None:
+        first = next(blocks, b"")
+        self.head = first[:_SAMPLE]
+        self.encoding = codecs.lookup(encoding or _guess_encoding(self.head)).name
+        self.bytes = io.BufferedReader(_Joined(chain([first], blocks)), limits.MIB)
+        self.text = io.TextIOWrapper(self.bytes, self.encoding, MARK_UNDECODED, newline="")
+
+    @property
+    def head_text(self) -> str:
+        return self.head.decode(self.encoding, MARK_UNDECODED).lstrip("\ufeff")
+
+    @property
+    def undecodable(self) -> str:
+        return (
+            f"not valid {self.encoding} text. If the file is in another encoding, name it in "
+            "--encoding, such as gb18030, big5, utf-16-le or cp1252"
+        )
+
+    def lines(self, name: str) -> Iterator[str]:
+        """The lines with their ends, which are LF, CRLF or CR."""
+        for number, line in enumerate(iter(partial(self.text.readline, limits.MAX_RECORD), ""), 1):
+            if len(line) >= limits.MAX_RECORD:
+                raise limits.too_large(name, number)
+            yield line.removeprefix("\ufeff")  # files that were joined have a mark on each part
+
+
+@contextmanager
+def open_stream(name: str, encoding: str | None) -> Iterator[Stream]:
+    with closing(_blocks(name)) as blocks:
+        try:
+            stream = Stream(blocks, encoding)
+            if stream.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"%PDF-")):
+                raise InputError(f"{name}: not a text file. Name its real format in --format")
+            yield stream
+        except UnicodeError as error:  # such as UTF-16 without the mark that gives its byte order
+            raise InputError(f"{name}: {error}. Check --encoding") from None
+
+
+@contextmanager
+def open_seekable(name: str) -> Iterator[IO[bytes]]:
+    """For the formats that keep their table of contents at the end."""
+    if name != "-" and os.path.isfile(name):
+        with open(name, "rb") as file:
+            if not file.peek().startswith((_GZIP, *_ZSTD)):
+                yield file
+                return
+    import tempfile
+
+    with tempfile.TemporaryFile() as copy:
+        copy.writelines(_blocks(name))
+        copy.seek(0)
+        yield copy
+
+
+def check_archive(name: str, file: IO[bytes]) -> zipfile.ZipFile:
+    """Open an Office file. zipfile never unpacks more than the sizes that are checked here."""
+    if not zipfile.is_zipfile(file):
+        raise InputError(
+            f"{name}: damaged, protected by a password, or in another format than its name says"
+        )
+    archive = zipfile.ZipFile(file)
+    unpacked = sum(member.file_size for member in archive.infolist())
+    limits.check_expansion(name, file.seek(0, os.SEEK_END), unpacked)
+    return archive
+
+
+def _guess_encoding(head: bytes) -> str:
+    """UTF-8 unless the file shows otherwise. A wrong UTF-8 is never silent: it does not decode."""
+    marked = json.detect_encoding(head)  # by byte-order mark, or by the zeros in ASCII characters
+    if marked.endswith(("-le", "-be")):
+        return marked if head[:4].decode(marked, "replace").isascii() else "utf-8"
+    if marked != "utf-8":
+        return marked
+    try:
+        codecs.utf_8_decode(head, "strict", False)  # not final: the sample may cut a character
+    except UnicodeDecodeError:
+        from chardetng_py import EncodingDetector
+
+        detector = EncodingDetector()
+        detector.feed(head, last=False)
+        codec = _CODECS.get(detector.guess(tld=None, allow_utf8=False).lower(), "utf-8")
+        # Nearly any bytes pass as cp1252, damaged UTF-8 and UTF-16 too. Real cp1252 holds no UTF-8.
+        if codec != "cp1252" or (head.decode("utf-8", "ignore").isascii() and b"\0" not in head):
+            return codec
+    return "utf-8"
+
+
+def _blocks(name: str) -> Generator[bytes]:
+    with (
+        explained(name, "compressed file"),
+        nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file,
+    ):
+        first = file.read(_SAMPLE)
+        packed = chain([first], iter(partial(file.read, _SAMPLE), b""))
+        if not first.startswith((_GZIP, *_ZSTD)):
+            yield from packed
+            return
+        raw = _Joined(packed)
+        if first.startswith(_GZIP):
+            from isal import igzip
+
+            unpacker = igzip.open(io.BufferedReader(raw))  # type: ignore[no-untyped-call]
+        else:
+            unpacker = zstd_module().open(io.BufferedReader(raw))
+        # A second thread unpacks ahead, but not from a pipe: it could wait there past a Ctrl-C.
+        ahead = partial(map_ahead, workers=1) if file.seekable() else map
+        blocks: Any = ahead(lambda _: unpacker.read(_BLOCK), count())
+        unpacked = 0
+        with closing(blocks) if file.seekable() else nullcontext():
+            for block in takewhile(len, blocks):
+                unpacked += len(block)
+                limits.check_expansion(name, raw.given, unpacked)
+                yield block
+
+
+class _Joined(io.RawIOBase):
+    """Blocks of bytes as a file."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
+        self._rest = memoryview(b"")
+        self.given = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(self._blocks, b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        self.given += size
+        return size
