@@ -1,6 +1,7 @@
 """`es-dedup server`: a real OpenSearch on this machine."""
 
 import json
+import os
 from dataclasses import asdict
 from typing import Annotated
 
@@ -37,6 +38,8 @@ def start(
     node = LocalNode(version=version, port=port, heap=heap)
     running = node.start(lambda step: typer.echo(f"{step}...", err=True))
     typer.echo(f"OpenSearch {running.version} is running, with its data in {node.data}", err=True)
+    if os.environ.get("ES_DEDUP_URL", running.url) not in ("", running.url):
+        typer.echo("ES_DEDUP_URL is set, and commands use that instead of this node.", err=True)
     typer.echo(running.url)
 
 

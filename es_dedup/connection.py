@@ -96,7 +96,7 @@ def explain(error: TransportError, client: OpenSearch) -> str:
     if isinstance(error, ConnectionTimeout):
         return f"The request to {where} timed out. The server may be overloaded."
     if isinstance(error, NoAnswerError):
-        return _explain_no_answer(_innermost(error.info), where)
+        return _explain_no_answer(_innermost(error), where)
     status = int(error.status_code)
     if status == 401:
         return (
@@ -115,8 +115,10 @@ def explain(error: TransportError, client: OpenSearch) -> str:
 def root_cause(error: object) -> str:
     """The `error` of a response, or of an item in one, on a line and without the text it quotes."""
     if isinstance(error, Mapping):
-        cause = (error.get("root_cause") or [error])[0]
-        return ": ".join(filter(None, (cause.get("type"), root_cause(cause.get("reason")))))
+        match error.get("root_cause"):
+            case [first, *_]:
+                return root_cause(first)
+        return ": ".join(filter(None, (root_cause(error.get(key)) for key in ("type", "reason"))))
     reason = _QUOTATION.split(str(error or ""), maxsplit=1)[0]
     if "authorization" in reason.lower():  # Gateways quote a header that they cannot parse.
         return "it does not accept this way of logging in"

@@ -4,13 +4,12 @@ No message here repeats a setting's value, not even a file's name: a secret may 
 its place.
 """
 
+import logging
 import re
 import ssl
 from base64 import b64encode
 from collections.abc import Callable, Mapping
 from pathlib import Path
-
-from opensearchpy import Urllib3AWSV4SignerAuth
 
 from es_dedup.errors import SettingsError
 
@@ -111,6 +110,8 @@ def _aws_signer(settings: Mapping[str, str]) -> Authorise:
     if "aws_region" not in settings:
         raise SettingsError(f"AWS signing needs {_option('aws_region')}.")
     try:
+        from botocore.auth import SigV4Auth
+        from botocore.awsrequest import AWSRequest
         from botocore.exceptions import BotoCoreError
         from botocore.session import Session
     except ImportError:
@@ -127,10 +128,23 @@ def _aws_signer(settings: Mapping[str, str]) -> Authorise:
             "No AWS credentials were found. "
             "Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         )
-    signer: Authorise = Urllib3AWSV4SignerAuth(
-        credentials, settings["aws_region"], settings.get("aws_service", "es")
-    )
-    return signer
+    service, region = settings.get("aws_service", "es"), settings["aws_region"]
+    logging.getLogger("botocore.auth").addFilter(_holds_no_token)
+
+    # Not opensearch-py's signer: it signs a space in a parameter as +, where SigV4 demands %20.
+    def sign(method: str, url: str, body: bytes | None) -> dict[str, str]:
+        request = AWSRequest(method, url.replace("+", "%20"), data=body)
+        signer = SigV4Auth(credentials.get_frozen_credentials(), service, region)
+        request.headers["X-Amz-Content-SHA256"] = signer.payload(request)  # Serverless needs it.
+        signer.add_auth(request)
+        return dict(request.headers)
+
+    return sign
+
+
+def _holds_no_token(record: logging.LogRecord) -> bool:
+    """At DEBUG, botocore logs all that it signs, the session token included."""
+    return "x-amz-security-token" not in record.getMessage()
 
 
 def _base64(text: str) -> str:

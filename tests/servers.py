@@ -1,10 +1,15 @@
 """Real servers for tests: a container where Docker answers, else a local node."""
 
 import os
+import socket
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+from opensearchpy import TransportError
+
+from es_dedup.connection import explain
 from es_dedup.server import DEFAULT_VERSION, LocalNode
 
 VERSION = os.environ.get("ES_DEDUP_TEST_VERSION") or DEFAULT_VERSION
@@ -48,3 +53,18 @@ def container_server():
     container.ports = {f"{container.port}/tcp": ("127.0.0.1", None)}
     with container:
         yield f"http://127.0.0.1:{container.get_exposed_port(container.port)}"
+
+
+@contextmanager
+def closed_port():
+    """The URL of a server that is down: a port that we hold, and on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def failure(client, request=lambda client: client.info()):
+    """The explanation of a request that must fail."""
+    with pytest.raises(TransportError) as caught:
+        request(client)
+    return explain(caught.value, client)
