@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from es_dedup.errors import DedupError
 
 if TYPE_CHECKING:
+    from es_dedup.connection import connect as connect
+    from es_dedup.files import read_documents as read_documents
     from es_dedup.index import DedupIndex as DedupIndex
     from es_dedup.local import compare as compare
     from es_dedup.local import deduplicate as deduplicate
@@ -16,7 +18,9 @@ _HOMES = {
     "DedupIndex": "index",
     "Settings": "settings",
     "compare": "local",
+    "connect": "connection",
     "deduplicate": "local",
+    "read_documents": "files",
 }
 
 __all__ = ["DedupError", *_HOMES]

@@ -82,7 +82,10 @@ class Rejected(NamedTuple):
 
 
 def value_at(record: Any, path: str, default: Any = None) -> Any:
-    """Follow a dotted path as OpenSearch does: keys may hold dots, and lists are looked into."""
+    """Follow a dotted path as OpenSearch does: keys may hold dots, and lists are looked into.
+
+    Paths joined by commas give a list of their values.
+    """
     if isinstance(record, list):
         found = [value_at(item, path, _ABSENT) for item in record]
         return [value for value in found if value is not _ABSENT] or default
@@ -96,6 +99,9 @@ def value_at(record: Any, path: str, default: Any = None) -> Any:
         if value is not _ABSENT:
             return value
         dot = path.find(".", dot + 1)
+    if "," in path:
+        found = [value_at(record, part.strip(), _ABSENT) for part in path.split(",")]
+        return [value for value in found if value is not _ABSENT] or default
     return default
 
 

@@ -29,8 +29,7 @@ class Keys:
         if size > MAX_BATCH:
             raise ValueError(f"at most {MAX_BATCH} documents are signed at a time")
         bits = np.uint64(KEY_BITS)
-        packed = np.sort(np.asarray(owners).astype(np.uint64) << bits | to_keys(hashes))
-        packed = packed[first_of_run(packed)]
+        packed = distinct(np.asarray(owners).astype(np.uint64) << bits | to_keys(hashes))
         counts = np.bincount((packed >> bits).astype(np.int64), minlength=size)
         values = packed & np.uint64((1 << KEY_BITS) - 1)
         return cls(values, starts_of(counts), np.broadcast_to(np.asarray(share, float), size))
@@ -52,6 +51,11 @@ class Keys:
     @property
     def counts(self) -> Ints:
         return np.diff(self.starts)
+
+    @property
+    def needed(self) -> Ints:
+        """How many of each document's keys a candidate must hold, when none is common."""
+        return np.maximum((self.share * self.counts).astype(np.int64), 1)
 
     def take(self, documents: ArrayLike, most: int | None = None) -> "Keys":
         """The keys of some documents. `most` cuts each to a sample, as keys are in hash order."""
@@ -75,6 +79,12 @@ def first_of_run(values: Hashes) -> NDArray[np.bool_]:
     first = np.ones(len(values), bool)
     first[1:] = values[1:] != values[:-1]
     return first
+
+
+def distinct(values: Hashes) -> Hashes:
+    """The distinct values, ascending. `np.unique` hashes them first, which is far slower."""
+    ordered = np.sort(values)
+    return ordered[first_of_run(ordered)]
 
 
 def mix(hashes: ArrayLike) -> Hashes:

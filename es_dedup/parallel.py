@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -17,10 +18,15 @@ def default_workers() -> int:
 
 def map_ahead(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:
     """`map` on threads, in order, never far ahead of the caller."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:  # not worth a thread
+        yield from map(work, first)
+        return
     pool = ThreadPoolExecutor(workers)
     running: deque[Future[R]] = deque()
     try:
-        for item in items:
+        for item in chain(first, items):
             running.append(pool.submit(work, item))
             if len(running) > 2 * workers:
                 yield running.popleft().result()
@@ -28,6 +34,16 @@ def map_ahead(work: Callable[[T], R], items: Iterable[T], workers: int) -> Itera
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, with each after the first made on a thread while the caller works."""
+    item = next(items, None)
+    with ThreadPoolExecutor(1) as pool:
+        while item is not None:
+            following = pool.submit(next, items, None)
+            yield item
+            item = following.result()
 
 
 def batched(

@@ -44,6 +44,10 @@ class Pair:
     def reason(self) -> str:
         return self.verdict.reason
 
+    @property
+    def characters(self) -> int:
+        return len(self.document.text) + len(self.keeper.text)
+
     def as_json(self) -> dict[str, Any]:
         relation = "variant_of" if self.verdict.variant else "compared_with"
         return {
@@ -69,11 +73,13 @@ class Summary:
     variants: int = 0  # kept, and reported beside a similar keeper
     rejected: int = 0
     unchanged: int = 0  # already in the index
+    regrouped: int = 0  # stored earlier, and now in another group
 
-    def count(self, document: Document, verdict: Verdict | None) -> None:
-        """Count one document; the reason is empty for one that is kept."""
-        self.outcomes[document.label, verdict.reason if verdict and verdict.duplicate else ""] += 1
-        self.variants += bool(verdict and verdict.variant)
+    def count(self, document: Document, verdict: Verdict | None, times: int = 1) -> None:
+        """Count a document, or with -1 take it back. The reason is empty for one that is kept."""
+        reason = verdict.reason if verdict and verdict.duplicate else ""
+        self.outcomes[document.label, reason] += times
+        self.variants += times * bool(verdict and verdict.variant)
 
     @property
     def documents(self) -> int:
@@ -91,7 +97,7 @@ class Summary:
     def reasons(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         for (_, reason), count in self.outcomes.items():
-            if reason:
+            if reason and count:
                 counts[reason] += count
         return counts
 
@@ -124,9 +130,10 @@ class Group:
 
 def group_pairs(duplicates: Iterable[Pair]) -> list[Group]:
     """The groups that these duplicates form, largest first."""
-    groups: dict[str, Group] = {}
+    groups: dict[tuple[str, int], Group] = {}
     for pair in duplicates:
-        groups.setdefault(pair.keeper.id, Group(pair.keeper, [])).duplicates.append(pair)
+        name = pair.keeper.id, pair.keeper.arrival  # a reference set may use the same ids
+        groups.setdefault(name, Group(pair.keeper, [])).duplicates.append(pair)
     return sorted(groups.values(), key=lambda group: -group.size)
 
 
@@ -135,8 +142,8 @@ class Outcome:
     """The pairs that a run found, in input order."""
 
     summary: Summary
-    duplicates: list[Pair]
-    close_calls: list[Pair]  # kept documents, each with the nearest keeper that it was judged by
+    duplicates: Sequence[Pair]
+    close_calls: Sequence[Pair]  # kept documents, each with the nearest keeper that it met
 
     @property
     def variants(self) -> list[Pair]:
@@ -205,4 +212,4 @@ class Stats:
     duplicates: int
     groups: int  # one for each keeper, with or without duplicates
     method: str
-    threshold: float
+    threshold: float | None

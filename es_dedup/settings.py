@@ -77,7 +77,9 @@ class Settings(BaseModel):
         def anchor(value: Any) -> Any:
             if isinstance(value, list | tuple):
                 return [anchor(item) for item in value]
-            return str((folder / value.expanduser()).resolve()) if isinstance(value, Path) else value
+            return (
+                str((folder / value.expanduser()).resolve()) if isinstance(value, Path) else value
+            )
 
         tables = {
             name: self.options_of(name).model_dump(exclude_unset=True)

@@ -80,12 +80,16 @@ class Method(ABC, Generic[OptionsT]):
         A document's keys must not depend on the others. Its `label` and `payload` may be set.
         """
 
-    def prepare(self, documents: Sequence[Document]) -> None:  # noqa: B027
+    def prepare(self, documents: Sequence[Document]) -> None:
         """Fill caches for documents about to be judged. This runs beside `judge`."""
+
+    def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
+        """Those of a document's candidates that are worth judging, the most likely first."""
+        return keepers
 
     @abstractmethod
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
-        """Is `document` a duplicate of `keeper`? Both have been signed.
+        """Is `document` a duplicate of `keeper`? Both have been signed, and have keys.
 
         `common` holds those of the document's signatures that many keepers share.
         """
@@ -105,5 +109,5 @@ class Method(ABC, Generic[OptionsT]):
         """A key for each reusable part of the payload, computed from the text alone."""
         return []
 
-    def reuse(self, stored: Sequence[Document]) -> None:  # noqa: B027
+    def reuse(self, stored: Sequence[Document]) -> None:
         """Before `sign`: learn the payloads of stored documents with the batch's payload keys."""

@@ -13,7 +13,7 @@ _HAN = re.compile("[\u3400-\u9fff]")
 _TOKEN = re.compile(rf"[{WORD_CHARACTERS}]+(?:[.:/][0-9]+)*|\S")
 # jieba would spell these out letter by letter.
 _FOREIGN_LETTER = re.compile(f"[{WORD_CHARACTERS.removeprefix('0-9a-z')}]")
-_FOREIGN_WORD = re.compile(f"([{WORD_CHARACTERS}]+)")
+_FOREIGN_WORD = re.compile(rf"([{WORD_CHARACTERS}]+(?:\.[0-9]+)*)")
 _DICTIONARY_LINE = re.compile(r"(.+?)(?:\s+([0-9]{1,9}))?(?:\s+[a-z]+)?")
 
 

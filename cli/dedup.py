@@ -1,0 +1,56 @@
+"""The command that needs no server."""
+
+import sys
+from typing import Annotated
+
+from .display import print_summary, progress_bars, say
+from .options import FieldOptions, FileOptions, Files, MethodOptions, option
+from .outputs import OutputOptions, RejectOptions
+
+
+def dedup(
+    files: Files,
+    *,
+    output: Annotated[
+        str | None,
+        option("--output", "-o", help="Write the kept records here, whole.", metavar="FILE"),
+    ] = None,
+    against: Annotated[
+        list[str] | None, option(help="Also remove copies of this file's records.", metavar="FILE")
+    ] = None,
+    outputs: OutputOptions,
+    rejects: RejectOptions,
+    method: MethodOptions,
+    fields: FieldOptions,
+    reading: FileOptions,
+) -> None:
+    """Remove the duplicates from files, with no server.
+
+    With no file to write to, the kept records go to standard output, unless that is a terminal.
+
+    Example: es-dedup dedup articles.jsonl -o kept.jsonl --duplicates duplicates.csv
+    """
+    from es_dedup.files import outputs_together, write_records
+    from es_dedup.local import deduplicate
+
+    settings = method.settings(**fields.given())
+    has_output = output or outputs.duplicates or outputs.variants or outputs.report
+    if not has_output and not sys.stdout.isatty():
+        has_output = output = "-"
+    outputs.check([*files, *(against or [])], output, rejects.rejects)
+    with progress_bars() as progress:
+        result = deduplicate(
+            reading.read(files, settings),
+            settings,
+            against=reading.read(against, settings) if against else None,
+            on_reject=rejects.on_reject,
+            progress=progress,
+        )
+    with outputs_together():
+        if output:
+            write_records(output, result.keepers())
+        outputs.write(result)
+        rejects.write()
+    print_summary(result.summary)
+    if not has_output:
+        say("Nothing was written. Add -o KEPT, --duplicates FILE or --report FILE.html.")

@@ -1,0 +1,97 @@
+"""What commands print: results on standard output, progress and summaries on standard error."""
+
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from es_dedup.results import Progress, Summary
+
+_STARTED = time.monotonic()
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Users' text cannot steer the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(objects: Iterable[Mapping[str, Any]]) -> None:
+    from es_dedup.encoding import encode
+
+    for each in objects:
+        sys.stdout.buffer.write(encode(each) + b"\n")
+
+
+@contextmanager
+def progress_bars(wanted: bool = True) -> Iterator["Progress"]:
+    """A bar for each stage at a terminal; elsewhere nothing."""
+    from es_dedup.results import no_progress
+
+    if not (wanted and sys.stderr.isatty()):
+        yield no_progress
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    console = Console(stderr=True)
+    with progress.Progress(
+        *columns, console=console, transient=True, redirect_stdout=False
+    ) as bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def advance(stage: str, count: int, total: int | None = None) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage, total=total)
+            bars.update(tasks[stage], advance=count, total=total)
+
+        yield advance
+
+
+def print_summary(summary: "Summary") -> None:
+    read = summary.documents + summary.rejected
+    say(
+        f"{read:,} read = {summary.kept:,} kept + {summary.duplicates:,} duplicates + "
+        f"{summary.rejected:,} rejected ({summary.method}, threshold {summary.threshold:g}, "
+        f"{time.monotonic() - _STARTED:.1f} s)"
+    )
+    if summary.passes and summary.documents:
+        _print_funnel(summary)
+    elif reasons := summary.reasons.most_common():
+        say("Duplicates by reason: " + ", ".join(f"{name} {count:,}" for name, count in reasons))
+    for count, meaning in (
+        (summary.empty, "Empty, and kept"),
+        (summary.variants, "Variants, and kept"),
+        (summary.unchanged, "Already in the index"),
+        (summary.regrouped, "Stored earlier, and now in another group"),
+    ):
+        if count:
+            say(f"{meaning}: {count:,}")
+
+
+def _print_funnel(summary: "Summary") -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    funnel = summary.funnel()
+    stages = ["read", *(f"after {name}" for name in summary.passes)]
+    table = Table("class", *(Column(stage, justify="right") for stage in stages), box=None)
+    rows = [(label or "(none)", counts) for label, counts in funnel.items() if len(funnel) > 1]
+    rows.append(("all", [sum(column) for column in zip(*funnel.values(), strict=True)]))
+    for label, counts in rows:
+        table.add_row(Text(printable(label)), *(f"{count:,}" for count in counts))
+    Console(stderr=True).print(table)

@@ -1,0 +1,224 @@
+"""The commands that work on an index."""
+
+import sys
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from es_dedup.errors import InputError
+
+from .display import print_json, print_summary, printable, progress_bars, say
+from .options import (
+    AsJson,
+    CreationOptions,
+    FieldOptions,
+    FileOptions,
+    Files,
+    IndexName,
+    MethodOptions,
+    ReportPath,
+    ServerOptions,
+    option,
+)
+from .outputs import OutputOptions, RejectOptions
+
+
+def index(
+    files: Files,
+    *,
+    name: IndexName,
+    skip_duplicates: Annotated[
+        bool, option("--skip-duplicates", help="Store only keepers.")
+    ] = False,
+    outputs: OutputOptions,
+    rejects: RejectOptions,
+    method: MethodOptions,
+    fields: FieldOptions,
+    reading: FileOptions,
+    creation: CreationOptions,
+    server: ServerOptions,
+) -> None:
+    """Store documents in OpenSearch and mark their duplicates.
+
+    Example: es-dedup index articles.jsonl --index articles --duplicates duplicates.jsonl
+    """
+    from es_dedup.files import outputs_together
+
+    outputs.check(files, rejects.rejects)
+    target = server.open(name, method, **fields.given(), **creation.given())
+    with progress_bars() as progress:
+        outcome = target.add(
+            reading.read(files, target.settings),
+            skip_duplicates=skip_duplicates,
+            on_reject=rejects.on_reject,
+            progress=progress,
+        )
+    with outputs_together():
+        outputs.write(outcome)
+        rejects.write()
+    print_summary(outcome.summary)
+
+
+def query(
+    text: Annotated[str | None, typer.Argument(help="The text to look for.")] = None,
+    *,
+    name: IndexName,
+    file: Annotated[
+        list[str] | None, option(help="Look for each record of this file.", metavar="FILE")
+    ] = None,
+    id: Annotated[str | None, option(help="Look for a stored document's copies.")] = None,
+    top: Annotated[int, option(help="The most matches for one query: 10.")] = 10,
+    filters: Annotated[
+        list[str] | None,
+        option("--filter", "--where", help="Only matches with this value.", metavar="FIELD=VALUE"),
+    ] = None,
+    as_json: AsJson = False,
+    rejects: RejectOptions,
+    method: MethodOptions,
+    fields: FieldOptions,
+    reading: FileOptions,
+    server: ServerOptions,
+) -> None:
+    """Find the stored documents that a text copies or contains. Writes nothing to the index.
+
+    Example: es-dedup query --index articles --file today.jsonl --json
+    """
+    from es_dedup.files import check_outputs
+
+    if [text, file or None, id].count(None) != 2:
+        raise InputError("give exactly one of TEXT, --file FILE and --id ID")
+    where: dict[str, list[str]] = {}
+    for path, equals, value in (each.partition("=") for each in filters or []):
+        if not equals:
+            raise InputError(f"--filter takes FIELD=VALUE; got {path!r}")
+        where.setdefault(path, []).append(value)
+    check_outputs(file or [], [rejects.rejects])
+    target = server.open(name, method, **fields.given())
+    queries: Any = [text] if id is None else [target.get(id)]
+    if file:
+        queries = reading.read(file, target.settings)
+    with progress_bars(wanted=bool(file) and not sys.stdout.isatty()) as progress:
+        answers = target.query_many(
+            queries, top=top, where=where, on_reject=rejects.on_reject, progress=progress
+        )
+        asked = matched = 0
+        for answer in answers:
+            asked, matched = asked + 1, matched + bool(answer.matches)
+            if as_json:
+                print_json([answer.as_json()])
+            else:
+                from .matches import print_answer
+
+                print_answer(answer)
+    rejects.write()
+    if file:
+        say(f"{asked:,} queries, {matched:,} with a match, {len(rejects.rejected):,} rejected")
+
+
+def groups(
+    *, name: IndexName, as_json: AsJson = False, report: ReportPath = None, server: ServerOptions
+) -> None:
+    """List each keeper that has duplicates, with them.
+
+    Example: es-dedup groups --index articles --report groups.html
+    """
+    from es_dedup.files import check_outputs
+
+    check_outputs([], [], others=[report])
+    target = server.open(name)
+    if report:
+        from es_dedup.reports import write_report
+
+        outcome = target.outcome()
+        write_report(report, outcome)
+        print_summary(outcome.summary)
+    if as_json:
+        print_json(group.as_json() for group in target.groups())
+    elif not report:
+        for group in target.groups():
+            duplicates = ", ".join(f"{pair.id} ({pair.score:.2f})" for pair in group.duplicates)
+            print(printable(f"{group.keeper.id}: {duplicates}"))
+
+
+def delete(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="The documents to delete.")],
+    *,
+    name: IndexName,
+    missing_ok: Annotated[
+        bool, option("--missing-ok", help="An id that is not there is no error.")
+    ] = False,
+    server: ServerOptions,
+) -> None:
+    """Delete documents. A deleted keeper's duplicates are decided again.
+
+    Example: es-dedup delete --index articles a17 a18
+    """
+    missing = server.open(name).delete(ids, missing_ok=missing_ok)
+    say(f"Deleted: {len(set(ids)) - len(missing):,}")
+
+
+def stats(*, name: IndexName, as_json: AsJson = False, server: ServerOptions) -> None:
+    """Count an index's documents, duplicates and groups.
+
+    Example: es-dedup stats --index articles --json
+    """
+    counts = asdict(server.open(name).stats())
+    if as_json:
+        print_json([counts])
+    else:
+        print("\n".join(f"{key:<11}{value}" for key, value in counts.items()))
+
+
+def regroup(
+    *, name: IndexName, outputs: OutputOptions, method: MethodOptions, server: ServerOptions
+) -> None:
+    """Decide every stored document again, for instance at another threshold.
+
+    Example: es-dedup regroup --index articles --threshold 0.9
+    """
+    from es_dedup.files import outputs_together
+
+    outputs.check([])
+    with progress_bars() as progress:
+        outcome = server.open(name, method).regroup(progress=progress)
+    with outputs_together():
+        outputs.write(outcome)
+    print_summary(outcome.summary)
+
+
+def export(
+    *,
+    name: IndexName,
+    output: Annotated[
+        str, option("--output", "-o", help="The file; else standard output.", metavar="FILE")
+    ] = "-",
+    keepers: Annotated[bool, option("--keepers", help="Leave the duplicates out.")] = False,
+    server: ServerOptions,
+) -> None:
+    """Write an index's records as they were given, in their order.
+
+    Example: es-dedup export --index articles --keepers -o kept.jsonl
+    """
+    from es_dedup.files import check_outputs, write_records
+
+    check_outputs([], [output])
+    write_records(output, server.open(name).documents(keepers_only=keepers))
+
+
+def drop(
+    *,
+    name: IndexName,
+    yes: Annotated[bool, option("--yes", help="Do not ask.")] = False,
+    server: ServerOptions,
+) -> None:
+    """Delete a whole es-dedup index. Any other index is refused.
+
+    Example: es-dedup drop --index articles --yes
+    """
+    target = server.open(name)
+    count = target.stats().documents
+    if not yes:
+        typer.confirm(f"Delete {name} and its {count:,} documents?", abort=True, err=True)
+    target.drop()
+    say(f"Deleted the index {name}")

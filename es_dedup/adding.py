@@ -1,0 +1,146 @@
+"""Adding one batch to an index, and counting what a run of batches did."""
+
+import time
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from es_dedup.documents import Document
+from es_dedup.encoding import digest, encode
+from es_dedup.engine import Engine
+from es_dedup.errors import InputError
+from es_dedup.results import Outcome, Pair, Summary
+from es_dedup.settling import Change, Settlement, sign
+from es_dedup.spool import Spool
+from es_dedup.stores.opensearch.entries import Entry
+from es_dedup.stores.opensearch.store import OpenSearchStore
+
+MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a request
+_HELD_CHARACTERS = 20_000_000
+
+
+class Added(NamedTuple):
+    """What became of a batch."""
+
+    given: list[Change]  # in input order
+    others: list[Change]  # stored documents that were decided again
+    unchanged: int
+
+
+def new_entry(document: Document) -> Entry:
+    record = encode(document.record)
+    if len(record) > MAX_RECORD_BYTES:
+        raise InputError(f"{document.origin}: the record is over {MAX_RECORD_BYTES >> 20} MB")
+    return Entry(document, digest(record + repr(document.fields[1:]).encode()), record=record)
+
+
+def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: bool) -> Added:
+    engine, store = settlement.engine, settlement.store
+    stored = store.entries([entry.document.id for entry in entries])
+    same = {
+        name: stored[name]
+        for entry in entries
+        if (name := entry.document.id) in stored and stored[name].digest == entry.digest
+    }
+    pending = [entry for entry in entries if entry.document.id not in same]
+    resumed = _number(entries, stored)
+    edited = _keep_places(pending, stored, engine, store)
+    lowest = store.lowest_rank() if pending else 0.0
+    out_of_turn = edited | {e.document.id for e in pending if resumed or e.document.rank > lowest}
+    settlement.admit(pending, stored, out_of_turn)
+    changes = {c.after.document.id: c for c in settlement.commit(skip_duplicates=skip_duplicates)}
+
+    keepers = store.documents({entry.keeper for entry in same.values() if entry.keeper is not None})
+    given = []
+    for entry in entries:
+        name = entry.document.id
+        if name in changes:
+            given.append(changes.pop(name))
+            continue
+        old = same[name]
+        pair = old.verdict and Pair(old.document, keepers[old.group], old.verdict)
+        given.append(Change(old, old, pair))
+    return Added(given, list(changes.values()), len(same))
+
+
+def _number(entries: list[Entry], stored: Mapping[str, Entry]) -> bool:
+    """Give each document its arrival. Returns whether this very batch was begun before.
+
+    If so, its missing documents get the places that they would have had then.
+    """
+    batch = digest("\0".join(entry.document.id + entry.digest for entry in entries).encode())
+    begun = (
+        old.document.arrival - position
+        for position, entry in enumerate(entries)
+        if (old := stored.get(entry.document.id)) and old.batch == batch
+    )
+    earlier = next(begun, None)
+    # In microseconds: writers take turns, and no batch is done at a million documents a second.
+    first = time.time_ns() // 1000 if earlier is None else earlier
+    for position, entry in enumerate(entries):
+        entry.batch, entry.document.arrival = batch, first + position
+    return earlier is not None
+
+
+def _keep_places(
+    pending: list[Entry], stored: Mapping[str, Entry], engine: Engine, store: OpenSearchStore
+) -> set[str]:
+    """An edited document keeps its place; one that was rewritten arrives anew. Returns the former."""
+    changed = [entry for entry in pending if entry.document.id in stored]
+    is_empty = sign(engine, store, [entry.document for entry in changed]).is_empty()
+    edited = set()
+    for entry, empty in zip(changed, is_empty, strict=True):
+        new, old = entry.document, stored[entry.document.id]
+        if empty or old.empty:
+            continue
+        ways = ((new, old.document), (old.document, new))
+        if any(engine.method.judge(*pair, frozenset()).score >= 0.5 for pair in ways):
+            new.arrival, entry.batch = old.document.arrival, ""
+            edited.add(new.id)
+    return edited
+
+
+class Tally:
+    """Gathers a run's outcome. A later batch may overturn what an earlier one reported."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
+        self._pairs: Spool[Pair] = Spool(_HELD_CHARACTERS)
+        self._latest: dict[str, int] = {}  # positions in `_pairs`
+        self._batches: set[str] = set()
+
+    def add(self, added: Added) -> None:
+        summary = self._summary
+        summary.unchanged += added.unchanged
+        for _, entry, pair in added.given:
+            self._batches.add(entry.batch)
+            summary.empty += entry.empty
+            summary.count(entry.document, pair and pair.verdict)
+            self._note(entry, pair)
+        self.revise(added.others)
+
+    def revise(self, changes: Iterable[Change]) -> None:
+        for before, entry, pair in changes:
+            assert before is not None
+            if entry.batch and entry.batch in self._batches:
+                earlier = self._latest.get(entry.document.id)
+                verdict = None if earlier is None else self._pairs[earlier].verdict
+                self._summary.count(entry.document, verdict, -1)
+                self._summary.count(entry.document, pair and pair.verdict)
+                self._note(entry, pair)
+            elif before.keeper != entry.keeper:
+                self._summary.regrouped += 1
+                self._note(entry, pair)
+
+    def outcome(self) -> Outcome:
+        duplicates: Spool[Pair] = Spool(_HELD_CHARACTERS)
+        close_calls: Spool[Pair] = Spool(_HELD_CHARACTERS)
+        for pair in map(self._pairs.__getitem__, self._latest.values()):
+            (duplicates if pair.verdict.duplicate else close_calls).append(pair, pair.characters)
+        return Outcome(self._summary, duplicates.view(), close_calls.view())
+
+    def _note(self, entry: Entry, pair: Pair | None) -> None:
+        if pair is None:
+            self._latest.pop(entry.document.id, None)
+        else:
+            self._latest[entry.document.id] = len(self._pairs)
+            self._pairs.append(pair, pair.characters)

@@ -1,0 +1,90 @@
+"""Deduplication with no server."""
+
+import math
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from es_dedup.documents import Document, Record
+from es_dedup.engine import Engine
+from es_dedup.intake import Intake, OnReject, Records
+from es_dedup.methods.base import Verdict
+from es_dedup.results import Pair, Progress, Result, Summary, no_progress
+from es_dedup.settings import Settings, resolve
+from es_dedup.spool import Spool
+from es_dedup.stores.memory import MemoryStore
+
+_HELD_CHARACTERS = 150_000_000  # a stream's documents past this wait in a temporary file
+
+
+def deduplicate(
+    records: Records,
+    settings: Settings | None = None,
+    *,
+    against: Records | None = None,
+    on_reject: OnReject | None = None,
+    progress: Progress = no_progress,
+    **changes: Any,
+) -> Result:
+    """Split records, strings or mappings, into those to keep and the duplicates.
+
+    Records in `against` come before all others and are never kept or reported themselves.
+    Further keyword arguments are settings, such as `threshold=0.9` or `method="news"`.
+    """
+    settings = resolve(settings, changes)
+    method = settings.build_method()
+    engine = Engine(method, settings.workers, progress)
+    # What the caller holds already costs nothing to hold.
+    budget = math.inf if isinstance(records, Sized) else _HELD_CHARACTERS
+    batch, arrivals = MemoryStore(budget), count()
+
+    def arriving(documents: Iterable[Document], rank: float | None = None) -> Iterator[Document]:
+        for document in documents:
+            document.arrival = next(arrivals)
+            document.rank = document.rank if rank is None else rank
+            yield document
+
+    if against is not None:
+        reference = Intake(settings, method).numbered(against, distinct_ids=False)
+        engine.sign(arriving(reference, rank=math.inf), batch)
+    first = len(batch)
+    intake = Intake(settings, method, on_reject)
+    engine.sign(arriving(intake.numbered(records)), batch)
+    intake.require_rank()
+    decisions = engine.decide(batch)
+
+    summary = Summary(settings.method_name, method.threshold, method.passes)
+    summary.rejected = intake.rejected
+    summary.empty = int(batch.is_empty()[first:].sum())
+    summary.outcomes.update((label, "") for label in batch.labels[first:])
+    duplicates: Spool[Pair] = Spool(budget / 2)
+    close_calls: Spool[Pair] = Spool(budget / 2)
+    is_kept = np.arange(len(batch)) >= first
+    for position in sorted(position for position in decisions if position >= first):
+        keeper, verdict = decisions[position]
+        assert isinstance(keeper, int)  # there is no other store
+        if keeper < first:
+            verdict = replace(verdict, details={**verdict.details, "against": True})
+        pair = Pair(batch.documents[position], batch.documents[keeper], verdict)
+        (duplicates if verdict.duplicate else close_calls).append(pair, pair.characters)
+        summary.count(pair.document, None, -1)
+        summary.count(pair.document, verdict)
+        is_kept[position] = not verdict.duplicate
+    kept = np.flatnonzero(is_kept).tolist()
+    return Result(summary, duplicates.view(), close_calls.view(), batch.documents, kept)
+
+
+def compare(
+    first: str | Record, second: str | Record, settings: Settings | None = None, **changes: Any
+) -> Pair:
+    """The verdict on `second` if it arrives after `first`."""
+    settings = resolve(settings, changes)
+    method = settings.build_method()
+    documents = Intake(settings, method).numbered([first, second], distinct_ids=False)
+    keeper, document = batch = Engine(method, 1).sign(documents)
+    if batch.is_empty().any():
+        return Pair(document, keeper, Verdict(0.0, False, "empty"))
+    return Pair(document, keeper, method.judge(document, keeper, frozenset()))

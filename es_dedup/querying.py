@@ -1,0 +1,88 @@
+"""Answering a batch of queries from an index."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from es_dedup.documents import Document, has_field
+from es_dedup.engine import Engine, Lookup
+from es_dedup.errors import SettingsError
+from es_dedup.parallel import batched, map_ahead
+from es_dedup.results import Answer, Match, Progress
+from es_dedup.settling import sign
+from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
+from es_dedup.stores.opensearch.store import OpenSearchStore
+
+Where = Mapping[str, Any]  # for each declared field, a value or a list of values
+
+MAX_TOP = 1000
+_CHUNK = 48
+
+
+def filters_for(where: Where | None, declared: Sequence[str]) -> dict[str, list[str]]:
+    for path in where or {}:
+        if path not in declared:
+            raise SettingsError(
+                f"the index cannot filter on {path!r}. Fields are declared with --filter-field when "
+                f"it is created; this one has: {', '.join(declared) or 'none'}"
+            )
+    return {path: filter_terms(path, value) for path, value in (where or {}).items()}
+
+
+def answers(
+    batches: Iterable[list[Document]],
+    engine: Engine,
+    store: OpenSearchStore,
+    top: int,
+    filters: Mapping[str, list[str]],
+    progress: Progress,
+) -> Iterator[Answer]:
+    """Two batches are under way at a time, so the server counts while Python judges."""
+
+    def answer(batch: list[Document]) -> list[Answer]:
+        return list(_answer(batch, engine, store, top, filters))
+
+    for answered in map_ahead(answer, batches, min(engine.workers, 2)):
+        yield from answered
+        progress("Querying", len(answered))
+
+
+def _answer(
+    queries: list[Document],
+    engine: Engine,
+    store: OpenSearchStore,
+    top: int,
+    filters: Mapping[str, list[str]],
+) -> Iterator[Answer]:
+    """Keys lead to keepers, and each keeper brings some of its duplicates."""
+    # A filter may pass any one of the candidates, so none can be dropped before it.
+    least = MAX_TOP if filters else 2 * top
+    lookups = engine.look_up(sign(engine, store, queries), store, least=least)
+    keepers = {name for lookup in lookups for name in lookup.candidates}
+    members = store.some_members(keepers, top + 1, list(filters.values()))
+    entries = store.entries(keepers.union(*members.values()))
+    passing = {name: entry for name, entry in entries.items() if _passes(entry, filters)}
+
+    def candidates(query: Document, lookup: Lookup) -> list[Document]:
+        names = [
+            name for keeper in lookup.candidates for name in (keeper, *members.get(keeper, ()))
+        ]
+        found = [passing[name].document for name in dict.fromkeys(names) if name in passing]
+        return [each for each in found if not _is_itself(query, each)]
+
+    for chunk in batched(zip(queries, lookups, strict=True), _CHUNK):
+        work = [(query, lookup, candidates(query, lookup)) for query, lookup in chunk]
+        engine.method.prepare([d for query, _, found in work if found for d in (query, *found)])
+        for query, lookup, found in work:
+            shown = engine.method.search(query, found, lookup.common, top) if found else []
+            yield Answer(query, [Match(d, entries[d.id].group, verdict) for d, verdict in shown])
+
+
+def _is_itself(query: Document, stored: Document) -> bool:
+    """Another file may use the same ids, and a query with no id is only numbered."""
+    has_own_id = not query.line or has_field(query.record, query.fields.id)
+    return has_own_id and (query.id, query.text) == (stored.id, stored.text)
+
+
+def _passes(entry: Entry, filters: Mapping[str, list[str]]) -> bool:
+    record = entry.document.record
+    return all(set(terms) & set(record_terms(record, path)) for path, terms in filters.items())

@@ -1,0 +1,75 @@
+"""The `keep` setting: which of several copies stays."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from es_dedup.documents import Document, Fields
+from es_dedup.errors import InputError, SettingsError
+
+UNRANKED = -1e308  # finite, as it is stored as JSON
+
+_DATE = re.compile(
+    r"(\d{4})[-/.年](\d{1,2})(?:[-/.月](\d{1,2})日?|月)?"
+    r"(?:\s*(\d{1,2})[:时](\d{1,2})分?(?::?(\d{1,2})秒?)?)?"
+)
+
+Ranking = Callable[[Document], float]
+
+
+def ranking(keep: str) -> Ranking | None:
+    """A function that is highest for the copy to keep, or None where arrival alone decides."""
+    if keep == "first":
+        return None
+    if keep == "longest":
+        from es_dedup.text.markup import plain_text
+
+        return lambda document: len("".join(plain_text(document.text).split()))
+    if "=" in keep:
+        field, _, listed = keep.partition("=")
+        values = [value.strip().casefold() for value in re.split("[,，]", listed)]
+        ranks = {value: -float(values.index(value)) for value in values}
+        return lambda document: ranks.get(_value(document, field.strip()).casefold(), UNRANKED)
+    direction, _, field = keep.rpartition(":")
+    signs = {"": 1, "highest": 1, "latest": 1, "lowest": -1, "earliest": -1}
+    if direction not in signs or not field:
+        raise SettingsError(
+            f"keep must be first, longest, FIELD, lowest:FIELD, earliest:FIELD or FIELD=a,b,c; "
+            f"got {keep!r}"
+        )
+
+    def rank(document: Document) -> float:
+        value = _value(document, field)
+        if not value:
+            return UNRANKED
+        is_date = direction in ("earliest", "latest")
+        for read in (_timestamp, float) if is_date else (float, _timestamp):
+            with suppress(ValueError, OverflowError):
+                if math.isfinite(number := read(unicodedata.normalize("NFKC", value))):
+                    return signs[direction] * number
+        raise InputError(
+            f"{document.origin}: {field!r} is {value[:40]!r}, which is neither a number nor a date "
+            f"with the year first. To rank by name, use --keep {field}=best,next,..."
+        )
+
+    return rank
+
+
+def _value(document: Document, field: str) -> str:
+    path = getattr(document.fields, field) if field in Fields._fields else field
+    return document.text_at(path).strip()
+
+
+def _timestamp(value: str) -> float:
+    if parts := _DATE.fullmatch(value):
+        year, month, day, hour, minute, second = (int(part or 0) for part in parts.groups())
+        moment = datetime(year, month, day or 1, hour, minute, second)
+    elif value[:4].isdigit():
+        moment = datetime.fromisoformat(value)
+    else:
+        moment = parsedate_to_datetime(value)  # as feeds write it
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

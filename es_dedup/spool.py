@@ -1,0 +1,61 @@
+"""A list that moves to a temporary file once it is large, so that memory stays bounded."""
+
+import pickle
+import tempfile
+import threading
+import weakref
+from array import array
+from collections.abc import Sequence
+from typing import IO, Any, TypeVar, overload
+
+T = TypeVar("T")
+
+_ITEM_WEIGHT = 400  # what the objects around a text cost, in characters
+
+
+class Spool(Sequence[T]):
+    """Holds items in memory until they weigh `budget` characters, and later ones on disk."""
+
+    def __init__(self, budget: float) -> None:
+        self._budget = budget
+        self._held: list[T] = []
+        self._file: IO[bytes] | None = None
+        self._offsets = array("q", [0])
+        self._lock = threading.Lock()
+
+    def append(self, item: T, characters: int) -> None:
+        self._budget -= characters + _ITEM_WEIGHT
+        if self._budget >= 0:
+            self._held.append(item)
+            return
+        data = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
+        with self._lock:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            self._file.seek(self._offsets[-1])
+            self._file.write(data)
+            self._offsets.append(self._offsets[-1] + len(data))
+
+    def view(self) -> Sequence[T]:
+        """The items: a plain list, unless some are on disk."""
+        return self if self._file else self._held
+
+    def __len__(self) -> int:
+        return len(self._held) + len(self._offsets) - 1
+
+    @overload
+    def __getitem__(self, position: int) -> T: ...
+    @overload
+    def __getitem__(self, position: slice) -> list[T]: ...
+    def __getitem__(self, position: int | slice) -> Any:
+        chosen = range(len(self))[position]
+        if isinstance(chosen, range):
+            return [self[each] for each in chosen]
+        if self._file is None or chosen < len(self._held):
+            return self._held[chosen]
+        spilled = chosen - len(self._held)
+        start, end = self._offsets[spilled : spilled + 2]
+        with self._lock:
+            self._file.seek(start)
+            return pickle.loads(self._file.read(end - start))

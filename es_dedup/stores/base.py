@@ -1,0 +1,28 @@
+"""What the engine asks of a store of keepers."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from es_dedup.documents import Document
+from es_dedup.keys import Hashes, KeyField
+
+
+class Holder(NamedTuple):
+    """A stored keeper that has a key."""
+
+    id: str
+    needed: int  # how many of its keys another document must hold to be its candidate
+
+
+# For each key that any keeper holds: those keepers, or None when the key is common.
+Holders = Mapping[int, Sequence[Holder] | None]
+
+
+class Store(Protocol):
+    def holders(
+        self, field: KeyField, keys: Hashes, common: int, hidden: Collection[str] = ()
+    ) -> Holders:
+        """Who holds these keys, leaving out the keepers in `hidden`."""
+
+    def documents(self, ids: Collection[str]) -> Mapping[str, Document]:
+        """Those of the documents that exist."""

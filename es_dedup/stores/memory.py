@@ -1,0 +1,89 @@
+"""The store in memory: a whole corpus for `dedup`, or one batch on its way into an index."""
+
+import math
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from es_dedup.documents import Document
+from es_dedup.keys import Hashes, Ints, KeyField, Keys, first_of_run
+from es_dedup.spool import Spool
+
+
+class Postings(NamedTuple):
+    """Pairs of a key and a document that holds it, grouped by key."""
+
+    keys: Hashes
+    owners: Ints
+
+    def runs(self) -> tuple[Ints, Ints]:
+        """Where each key's run starts, and its length."""
+        starts = np.flatnonzero(first_of_run(self.keys))
+        return starts, np.diff(starts, append=len(self.keys))
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Postings":
+        return Postings(self.keys[chosen], self.owners[chosen])
+
+
+class MemoryStore:
+    """Signed documents, numbered from 0 as they are added."""
+
+    def __init__(self, budget: float = math.inf) -> None:
+        self.documents: Spool[Document] = Spool(budget)
+        self.labels: list[str] = []
+        self._parts: dict[KeyField, list[Keys]] = {}
+        self._ranks, self._arrivals = array("d"), array("q")
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self.documents)
+
+    def add(self, documents: Sequence[Document], keys: Iterable[tuple[KeyField, Keys]]) -> None:
+        for field, part in keys:
+            self._parts.setdefault(field, []).append(part)
+        for document in documents:
+            self.documents.append(document, len(document.text) + len(document.payload))
+        self.labels += [document.label for document in documents]
+        self._ranks.extend([document.rank for document in documents])
+        self._arrivals.extend([document.arrival for document in documents])
+
+    def keys(self, field: KeyField) -> Keys:
+        parts = self._parts[field]
+        if len(parts) > 1:
+            parts[:] = [Keys.join(parts)]
+        return parts[0]
+
+    def take(self, positions: Sequence[int]) -> "MemoryStore":
+        taken = MemoryStore()
+        keys = [(field, self.keys(field).take(positions)) for field in self._parts]
+        taken.add([self.documents[position] for position in positions], keys)
+        return taken
+
+    def is_empty(self) -> NDArray[np.bool_]:
+        """Which documents have no keys at all."""
+        counts: Any = sum((self.keys(f).counts for f in self._parts), np.zeros(len(self), np.int64))
+        return np.equal(counts, 0)
+
+    def turns(self) -> Ints:
+        """Each document's position in the order of `Document.place`."""
+        return np.argsort(np.lexsort((self._arrivals, np.negative(self._ranks))))
+
+    def shared(self, field: KeyField) -> Postings:
+        """The postings of every key that two documents hold, and of a few other keys."""
+        keys = self.keys(field)
+        ordered = np.sort(keys.values)
+        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+        del ordered
+        # A table of low bits is several times faster than a search, and errs only by letting in.
+        mask = (1 << min((16 * len(repeated)).bit_length(), 27)) - 1
+        table = np.zeros(mask + 1, bool)
+        table[repeated.view(np.int64) & mask] = True
+        positions = np.flatnonzero(table[keys.values.view(np.int64) & mask])
+        values = keys.values[positions]
+        order = np.argsort(values)
+        return Postings(values[order], keys.owners(positions)[order])

@@ -1,0 +1,157 @@
+"""A stored document and its JSON. Changing what is written here changes the index format."""
+
+import base64
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from es_dedup.documents import DEFAULT_FIELDS, Document, Fields, Record, value_at
+from es_dedup.encoding import encode
+from es_dedup.keys import KEY_BITS, Hashes, KeyField, Keys
+from es_dedup.methods.base import Verdict
+
+_KEY_BYTES = KEY_BITS // 8
+_KEY_LETTERS = KEY_BITS // 6
+_FILTER_CHARACTERS = 2000  # a keyword holds 32,766 bytes
+
+
+@dataclass(slots=True)
+class Entry:
+    """A document with its standing in an index."""
+
+    document: Document
+    digest: str  # of its record and fields
+    batch: str = ""  # names the batch that it came in, so that a rerun finds its place again
+    keeper: str | None = None  # None for a keeper
+    verdict: Verdict | None = None  # against that keeper
+    empty: bool = False
+    record: bytes = field(default=b"", repr=False)  # as JSON, where that is at hand
+
+    @property
+    def group(self) -> str:
+        return self.document.id if self.keeper is None else self.keeper
+
+
+def read_entry(source: Mapping[str, Any]) -> Entry:
+    state, verdict = source["state"], source.get("verdict")
+    document = Document(
+        source["record"],
+        Fields(**state["fields"]) if "fields" in state else DEFAULT_FIELDS,
+        id=source["id"],
+        rank=source["rank"],
+        arrival=source["arrival"],
+        label=source.get("label", ""),
+        payload=base64.b64decode(state.get("payload", "")),
+    )
+    document.text = document.text_at(document.fields.text)
+    entry = Entry(document, state["digest"], state["batch"], empty=state.get("empty", False))
+    if verdict:
+        entry.keeper = source["group"]
+        entry.verdict = Verdict(verdict["score"], True, verdict["reason"], verdict["details"])
+    return entry
+
+
+class KeyLists:
+    """A batch's keys as JSON, to be cut out document by document."""
+
+    def __init__(self, keys: Mapping[KeyField, Keys]) -> None:
+        self._fields = [
+            (name.encode(), _quoted(each.values), each.starts.tolist(), each.needed.tolist())
+            for name, each in keys.items()
+        ]
+
+    def of(self, position: int, name: str) -> bytes:
+        """The members of a JSON object that make a document a candidate for others."""
+        members, needs, width = [], [], _KEY_LETTERS + 3
+        for key_field, quoted, starts, needed in self._fields:
+            start, end = starts[position], starts[position + 1]
+            if end > start:
+                members.append(b'"%s":[%s],' % (key_field, quoted[start * width : end * width - 1]))
+            needs.append(f"{key_field.decode()[0]}{needed[position]}")
+        # The aggregation returns this one value, so it also says how many keys make a candidate.
+        return b'%s"holder":%s,' % (b"".join(members), encode(f"{','.join(needs)}:{name}"))
+
+
+@lru_cache(maxsize=4096)
+def needed_keys(prefix: str, key_field: KeyField) -> int:
+    """From the part of a `holder` value before its id."""
+    return next(int(need[1:]) for need in prefix.split(",") if need[0] == key_field[0])
+
+
+def write_entry(
+    entry: Entry, keys: bytes, filter_fields: Sequence[str], payload_keys: Sequence[int]
+) -> bytes:
+    document, verdict = entry.document, entry.verdict
+    state: dict[str, Any] = {"digest": entry.digest, "batch": entry.batch}
+    source: dict[str, Any] = {
+        "id": document.id,
+        "group": entry.group,
+        "keeper": entry.keeper is None,
+        "rank": document.rank,
+        "arrival": document.arrival,
+        "state": state,
+    }
+    if document.fields != DEFAULT_FIELDS:
+        named = zip(Fields._fields, document.fields, strict=True)
+        state["fields"] = {role: path for role, path in named if path != role}
+    if document.label:
+        source["label"] = document.label
+    if entry.empty:
+        state["empty"] = True
+    if document.payload:
+        state["payload"] = base64.b64encode(document.payload).decode()
+    if payload_keys:
+        source["payload_keys"] = key_terms(np.array(payload_keys, np.uint64))
+    if filter_fields:
+        source["filters"] = [
+            t for path in filter_fields for t in record_terms(document.record, path)
+        ]
+    if verdict:
+        source["verdict"] = {
+            "score": verdict.score,
+            "reason": verdict.reason,
+            "details": dict(verdict.details),
+        }
+    record = entry.record or encode(document.record)
+    return b'{%s"record":%s,%s' % (keys, record, encode(source)[1:])
+
+
+def record_terms(record: Record, path: str) -> list[str]:
+    return filter_terms(path, value_at(record, path))
+
+
+def filter_terms(path: str, value: Any) -> list[str]:
+    """Values are compared as text, so a field's type may change from record to record."""
+    if isinstance(value, list | tuple | set | frozenset):
+        return [term for item in value for term in filter_terms(path, item)]
+    if value is None or isinstance(value, Mapping):
+        return []
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return [f"{path}={text[:_FILTER_CHARACTERS]}".encode(errors="replace").decode()]
+
+
+def key_terms(keys: Hashes) -> list[str]:
+    return _letters(keys).view(f"S{_KEY_LETTERS}").ravel().astype(str).tolist()  # type: ignore[no-any-return]
+
+
+def term_keys(terms: Iterable[str]) -> Hashes:
+    octets = np.frombuffer(base64.b64decode("".join(terms)), np.uint8).reshape(-1, _KEY_BYTES)
+    return np.pad(octets, ((0, 0), (8 - _KEY_BYTES, 0))).view(">u8").ravel().astype(np.uint64)
+
+
+def _letters(keys: Hashes) -> Any:
+    """(k, 8): each key in base 64."""
+    octets = keys.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -_KEY_BYTES:]
+    return np.frombuffer(base64.b64encode(octets.tobytes()), np.uint8).reshape(-1, _KEY_LETTERS)
+
+
+def _quoted(keys: Hashes) -> bytes:
+    """Each key in quotes, with a comma after it."""
+    table = np.full((len(keys), _KEY_LETTERS + 3), ord('"'), np.uint8)
+    table[:, 1:-2], table[:, -1] = _letters(keys), ord(",")
+    return table.tobytes()

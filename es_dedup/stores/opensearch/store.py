@@ -1,0 +1,179 @@
+"""Reading and writing an index's documents."""
+
+import math
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from es_dedup.documents import Document
+from es_dedup.encoding import encode
+from es_dedup.errors import ServerError
+from es_dedup.keys import Hashes, KeyField
+from es_dedup.stores.base import Holder, Holders
+from es_dedup.stores.opensearch.entries import Entry, key_terms, needed_keys, read_entry, term_keys
+from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
+
+DUPLICATES = {"term": {"keeper": False}}
+KEEPERS = {"term": {"keeper": True}}
+DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the lease
+
+_TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 buckets
+_VISITS = 20_000  # documents that one aggregation may visit on a shard
+_PAGE = 1000
+_COMMON_SECONDS = 300
+
+
+class Bucket(NamedTuple):
+    term: str
+    documents: int
+    values: list[str]
+
+
+class OpenSearchStore:
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        # A footer's keys match a large part of the index, so it pays to ask about them only once.
+        self._common: dict[KeyField, set[int]] = {}
+        self._common_since = time.monotonic()
+
+    def holders(
+        self, field: KeyField, keys: Hashes, common: int, hidden: Collection[str] = ()
+    ) -> Holders:
+        if time.monotonic() - self._common_since > _COMMON_SECONDS:
+            self.forget_common()
+        known = self._common.setdefault(field, set())
+        found: dict[int, list[Holder] | None] = dict.fromkeys(known.intersection(keys.tolist()))
+        if found:
+            keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
+        others = {"must_not": [{"terms": {"id": list(hidden)}}]} if hidden else {}
+        buckets = self._count(field, key_terms(keys), "holder", common, others)
+        for key, bucket in zip(term_keys(b.term for b in buckets).tolist(), buckets, strict=True):
+            if bucket.documents > common:
+                found[key] = None
+                known.add(key)
+            else:
+                parts = (value.partition(":") for value in bucket.values)
+                found[key] = [Holder(name, needed_keys(needs, field)) for needs, _, name in parts]
+        return found
+
+    def forget_common(self) -> None:
+        """Call this when keepers go, as a key may then be common no longer."""
+        self._common, self._common_since = {}, time.monotonic()
+
+    def documents(self, ids: Collection[str]) -> Mapping[str, Document]:
+        return {name: entry.document for name, entry in self.entries(ids).items()}
+
+    def entries(self, ids: Collection[str]) -> dict[str, Entry]:
+        sources = (item["_source"] for item in self.transport.get(list(ids)))
+        return {source["id"]: read_entry(source) for source in sources if "id" in source}
+
+    def members(self, groups: Collection[str]) -> Iterator[Entry]:
+        """Every duplicate in these groups."""
+        names = sorted(groups)
+        for start in range(0, len(names), _TERMS):
+            chosen = {"terms": {"group": names[start : start + _TERMS]}}
+            yield from self.scan({"bool": {"filter": [DUPLICATES, chosen]}})
+
+    def some_members(
+        self, groups: Collection[str], most: int, filters: Sequence[Sequence[str]] = ()
+    ) -> dict[str, list[str]]:
+        """The ids of up to `most` duplicates in each group, with one term of each filter."""
+        wanted = {"must": [DUPLICATES, *({"terms": {"filters": terms}} for terms in filters)]}
+        buckets = self._count("group", sorted(groups), "id", most, wanted)
+        return {bucket.term: bucket.values for bucket in buckets}
+
+    def with_payloads(self, keys: Collection[int]) -> list[Document]:
+        """For each payload key, one document that has it."""
+        terms = key_terms(np.fromiter(keys, np.uint64))
+        buckets = self._count("payload_keys", terms, "id", 1, {})
+        return list(self.documents({name for b in buckets for name in b.values}).values())
+
+    def scan(self, query: Mapping[str, Any], *, by_group: bool = False) -> Iterator[Entry]:
+        """The documents that match, in the order of `Document.place`.
+
+        Each page is a search of its own, which can be repeated after a fault; a scroll cannot.
+        """
+        order = [{"group": "asc"}] * by_group + [
+            {"rank": "desc"},
+            {"arrival": "asc"},
+            {"id": "asc"},
+        ]
+        body = {"query": query, "sort": order, "size": _PAGE, "track_total_hits": False}
+        while hits := self.transport.search(body)["hits"]["hits"]:
+            yield from (read_entry(hit["_source"]) for hit in hits)
+            if len(hits) < _PAGE:
+                return
+            body["search_after"] = hits[-1]["sort"]
+
+    def counts(self) -> tuple[int, int]:
+        """How many keepers there are, and how many duplicates."""
+        answer = self.transport.search({"size": 0, "aggs": {"by": {"terms": {"field": "keeper"}}}})
+        counts = {b["key"]: b["doc_count"] for b in answer["aggregations"]["by"]["buckets"]}
+        return counts.get(1, 0), counts.get(0, 0)
+
+    def keeper_labels(self) -> dict[str, int]:
+        """How many keepers have each label."""
+        by = {"terms": {"field": "label", "size": _TERMS, "missing": ""}}
+        counted = self.transport.search({"size": 0, "query": KEEPERS, "aggs": {"by": by}})
+        counts = {b["key"]: b["doc_count"] for b in counted["aggregations"]["by"]["buckets"]}
+        if rest := counted["aggregations"]["by"]["sum_other_doc_count"]:
+            counts[""] = counts.get("", 0) + rest
+        return counts
+
+    def lowest_rank(self) -> float:
+        body = {"size": 0, "track_total_hits": False, "aggs": {"low": {"min": {"field": "rank"}}}}
+        lowest: float | None = self.transport.search(body)["aggregations"]["low"]["value"]
+        return math.inf if lowest is None else lowest
+
+    def put(self, sources: Sequence[tuple[str, bytes]]) -> None:
+        lines = b'{"index":{"_id":%s}}\n%s\n'
+        self.transport.bulk([Action(name, lines % (encode(name), body)) for name, body in sources])
+
+    def delete(self, ids: Collection[str]) -> None:
+        self.transport.bulk(
+            [Action(name, b'{"delete":{"_id":%s}}\n' % encode(name)) for name in ids]
+        )
+
+    def _count(
+        self, field: str, terms: list[str], by: str, most: int, clauses: Mapping[str, Any]
+    ) -> list[Bucket]:
+        """For each term that any document has: how many do, and up to `most` values of `by`.
+
+        A count over `most` is a lower bound; any other is exact.
+        """
+
+        def ask(some: Sequence[str]) -> list[Bucket]:
+            # `map` spares the global ordinals, which every refresh would throw away.
+            each = {"execution_hint": "map", "collect_mode": "depth_first"}
+            inner = {"field": by, "size": most, "shard_size": most, **each}
+            outer = {"field": field, "include": some, "size": len(some), **each}
+            body = {
+                "size": 0,
+                "track_total_hits": True,
+                "terminate_after": _VISITS,
+                "query": {"bool": {"filter": [{"terms": {field: some}}], **clauses}},
+                "aggs": {"terms": {"terms": outer, "aggs": {"by": {"terms": inner}}}},
+            }
+            answer = self.transport.search(body, request_cache="false")
+            counted = answer["aggregations"]["terms"]
+            buckets = [
+                Bucket(b["key"], b["doc_count"], [value["key"] for value in b["by"]["buckets"]])
+                for b in counted["buckets"]
+            ]
+            if counted["sum_other_doc_count"] or any(
+                len(bucket.values) < min(bucket.documents, most) for bucket in buckets
+            ):
+                raise ServerError(f"the server cut the aggregation on {field!r} short")
+            if answer["hits"]["total"]["value"] < _VISITS:
+                return buckets
+            # The search may have stopped early. What it has shown to be common need not be seen again.
+            settled = [bucket for bucket in buckets if bucket.documents > most]
+            if sum(bucket.documents for bucket in settled) < _VISITS / 2 and len(some) > 1:
+                raise TooLarge("the aggregation matches too many documents")
+            rest = sorted(set(some) - {bucket.term for bucket in settled})
+            return settled + (ask(rest) if rest else [])
+
+        parts = max(self.transport.workers, -(-len(terms) // _TERMS))
+        return list(self.transport.in_parts(ask, terms, max(-(-len(terms) // parts), 2000)))
