@@ -1,0 +1,101 @@
+"""From a document to its vectors, embedding no passage twice."""
+
+from collections.abc import Iterable, Sequence
+from threading import Lock
+from typing import NamedTuple
+
+import numpy as np
+
+from es_dedup.caching import TextCache
+from es_dedup.documents import Document
+from es_dedup.errors import SettingsError
+from es_dedup.methods.semantic.encoder import Encoder
+from es_dedup.methods.semantic.passages import size_of, split_passages
+from es_dedup.methods.semantic.sections import WHOLE, Sectioner
+from es_dedup.methods.semantic.vectors import Embedded, Section, Stored, mean_direction, to_stored
+from es_dedup.parallel import batched
+from es_dedup.text.normalise import normalise
+
+_CACHE_CHARACTERS = 20_000_000  # about 150,000 passages, in 100 MB
+_PASSAGES_AT_A_TIME = 128  # a query or Ctrl-C waits for at most so many
+
+
+class Outline(NamedTuple):
+    """What is known of a document before the model runs."""
+
+    digest: int  # of the whole normalised text, headings included
+    sections: list[Section]  # only those with content
+    passages: list[str]
+
+
+class Embedder:
+    def __init__(self, encoder: Encoder, sectioner: Sectioner, passage_bytes: int) -> None:
+        self._encoder, self._sectioner, self._passage_bytes = encoder, sectioner, passage_bytes
+        self._vectors = TextCache(self._encode, _CACHE_CHARACTERS)
+        self._outlines = TextCache(lambda texts: list(map(self._outline, texts)))
+        self._stored: dict[str, Stored] = {}
+        self._lock = Lock()
+
+    def outline(self, document: Document) -> Outline:
+        return self._outlines[self._sectioner.text_of(document)]
+
+    def embed(self, documents: Sequence[Document]) -> list[Embedded | None]:
+        """Each document's vectors, or None for one with no content."""
+        outlines = list(map(self.outline, documents))
+        vectors = self.vectors([passage for outline in outlines for passage in outline.passages])
+        ends = np.cumsum([len(outline.passages) for outline in outlines])
+        return [
+            _assemble(outline, rows) if outline.sections else None
+            for outline, rows in zip(outlines, np.split(vectors, ends), strict=False)
+        ]
+
+    def vectors(self, texts: Iterable[str]) -> Stored:
+        rows = []
+        for some in batched(texts, _PASSAGES_AT_A_TIME):
+            # One thread at a time, so that two never embed the same passage.
+            with self._lock:
+                self._vectors.fill(some)
+                rows += [self._vectors[text] for text in some]
+        return np.array(rows, np.int8)
+
+    def learn(self, document: Document) -> None:
+        """Take over the vectors of a stored document's passages."""
+        vectors = Embedded.unpack(document.payload).passage_vectors
+        with self._lock:
+            self._stored = dict(zip(self.outline(document).passages, vectors, strict=True))
+            self._vectors.fill(self._stored)
+            self._stored = {}
+
+    def _encode(self, texts: list[str]) -> list[Stored]:
+        if self._stored:
+            return [self._stored[text].copy() for text in texts]
+        vectors = np.asarray(self._encoder.encode(texts), np.float64)
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
+            raise SettingsError(
+                f"the encoder {self._encoder.name!r} must give one vector for each text; "
+                f"for {len(texts)} it gave an array of shape {vectors.shape}"
+            )
+        if not np.isfinite(vectors).all():
+            raise SettingsError(f"the encoder {self._encoder.name!r} gave NaN or infinity")
+        return list(to_stored(vectors))
+
+    def _outline(self, text: str) -> Outline:
+        by_tag = self._sectioner.split(text)
+        normalised = normalise([text, *by_tag.values()])
+        whole, *digests = normalised.digests().tolist()
+        sections: list[Section] = []
+        passages: list[str] = []
+        for tag, digest, length in zip(by_tag, digests, normalised.lengths[1:], strict=True):
+            if length and (own := split_passages(by_tag[tag], self._passage_bytes)):
+                sections.append(Section(tag, digest, len(passages), len(passages) + len(own)))
+                passages += own
+        return Outline(whole, sections, passages)
+
+
+def _assemble(outline: Outline, vectors: Stored) -> Embedded:
+    sections = outline.sections
+    if len(sections) > 1:
+        sections = [*sections, Section(WHOLE, outline.digest, 0, len(vectors))]
+    sizes = list(map(size_of, outline.passages))
+    means = [mean_direction(vectors[start:stop], sizes[start:stop]) for *_, start, stop in sections]
+    return Embedded(sections, np.vstack([*means, vectors]))

@@ -1,0 +1,214 @@
+"""The `semantic` method: documents that say the same in other words, section by section."""
+
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from es_dedup.documents import Document
+from es_dedup.errors import InputError, SettingsError
+from es_dedup.keys import Keys
+from es_dedup.methods.base import Method, Retrieval, Signed, Verdict
+from es_dedup.methods.semantic.alignment import Link, Pairing, Passages, link_passages, pair_sections
+from es_dedup.methods.semantic.bands import BAND_BITS, BANDS, band_hashes, bands_needed
+from es_dedup.methods.semantic.embedding import Embedder
+from es_dedup.methods.semantic.encoder import load_encoder
+from es_dedup.methods.semantic.options import SemanticOptions
+from es_dedup.methods.semantic.screening import check_stage, screening_stage
+from es_dedup.methods.semantic.sections import UNTAGGED, WHOLE, Sectioner
+from es_dedup.methods.semantic.vectors import Embedded, Section
+from es_dedup.methods.semantic.wording import Difference, Wording
+from es_dedup.text.normalise import normalise
+
+MAX_PASSAGES = 100_000  # their vectors still fit one request
+_FORMAT = 1  # raise it when sections, passages, payloads or keys come out differently
+_PASSAGE_SLACK = 0.1  # one sentence of a reworded section may fall this far under the section
+_FIRST_SCREENED = ("abstract", "claims", UNTAGGED)
+
+
+class Semantic(Method[SemanticOptions]):
+    options_type = SemanticOptions
+    default_threshold = 0.8
+    batch_size = 200
+
+    def __init__(self, threshold: float, options: SemanticOptions) -> None:
+        super().__init__(threshold, options)
+        self.screen_threshold = _given(options.screen_threshold, threshold)
+        self.removal_threshold = max(_given(options.removal_threshold, (1 + threshold) / 2), threshold)
+        self._sectioner = Sectioner(options.tags)
+        known = list(dict.fromkeys([*_FIRST_SCREENED, *self._sectioner.tags, WHOLE]))
+        self._screen_tags = options.screen_tags or known
+        if unknown := [tag for tag in self._screen_tags if tag not in known]:
+            raise SettingsError(
+                f"semantic.screen_tags: unknown tag {unknown[0]!r}. The tags are: {', '.join(known)}"
+            )
+        self.encoder = options.encoder or load_encoder(options.model, options.threads)
+        self._embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
+        self._bands_needed = bands_needed(min(self.screen_threshold, threshold))
+        self.retrieval = {
+            # Equal sections, which are found even where thousands of keepers crowd their bands.
+            "signatures": Retrieval(common=200, candidates=20),
+            "bands": Retrieval(common=2000, candidates=2 * options.list_size),
+        }
+
+    def key_settings(self) -> dict[str, Any]:
+        return {
+            "format": _FORMAT,
+            "model": self.encoder.name,
+            "bands": [BANDS, BAND_BITS],
+            "passage_bytes": self.options.passage_bytes,
+            "tags": self.options.tags,
+        }
+
+    def check(self, document: Document) -> None:
+        if not self._sectioner.has_fields(document):
+            super().check(document)
+        if len(self._sectioner.text_of(document)) > MAX_PASSAGES:
+            count = len(self._embedder.outline(document).passages)
+            if count > MAX_PASSAGES:
+                raise InputError(
+                    f"{document.origin}: the text has {count:,} sentences; "
+                    f"the semantic method's limit is {MAX_PASSAGES:,}"
+                )
+
+    def payload_keys(self, document: Document) -> list[int]:
+        return [section.digest for section in self._embedder.outline(document).sections]
+
+    def reuse(self, stored: Sequence[Document]) -> None:
+        for document in stored:
+            if document.payload:
+                self._embedder.learn(document)
+
+    def sign(self, documents: Sequence[Document]) -> Signed:
+        digests, bands = [], []
+        for document, embedded in zip(documents, self._embedder.embed(documents), strict=True):
+            document.payload = embedded.pack() if embedded else b""
+            own = [each.digest for each in embedded.sections] if embedded else []
+            digests.append(np.array(own, np.uint64))
+            bands.append(np.unique(band_hashes(embedded.section_vectors)) if embedded else digests[-1])
+        # One section is enough for a match, however many the document has.
+        share = (self._bands_needed + 0.5) / np.maximum(list(map(len, bands)), BANDS)
+        return {"signatures": _keys(digests, 0.0), "bands": _keys(bands, share)}
+
+    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+        """The score is the cosine of the section that the keeper covers least."""
+        return self._verdict(document, keeper, _pairings(document, keeper))
+
+    def search(
+        self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
+    ) -> list[tuple[Document, Verdict]]:
+        """The score of a match is the cosine of the section that brought it into the results."""
+        pairings = [_pairings(query, candidate) for candidate in candidates]
+        cosines = [{each.own.tag: each.cosine for each in own if each.other} for own in pairings]
+        tags = [each.tag for each in Embedded.unpack(query.payload).sections] if query.payload else []
+        screen_tags = [tag for tag in self._screen_tags if tag in tags] or tags
+        listed = screening_stage(cosines, screen_tags, self.screen_threshold, self.options.list_size)
+        wanted = min(top, self.options.max_results or top)
+        matches = []
+        for number, tag in check_stage(cosines, listed, tags, self.threshold, wanted):
+            candidate = candidates[number]
+            verdict = self._verdict(query, candidate, pairings[number])
+            reason = verdict.reason if verdict.duplicate or verdict.variant else "section"
+            details = {"section": tag, **verdict.details}
+            shown = Verdict(cosines[number][tag], verdict.duplicate, reason, details, verdict.variant)
+            matches.append((candidate, shown))
+        return sorted(matches, key=lambda match: (not match[1].duplicate, -match[1].score))
+
+    def _verdict(self, document: Document, keeper: Document, pairings: list[Pairing]) -> Verdict:
+        if not pairings:
+            return Verdict(0.0, False, "empty")
+        needed = _to_cover(pairings)
+        score = min(pairing.cosine for pairing in needed)
+        if max(pairing.cosine for pairing in pairings) < self.threshold:
+            return Verdict(score, False, "below_threshold")  # most candidates: read no text
+
+        own, other = self._passages(document), self._passages(keeper)
+        shown = [each for each in pairings if each in needed or each.cosine >= self.threshold]
+        links = {
+            pairing: list(link_passages(_part(own, pairing.own), _part(other, pairing.other)))
+            for pairing in shown
+            if pairing.other and pairing.cosine >= self.threshold
+        }
+        details: dict[str, Any] = {
+            "sections": [_describe(pairing, found) for pairing, found in links.items()]
+        }
+        if score < self.removal_threshold:
+            unmatched = {p.own.tag: round(p.cosine, 4) for p in needed if p not in links}
+            if unmatched:
+                return Verdict(score, False, "other_section", details | {"unmatched": unmatched})
+            return Verdict(score, False, "below_removal_threshold", details)
+        if score == 1:
+            return Verdict(score, True, "equal", details)
+        for pairing in needed:
+            for link, difference in self._differences(pairing, links[pairing], own, other):
+                details["difference"] = {
+                    "tag": pairing.own.tag,
+                    "passage": link.own,
+                    "matched_passage": link.other,
+                    "words": difference.own,
+                    "matched_words": difference.other,
+                }
+                return Verdict(score, False, difference.reason, details, variant=True)
+        return Verdict(score, True, "same_meaning", details)
+
+    def _differences(
+        self, pairing: Pairing, links: list[Link], own: Passages, other: Passages
+    ) -> Iterator[tuple[Link, Difference]]:
+        """The passages of a section that the keeper's section does not cover."""
+        if pairing.cosine == 1:
+            return
+        held = {"", *normalise(_part(other, pairing.other).texts).texts()}
+        for text, link in zip(normalise(_part(own, pairing.own).texts).texts(), links, strict=True):
+            if text in held:
+                continue
+            if link.cosine < self.removal_threshold - _PASSAGE_SLACK:
+                yield link, Difference("new_passage")
+            elif difference := self._wording.difference(link.own, link.other):
+                yield link, difference
+
+    def _passages(self, document: Document) -> Passages:
+        vectors = Embedded.unpack(document.payload).passage_vectors
+        return Passages(self._embedder.outline(document).passages, vectors)
+
+    @cached_property
+    def _wording(self) -> Wording:
+        return Wording(self._embedder.vectors)
+
+
+def _given(value: float | None, default: float) -> float:
+    return default if value is None else value
+
+
+def _keys(hashes: Sequence[Any], share: Any) -> Keys:
+    owners = np.repeat(np.arange(len(hashes)), [len(own) for own in hashes])
+    return Keys.of(owners, np.concatenate([np.empty(0, np.uint64), *hashes]), len(hashes), share)
+
+
+def _pairings(document: Document, keeper: Document) -> list[Pairing]:
+    if not document.payload or not keeper.payload:
+        return []
+    return pair_sections(Embedded.unpack(document.payload), Embedded.unpack(keeper.payload))
+
+
+def _to_cover(pairings: list[Pairing]) -> list[Pairing]:
+    """Every section; or the whole, if that is closer to a keeper which has lost its headings."""
+    *sections, last = pairings
+    if last.own.tag != WHOLE:
+        return pairings
+    return [last] if last.cosine > min(pairing.cosine for pairing in sections) else sections
+
+
+def _part(passages: Passages, section: Section | None) -> Passages:
+    return passages.part(section.start, section.stop) if section else passages.part(0, 0)
+
+
+def _describe(pairing: Pairing, links: list[Link]) -> dict[str, Any]:
+    closest = max(links, key=lambda link: (round(link.cosine, 3), len(link.own)))
+    return {
+        "tag": pairing.own.tag,
+        "matched_tag": pairing.other.tag if pairing.other else None,
+        "cosine": round(pairing.cosine, 4),
+        "passage": closest.own,
+        "matched_passage": closest.other,
+    }

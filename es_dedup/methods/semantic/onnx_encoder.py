@@ -1,0 +1,92 @@
+"""The built-in encoder: a sentence-transformers model on ONNX Runtime."""
+
+import unicodedata
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from pathlib import Path
+
+import mmh3
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+from es_dedup.errors import SettingsError
+from es_dedup.methods.semantic.model_files import ModelFiles
+from es_dedup.methods.semantic.vectors import scattered, unit
+from es_dedup.parallel import default_workers
+
+
+class OnnxEncoder:
+    """Runs one text at a time on each thread.
+
+    The 8-bit operators scale by the range of their whole input, so in a batch a text's vector
+    would depend on its neighbours. Single texts also waste nothing on padding.
+    """
+
+    def __init__(self, model: str | Path, threads: int | None = None) -> None:
+        self._files = ModelFiles(model)
+        self._threads = threads or default_workers()
+        self.name = self._files.fingerprint  # the same by hub name and from any copy of the folder
+
+    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        with ThreadPoolExecutor(self._threads) as pool:
+            return np.array(list(pool.map(partial(self._vector, *self._loaded), texts)))
+
+    @cached_property
+    def _loaded(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        # x86 processors without VNNI overflow on signed 8-bit weights; this converts them there.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            tokenizer = Tokenizer.from_file(str(self._files.tokenizer))
+            session = onnxruntime.InferenceSession(
+                self._files.graph(), options, providers=["CPUExecutionProvider"]
+            )
+        except Exception as error:  # these libraries raise bare Exception for a damaged file
+            raise SettingsError(
+                f"the model in {self._files.folder} could not be loaded: {error}"
+            ) from None
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        return tokenizer, session
+
+    def _vector(
+        self, tokenizer: Tokenizer, session: onnxruntime.InferenceSession, text: str
+    ) -> NDArray[np.float32]:
+        """A text longer than the model's window is the mean of its windows."""
+        text = text.lower() if self._files.lower_case else text
+        encoding = tokenizer.encode(text, add_special_tokens=False)
+        unread = _unread(tokenizer, encoding, text)
+        encoding.truncate(self._files.window - tokenizer.num_special_tokens_to_add(False))
+        encoding = tokenizer.post_process(encoding)
+        vectors, lengths = [], []
+        for window in (encoding, *encoding.overflowing):
+            ids = np.array([window.ids], np.int64)
+            known = {
+                "input_ids": ids,
+                "attention_mask": np.ones_like(ids),
+                "token_type_ids": np.zeros_like(ids),
+            }
+            inputs = {needed.name: known[needed.name] for needed in session.get_inputs()}
+            (tokens,) = session.run(None, inputs)[0]
+            vectors.append(tokens[0] if self._files.pooling == "cls" else tokens.mean(axis=0))
+            lengths.append(len(tokens))
+        vector = unit(np.average(vectors, axis=0, weights=lengths))
+        if not unread:
+            return vector
+        # To the model all unknown characters are one, and two texts in a script that it lacks
+        # would be equal. Their part of the vector points a way of its own instead.
+        share = min(len(unread) / len("".join(text.split())), 1)
+        own_way = unit(scattered(mmh3.hash(unread, signed=False), len(vector)))
+        return unit((1 - share) * vector + share * own_way)
+
+
+def _unread(tokenizer: Tokenizer, encoding: Encoding, text: str) -> str:
+    """The letters and symbols that are not in the model's vocabulary."""
+    unknown = {tokenizer.token_to_id("<unk>"), tokenizer.token_to_id("[UNK]")}
+    tokens = zip(encoding.ids, encoding.offsets, strict=True)
+    characters = "".join(text[start:end] for token, (start, end) in tokens if token in unknown)
+    return "".join(c for c in characters if unicodedata.category(c)[0] not in "PZC")

@@ -1,0 +1,123 @@
+"""Edits that change the meaning of a passage while leaving most of its words, and its vector."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from es_dedup.methods.semantic.passages import size_of
+from es_dedup.methods.semantic.statements import (
+    changed_figure,
+    changed_negation,
+    opposite_direction,
+)
+from es_dedup.methods.semantic.vectors import Stored, unit
+from es_dedup.text.normalise import normalise
+from es_dedup.text.words import Segmenter
+
+_FEW_BYTES = 15  # the model finds most texts of under five characters alike
+_MOSTLY = 0.7  # with this share of words in common, a passage is an edit and no rewording
+_SAME_THING, _SAME_ACT = 0.85, 0.7  # the cosine of synonyms; related nouns also score high
+_CLAUSE_BYTES = 18  # feature words that say something of their own
+_MUCH_LONGER = 1.7
+
+_NAME_TAGS = ("nr", "nrt", "ns", "nt")  # jieba's people, places and organisations
+_LATIN_NAME = re.compile(r"(?<![A-Za-z])(?:(?<=[^.!?] )[A-Z][a-z]++|[A-Z][a-z]*+[A-Z][A-Za-z]*+)")
+_HAN = re.compile("[\u3400-\u9fff]")
+_CONJUNCTIONS = frozenset(["和", "与", "及", "以及", "或", "或者", "跟", "同", "and", "or"])
+
+
+class Difference(NamedTuple):
+    """Why a passage does not say what another says, with the words concerned."""
+
+    reason: str
+    own: str = ""
+    other: str = ""
+
+
+class Wording:
+    def __init__(self, embed: Callable[[Iterable[str]], Stored]) -> None:
+        import rjieba
+
+        self._embed, self._tag = embed, rjieba.tag
+        self._segmenter = Segmenter()
+
+    def difference(self, passage: str, other: str) -> Difference | None:
+        """For two passages whose vectors are close: what tells them apart all the same."""
+        own, others = normalise([passage, other]).texts()
+        if own == others:
+            return None
+        checks = (
+            ("figures", changed_figure),
+            ("negation", changed_negation),
+            ("opposite", opposite_direction),
+        )
+        for reason, check in checks:
+            if found := check(own, others):
+                return Difference(reason, *found)
+        if min(size_of(own), size_of(others)) < _FEW_BYTES:
+            return Difference("few_words")
+        if size_of(own) > _MUCH_LONGER * size_of(others):
+            return Difference("addition")
+        if bool(_HAN.search(own)) != bool(_HAN.search(others)):
+            return None  # a translation has no words in common
+
+        names = [name for name in self._names(passage, own) if name not in others]
+        other_names = [name for name in self._names(other, others) if name not in own]
+        if names and other_names:
+            return Difference("name", names[0], other_names[0])
+        words, other_words = self._segmenter.cut(own), self._segmenter.cut(others)
+        words, other_words = ([w for w in side if w != " "] for side in (words, other_words))
+        shared = (Counter(words) & Counter(other_words)).total()
+        if shared < _MOSTLY * min(len(words), len(other_words)):
+            return None
+        return _exchange(words, other_words) or next(self._edits(words, other_words), None)
+
+    def _names(self, passage: str, normalised: str) -> list[str]:
+        chinese = [word for word, tag in self._tag(normalised) if tag in _NAME_TAGS]
+        return chinese + [name.lower() for name in _LATIN_NAME.findall(passage)]
+
+    def _edits(self, words: list[str], others: list[str]) -> Iterator[Difference]:
+        """Words put in the place of others that are no synonyms, and clauses added."""
+        own_only = set(words) - set(others) - self._segmenter.stop_words
+        other_only = set(others) - set(words) - self._segmenter.stop_words
+        matcher = SequenceMatcher(None, words, others, autojunk=False)
+        for _, start, stop, other_start, other_stop in matcher.get_opcodes():
+            put, taken = words[start:stop], others[other_start:other_stop]
+            new = _joined([word for word in put if word in own_only])
+            old = _joined([word for word in taken if word in other_only])
+            if size_of(new) - size_of(old) >= _CLAUSE_BYTES:
+                yield Difference("addition", _joined(put), _joined(taken))
+            elif new and old and not self._are_synonyms(new, old):
+                yield Difference("wording", new, old)
+
+    def _are_synonyms(self, first: str, second: str) -> bool:
+        # jieba tags nouns n..., and the words of other scripts eng or x.
+        are_things = all(
+            any(tag[0] in "nex" for _, tag in self._tag(side)) for side in (first, second)
+        )
+        vectors = unit(self._embed([first, second]))
+        return bool(vectors[0] @ vectors[1] >= (_SAME_THING if are_things else _SAME_ACT))
+
+
+def _exchange(words: list[str], others: list[str]) -> Difference | None:
+    """Two words that changed places around a third: A sued B, and B sued A.
+
+    A clause that moves as a whole leaves no three words in reverse order.
+    """
+    counts, other_counts = Counter(words), Counter(others)
+    once = [word for word in words if counts[word] == other_counts[word] == 1]
+    places = [others.index(word) for word in once]
+    for middle, place in enumerate(places):
+        if once[middle] not in _CONJUNCTIONS:
+            before = [n for n in range(middle) if places[n] > place]
+            after = [n for n in range(middle + 1, len(once)) if places[n] < place]
+            if before and after:
+                return Difference("word_order", once[before[-1]], once[after[0]])
+    return None
+
+
+def _joined(words: Sequence[str]) -> str:
+    text = "".join(words)
+    return text if _HAN.search(text) else " ".join(words)
