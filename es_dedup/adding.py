@@ -84,7 +84,7 @@ def _number(entries: list[Entry], stored: Mapping[str, Entry]) -> bool:
 def _keep_places(
     pending: list[Entry], stored: Mapping[str, Entry], engine: Engine, store: OpenSearchStore
 ) -> set[str]:
-    """An edited document keeps its place; one that was rewritten arrives anew. Returns the former."""
+    """Edited documents keep their places, and are returned. A rewritten one arrives anew."""
     changed = [entry for entry in pending if entry.document.id in stored]
     is_empty = sign(engine, store, [entry.document for entry in changed]).is_empty()
     edited = set()

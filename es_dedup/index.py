@@ -90,7 +90,7 @@ class DedupIndex:
         # Input that is bad from the start leaves no index behind.
         first = next(batches, None)
         if is_new and intake.finished:
-            intake.require_rank()
+            intake.require_named()
         profile = self._create(profile)
         tally = Tally(summary := self._summary(profile))
         for batch in chain(filter(None, [first]), batches):

@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
-from es_dedup.documents import STRING_FIELDS, Document, Record, Rejected, value_at
+from es_dedup.documents import STRING_FIELDS, Document, Record, Rejected, has_field, value_at
 from es_dedup.encoding import digest, encode
 from es_dedup.errors import InputError
 from es_dedup.methods.base import Method
@@ -34,7 +34,8 @@ class Intake:
         self._method = method
         self._on_reject = on_reject
         self._rank = ranking(settings.keep or method.default_keep)
-        self._any_ranked = False
+        self._any_ranked = self._accepted = False
+        self._unseen = settings.named_fields
 
     def numbered(self, records: Records, *, distinct_ids: bool = True) -> Iterator[Document]:
         """A record with no id is named by its file and line, or by its position from 0."""
@@ -72,8 +73,12 @@ class Intake:
 
             yield from self._documents(records, identify)
 
-    def require_rank(self) -> None:
-        """After the last record: a `keep` that ranked nothing is a slip of the pen."""
+    def require_named(self) -> None:
+        """After the last record: a field that was named and never found is a slip of the pen."""
+        if not self._accepted:
+            return
+        for role, path in self._unseen.items():
+            raise InputError(f"the {role} field is {path!r}, but no record has such a field")
         if self._settings.keep and self._rank and not self._any_ranked:
             raise InputError(f"keep is {self._settings.keep!r}, but no record has such a value")
 
@@ -81,7 +86,6 @@ class Intake:
         self, records: Records, identify: Callable[[Document], None]
     ) -> Iterator[Document]:
         fields = self._settings.fields
-        accepted = False
         for number, item in enumerate(self._items(records), 1):
             if isinstance(item, str):
                 item = Document({"text": item}, STRING_FIELDS, line=number)
@@ -98,7 +102,7 @@ class Intake:
                 except InputError as error:
                     item = Rejected(str(error), item.record)
                 else:
-                    accepted = True
+                    self._accepted = True
                     yield item
                     continue
             if self._on_reject is None:
@@ -108,10 +112,8 @@ class Intake:
             self.rejected += 1
             self._on_reject(item)
         self.finished = True
-        if not accepted:
-            self._any_ranked = True
-            if self.rejected:
-                raise InputError(f"no record could be used. The first: {first_message}")
+        if self.rejected and not self._accepted:
+            raise InputError(f"no record could be used. The first: {first_message}")
 
     def _items(self, records: Records) -> Records:
         if isinstance(records, str | bytes | Mapping | os.PathLike):
@@ -139,6 +141,10 @@ class Intake:
             _check_id(document)
         if document.id == RESERVED_ID:
             raise InputError(f"{_where(document)}: the id {RESERVED_ID!r} is reserved")
+        for role in list(self._unseen):
+            path = getattr(document.fields, role)
+            if document.fields is STRING_FIELDS or has_field(document.record, path):
+                del self._unseen[role]
         if self._rank:
             document.rank = self._rank(document)
             self._any_ranked |= document.rank != UNRANKED

@@ -53,7 +53,7 @@ def deduplicate(
     first = len(batch)
     intake = Intake(settings, method, on_reject)
     engine.sign(arriving(intake.numbered(records)), batch)
-    intake.require_rank()
+    intake.require_named()
     decisions = engine.decide(batch)
 
     summary = Summary(settings.method_name, method.threshold, method.passes)

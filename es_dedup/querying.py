@@ -22,8 +22,8 @@ def filters_for(where: Where | None, declared: Sequence[str]) -> dict[str, list[
     for path in where or {}:
         if path not in declared:
             raise SettingsError(
-                f"the index cannot filter on {path!r}. Fields are declared with --filter-field when "
-                f"it is created; this one has: {', '.join(declared) or 'none'}"
+                f"the index cannot filter on {path!r}. Fields are declared with --filter-field "
+                f"when it is created; this one has: {', '.join(declared) or 'none'}"
             )
     return {path: filter_terms(path, value) for path, value in (where or {}).items()}
 

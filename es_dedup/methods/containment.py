@@ -27,17 +27,18 @@ _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def sign(texts: Normalised, threshold: float, salts: Hashes | None = None) -> Keys:
-    """Sampled shingles of each text, and a hash of all of it, mixed with its salt."""
+    """Sampled shingles of each text, a hash of all of it, and that hash mixed with its salt."""
     size = len(texts.starts) - 1
     sample = shingles(texts, SHINGLE_UNITS, WINDOW, LEAST_KEYS)
     filled = np.flatnonzero(texts.lengths)
-    digests = texts.digests() if salts is None else texts.digests() ^ salts
+    digests = texts.digests()[filled]
+    salted = digests if salts is None else digests ^ salts[filled]
     # A longer text holds only the winnowed keys of a short one, not the extra ones.
     winnowed = np.maximum(sample.units - SHINGLE_UNITS - WINDOW, 0) * 2 / (WINDOW + 1)
     # At a score of 0.8 a copy holds some 0.7 of the keys; asking for 0.29 allows for bad luck.
     share = 0.45 * threshold**2 * np.minimum(winnowed / LEAST_KEYS, 1)
-    owners = np.concatenate([sample.owners, filled])
-    return Keys.of(owners, np.concatenate([sample.hashes, digests[filled]]), size, share)
+    owners = np.concatenate([sample.owners, filled, filled])
+    return Keys.of(owners, np.concatenate([sample.hashes, digests, salted]), size, share)
 
 
 class Sliced(NamedTuple):

@@ -1,5 +1,6 @@
 """Reasons to keep both texts although one holds most of the other."""
 
+import re
 from typing import Any, NamedTuple
 
 from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, held, runs
@@ -10,6 +11,11 @@ from es_dedup.text.normalise import normalise
 
 _FEW_EDITS = 2  # up to here every difference is taken as meant; past it, some are slips
 _OPENING_WORDS = 5
+_SHORT_SLICES, _LONG_SLICES = 120, 250
+_PLACEHOLDER_CHARACTERS = 30
+_NUMBER = re.compile(
+    r"\d[\d.]*\d"
+)  # a price, a date or an issue; a lone digit is too often a count
 _NEGATION_CHARACTERS = 5000  # one negation does not make a longer text another document
 
 
@@ -31,9 +37,41 @@ def objection(containment: Containment, measure: Measure, threshold: float) -> O
     is_close = edits <= _FEW_EDITS and len(own.text) <= _NEGATION_CHARACTERS
     if is_close and (passage := flipped_negation(own.text, other.text)):
         return Objection("negation", {"passage": passage})
-    if _own_openings(containment, measure):
+    if edits <= _FEW_EDITS and _own_openings(containment, measure):
         return Objection("opening", {})
     return None
+
+
+def title_objection(
+    containment: Containment, measure: Measure, title: str, other_title: str
+) -> Objection | None:
+    """Reposts are retitled, so titles part two texts only where the text says too little."""
+    slices = len(measure.own.distinct)
+    if not title or not other_title or title == other_title or slices > _LONG_SLICES:
+        return None
+    if slices > _SHORT_SLICES and (measure.equal or not _NUMBER.search(title)):
+        return None
+    title, other_title = normalise([title, other_title]).texts()
+    own, other = f"{title} {measure.own.text}", f"{other_title} {measure.other.text}"
+    words = containment.segmenter.words
+    if len(measure.own.text) < _PLACEHOLDER_CHARACTERS:
+        # A text such as "see the pictures" stands in for the content, which only the title names.
+        own_words, other_words = set(words(title)), set(words(other_title))
+        differs = 2 * len(own_words & other_words) <= min(len(own_words), len(other_words))
+        if own_words and other_words and (differs or changed_figures(title, other_title)):
+            return Objection("title", {})
+    if _own_number(title, other) and _own_number(other_title, own):
+        return Objection("title", {})
+    if slices <= _SHORT_SLICES:
+        # A caption under a shared introduction: the little that is new is what the title is about.
+        new = (w for w in words(title) if len(w) > 1 and w not in other)
+        if any(word in measure.own.text for word in new):
+            return Objection("title", {})
+    return None
+
+
+def _own_number(title: str, other: str) -> bool:
+    return any(number not in other for number in _NUMBER.findall(title))
 
 
 def exceeds(score: float, threshold: float) -> bool:
@@ -57,13 +95,14 @@ def _is_abridged(shorter: str, longer: str) -> bool:
 
 
 def _own_openings(containment: Containment, measure: Measure) -> bool:
-    """Does each text open with words of its own? Then what they share may be a mere footer.
+    """Are these two openings before one and the same passage? Then that may be a mere footer.
 
     This holds before any keeper has shown the footer to be boilerplate.
     """
     if measure.shared[:_OPENING_WORDS].any():
         return False
-    if held(measure.other.slices[:_OPENING_WORDS], measure.own.distinct).any():
+    other_shared = held(measure.other.slices, measure.own.distinct)
+    if other_shared[:_OPENING_WORDS].any() or len(runs(~other_shared)) > _FEW_EDITS:
         return False
     own, other = (containment.sliced(_story(side.given)) for side in (measure.own, measure.other))
     openings = []

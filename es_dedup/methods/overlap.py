@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
 from es_dedup.documents import Document, value_at
 from es_dedup.methods import containment
 from es_dedup.methods.base import Method, Options, Signed, Verdict
-from es_dedup.methods.containment import Containment
-from es_dedup.methods.objections import exceeds, objection
+from es_dedup.methods.containment import FEW_SLICES, Containment, Measure
+from es_dedup.methods.objections import exceeds, objection, title_objection
 from es_dedup.text.normalise import normalise
 from es_dedup.text.words import Segmenter
 
@@ -35,32 +36,41 @@ class Overlap(Method[OverlapOptions]):
 
     def sign(self, documents: Sequence[Document]) -> Signed:
         texts = normalise([_compared_text(document) for document in documents])
-        return {"signatures": containment.sign(texts, self.threshold)}
+        # Many titles can share one short text, whose keys are then common. These keys are not.
+        short = np.flatnonzero(texts.lengths < _SHORT_CHARACTERS)
+        titles = [_title(documents[position]) for position in short]
+        salts = np.zeros(len(documents), np.uint64)
+        if any(titles):
+            salts[short] = np.where(list(map(bool, titles)), normalise(titles).digests(), 0)
+        return {"signatures": containment.sign(texts, self.threshold, salts)}
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self._containment.prepare(map(_compared_text, documents))
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         text, other = _compared_text(document), _compared_text(keeper)
-        if text == other:
+        title, other_title = _title(document), _title(keeper)
+        if text == other and title == other_title:
             return _EQUAL
         measure = self._containment.measure(text, other, common)
-        if measure.equal:
-            return _EQUAL
         details = {"contains": round(measure.contains, 4)}
         if not exceeds(measure.score, self.threshold):
-            reason = "below_threshold"
-            if exceeds(measure.plain_score, self.threshold):
-                reason = "boilerplate"
-            elif exceeds(measure.contains, self.threshold):
-                reverse = self._containment.measure(other, text, common)
-                if exceeds(reverse.score, self.threshold):
-                    found = objection(self._containment, reverse, self.threshold)
-                    reason = reason if found else "contains"
-            return Verdict(measure.score, False, reason, details)
-        if found := objection(self._containment, measure, self.threshold):
+            return Verdict(measure.score, False, self._shortfall(measure, common), details)
+        found = objection(self._containment, measure, self.threshold) or title_objection(
+            self._containment, measure, title, other_title
+        )
+        if found:
             return Verdict(measure.score, False, found.reason, details | found.details)
-        return Verdict(measure.score, True, "overlap", details)
+        return _EQUAL if measure.equal else Verdict(measure.score, True, "overlap", details)
+
+    def _shortfall(self, measure: Measure, common: Set[int]) -> str:
+        if exceeds(measure.plain_score, self.threshold):
+            return "boilerplate"
+        if exceeds(measure.contains, self.threshold):
+            reverse = self._containment.measure(measure.other.given, measure.own.given, common)
+            if exceeds(reverse.score, self.threshold) and len(reverse.own.distinct) >= FEW_SLICES:
+                return "contains"
+        return "below_threshold"
 
     def worth_showing(self, verdict: Verdict) -> bool:
         if verdict.reason == "few_words":
@@ -69,6 +79,12 @@ class Overlap(Method[OverlapOptions]):
 
 
 _EQUAL = Verdict(1.0, True, "equal")
+_SHORT_CHARACTERS = 64
+
+
+def _title(document: Document) -> str:
+    title = value_at(document.record, document.fields.title)
+    return title if isinstance(title, str) else ""
 
 
 def _compared_text(document: Document) -> str:

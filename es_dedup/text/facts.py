@@ -11,28 +11,43 @@ from es_dedup.text.numerals import NUMERAL, value_of
 
 _NUMERALS = "0-9零〇一二两三四五六七八九十百千万亿"
 _FIGURE = re.compile(rf"([-{_NUMERALS}][{_NUMERALS}]*+(?:[- .:/*][{_NUMERALS}]++)*+)")
+# In English, dates and small numbers are words.
+_NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen
+    fourteen fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy
+    eighty ninety hundred thousand first second third fourth fifth january february march april may
+    june july august september october november december"""
+_ENGLISH = rf"[0-9]++|\b(?:{'|'.join(_NUMBER_WORDS.split())})\b"
+_ENGLISH_FIGURE = re.compile(rf"(-?(?:{_ENGLISH})(?:[- .:/*](?:{_ENGLISH}))*+)")
 _NEGATION = re.compile(r"没有|并非|[不没未无非勿莫否]|\b(?:not|no|never) |(?<=[a-z])n?ot |nt\b")
 
 # Context, in Chinese characters, that shows two figures to stand in the same place.
 _ONE_SIDE, _BOTH_SIDES = 6, 2
 _LETTERS_PER_CHARACTER = 3
 
+Place = tuple[str, str]  # what comes before and after a figure, other figures masked
+
 
 def changed_figures(text: str, other: str) -> list[tuple[str, str]]:
     """The figures of `text` that stand where `other` has another figure, each with that one."""
-    parts, other_parts = _FIGURE.split(text), _FIGURE.split(other)
+    pattern, scale = (
+        (_ENGLISH_FIGURE, _LETTERS_PER_CHARACTER) if _is_alphabetic(text) else (_FIGURE, 1)
+    )
+    parts, other_parts = pattern.split(text), pattern.split(other)
     if len(parts) == 1 or parts[1::2] == other_parts[1::2]:
         return []
-    scale = _LETTERS_PER_CHARACTER if _is_alphabetic(text) else 1
-    places, other_places = _places(parts, scale), _places(other_parts, scale)
-    changes = set()
-    for place in places.keys() & other_places.keys():
-        own, others = places[place], other_places[place]
-        if own != others:
-            own, others = _by_value(own), _by_value(others)
-            if own - others and others - own:
-                changes.add((min(own - others), min(others - own)))
-    return sorted(changes)
+    own = list(_placed(parts, scale))
+    own_at, other_at = _by_place(iter(own)), _by_place(_placed(other_parts, scale))
+    changes = {}
+    for figure, places in own:
+        if figure in changes or any(figure in other_at.get(place, ()) for place in places[1:]):
+            continue
+        for place in places:
+            others = other_at.get(place, {})
+            if figure not in others and len(others) < 50:  # more, and it is no one place
+                rivals = [each for each in others if each not in own_at[place]]
+                if rivals and not any(_agree(figure, rival) for rival in rivals):
+                    changes[figure] = rivals[0]
+    return list(changes.items())
 
 
 def flipped_negation(text: str, other: str) -> str | None:
@@ -48,32 +63,43 @@ def flipped_negation(text: str, other: str) -> str | None:
     return None
 
 
-def _places(parts: list[str], scale: int) -> dict[tuple[str, str], set[str]]:
-    """For each context, the figures found in it. `parts` alternates text and figures."""
-    places = defaultdict(set)
-    for place, figure in _contexts(parts, _ONE_SIDE * scale, _BOTH_SIDES * scale):
-        places[place].add(figure)
-    return places
-
-
-def _contexts(parts: list[str], wide: int, narrow: int) -> Iterator[tuple[tuple[str, str], str]]:
+def _placed(parts: list[str], scale: int) -> Iterator[tuple[str, list[Place]]]:
+    """Each figure with its narrow place, then its wide ones. `parts` is text, figure, text..."""
+    wide, narrow = _ONE_SIDE * scale, _BOTH_SIDES * scale
     edge = "\0" * wide
     masked = edge + "#".join(parts[::2]) + edge
     at = wide - 1
     for between, figure in zip(parts[::2], parts[1::2], strict=False):
         at += len(between) + 1
         before, after = masked[at - wide : at], masked[at + 1 : at + 1 + wide]
-        yield (before[-narrow:], after[:narrow]), figure
+        places = [(before[-narrow:], after[:narrow])]
         if before != edge:
-            yield (before, ""), figure
+            places.append((before, ""))
         if after != edge:
-            yield ("", after), figure
+            places.append(("", after))
+        yield figure, places
 
 
-def _by_value(figures: set[str]) -> set[str]:
-    """三 is 3, and a number that a hard wrap has broken is whole again."""
-    return {NUMERAL.sub(lambda n: value_of(n[0]), figure.replace(" ", "")) for figure in figures}
+def _by_place(placed: Iterator[tuple[str, list[Place]]]) -> dict[Place, dict[str, None]]:
+    figures: dict[Place, dict[str, None]] = defaultdict(dict)  # a set that keeps its order
+    for figure, places in placed:
+        for place in places:
+            figures[place][figure] = None
+    return figures
+
+
+def _agree(figure: str, other: str) -> bool:
+    """三 is 3, a number that a hard wrap has broken is whole, and a list may be cut short."""
+    if f" {figure} " in f" {other} " or f" {other} " in f" {figure} ":
+        return True
+    return not _values(figure).isdisjoint(_values(other))
+
+
+def _values(figure: str) -> set[str]:
+    spellings = {figure, figure.replace(" ", "")}
+    return {NUMERAL.sub(lambda numeral: value_of(numeral[0]), each) for each in spellings}
 
 
 def _is_alphabetic(text: str) -> bool:
-    return text.count(" ") * 12 > len(text)
+    sample = text[:2000]
+    return len(sample.encode(errors="replace")) < 1.5 * len(sample)

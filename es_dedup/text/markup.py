@@ -10,10 +10,10 @@ import re
 _INLINE = """a abbr acronym b bdi bdo big cite code data del dfn em font i ins kbd label mark nobr q
     rp rt ruby s samp small span strike strong sub sup time tt u var wbr""".split()  # noqa: SIM905
 _BLOCK = """address area article aside audio base blockquote body br button canvas caption center
-    col colgroup dd details dialog div dl dt embed fieldset figcaption figure footer form frame h1 h2
-    h3 h4 h5 h6 head header hr html iframe img input legend li link main map marquee menu meta nav
-    noscript object ol optgroup option p param picture pre section select source summary table tbody
-    td textarea tfoot th thead title tr track ul video script style template svg path
+    col colgroup dd details dialog div dl dt embed fieldset figcaption figure footer form frame h1
+    h2 h3 h4 h5 h6 head header hr html iframe img input legend li link main map marquee menu meta
+    nav noscript object ol optgroup option p param picture pre section select source summary table
+    tbody td textarea tfoot th thead title tr track ul video script style template svg path
     """.split()  # noqa: SIM905
 _BARE_ATTRIBUTES = """allowfullscreen alt async autoplay checked controls defer disabled hidden
     itemscope loop muted noshade nowrap readonly required selected""".split()  # noqa: SIM905

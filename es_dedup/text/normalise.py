@@ -5,6 +5,7 @@ or two numbers would otherwise run together.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import mmh3
@@ -45,15 +46,12 @@ class Normalised(NamedTuple):
 
     def texts(self) -> list[str]:
         whole, starts = from_codes(self.codes), self.starts.tolist()
-        return [whole[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+        return [whole[start:end] for start, end in pairwise(starts)]
 
     def digests(self) -> Hashes:
         """A hash of each whole text."""
         data, starts = self.codes.data, self.starts.tolist()
-        hashed = [
-            mmh3.mmh3_x64_128_digest(data[start:end])
-            for start, end in zip(starts, starts[1:], strict=False)
-        ]
+        hashed = [mmh3.mmh3_x64_128_digest(data[start:end]) for start, end in pairwise(starts)]
         return np.frombuffer(b"".join(hashed), "<u8")[::2]
 
 

@@ -49,15 +49,19 @@ class Segmenter:
         return [word for word in self.cut(text) if word not in stop_words]
 
 
-def word_list(path: Path) -> Iterator[str]:
-    """The lines of a user's UTF-8 list, without blank lines and `#` comments."""
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """The lines of a user's UTF-8 table, from 1, without blank lines and `#` comments."""
     try:
-        lines = path.read_text("utf-8-sig").splitlines()
+        lines = path.read_text("utf-8-sig").split("\n")
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    return (line for line in map(str.strip, lines) if line and not line.startswith("#"))
+    return ((n, line) for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#"))
+
+
+def word_list(path: Path) -> Iterator[str]:
+    return (line.strip() for _, line in numbered_lines(path))
 
 
 @cache

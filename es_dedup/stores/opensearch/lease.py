@@ -105,7 +105,7 @@ class Lease:
             return True
 
     def _read(self) -> dict[str, Any] | None:
-        # A replica may be a write behind, which only delays a waiter or fails its conditional write.
+        # A replica may be a write behind: that only delays a waiter, or fails its write.
         return next(self._transport.get([RESERVED_ID]), None)
 
 

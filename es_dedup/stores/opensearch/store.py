@@ -168,7 +168,7 @@ class OpenSearchStore:
                 raise ServerError(f"the server cut the aggregation on {field!r} short")
             if answer["hits"]["total"]["value"] < _VISITS:
                 return buckets
-            # The search may have stopped early. What it has shown to be common need not be seen again.
+            # The search may have stopped early. Ask again, without what it has shown to be common.
             settled = [bucket for bucket in buckets if bucket.documents > most]
             if sum(bucket.documents for bucket in settled) < _VISITS / 2 and len(some) > 1:
                 raise TooLarge("the aggregation matches too many documents")

@@ -115,7 +115,7 @@ class Transport:
     def in_parts(
         self, ask: Callable[[Sequence[T]], list[Any]], items: Sequence[T], most: int
     ) -> Iterator[Any]:
-        """Ask about `most` items at a time, side by side, and about fewer where that is too many."""
+        """Ask about `most` items at a time, side by side, or fewer where that is too many."""
         parts = [items[start : start + most] for start in range(0, len(items), most)]
         for answers in map_ahead(lambda part: _halving(ask, part), parts, self.workers):
             yield from answers
@@ -173,9 +173,7 @@ class Transport:
             return MissingIndex(f"there is no index {self.index!r}")
         if "flood-stage watermark" in cause or "No space left on device" in cause:
             # It comes as a 429, but waiting does not help.
-            return ServerError(
-                f"the server's disk is full; free space on it and run again. {message}"
-            )
+            return ServerError(f"the server's disk is full; free some and run again. {message}")
         if status == 413 or "too_many_buckets_exception" in cause:
             return TooLarge(f"the request is too large for the server. {message}")
         if status == 409:

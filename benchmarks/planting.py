@@ -1,0 +1,119 @@
+"""Reposts planted among real articles, so that recall can be counted."""
+
+import random
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import opencc
+
+Record = dict[str, Any]
+
+_SENTENCE = re.compile(r"[^。！？]*[。！？]+[”’」]?\s*|[^。！？]+")
+_ENGLISH_SENTENCE = re.compile(r".+?(?:[.!?]\"?\s+|$)", re.DOTALL)
+_OUTLETS = ("东川日报", "海城晚报", "北岭新闻网", "江湾都市报", "云溪在线")
+_NAMES = ("林舟", "许青禾", "周远", "沈一帆", "陆小满", "何知行")
+
+
+def sentences(text: str) -> list[str]:
+    return (_ENGLISH_SENTENCE if text.isascii() else _SENTENCE).findall(text)
+
+
+def edited(text: str, rng: random.Random) -> str:
+    """One slip for each 60 characters, or each 40 English words: dropped, added or replaced."""
+    units = text.split(" ") if text.isascii() else list(text)
+    letters = [unit for unit in units if unit.isalpha()] or units
+    for _ in range(max(len(text.split()) // 40 if text.isascii() else len(units) // 60, 1)):
+        at, stray = rng.randrange(len(units)), rng.choice(letters)
+        units[at : at + 1] = rng.choice([[], [stray], [units[at], stray]])
+    return (" " if text.isascii() else "").join(units)
+
+
+def excerpted(text: str, rng: random.Random) -> str:
+    """Whole sentences, from a fifth to two thirds of the text."""
+    parts = sentences(text)
+    wanted = max(len(text) * rng.uniform(0.2, 0.67), 250 if text.isascii() else 100)
+    start = end = rng.randrange(len(parts))
+    while len("".join(parts[start:end])) < wanted and end - start < len(parts):
+        start, end = (start, end + 1) if end < len(parts) else (start - 1, end)
+    return "".join(parts[start:end])
+
+
+def reordered(text: str, rng: random.Random) -> str:
+    paragraphs = re.split(r"\n {2,}" if text.isascii() else "\n", text)
+    rng.shuffle(paragraphs)
+    return "\n".join(paragraphs)
+
+
+def wrapped(text: str, rng: random.Random) -> str:
+    day = rng.randint(1, 28)
+    if text.isascii():
+        return f"By Alex Marsh\nLEEDS, May {day} (Wire) - {text}\nCopyright Northern Courier."
+    outlet, reporter, editor = rng.choice(_OUTLETS), *rng.sample(_NAMES, 2)
+    return (
+        f"{outlet}5月{day}日讯（记者 {reporter}）{text}\n"
+        f"（责任编辑：{editor}）本文来源：{outlet}，未经授权不得转载。"
+    )
+
+
+def traditional(text: str, rng: random.Random) -> str:
+    return text.upper() if text.isascii() else _converter().convert(text)
+
+
+def html(text: str, rng: random.Random) -> str:
+    paragraphs = text.replace("&", "&amp;").replace("<", "&lt;").split("\n")
+    body = "".join(f'<p style="text-indent:2em">&nbsp;{each}</p>' for each in paragraphs)
+    return f'<div class="article">{body}<script>track({rng.randrange(999)});</script></div>'
+
+
+def repunctuated(text: str, rng: random.Random) -> str:
+    marks = {
+        "，": ", ",
+        "。": ". ",
+        "！": "!",
+        "？": "?",
+        "、": "，",
+        "“": "「",
+        "”": "」",
+        '"': "“",
+    }
+    return re.sub(r"(?<=[a-z]),", ";", text).translate(str.maketrans(marks))
+
+
+KINDS: dict[str, Callable[[str, random.Random], str]] = {
+    kind.__name__: kind
+    for kind in (edited, excerpted, reordered, wrapped, traditional, html, repunctuated)
+}
+
+
+def plant(records: Sequence[Record], count: int, seed: int = 0) -> list[Record]:
+    """Reposts of `count` of the records with 300 characters or more, the kinds taking turns."""
+    rng = random.Random(seed)
+    sources = [record for record in records if len(record["text"].strip()) >= 300]
+    kinds = list(KINDS)
+    return [
+        {
+            **source,
+            "id": f"repost-{number}",
+            "text": KINDS[kind](source["text"], rng),
+            "repost_of": source["id"],
+            "kind": kind,
+        }
+        for number, source in enumerate(rng.sample(sources, min(count, len(sources))))
+        for kind in [kinds[number % len(kinds)]]
+    ]
+
+
+def recall(reposts: Iterable[Record], keepers: Mapping[str, str]) -> dict[str, float]:
+    """By kind and in all: the share of reposts removed. `keepers` maps duplicates to theirs."""
+    found: dict[str, list[bool]] = {}
+    for repost in reposts:
+        for kind in (repost["kind"], "all"):
+            found.setdefault(kind, []).append(repost["id"] in keepers)
+    return {kind: sum(flags) / len(flags) for kind, flags in found.items()}
+
+
+@cache
+def _converter() -> opencc.OpenCC:
+    return opencc.OpenCC("s2t")
