@@ -37,6 +37,7 @@ _TOPIC = "题目"  # a question's text, or the title of anything else
 _OPTION = re.compile(
     r"[a-j]|(?:选项|答案|备选|option|choice|answer|opt?)([a-j1-9一二三四五六])|[a-j]选?项"
 )
+_OPTION_MARKS = "abcdefghij123456789一二三四五六"
 _FIRST_OPTIONS = frozenset("ab12一二")
 _NOTE = re.compile(r"(?<=\w)\s*[(\[【][^()\[\]【】]*[)\]】]\W*$")  # as in 题干（必填）
 _SIMPLIFIED = str.maketrans(
@@ -163,4 +164,6 @@ def _option_columns(names: Sequence[str], in_text: Sequence[str]) -> list[str]:
     matches = {name: _OPTION.fullmatch(_stem(name)) for name in names if name not in in_text}
     marks = {name: match[1] or match[0][0] for name, match in matches.items() if match}
     only_a_and_b = set(marks) == {"a", "b"}  # in lower case these are anybody's field names
-    return [] if only_a_and_b or len(_FIRST_OPTIONS & set(marks.values())) < 2 else list(marks)
+    if only_a_and_b or len(_FIRST_OPTIONS & set(marks.values())) < 2:
+        return []
+    return sorted(marks, key=lambda name: _OPTION_MARKS.index(marks[name]))

@@ -31,7 +31,9 @@ def read(source: Source, delimiter: str) -> Iterator[Row | Rejected]:
         head = stream.head_text
         declared = _DECLARED.match(head)
         delimiter = declared[1] if declared else _delimiter(source, head, delimiter)
-        lines = _split(source.name, stream.lines(source.name), delimiter)
+        names, _ = _first_rows(source, head, delimiter)
+        spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])  # `id, text`
+        lines = _split(source.name, stream.lines(source.name), delimiter, spaced)
         first = list(islice(lines, bool(declared), grid.LOOK_AHEAD))
         if not first:
             return
@@ -60,16 +62,21 @@ def _delimiter(source: Source, head: str, usual: str) -> str:
     """The delimiter that shows most known headers, or else that makes the widest even table."""
 
     def merit(delimiter: str) -> tuple[int, int]:
-        lines = _split(source.name, io.StringIO(head, newline=""), delimiter)
-        rows = [line.cells for line in islice(lines, grid.LOOK_AHEAD)] or [[]]
-        header = rows[grid.header_position(rows, source.columns)]
+        header, rows = _first_rows(source, head, delimiter)
         even = sum(len(row) == len(header) > 1 for row in rows)
         return source.columns.known(header), even
 
     return max(dict.fromkeys(usual + ",\t;|"), key=merit)
 
 
-def _split(name: str, lines: Iterable[str], delimiter: str) -> Iterator[_Line]:
+def _first_rows(source: Source, head: str, delimiter: str) -> tuple[list[str], list[list[str]]]:
+    """The header and the first rows, if this were the delimiter."""
+    lines = _split(source.name, io.StringIO(head, newline=""), delimiter, spaced=False)
+    rows = [line.cells for line in islice(lines, grid.LOOK_AHEAD)] or [[]]
+    return rows[grid.header_position(rows, source.columns)], rows
+
+
+def _split(name: str, lines: Iterable[str], delimiter: str, spaced: bool) -> Iterator[_Line]:
     """The records that are not empty."""
     taken: list[str] = []
     number = 1
@@ -84,7 +91,7 @@ def _split(name: str, lines: Iterable[str], delimiter: str) -> Iterator[_Line]:
             taken.append(line)
             yield line
 
-    reader = csv.reader(feed(), delimiter=delimiter, strict=True)
+    reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced)
     while True:
         fault = ""
         try:
@@ -95,7 +102,7 @@ def _split(name: str, lines: Iterable[str], delimiter: str) -> Iterator[_Line]:
             cells, fault = [], "a double quote is not closed, or not doubled inside a quoted cell"
             if len(taken) > 1:
                 fault += f" (the record runs to line {number + len(taken) - 1})"
-        if delimiter == "\t" and _quotes_are_text(taken, bool(fault)):
+        if delimiter == "\t" and _quotes_are_text(taken, cells):
             for offset, line in enumerate(taken):
                 if line.strip():
                     yield _Line(number + offset, line.rstrip("\r\n").split("\t"), line)
@@ -106,12 +113,15 @@ def _split(name: str, lines: Iterable[str], delimiter: str) -> Iterator[_Line]:
         taken.clear()
 
 
-def _quotes_are_text(lines: Sequence[str], failed: bool) -> bool:
-    """Most programs write TSV with no quoting, and then a text may start with a quote."""
+def _quotes_are_text(lines: Sequence[str], cells: Sequence[str]) -> bool:
+    """Most programs write TSV with no quoting, and then a text may start with a quote.
+
+    Such lines do not parse, and give no `cells`, or are whole rows that were read as one.
+    """
     if len(lines) == 1:
-        return failed
-    tabs = {line.count("\t") for line in lines if line.strip()}
-    return len(tabs) == 1 and (failed or tabs != {0})
+        return not cells
+    widths = {line.count("\t") + 1 for line in lines if line.strip()}
+    return widths == {len(cells)} != {1} if cells else len(widths) == 1
 
 
 def write(file: IO[bytes], records: Iterable[Record], delimiter: str, names: Sequence[str]) -> None:

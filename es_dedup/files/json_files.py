@@ -128,17 +128,19 @@ class _Scanner:
             yield number, value
 
     def _located(self) -> Iterator[tuple[int, Any]]:
-        while sign := self._peek():
-            if sign != "[":
+        if self._peek() != "[":
+            while self._peek():
                 yield self._value()
-                continue
-            self._at += 1
-            while self._peek() != "]":
-                yield self._value()
-                if self._peek() not in (",", "]"):
-                    raise self._fault(self._line, "not valid JSON (Expecting ',' or ']')")
-                self._at += self._peek() == ","
-            self._at += 1
+            return
+        self._at += 1
+        while self._peek() != "]":
+            yield self._value()
+            if self._peek() not in (",", "]"):
+                raise self._fault(self._line, "not valid JSON (Expecting ',' or ']')")
+            self._at += self._peek() == ","
+        self._at += 1
+        if self._peek():
+            raise self._fault(self._line, "not valid JSON (more follows the list of records)")
 
     def _peek(self) -> str:
         """The next character that is not a space; empty at the end."""

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from functools import partial
+from importlib.util import find_spec
 from itertools import chain, count, takewhile
 from typing import IO, Any
 
@@ -136,6 +137,8 @@ def _guess_encoding(head: bytes) -> str:
     try:
         codecs.utf_8_decode(head, "strict", False)  # not final: the sample may cut a character
     except UnicodeDecodeError:
+        if not find_spec("chardetng_py"):  # it has no wheels for the newest Pythons
+            return "utf-8"
         from chardetng_py import EncodingDetector
 
         detector = EncodingDetector()

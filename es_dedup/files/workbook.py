@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import io
 import logging
 import math
 import re
@@ -113,9 +114,10 @@ def write(file: IO[bytes], sheets: Mapping[str, tuple[Sequence[str], Sequence[Re
     """Write sheets, each given by its title as column names and records."""
     import xlsxwriter
 
+    packed = io.BytesIO()  # an archive that fails half-way would write again when it is collected
     with tempfile.TemporaryDirectory(prefix="es-dedup-") as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        book = xlsxwriter.Workbook(file, options)
+        book = xlsxwriter.Workbook(packed, options)
         formats = {
             datetime: book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"}),
             date: book.add_format({"num_format": "yyyy-mm-dd"}),
@@ -135,6 +137,7 @@ def write(file: IO[bytes], sheets: Mapping[str, tuple[Sequence[str], Sequence[Re
             for sheet in book.worksheets():
                 with suppress(OSError):
                     sheet.row_data_fh.close()
+    file.write(packed.getvalue())
 
 
 def _write_sheet(
