@@ -18,7 +18,7 @@ from es_dedup.errors import ServerError, SettingsError
 from es_dedup.server import running_url
 
 # A large bulk on a busy cluster takes long, but a host that is gone must not hold up failover.
-_TIMEOUT = urllib3.Timeout(connect=15, read=120)
+TIMEOUT = urllib3.Timeout(connect=15, read=120)
 _CONNECTIONS_PER_HOST = 32
 _REASON_LENGTH = 300
 
@@ -82,7 +82,7 @@ def connect(url: str | None = None, **options: Unpack[Options]) -> OpenSearch:
         hosts,
         http_auth=authoriser({**login, **given}, environment),
         ssl_context=tls_context({**environment, **given}, https=hosts[0]["use_ssl"]),
-        timeout=_TIMEOUT,
+        timeout=TIMEOUT,
         pool_maxsize=_CONNECTIONS_PER_HOST,
         max_retries=len(hosts) - 1,
         retry_on_status=(),
