@@ -1,0 +1,223 @@
+"""The five steps, put together."""
+
+import json
+import re
+import struct
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import mmh3
+import numpy as np
+from pydantic import Field
+
+from es_dedup.caching import TextCache
+from es_dedup.documents import Document, value_at
+from es_dedup.methods.base import Method, Options, Retrieval, Signed, Verdict
+from es_dedup.methods.questions.cleaning import END, Cleaner
+from es_dedup.methods.questions.differences import Difference
+from es_dedup.methods.questions.question import Question, as_written
+from es_dedup.methods.questions.signing import Signer
+from es_dedup.methods.questions.tables import read_mapping, read_rows, sets_of, longest_of
+from es_dedup.methods.questions.tokens import Strictness, Vocabulary
+from es_dedup.methods.questions.verdict import Judge, reason_for, similarity
+from es_dedup.simhash import hamming
+
+_KEYS_VERSION = 1  # raise it when a change to the code moves the golden keys
+_PAYLOAD = struct.Struct("<3Q")  # a `Signature`
+_MOST_SHOWN = 50  # differences
+
+
+class QuestionOptions(Options):
+    nearest: Annotated[int, Field(ge=1, le=1000)] = 10  # K
+    distance: Annotated[int, Field(ge=0, le=8)] = 3  # between simhashes that are sure to meet
+    number_weight: Annotated[int, Field(ge=1, le=1000)] = 20  # a word weighs 13 at most
+    mathematics: list[str] = ["mathematics"]  # noqa: RUF012
+    mathematics_rule: Literal["problem", "numbers"] = "problem"  # `numbers` is the patent's
+
+    # Files that extend our tables.
+    mappings: list[Path] = []  # noqa: RUF012
+    stop_words: list[Path] = []  # noqa: RUF012
+    synonyms: list[Path] = []  # noqa: RUF012
+    names: list[Path] = []  # noqa: RUF012
+
+
+class Questions(Method[QuestionOptions]):
+    options_type = QuestionOptions
+    default_threshold = 0.7
+    default_keep = "priority"
+
+    def __init__(self, threshold: float, options: QuestionOptions) -> None:
+        super().__init__(threshold, options)
+        self.retrieval = {
+            "signatures": Retrieval(common=64, candidates=options.nearest),
+            "bands": Retrieval(common=32, candidates=options.nearest),
+        }
+        self._mapping = read_mapping(options.mappings)
+        self._cleaner = cleaner = Cleaner(self._mapping)
+        stop_words = read_rows("stop_words.txt", options.stop_words, cleaner.words, least=1)
+        synonyms = read_rows("synonyms.txt", options.synonyms, cleaner.words, least=2)
+        names = read_rows("names.txt", options.names, cleaner.words, least=2)
+        self._vocabulary = cache(lambda level: Vocabulary(level, stop_words, synonyms, names))
+        self._stop_words = sorted({word for row in stop_words for word in row.entries})
+        self._signer = Signer(self._stop_words, options.number_weight, options.distance)
+        self._questions = TextCache(self._read)
+
+        self._subjects = sets_of(read_rows("subjects.txt", [], cleaner.words, least=1))
+        self._subject_name = re.compile(longest_of(self._subjects))
+        self._mathematics = set().union(*map(self._subjects_in, options.mathematics))
+        self._strictness = lru_cache(1024)(self._strictness_of)
+
+    def key_settings(self) -> dict[str, Any]:
+        # Synonyms, names and subjects are read only by the verdict, so they may change.
+        return {
+            "keys": _KEYS_VERSION,
+            "distance": self.options.distance,
+            "number_weight": self.options.number_weight,
+            "mappings": _fingerprint(sorted(self._mapping.items())),
+            "stop_words": _fingerprint(self._stop_words),
+        }
+
+    def check(self, document: Document) -> None:
+        super().check(document)
+        if value_at(document.record, document.fields.options) is not None:
+            as_written(document)
+
+    def sign(self, documents: Sequence[Document]) -> Signed:
+        cleaned = self._cleaner.questions([as_written(document) for document in documents])
+        keys, signature = self._signer.sign(cleaned)
+        payloads = np.stack(signature, axis=1).astype("<u8").view(f"V{_PAYLOAD.size}").ravel()
+        for document, payload in zip(documents, payloads.tolist(), strict=True):
+            document.payload = payload
+        return keys
+
+    def prepare(self, documents: Sequence[Document]) -> None:
+        self._questions.fill(map(as_written, documents))
+
+    def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
+        """The K nearest by simhash. Equal hashes, then equal numbers, come before all others."""
+        if len(keepers) == 1:
+            return keepers
+        digest, numbers, simhash = _PAYLOAD.unpack(document.payload)
+
+        def distance(keeper: Document) -> tuple[bool, bool, int]:
+            other_digest, other_numbers, other = _PAYLOAD.unpack(keeper.payload)
+            return other_digest != digest, other_numbers != numbers, hamming(simhash, other)
+
+        return sorted(keepers, key=distance)[: self.options.nearest]
+
+    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+        written, other = as_written(document), as_written(keeper)
+        if written == other or self._questions[written] == self._questions[other]:
+            return Verdict(1.0, True, "exact", _Details(self._explain, document, keeper, True))
+
+        judge = self._judge(document, keeper)
+        score = similarity(judge.question, judge.keeper)
+        reason, duplicate, variant = self._decide(judge, score)
+        score = (1 + score) / 2 if duplicate else score  # a harmless edit counts half
+        if score < self.threshold:
+            reason, duplicate, variant = "dissimilar" if duplicate else reason, False, False
+        details = _Details(self._explain, document, keeper, duplicate)
+        return Verdict(score, duplicate, reason, details, variant)
+
+    def _decide(self, judge: Judge, score: float) -> tuple[str, bool, bool]:
+        """The reason, whether the pair are duplicates, and whether they are variants."""
+        if not score or (1 + score) / 2 < self.threshold:
+            return "dissimilar", False, False
+        if judge.strictness == "mathematics":
+            numbers, others = judge.numbers()
+            if numbers != others and len(numbers) == len(others):
+                return "numbers", False, True  # the commonest case needs no diff
+            if self.options.mathematics_rule == "numbers" and judge.same_numbers():
+                return "same_numbers", True, False
+        differences = judge.differences()
+        reason = reason_for(differences)
+        return reason, all(each.harmless for each in differences), reason == "numbers"
+
+    def _judge(self, document: Document, keeper: Document) -> Judge:
+        own, other = (
+            self._strictness(_text_at(each, each.fields.subject)) for each in (document, keeper)
+        )
+        strictness = own if own == other else "wording" if "wording" in (own, other) else "general"
+        questions = self._questions
+        return Judge(
+            self._vocabulary,
+            strictness,
+            questions[as_written(document)],
+            questions[as_written(keeper)],
+        )
+
+    def _explain(self, document: Document, keeper: Document, duplicate: bool) -> dict[str, Any]:
+        answers = [_text_at(each, each.fields.answer).strip() for each in (document, keeper)]
+        if as_written(document) == as_written(keeper) and answers[0] == answers[1]:
+            return {"differences": []}
+        judge = self._judge(document, keeper)
+        differences = judge.differences() if similarity(judge.question, judge.keeper) else []
+        differences.sort(key=lambda difference: difference.harmless)
+        details: dict[str, Any] = {"differences": [_as_json(d) for d in differences[:_MOST_SHOWN]]}
+        if duplicate and all(answers):
+            renamed = any(difference.rule == "renamed" for difference in differences)
+            if judge.answers_differ(*self._cleaner.words(answers), renamed):
+                details |= {
+                    "answers_differ": True,
+                    "answer": answers[0],
+                    "keeper_answer": answers[1],
+                }
+        return details
+
+    def _read(self, questions: list[str]) -> list[Question]:
+        return [Question.of(text) for text in self._cleaner.questions(questions).split(END)[:-1]]
+
+    def _subjects_in(self, name: str) -> set[str]:
+        """The subjects that a name mentions; one that we do not know is its own."""
+        cleaned = self._cleaner.words([name])[0].lower()
+        return {self._subjects[found] for found in self._subject_name.findall(cleaned)} or {cleaned}
+
+    def _strictness_of(self, subject: str) -> Strictness:
+        subjects = self._subjects_in(subject)
+        if subjects <= self._mathematics:
+            return "mathematics"
+        return "wording" if "language" in subjects else "general"
+
+
+class _Details(Mapping[str, Any]):
+    """A verdict's details, worked out when first read: most verdicts are never shown."""
+
+    def __init__(self, explain: Callable[..., dict[str, Any]], *arguments: Any) -> None:
+        self._explain, self._arguments = explain, arguments
+
+    @cached_property
+    def _values(self) -> dict[str, Any]:
+        return self._explain(*self._arguments)
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self._values,)
+
+
+def _text_at(document: Document, path: str) -> str:
+    """Like `Document.text_at`, for fields whose oddness must not stop a run."""
+    value = value_at(document.record, path)
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return "" if value is None or value != value else str(value)
+
+
+def _as_json(difference: Difference) -> dict[str, Any]:
+    return {**difference._asdict(), "harmless": difference.harmless}
+
+
+def _fingerprint(table: Any) -> str:
+    return mmh3.mmh3_x64_128_digest(json.dumps(table).encode()).hex()[:16]
