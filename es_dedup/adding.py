@@ -30,7 +30,8 @@ def new_entry(document: Document) -> Entry:
     record = encode(document.record)
     if len(record) > MAX_RECORD_BYTES:
         raise InputError(f"{document.origin}: the record is over {MAX_RECORD_BYTES >> 20} MB")
-    return Entry(document, digest(record + repr(document.fields[1:]).encode()), record=record)
+    reading = f"{document.fields[1:]!r}{document.owner}"
+    return Entry(document, digest(record + reading.encode()), record=record)
 
 
 def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: bool) -> Added:

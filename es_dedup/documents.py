@@ -34,6 +34,7 @@ class Document:
     fields: Fields = DEFAULT_FIELDS
     source: str = ""  # the file that it came from
     line: int = 0  # its line or row there, from 1
+    owner: str = ""  # the attached source that it came from; only that source may delete it
 
     # Set by `es_dedup.intake`.
     id: str = ""
@@ -100,7 +101,7 @@ def value_at(record: Any, path: str, default: Any = None) -> Any:
             return value
         dot = path.find(".", dot + 1)
     if "," in path:
-        found = [value_at(record, part.strip(), _ABSENT) for part in path.split(",")]
+        found = [value_at(record, part, _ABSENT) for part in path.split(",")]
         return [value for value in found if value is not _ABSENT] or default
     return default
 

@@ -14,8 +14,9 @@ from es_dedup.adding import Added, Tally, add_batch, new_entry
 from es_dedup.documents import Document, Record
 from es_dedup.engine import Engine
 from es_dedup.errors import IndexMismatchError, InputError, SettingsError
-from es_dedup.intake import Intake, OnReject, Records
+from es_dedup.intake import RESERVED_ID, Intake, OnReject, Records
 from es_dedup.methods import method_type
+from es_dedup.methods.base import Method
 from es_dedup.parallel import batched, default_workers, read_ahead
 from es_dedup.profile import Profile
 from es_dedup.querying import MAX_TOP, Where
@@ -60,6 +61,11 @@ class DedupIndex:
     def settings(self) -> Settings:
         """The settings in force: the index's own, if it exists, under those given."""
         return self._open(may_be_new=True).settings
+
+    @property
+    def method(self) -> Method[Any]:
+        """The method in force."""
+        return self._open(may_be_new=True).method
 
     def stored_settings(self) -> Settings:
         """The settings that the index remembers; none if it does not exist yet."""
@@ -128,6 +134,13 @@ class DedupIndex:
         if missing and not missing_ok:
             raise InputError(f"not in {self.name!r}: {', '.join(map(repr, missing[:20]))}")
         return missing
+
+    def mend(self) -> None:
+        """Finish what a killed writer left undone, as the next write would."""
+        profile = self._open()
+        if any(self._transport.get([RESERVED_ID])):
+            with self._turn(profile):
+                pass
 
     def regroup(self, *, progress: Progress = _no_progress) -> Outcome:
         """Decide every document again, in turn, and remember the settings now in force."""

@@ -129,7 +129,7 @@ class Intake:
         return records if table is None else table
 
     def _complete(self, document: Document) -> None:
-        document.text = document.text_at(document.fields.text)
+        document.text = self._method.text_of(document)
         if len(document.text) > MAX_CHARACTERS:
             raise InputError(
                 f"{document.origin}: the text has {len(document.text):,} characters; "

@@ -59,9 +59,20 @@ def ranking(keep: str) -> Ranking | None:
     return rank
 
 
+def ranked_path(keep: str, fields: Fields) -> str:
+    """The field that `keep` reads."""
+    if keep in ("first", "longest"):
+        return fields.text
+    field = keep.partition("=")[0].strip() if "=" in keep else keep.rpartition(":")[2]
+    return _path(fields, field)
+
+
+def _path(fields: Fields, field: str) -> str:
+    return getattr(fields, field) if field in Fields._fields else field
+
+
 def _value(document: Document, field: str) -> str:
-    path = getattr(document.fields, field) if field in Fields._fields else field
-    return document.text_at(path).strip()
+    return document.text_at(_path(document.fields, field)).strip()
 
 
 def _timestamp(value: str) -> float:

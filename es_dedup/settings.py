@@ -81,16 +81,20 @@ class Settings(BaseModel):
                 str((folder / value.expanduser()).resolve()) if isinstance(value, Path) else value
             )
 
-        tables = {
-            name: self.options_of(name).model_dump(exclude_unset=True)
-            for name in self.model_extra or {}
-        }
-        return self.overridden(
-            {name: {key: anchor(table[key]) for key in table} for name, table in tables.items()}
-        )
+        tables = {}
+        for name in self.model_extra or {}:
+            options = self.options_of(name)
+            # Nested tables become plain dicts; an excluded field holds a user's own object.
+            dumped = options.model_dump(exclude_unset=True)
+            tables[name] = {
+                key: anchor(dumped.get(key, value))
+                for key, value in options
+                if key in options.model_fields_set
+            }
+        return self.overridden(tables)
 
     def given(self) -> dict[str, Any]:
-        return self.model_dump(exclude_none=True)
+        return {name: value for name, value in self if value is not None}
 
     @property
     def method_name(self) -> str:

@@ -64,6 +64,10 @@ class Method(ABC, Generic[OptionsT]):
     def key_settings(self) -> dict[str, Any]:
         """Everything that shapes keys or payloads, as JSON. An index refuses any other values."""
 
+    def text_of(self, document: Document) -> str:
+        """What becomes `Document.text`: the text that is measured for length and shown."""
+        return document.text_at(document.fields.text)
+
     def check(self, document: Document) -> None:
         """Raise `InputError` for a record that lacks what this method reads."""
         if not document.text and not has_field(document.record, document.fields.text):
@@ -72,6 +76,10 @@ class Method(ABC, Generic[OptionsT]):
                 f"{document.origin}: no field {document.fields.text!r}. Its fields: {found}. "
                 "Name the one with the text in --text-field"
             )
+
+    def further_fields(self) -> list[str]:
+        """Paths that it reads besides `Document.fields`. `attach` copies no others."""
+        return []
 
     @abstractmethod
     def sign(self, documents: Sequence[Document]) -> Signed:

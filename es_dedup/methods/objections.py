@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, held, runs
 from es_dedup.text.credits import without_credits
-from es_dedup.text.facts import changed_figures, flipped_negation
+from es_dedup.text.facts import changed_figures, figures_in, flipped_negation, without_figures
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise
 
@@ -13,9 +13,8 @@ _FEW_EDITS = 2  # up to here every difference is taken as meant; past it, some a
 _OPENING_WORDS = 5
 _SHORT_SLICES, _LONG_SLICES = 120, 250
 _PLACEHOLDER_CHARACTERS = 30
-_NUMBER = re.compile(
-    r"\d[\d.]*\d"
-)  # a price, a date or an issue; a lone digit is too often a count
+_NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
+_LETTER = re.compile(r"[^\W\d]")
 _NEGATION_CHARACTERS = 5000  # one negation does not make a longer text another document
 
 
@@ -32,7 +31,7 @@ def objection(containment: Containment, measure: Measure, threshold: float) -> O
     if len(own.distinct) < FEW_SLICES and not exceeds(measure.contains, threshold):
         return Objection("few_words", {})
     edits = len(runs(~measure.shared))
-    if figures := _figures(measure, edits):
+    if figures := _figures(containment, measure):
         return Objection("figures", {"figures": figures[:5]})
     is_close = edits <= _FEW_EDITS and len(own.text) <= _NEGATION_CHARACTERS
     if is_close and (passage := flipped_negation(own.text, other.text)):
@@ -78,15 +77,30 @@ def exceeds(score: float, threshold: float) -> bool:
     return score > threshold or score == 1
 
 
-def _figures(measure: Measure, edits: int) -> list[tuple[str, str]]:
-    if not changed_figures(measure.own.text, measure.other.text):
+def _figures(containment: Containment, measure: Measure) -> list[tuple[str, str]]:
+    own, other = measure.own, measure.other
+    if not changed_figures(own.text, other.text):
         return []
-    stories = normalise([_story(measure.own.given), _story(measure.other.given)]).texts()
-    changes = changed_figures(*stories)
-    if edits - len(changes) > _FEW_EDITS:
-        # In a copy full of slips, a lost digit is one more slip.
-        changes = [change for change in changes if not _is_abridged(*sorted(change, key=len))]
-    return changes
+    changes = changed_figures(*_unshared_figures(_story(own.given), _story(other.given)))
+    # In a copy full of slips, a digit lost or a known figure in strange company is one more slip.
+    known = set(figures_in(other.text))
+    sure = [c for c in changes if c[0] not in known and not _is_abridged(*sorted(c, key=len))]
+    if sure or not changes:
+        return sure
+    wording = containment.measure(without_figures(own.text), without_figures(other.text))
+    return changes if len(runs(~wording.shared)) <= _FEW_EDITS else []
+
+
+def _unshared_figures(text: str, other: str) -> list[str]:
+    """Both texts normalised, without the figures of lines that both have: those have only moved."""
+    lines, other_lines = text.split("\n"), other.split("\n")
+    normal = normalise(lines + other_lines).texts()
+    shared = set(normal[: len(lines)]).intersection(normal[len(lines) :])
+    kept = [
+        without_figures(line) if line in shared and _LETTER.search(line) else given
+        for given, line in zip(lines + other_lines, normal, strict=True)
+    ]
+    return normalise(["\n".join(kept[: len(lines)]), "\n".join(kept[len(lines) :])]).texts()
 
 
 def _is_abridged(shorter: str, longer: str) -> bool:

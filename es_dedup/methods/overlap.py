@@ -53,24 +53,7 @@ class Overlap(Method[OverlapOptions]):
         if text == other and title == other_title:
             return _EQUAL
         measure = self._containment.measure(text, other, common)
-        details = {"contains": round(measure.contains, 4)}
-        if not exceeds(measure.score, self.threshold):
-            return Verdict(measure.score, False, self._shortfall(measure, common), details)
-        found = objection(self._containment, measure, self.threshold) or title_objection(
-            self._containment, measure, title, other_title
-        )
-        if found:
-            return Verdict(measure.score, False, found.reason, details | found.details)
-        return _EQUAL if measure.equal else Verdict(measure.score, True, "overlap", details)
-
-    def _shortfall(self, measure: Measure, common: Set[int]) -> str:
-        if exceeds(measure.plain_score, self.threshold):
-            return "boilerplate"
-        if exceeds(measure.contains, self.threshold):
-            reverse = self._containment.measure(measure.other.given, measure.own.given, common)
-            if exceeds(reverse.score, self.threshold) and len(reverse.own.distinct) >= FEW_SLICES:
-                return "contains"
-        return "below_threshold"
+        return verdict_on(self._containment, measure, self.threshold, common, (title, other_title))
 
     def worth_showing(self, verdict: Verdict) -> bool:
         if verdict.reason == "few_words":
@@ -80,6 +63,38 @@ class Overlap(Method[OverlapOptions]):
 
 _EQUAL = Verdict(1.0, True, "equal")
 _SHORT_CHARACTERS = 64
+
+
+def verdict_on(
+    containment: Containment,
+    measure: Measure,
+    threshold: float,
+    common: Set[int],
+    titles: tuple[str, str] = ("", ""),
+) -> Verdict:
+    details = {"contains": round(measure.contains, 4)}
+    if not exceeds(measure.score, threshold):
+        return Verdict(
+            measure.score, False, _shortfall(containment, measure, threshold, common), details
+        )
+    found = objection(containment, measure, threshold) or title_objection(
+        containment, measure, *titles
+    )
+    if found:
+        return Verdict(measure.score, False, found.reason, details | found.details)
+    return _EQUAL if measure.equal else Verdict(measure.score, True, "overlap", details)
+
+
+def _shortfall(
+    containment: Containment, measure: Measure, threshold: float, common: Set[int]
+) -> str:
+    if exceeds(measure.plain_score, threshold):
+        return "boilerplate"
+    if exceeds(measure.contains, threshold):
+        reverse = containment.measure(measure.other.given, measure.own.given, common)
+        if exceeds(reverse.score, threshold) and len(reverse.own.distinct) >= FEW_SLICES:
+            return "contains"
+    return "below_threshold"
 
 
 def _title(document: Document) -> str:

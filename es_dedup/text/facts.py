@@ -29,9 +29,7 @@ Place = tuple[str, str]  # what comes before and after a figure, other figures m
 
 def changed_figures(text: str, other: str) -> list[tuple[str, str]]:
     """The figures of `text` that stand where `other` has another figure, each with that one."""
-    pattern, scale = (
-        (_ENGLISH_FIGURE, _LETTERS_PER_CHARACTER) if _is_alphabetic(text) else (_FIGURE, 1)
-    )
+    pattern, scale = _figure_pattern(text), _scale(text)
     parts, other_parts = pattern.split(text), pattern.split(other)
     if len(parts) == 1 or parts[1::2] == other_parts[1::2]:
         return []
@@ -50,9 +48,18 @@ def changed_figures(text: str, other: str) -> list[tuple[str, str]]:
     return list(changes.items())
 
 
+def without_figures(text: str) -> str:
+    """The text with a mark, which normalisation keeps, in the place of each figure."""
+    return _figure_pattern(text).sub("=", text)
+
+
+def figures_in(text: str) -> list[str]:
+    return _figure_pattern(text).findall(text)
+
+
 def flipped_negation(text: str, other: str) -> str | None:
     """A passage that one text negates and the other does not."""
-    width = 3 * (_LETTERS_PER_CHARACTER if _is_alphabetic(text) else 1)
+    width = 3 * _scale(text)
     for negated, plain in ((text, other), (other, text)):
         for found in _NEGATION.finditer(negated):
             before = negated[max(found.start() - width, 0) : found.start()]
@@ -64,7 +71,7 @@ def flipped_negation(text: str, other: str) -> str | None:
 
 
 def _placed(parts: list[str], scale: int) -> Iterator[tuple[str, list[Place]]]:
-    """Each figure with its narrow place, then its wide ones. `parts` is text, figure, text..."""
+    """Each figure with its narrow place, then its wide ones. Every second part is a figure."""
     wide, narrow = _ONE_SIDE * scale, _BOTH_SIDES * scale
     edge = "\0" * wide
     masked = edge + "#".join(parts[::2]) + edge
@@ -100,6 +107,12 @@ def _values(figure: str) -> set[str]:
     return {NUMERAL.sub(lambda numeral: value_of(numeral[0]), each) for each in spellings}
 
 
-def _is_alphabetic(text: str) -> bool:
+def _figure_pattern(text: str) -> re.Pattern[str]:
+    return _FIGURE if _scale(text) == 1 else _ENGLISH_FIGURE
+
+
+def _scale(text: str) -> int:
+    """How many of this text's characters say as much as a Chinese one."""
     sample = text[:2000]
-    return len(sample.encode(errors="replace")) < 1.5 * len(sample)
+    is_alphabetic = len(sample.encode(errors="replace")) < 1.5 * len(sample)
+    return _LETTERS_PER_CHARACTER if is_alphabetic else 1

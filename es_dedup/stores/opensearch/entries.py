@@ -40,13 +40,14 @@ def read_entry(source: Mapping[str, Any]) -> Entry:
     document = Document(
         source["record"],
         Fields(**state["fields"]) if "fields" in state else DEFAULT_FIELDS,
+        owner=source.get("owner", ""),
         id=source["id"],
         rank=source["rank"],
         arrival=source["arrival"],
         label=source.get("label", ""),
         payload=base64.b64decode(state.get("payload", "")),
     )
-    document.text = document.text_at(document.fields.text)
+    document.text = state["text"] if "text" in state else document.text_at(document.fields.text)
     entry = Entry(document, state["digest"], state["batch"], empty=state.get("empty", False))
     if verdict:
         entry.keeper = source["group"]
@@ -97,6 +98,10 @@ def write_entry(
     if document.fields != DEFAULT_FIELDS:
         named = zip(Fields._fields, document.fields, strict=True)
         state["fields"] = {role: path for role, path in named if path != role}
+    if document.owner:
+        source["owner"] = document.owner
+    if document.text != document.text_at(document.fields.text):
+        state["text"] = document.text
     if document.label:
         source["label"] = document.label
     if entry.empty:

@@ -8,15 +8,15 @@ from urllib.parse import quote
 
 from opensearchpy import OpenSearch, exceptions
 
-from es_dedup.connection import explain, root_cause
+from es_dedup.connection import TIMEOUT, explain, root_cause
 from es_dedup.encoding import encode
 from es_dedup.errors import IndexMismatchError, ServerError
 from es_dedup.parallel import batched, map_ahead
 
 T = TypeVar("T")
+Item = dict[str, Any]  # one document's part of an answer
 
 REQUEST_BYTES = 4 << 20  # small managed nodes refuse bodies over 10 MiB
-TIMEOUT = 120  # seconds; the client's default of 10 is too short for a large batch
 BACK_OFF = (0.1, 0.3, 1, 2, 4, 8, 15)  # seconds; long enough for a cluster to replace a node
 
 _TRANSIENT = {408, 429, 502, 503, 504}
@@ -72,11 +72,12 @@ class Transport:
     def refresh(self) -> None:
         self.request("POST", f"{self.path}/_refresh")
 
-    def get(self, ids: Sequence[str], **params: Any) -> Iterator[dict[str, Any]]:
-        """The documents that exist, in real time."""
+    def get(self, ids: Sequence[str | Mapping[str, str]], **params: Any) -> Iterator[Item]:
+        """The documents that exist, in real time. Give ids, or `_index`, `_id` and `routing`."""
 
-        def attempt(some: Sequence[str]) -> list[dict[str, Any]]:
-            found = self._send("POST", f"{self.path}/_mget", {"ids": some}, params)["docs"]
+        def attempt(some: Sequence[Any]) -> list[Item]:
+            path, key = (self.path, "ids") if isinstance(some[0], str) else ("", "docs")
+            found = self._send("POST", f"{path}/_mget", {key: some}, params)["docs"]
             for item in found:
                 if "error" in item:
                     raise self._item_error(item["_id"], item["error"], 503)
@@ -85,11 +86,21 @@ class Transport:
         return self.in_parts(lambda some: self._retrying(lambda: attempt(some)), ids, 2500)
 
     def bulk(
-        self, actions: Sequence[Action], *, tolerate: Sequence[int] = (), path: str | None = None
+        self,
+        actions: Sequence[Action],
+        *,
+        tolerate: Sequence[int] = (),
+        path: str | None = None,
+        applied: dict[str, int] | None = None,
     ) -> list[str]:
-        """Apply every action. Returns the ids of those that failed with a tolerated status."""
+        """Apply every action. Returns the ids of those that failed with a tolerated status.
+
+        `applied` is given the new `_seq_no` of each of the others.
+        """
         target = f"{self.path if path is None else path}/_bulk"
         params = {"filter_path": "errors,items.*.error,items.*.status"}
+        if applied is not None:
+            params["filter_path"] += ",items.*._seq_no"
 
         def apply(part: Sequence[Action]) -> list[str]:
             waiting, refused = list(part), []
@@ -97,7 +108,10 @@ class Transport:
             def attempt() -> list[str]:
                 answer = self._send("POST", target, b"".join(a.lines for a in waiting), params)
                 items = [next(iter(item.values())) for item in answer["items"]]
-                failed = [(a, i) for a, i in zip(waiting, items, strict=True) if "error" in i]
+                results = list(zip(waiting, items, strict=True))
+                if applied is not None:
+                    applied.update({a.id: i["_seq_no"] for a, i in results if "_seq_no" in i})
+                failed = [(action, item) for action, item in results if "error" in item]
                 refused.extend(a.id for a, item in failed if item["status"] in tolerate)
                 failed = [(a, item) for a, item in failed if item["status"] not in tolerate]
                 waiting[:] = [action for action, _ in failed]
