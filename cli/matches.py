@@ -1,0 +1,68 @@
+"""A query's matches as a table."""
+
+import sys
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from es_dedup.documents import Document
+from es_dedup.reports.explanation import body_of, shortened, title_of
+from es_dedup.results import Answer, Match
+from es_dedup.text.differences import mark_differences, readable
+
+from .display import printable
+
+_PASSAGE_CHARACTERS = 80
+_PIPE_WIDTH = 2000  # in a pipe a row stays on one line
+
+
+def console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+
+
+def literal(text: str, style: str = "") -> Text:
+    """Users' text, which neither rich nor the terminal may interpret."""
+    return Text(printable(text), style)
+
+
+def print_answer(answer: Answer) -> None:
+    out, query = console(), answer.query
+    opening = shortened(readable(title_of(query) or body_of(query)), 40)
+    out.print(literal(f"Query {query.id}: {opening}", "bold"))
+    if not answer.matches:
+        out.print("No stored document matches.\n")
+        return
+    table = Table(
+        Column("id", overflow="fold"),
+        Column("score", justify="right", no_wrap=True),
+        Column("group", overflow="fold"),
+        Column("duplicate", overflow="fold"),
+        Column("shared passage", overflow="fold"),
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+    )
+    for match in answer.matches:
+        said, style = ("yes", "red") if match.duplicate else ("no", "green")
+        table.add_row(
+            literal(match.id),
+            f"{match.score:.3f}",
+            literal(match.group),
+            literal(f"{said}: {match.verdict.reason}", style),
+            literal(_passage(query, match)),
+        )
+    out.print(table, "")
+
+
+def _passage(query: Document, match: Match) -> str:
+    """In the stored document's words. A paraphrase shares few, so there the method names it."""
+    if sections := match.verdict.details.get("sections"):
+        return "\n".join(
+            f"{section['tag']} {section['cosine']:.3f}: "
+            + shortened(section["matched_passage"], _PASSAGE_CHARACTERS)
+            for section in sections
+        )
+    stored, _ = mark_differences(body_of(match.document), body_of(query))
+    return shortened(stored.passage, _PASSAGE_CHARACTERS)

@@ -1,0 +1,149 @@
+"""A judged pair in words and marked texts, for the page and the terminal alike."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+from es_dedup.documents import Document, value_at
+from es_dedup.encoding import encode
+from es_dedup.methods.base import Verdict
+from es_dedup.text.differences import Kind, Marked
+
+# What each reason says of the later document. A reason that is not here is shown by name alone.
+_MEANINGS = {
+    "equal": "The texts are the same, apart from form.",
+    "overlap": "The keeper holds most of this text.",
+    "same_meaning": "Every section says what the keeper says.",
+    "below_threshold": "The score does not pass the threshold.",
+    "below_removal_threshold": "Similar, but not close enough to be removed.",
+    "boilerplate": "What they share, many other documents have too.",
+    "contains": "This text contains the keeper, and more.",
+    "empty": "A text is empty once its form is removed.",
+    "few_words": "Too few words to count as a copy.",
+    "figures": "A figure differs.",
+    "negation": "One text negates what the other says.",
+    "opening": "Each opens with words of its own, so what they share may be a footer.",
+    "title": "The titles differ, and the texts say too little to outweigh that.",
+    "section": "One section is similar.",
+    "other_section": "A section has no counterpart in the keeper.",
+    "new_passage": "A passage has no counterpart in the keeper.",
+    "addition": "This text says more than the keeper.",
+    "opposite": "One text says the opposite of the other.",
+    "name": "A name differs.",
+    "wording": "A word was replaced by one with another meaning.",
+    "word_order": "The same words play other parts.",
+}
+_NOTE_CHARACTERS = 240
+_CONTEXT = 15  # the fewest characters that stay on either side of a cut
+
+
+class Piece(NamedTuple):
+    """A stretch of an abridged text. One that is `omitted` says how much is left out."""
+
+    kind: Kind | Literal["omitted"]
+    text: str
+
+
+def title_of(document: Document) -> str:
+    return "\n".join(_lines(value_at(document.record, document.fields.title)))
+
+
+def body_of(document: Document) -> str:
+    """Its text, and then its options, one a line."""
+    return "\n".join([document.text, *_lines(value_at(document.record, document.fields.options))])
+
+
+def standing(verdict: Verdict) -> str:
+    return "duplicate" if verdict.duplicate else "variant" if verdict.variant else "kept"
+
+
+def meaning(reason: str) -> str:
+    return _MEANINGS.get(reason, "")
+
+
+def notes(verdict: Verdict) -> list[tuple[str, str]]:
+    """The method's own evidence, as labelled lines. An arrow leads from the keeper's words."""
+    return [
+        (label, shortened(text, _NOTE_CHARACTERS))
+        for name, value in verdict.details.items()
+        for label, text in _notes(name, value)
+        if text
+    ]
+
+
+def shortened(text: str, most: int) -> str:
+    """On one line, and cut to `most` characters."""
+    line = " ".join(text[: 4 * most].split())
+    return line if len(line) <= most and len(text) <= 4 * most else line[: most - 1] + "…"
+
+
+def abridged(marked: Marked, most: int) -> list[Piece]:
+    """About `most` characters: long spans lose their middle, and then the text loses its end."""
+    text = marked.text
+    if len(text) <= most:
+        return [Piece(kind, text[start:end]) for start, end, kind in marked.spans]
+    # Long spans share out what the short ones leave.
+    lengths = [end - start for start, end, _ in marked.spans]
+    even = most // len(lengths)
+    long = sum(length > even for length in lengths)
+    edge = max((most - sum(n for n in lengths if n <= even)) // (2 * long), _CONTEXT)
+    pieces: list[Piece] = []
+    room = most
+    for start, end, kind in marked.spans:
+        if room <= 0:
+            return [*pieces, _omitted(len(text) - start, "more")]
+        if end - start <= 2 * edge + _CONTEXT:
+            pieces.append(Piece(kind, text[start:end]))
+            room -= min(end - start, 2 * edge)
+            continue
+        cut = _omitted(end - start - 2 * edge, "differing" if kind == "differs" else kind)
+        pieces += [
+            Piece(kind, text[start : start + edge]),
+            cut,
+            Piece(kind, text[end - edge : end]),
+        ]
+        room -= 2 * edge
+    return pieces
+
+
+def _omitted(count: int, kind: str) -> Piece:
+    return Piece("omitted", f"{count:,} {kind} character{'s' * (count != 1)}")
+
+
+def _lines(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from (f"{key}. {line}" for key, item in value.items() for line in _lines(item))
+    elif isinstance(value, list | tuple):
+        yield from (line for item in value for line in _lines(item))
+    elif value is not None and value == value:  # NaN is a data frame's empty cell
+        yield str(value)
+
+
+def _notes(name: str, value: Any) -> Iterator[tuple[str, str]]:
+    match name, value:
+        case "against", True:
+            yield "keeper", "from the reference set"
+        case "figures", [*changes]:
+            yield name, ", ".join(_change(other, own) for own, other in changes)
+        case "sections", [*sections]:
+            for section in sections:
+                label = f"{section['tag']}, cosine {section['cosine']:.3f}"
+                yield label, _change(section["matched_passage"], section["passage"])
+        case "difference", {"passage": own, "matched_passage": other}:
+            yield "differing words", _change(value["matched_words"], value["words"])
+            yield "differing passage", _change(other, own)
+        case _, Mapping():
+            yield name, ", ".join(f"{key} {_plain(item)}" for key, item in value.items())
+        case _:
+            yield name, _plain(value)
+
+
+def _change(before: str, after: str) -> str:
+    if before == after:
+        return before
+    return " → ".join(shortened(side, _NOTE_CHARACTERS // 2 - 2) or "∅" for side in (before, after))
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return value if isinstance(value, str) else encode(value).decode()
