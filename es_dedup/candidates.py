@@ -92,6 +92,20 @@ class KeyCounter:
             for key in keys[nearest == keys].tolist():
                 self._hold(key, (document,))
 
+    def drop(self, document: int) -> None:
+        """A keeper has turned out to be a duplicate after all."""
+        for holders in filter(None, map(self._holders.get, self._keys[document].tolist())):
+            if document in holders:
+                holders.remove(document)
+
+    def neighbours(self, document: int) -> list[int]:
+        """The batch's keepers that hold any of a document's keys."""
+        return [
+            keeper
+            for keeper in self._counts(self._keys[document].tolist())
+            if isinstance(keeper, int)
+        ]
+
     def common(self, document: int) -> set[int]:
         return self._common.intersection(self._keys[document].tolist())
 
@@ -101,7 +115,7 @@ class KeyCounter:
         `both_ways` adds stored keepers of whose keys the document holds enough.
         """
         keys = self._keys[document].tolist()
-        counts = Counter(chain.from_iterable(filter(None, map(self._holders.get, keys))))
+        counts = self._counts(keys)
         if not counts:
             return []
         usable = len(keys) - len(self._common.intersection(keys))
@@ -113,6 +127,9 @@ class KeyCounter:
             or (both_ways and isinstance(keeper, Holder) and count >= keeper.needed)
         ]
         return [keeper for _, _, keeper in sorted(enough)]
+
+    def _counts(self, keys: list[int]) -> Counter[Keeper]:
+        return Counter(chain.from_iterable(filter(None, map(self._holders.get, keys))))
 
     def _hold(self, key: int, keepers: Iterable[Keeper]) -> None:
         if key in self._common:

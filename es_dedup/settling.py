@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from es_dedup.contest import Decision
 from es_dedup.documents import Document
 from es_dedup.encoding import encode
-from es_dedup.engine import Decision, Engine
+from es_dedup.engine import Engine
 from es_dedup.results import Pair
 from es_dedup.stores.memory import MemoryStore
 from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry

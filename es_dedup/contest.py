@@ -1,0 +1,178 @@
+"""Deciding the documents of one batch in turn: each is a keeper or the duplicate of one."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from es_dedup.candidates import Keeper, KeyCounter, stored_ids
+from es_dedup.documents import Document
+from es_dedup.keys import KeyField
+from es_dedup.methods.base import Method, Verdict
+from es_dedup.stores.base import Store
+from es_dedup.stores.memory import MemoryStore
+
+
+class Decision(NamedTuple):
+    """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
+
+    keeper: int | Document  # a position in the batch, or a stored document
+    verdict: Verdict
+
+
+class Contest:
+    def __init__(
+        self,
+        method: Method[Any],
+        batch: MemoryStore,
+        counters: Mapping[KeyField, KeyCounter],
+        store: Store | None,
+    ) -> None:
+        self.decisions: dict[int, Decision] = {}
+        self._method, self._batch, self._counters, self._store = method, batch, counters, store
+        self._turns = batch.turns()
+        self._stored: dict[str, Document | None] = {}
+        self._kept: set[int] = set()  # suspects that are keepers
+        self._common_when_removed: dict[int, int] = {}  # for each duplicate
+
+    def suspects(self) -> list[int]:
+        """The documents that need judging, in turn."""
+        counters = self._counters.values()
+        suspect = np.logical_or.reduce([counter.suspects(self._turns) for counter in counters])
+        for counter in counters:
+            counter.load(suspect)
+        positions = np.flatnonzero(suspect)
+        in_turn: list[int] = positions[np.argsort(self._turns[positions])].tolist()
+        return in_turn
+
+    def forecast(self, suspects: Sequence[int]) -> dict[int, list[Keeper]]:
+        """The candidates known before any verdict. Stored ones are fetched here, all at once."""
+        forecast = {}
+        for position in suspects:
+            proposed = [
+                islice(self._earlier(position, counter), counter.retrieval.candidates)
+                for counter in self._counters.values()
+            ]
+            if keepers := list(chain.from_iterable(proposed)):
+                forecast[position] = keepers
+        self._fetch(stored_ids(list(chain.from_iterable(forecast.values()))))
+        return forecast
+
+    def to_analyse(self, chunk: list[int], forecast: Mapping[int, list[Keeper]]) -> list[Document]:
+        wanted: dict[Keeper, Document] = {}
+        for position in filter(forecast.__contains__, chunk):
+            document = self._batch.documents[position]
+            for keeper in forecast[position]:
+                other = wanted.get(keeper) or self._document(keeper)
+                if other and other.text == document.text:
+                    break  # most likely a plain copy, which takes no analysis
+                if other:
+                    wanted[position], wanted[keeper] = document, other
+        return list(wanted.values())
+
+    def decide(self, position: int) -> None:
+        document = self._batch.documents[position]
+        common = common_keys(self._counters, position)
+        best: tuple[Any, ...] | None = None
+        candidates = {other: keeper for keeper, other in self._candidates(position, document)}
+        for other in self._method.shortlist(document, list(candidates)) if candidates else ():
+            keeper = candidates[other]
+            verdict = self._method.judge(document, other, common)
+            merit = (verdict.duplicate, verdict.variant, verdict.score, other.rank, -other.arrival)
+            if best is None or merit > best:
+                best = merit
+                self.decisions[position] = Decision(
+                    keeper if isinstance(keeper, int) else other, verdict
+                )
+            if verdict.duplicate and verdict.score == 1 and other.text == document.text:
+                break
+        if best is None:
+            self.decisions.pop(position, None)
+        is_duplicate = bool(best and best[0])
+        if is_duplicate:
+            self._common_when_removed[position] = len(common)
+        else:
+            self._common_when_removed.pop(position, None)
+        if is_duplicate == (position in self._kept):
+            self._kept ^= {position}
+            for counter in self._counters.values():
+                (counter.drop if is_duplicate else counter.keep)(position)
+
+    def reconsider(self) -> None:
+        """Undo removals that rested on text which later keepers have shown to be boilerplate."""
+        while pending := [p for p in self._common_when_removed if not self._still_holds(p)]:
+            members = defaultdict(list)
+            for position in self._common_when_removed:
+                members[self.decisions[position].keeper].append(position)
+            queued = set(pending)
+            queue = sorted((self._turns[position], position) for position in pending)
+            while queue:
+                turn, position = heapq.heappop(queue)
+                was_kept = position in self._kept
+                self.decide(position)
+                if position not in self._kept:
+                    members[self.decisions[position].keeper].append(position)
+                    affected = members[position]
+                elif was_kept:
+                    continue
+                else:  # a new keeper, of which later keepers may be copies
+                    near = (c.neighbours(position) for c in self._counters.values())
+                    affected = [p for p in chain.from_iterable(near) if p in self._kept]
+                for later in affected:
+                    if self._turns[later] > turn and later not in queued:
+                        queued.add(later)
+                        heapq.heappush(queue, (self._turns[later], later))
+
+    def _still_holds(self, position: int) -> bool:
+        common = common_keys(self._counters, position)
+        if len(common) == self._common_when_removed[position]:
+            return True
+        keeper = self.decisions[position].keeper
+        other = self._batch.documents[keeper] if isinstance(keeper, int) else keeper
+        verdict = self._method.judge(self._batch.documents[position], other, common)
+        self._common_when_removed[position] = len(common)
+        self.decisions[position] = Decision(keeper, verdict)
+        return verdict.duplicate
+
+    def _candidates(self, position: int, document: Document) -> Iterator[tuple[Keeper, Document]]:
+        judged: set[int | str] = set()
+        for counter in self._counters.values():
+            others = ((each, self._document(each)) for each in self._earlier(position, counter))
+            eligible = (
+                (keeper, other)
+                for keeper, other in others
+                if other and (isinstance(keeper, int) or other.place < document.place)
+            )
+            for keeper, other in islice(eligible, counter.retrieval.candidates):
+                name = keeper if isinstance(keeper, int) else keeper.id
+                if name not in judged:
+                    judged.add(name)
+                    yield keeper, other
+
+    def _earlier(self, position: int, counter: KeyCounter) -> Iterator[Keeper]:
+        """Proposals, without the keepers of the batch whose turn comes later."""
+        turns = self._turns
+        return (
+            keeper
+            for keeper in counter.proposals(position)
+            if not isinstance(keeper, int) or turns[keeper] < turns[position]
+        )
+
+    def _document(self, keeper: Keeper) -> Document | None:
+        if isinstance(keeper, int):
+            return self._batch.documents[keeper]
+        self._fetch([keeper.id])
+        return self._stored[keeper.id]
+
+    def _fetch(self, ids: Iterable[str]) -> None:
+        missing = [each for each in dict.fromkeys(ids) if each not in self._stored]
+        if missing and self._store:
+            found = self._store.documents(missing)
+            self._stored.update({each: found.get(each) for each in missing})
+
+
+def common_keys(counters: Mapping[KeyField, KeyCounter], position: int) -> Set[int]:
+    return counters["signatures"].common(position) if "signatures" in counters else frozenset()

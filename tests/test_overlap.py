@@ -1,0 +1,166 @@
+"""The default method at scale, on both stores."""
+
+import random
+
+import pytest
+
+from benchmarks import oracle, planting
+from es_dedup import DedupIndex, compare, deduplicate
+from es_dedup.methods.overlap import Overlap
+from tests.corpus import article, articles, sentence
+from tests.helpers import keepers_of, stored_duplicates
+
+FOOTER = article("footer", paragraphs=5)
+
+
+@pytest.fixture(params=["memory", "opensearch"])
+def removed(request, monkeypatch):
+    """Runs records through one store, and returns each duplicate's keeper."""
+    if request.param == "memory":
+        return lambda records: keepers_of(deduplicate(records))
+    index = DedupIndex(request.getfixturevalue("client"), request.getfixturevalue("index_name"))
+
+    def add(records):
+        monkeypatch.setattr(Overlap, "batch_size", max(len(records) // 4, 1))
+        return keepers_of(index.add(records))
+
+    return add
+
+
+@pytest.fixture
+def judged(monkeypatch):
+    pairs, judge = [], Overlap.judge
+    monkeypatch.setattr(Overlap, "judge", lambda self, *a: pairs.append(a) or judge(self, *a))
+    return pairs
+
+
+@pytest.fixture(scope="module")
+def planted():
+    originals = articles(900, paragraphs=6)
+    return originals, planting.plant(originals, 700)
+
+
+def test_planted_reposts_are_found_and_nothing_else(removed, planted):
+    originals, reposts = planted
+    found = removed(originals + reposts)
+    assert planting.recall(reposts, found)["all"] >= 0.99
+    assert found.items() <= {(repost["id"], repost["repost_of"]) for repost in reposts}
+
+
+def test_scores_and_pairs_are_the_oracles():
+    originals = articles(150)
+    rng = random.Random(5)
+    reposts = [planting.edited(planting.edited(r["text"], rng), rng) for r in originals]  # near 0.8
+    texts = (
+        [r["text"] for r in originals]
+        + reposts
+        + [r["text"] for r in planting.plant(originals, 150)]
+    )
+    expected = {(str(a), str(b)): score for a, b, score in oracle.pairs(texts)}
+    found = {(pair.id, pair.duplicate_of): pair.score for pair in deduplicate(texts).duplicates}
+    assert len(found.keys() & expected.keys()) >= 0.99 * len(expected) > 150
+    assert found == {pair: oracle.score(texts[int(pair[0])], texts[int(pair[1])]) for pair in found}
+
+
+@pytest.mark.parametrize("shards", [1, 5])
+def test_the_stores_agree(client, index_name, planted, shards, monkeypatch):
+    records = random.Random(1).sample(planted[0] + planted[1], 1600)
+    monkeypatch.setattr(Overlap, "batch_size", 400)
+    DedupIndex(client, index_name, shards=shards).add(records)
+    assert stored_duplicates(client, index_name) == keepers_of(deduplicate(records))
+
+
+def test_20000_copies_of_a_line_are_one_group(removed, judged):
+    found = removed([{"id": n, "text": "该内容已被删除。"} for n in range(20_000)])
+    assert found == {str(n): "0" for n in range(1, 20_000)}
+    assert len(judged) < 20_000
+
+
+def test_3000_reposts_under_other_bylines_are_one_group(removed, judged):
+    forms = [
+        "第{0}站讯 记者{0}报道\n",
+        "来源：媒体{0} 编辑：小{0}\n",
+        "本报{1}月{2}日电 ",
+        "【site{0}.com】",
+    ]
+    story = article("story")
+    texts = [forms[n % 4].format(n, n % 12 + 1, n % 28 + 1) + story for n in range(3000)]
+    found = removed([{"id": n, "text": text} for n, text in enumerate(texts)])
+    assert found == {str(n): "0" for n in range(1, 3000)}
+    assert len(judged) < 3000
+
+
+@pytest.mark.parametrize("order", ["articles first", "items first", "items alone"])
+def test_short_items_with_a_sites_footer_all_stay(removed, order):
+    rng = random.Random(2)
+    items = [{"id": f"item{n}", "text": f"{sentence(rng, 10)}\n{FOOTER}"} for n in range(60)]
+    long = [{**r, "text": f"{r['text']}\n{FOOTER}"} for r in articles(60, paragraphs=8)]
+    records = {"articles first": long + items, "items first": items + long, "items alone": items}[
+        order
+    ]
+    copy = {"id": "copy", "text": planting.html(items[40]["text"], rng)}
+    assert removed([*records, copy]) == {"copy": "item40"}
+
+
+def test_a_shared_header_is_no_evidence_wherever_the_articles_come():
+    rng = random.Random(3)
+    items = [f"{FOOTER}\n{sentence(rng, 10)}" for _ in range(30)]
+    long = [f"{FOOTER}\n{r['text']}" for r in articles(30, paragraphs=8)]
+    assert keepers_of(deduplicate([*items, *long, items[7] + "！"])) == {"60": "7"}
+
+
+def test_a_footer_does_not_hide_a_repost(removed):
+    site = [{**r, "text": f"{r['text']}\n{FOOTER}"} for r in articles(40, prefix="site")]
+    story = article("story")
+    records = [{"id": "wire", "text": story}, *site, {"id": "repost", "text": f"{story}\n{FOOTER}"}]
+    assert removed(records) == {"repost": "wire"}
+
+
+def test_a_chain_of_likeness_removes_nothing_unlike_its_keeper(removed):
+    lines = article("chain", paragraphs=14).split("\n")
+    records = [{"id": n, "text": "\n".join(lines[n : n + 7])} for n in range(3)]
+    assert removed(records) == {"1": "0"}
+
+
+STORY = article("story", paragraphs=1)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [
+        (
+            f"{STORY}事故造成3人受伤。{STORY[::-1]}",
+            f"{STORY}事故造成4人受伤。{STORY[::-1]}",
+            "figures",
+        ),
+        (f"10月{STORY}", f"11月{STORY}", "figures"),
+        (f"{STORY}甲队得分12，乙队得分15。", f"{STORY}甲队得分15，乙队得分12。", "figures"),
+        (f"{STORY}董事会同意这项收购。", f"{STORY}董事会不同意这项收购。", "negation"),
+        (STORY, STORY[:20], "few_words"),
+        (
+            {"title": "大桥通车", "text": "我要评论"},
+            {"title": "春茶上市", "text": "我要评论"},
+            "title",
+        ),
+        (
+            {"title": "展会：英国展位", "text": f"{STORY}英国展位。"},
+            {"title": "展会：荷兰展位", "text": f"{STORY}荷兰展位。"},
+            "title",
+        ),
+        ({"title": "第101期开奖", "text": STORY}, {"title": "第102期开奖", "text": STORY}, "title"),
+        (
+            {"text": "下列说法正确的是", "options": ["甲", "乙"]},
+            {"text": "下列说法正确的是", "options": ["丙", "丁"]},
+            "below_threshold",
+        ),
+    ],
+)
+def test_a_high_score_is_not_enough(first, second, reason):
+    verdict = compare(first, second).verdict
+    assert (verdict.duplicate, verdict.reason) == (False, reason)
+
+
+def test_a_true_copy_is_found_among_many_titles_on_one_stub(removed):
+    rng = random.Random(4)
+    pages = [{"id": n, "title": sentence(rng, 6), "text": "点击查看大图"} for n in range(40)]
+    assert removed([*pages, {**pages[30], "id": "copy"}]) == {"copy": "30"}
