@@ -1,0 +1,1 @@
+"""Deduplication for an index and an application that exist already."""

@@ -1,0 +1,191 @@
+"""The listings of a source and of its es-dedup index, and the work that lies between them.
+
+They are in a private database that spills to disk, so memory does not grow with the source.
+"""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from es_dedup.existing import marks
+from es_dedup.existing.ledger import READ, UNREAD
+from es_dedup.existing.listing import Columns, Listing, Shard
+from es_dedup.existing.marks import Mark
+from es_dedup.existing.source import Address, Reader, SourceIndex, describe
+from es_dedup.stores.opensearch.store import DOCUMENTS, OpenSearchStore
+from es_dedup.stores.opensearch.transport import Item, Transport
+
+READ_BATCH = 20_000  # a killed run reads at most this many again
+_BATCH = 5000
+_IDS = 1000
+_FOREIGN, _OURS, _OUTDATED = range(3)  # whose a stored document is
+
+
+class Unread(NamedTuple):
+    address: Address
+    seq: int
+
+
+class Unmarked(NamedTuple):
+    mark: Mark
+    shard: Shard
+    seq: int
+    term: int
+
+
+class Tables:
+    def __init__(
+        self,
+        source: Transport,
+        query: Mapping[str, Any] | None,
+        store: OpenSearchStore,
+        reader: Reader,
+    ) -> None:
+        # `DedupIndex.add` draws its documents on a thread, while this one waits.
+        self.database = database = sqlite3.connect("", check_same_thread=False)
+        database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000")
+        self._store, self._reader = store, reader
+        self.inside = Listing(database, "inside", source, query or {"match_all": {}}, _of_source)
+        self.outside = None
+        if query:
+            others = {"bool": {"must_not": query}}
+            self.outside = Listing(database, "outside", source, others, _of_source)
+        self._stored = Listing(database, "stored", store.transport, DOCUMENTS, self._of_stored)
+
+    def list_source(
+        self,
+        indices: Sequence[SourceIndex],
+        on_page: Callable[[int], None],
+        *,
+        with_marks: bool,
+    ) -> None:
+        fetch: dict[str, Any] = {"_source": False}
+        if with_marks:
+            fetch["docvalue_fields"] = [marks.GROUP, marks.KEEPER]
+            if not all(marks.FIELD in index.mappings.get("properties", {}) for index in indices):
+                fetch["_source"] = [marks.FIELD]  # it may be in use without a mapping
+        self.inside.update(indices, fetch, on_page)
+        if with_marks and self.outside:
+            self.outside.update(indices, fetch, on_page)
+
+    def list_stored(self) -> None:
+        fetch = {"stored_fields": "_none_", "docvalue_fields": ["id", "group", "owner"]}
+        self._stored.update(describe(self._store.transport), fetch)
+
+    @property
+    def changes(self) -> int:
+        """Grows whenever any listing changes."""
+        return self.database.total_changes
+
+    def documents(self) -> int:
+        return self._count("inside")
+
+    def is_known(self) -> bool:
+        """Has the source been read before, with these fields?"""
+        return bool(self._count(f"(SELECT 1 FROM stored WHERE kind = {_OURS} LIMIT 1)"))
+
+    def gone(self) -> Iterator[list[str]]:
+        """Our stored documents that have left the source, each confirmed by a search of its own.
+
+        A document that is rewritten during a listing may be missed by it.
+        """
+        missing = (
+            f"SELECT name FROM stored WHERE kind != {_FOREIGN} "
+            "AND name NOT IN (SELECT name FROM inside) ORDER BY name"
+        )
+        for rows in self._batches(missing, _IDS):
+            stored = self._store.documents([name for (name,) in rows])
+            addresses = sorted((Address.of(d.record) for d in stored.values()), key=_concrete)
+            there = set()
+            for concrete, some in groupby(addresses, _concrete):
+                ids = {"ids": {"values": [address.id for address in some]}}
+                hits = self.inside.hits({"_source": False}, {"term": {"_index": concrete}}, ids)
+                there |= {Address.of(hit).name for hit in hits}
+            yield [name for name in stored if name not in there]
+
+    def count_unread(self) -> int:
+        """Also takes as unread whatever the index lacks, or holds as it was read in another way."""
+        self.database.execute(
+            f"UPDATE inside SET state = {UNREAD} WHERE state = {READ} AND NOT EXISTS "
+            f"(SELECT 1 FROM stored WHERE name = inside.name AND kind != {_OUTDATED})"
+        )
+        return self._count(f"inside WHERE state = {UNREAD}")
+
+    def unread(self) -> Iterator[list[Unread]]:
+        """Older indices first, and then as near to the order of writing as shards can tell."""
+        shards = self.inside.shards
+        ages = {
+            name: age for age, name in enumerate(dict.fromkeys(map(_concrete, shards.values())))
+        }
+        self.database.create_function("age", 1, lambda key: ages[shards[key].concrete])
+        select = (
+            f"SELECT shard, id, routing, seq FROM inside WHERE state = {UNREAD} "
+            "ORDER BY age(shard), seq, length(id), name"
+        )
+        for rows in self._batches(select, READ_BATCH):
+            yield [
+                Unread(Address(shards[key].concrete, id, routing), seq)
+                for key, id, routing, seq in rows
+            ]
+
+    def set_state(self, names: Iterable[str], state: int) -> None:
+        update = f"UPDATE inside SET state = {state} WHERE name = ?"
+        self.database.executemany(update, ((name,) for name in names))
+
+    def unmarked(self, listing: Listing) -> Iterator[list[Unmarked]]:
+        """Documents whose field is not what it should be. One that we do not store stands alone."""
+        select = (
+            "SELECT own.shard, own.id, own.routing, coalesce(stored.grp, name) AS wanted, own.seq, "
+            f"own.term FROM {listing.table} AS own LEFT JOIN stored USING (name) "
+            "WHERE (own.grp IS NOT wanted OR own.kind IS NOT (wanted = name)) "
+            f"{f'AND own.state != {UNREAD}' if listing is self.inside else ''} ORDER BY own.seq"
+        )
+        for rows in self._batches(select, _BATCH):
+            yield [
+                Unmarked(Mark(Address(shard.concrete, id, routing), group), shard, seq, term)
+                for key, id, routing, group, seq, term in rows
+                for shard in [listing.shards[key]]
+            ]
+
+    def marked(self, listing: Listing, tried: Sequence[Mark], applied: Mapping[str, int]) -> None:
+        """Our own write is no change. A document that refused it has to be listed again."""
+        named = [(mark.address.name, mark) for mark in tried]
+        self.database.executemany(
+            f"UPDATE {listing.table} SET seq = ?, grp = ?, kind = ? WHERE name = ?",
+            ((applied[n], mark.group, mark.group == n, n) for n, mark in named if n in applied),
+        )
+        self.database.executemany(
+            f"DELETE FROM {listing.table} WHERE name = ?",
+            ((name,) for name, _ in named if name not in applied),
+        )
+        listing.doubt()
+
+    def _batches(self, select: str, size: int) -> Iterator[list[Any]]:
+        """The rows as they are now, whatever is done to the tables between batches."""
+        self.database.executescript(f"DROP TABLE IF EXISTS work; CREATE TABLE work AS {select}")
+        page = f"SELECT * FROM work WHERE rowid > ? ORDER BY rowid LIMIT {size}"
+        for start in range(0, self._count("work"), size):
+            yield self.database.execute(page, (start,)).fetchall()
+
+    def _count(self, rows: str) -> int:
+        return int(self.database.execute(f"SELECT count(*) FROM {rows}").fetchone()[0])
+
+    def _of_stored(self, hit: Item) -> Columns:
+        fields, kind = hit["fields"], _FOREIGN
+        [owner] = fields.get("owner", [""])
+        if owner.startswith(self._reader.family):
+            kind = _OURS if owner == self._reader.owner else _OUTDATED
+        return fields["id"][0], None, None, fields["group"][0], kind
+
+
+def _of_source(hit: Item) -> Columns:
+    if not isinstance(hit.get("_source", {}).get(marks.FIELD), dict | None):
+        raise marks.taken(hit["_index"])
+    address, fields = Address.of(hit), hit.get("fields", {})
+    group, keeper = fields.get(marks.GROUP, [None])[0], fields.get(marks.KEEPER, [None])[0]
+    return address.name, address.id, address.routing, group, keeper
+
+
+def _concrete(place: Address | Shard) -> str:
+    return place.concrete
