@@ -13,6 +13,7 @@ _DATELINE = re.compile(
 )
 # A space parts clauses only beside Chinese; in English it parts words.
 _CLAUSE = re.compile(r"([\n。！？；，()（）【】\[\]|]|[.!?;] |(?<=[^ -~])\s+|\s+(?=[^ -~]))")
+_BRACKETED = re.compile(r"[(（【\[]([^()（）【】\[\]\n]*+)[)）】\]]")
 _CREDIT = re.compile(
     r"[记記]者|通[讯訊][员員]|[编編][辑輯]|[责責][编編]|作者|[来來]源|出[处處]|稿源|供稿|撰[稿文]|[编編][译譯]|校[对對]|[审審]核"
     r"|[转轉][载載自发發]|原[载載]|摘自|版[权權]|[报報][道導导]|[文图圖摄攝][/／:：]|[发發][布表][时時于於日]|更新[时時于於]"
@@ -39,6 +40,7 @@ def without_credits(text: str) -> str:
 
 
 def _cleared(text: str) -> str:
+    text = _BRACKETED.sub(lambda found: "\n" if _is_credit(found[1]) else found[0], text)
     return "".join(clause for clause in _CLAUSE.split(text) if not _is_credit(clause))
 
 

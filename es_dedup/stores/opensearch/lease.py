@@ -22,6 +22,8 @@ from es_dedup.stores.opensearch.transport import Conflict, NotFound, Transport
 EXPIRY = 15.0
 _RENEWAL = 2.0
 _POLL = 0.04
+# Refreshed at once, the lease gets a segment of its own. Deleted among documents, it slows merges.
+_NEW = {"op_type": "create", "refresh": "true"}
 _STINT, _PAUSE = 5.0, 3 * _POLL
 
 
@@ -32,7 +34,7 @@ class Lease:
         self._path = f"{transport.path}/_doc/{quote(RESERVED_ID, safe='')}"
         self._owner = uuid.uuid4().hex
         self._journal: list[str] = []
-        self._version: dict[str, Any] = {"op_type": "create"}
+        self._version: dict[str, Any] = _NEW
         self._renewed = 0.0
         self._lock = threading.Lock()
         self._done = threading.Event()
@@ -50,7 +52,7 @@ class Lease:
                     break
                 time.sleep(_POLL * random.uniform(0.5, 1.5))
             else:
-                self._version = {"op_type": "create"}
+                self._version = _NEW
         threading.Thread(target=self._keep_alive, daemon=True).start()
         return self
 
@@ -60,7 +62,7 @@ class Lease:
         self._done.set()
         if kind is None:
             with self._lock, suppress(Conflict, NotFound):
-                self._transport.request("DELETE", self._path, **self._version)
+                self._transport.request("DELETE", self._path, refresh="true", **self._version)
         elif kind is not KeyboardInterrupt or not self._lock.locked():
             # Hand the journal on at once if the server answers; otherwise the lease expires.
             with self._lock, suppress(DedupError):
