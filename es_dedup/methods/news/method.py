@@ -1,0 +1,221 @@
+"""The cascade of patent CN113688629: classify, then remove by simhash, title and body."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from es_dedup.caching import TextCache
+from es_dedup.documents import Document, has_field
+from es_dedup.keys import Hashes, Keys
+from es_dedup.methods import containment
+from es_dedup.methods.base import Retrieval, Signed, Verdict
+from es_dedup.methods.containment import Measure
+from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
+from es_dedup.methods.news.classifier import Classifier
+from es_dedup.methods.news.options import Limits, NewsOptions
+from es_dedup.methods.news.stories import rewrite_reason, template_reason
+from es_dedup.methods.news.titles import Title, jaccard, normal_titles
+from es_dedup.methods.objections import exceeds
+from es_dedup.methods.overlap import Overlap, verdict_on
+from es_dedup.simhash import bands, hamming
+from es_dedup.text.normalise import Normalised, normalise
+
+_RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar titles reliably
+_HEADLINE_WORDS = 4  # fewer may be a column's name
+_BODY_CHARACTERS = 40
+_LABEL_CHARACTERS = 100
+
+
+class News(Overlap):
+    options_type = NewsOptions
+    options: NewsOptions
+    passes = ("simhash", "title", "body")
+    retrieval = {  # noqa: RUF012
+        "signatures": containment.RETRIEVAL,
+        "bands": Retrieval(common=32, candidates=8),
+    }
+
+    def __init__(self, threshold: float, options: NewsOptions) -> None:
+        self._classifier = Classifier.load(options.model) if options.model else None
+        super().__init__(threshold, options)
+        self._general = options.limits(threshold)
+        self._by_class = {label: options.limits(threshold, label) for label in options.classes}
+        # Keys must serve the most lenient class, as a copy may be filed under any.
+        limits = [self._general, *self._by_class.values()]
+        self._distance = max(each.distance for each in limits)
+        self._support = min(each.support for each in limits)
+        self._title_bands = self._support < _RETRIEVABLE_SUPPORT
+        self._titles: TextCache[Title] = TextCache(self._analyse_titles)
+
+    def key_settings(self) -> dict[str, Any]:
+        return super().key_settings() | {
+            "distance": self._distance,
+            "title_repeats": self.options.title_repeats,
+            "title_noise": self.options.title_noise,
+            "title_bands": self._title_bands,
+            "model": self._classifier and self._classifier.digest,
+        }
+
+    def check(self, document: Document) -> None:
+        title = title_of(document)
+        category_of(document)
+        if document.text or has_field(document.record, document.fields.text):
+            return
+        # A body under another name must not be overlooked, or titles alone would decide.
+        longest = max(len(title), _BODY_CHARACTERS)
+        if not title or any(len(text) > longest for text in _prose(document.record)):
+            super().check(document)
+
+    def sign(self, documents: Sequence[Document]) -> Signed:
+        bodies = normalise([document.text for document in documents])
+        titles = normal_titles(list(map(title_of, documents)), self.options.title_noise)
+        body_texts, title_texts = bodies.texts(), titles.texts()
+        body_bags, title_bags = bags(body_texts), bags(title_texts)
+        hashes = weighted_simhashes(title_bags, body_bags, self.options.title_repeats)
+        for document, body, simhash in zip(documents, body_texts, hashes.tolist(), strict=True):
+            document.label = category_of(document)
+            document.payload = simhash.to_bytes(8, "little") if body else b""
+        if self._classifier and not all(document.label for document in documents):
+            guesses = self._classifier.classify(title_bags, body_bags)
+            for document, guess in zip(documents, guesses, strict=True):
+                document.label = document.label or guess
+
+        if not all(body_texts):  # with no body, the title is the text
+            bodies = normalise([b or t for b, t in zip(body_texts, title_texts, strict=True)])
+        return {
+            "signatures": containment.sign(bodies, self._support, titles.digests()),
+            "bands": self._bands(hashes, body_bags, titles, title_bags),
+        }
+
+    def prepare(self, documents: Sequence[Document]) -> None:
+        self._containment.prepare(document.text for document in documents)
+        self._titles.fill(map(title_of, documents))
+
+    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+        verdict = self._cascade(document, keeper, common)
+        if verdict.duplicate and document.label != keeper.label and not self.options.across_classes:
+            return replace(verdict, duplicate=False, reason="other_class")
+        return verdict
+
+    def _cascade(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+        limits = self._by_class.get(document.label, self._general)
+        if document.payload and _content(document) == _content(keeper):
+            details = {"distance": 0, "title_similarity": float(bool(title_of(document)))}
+            return Verdict(1.0, True, "simhash", details | {"contains": 1.0})
+        titles = self._titles[title_of(document)], self._titles[title_of(keeper)]
+        similarity = jaccard(titles[0].words, titles[1].words)
+        distance = _distance(document, keeper)
+        caught_by = "body"
+        if distance is not None and distance <= limits.distance:
+            caught_by = "simhash"
+        elif exceeds(similarity, limits.title_threshold):
+            caught_by = "title"
+
+        if document.payload:
+            measure = self._containment.measure(document.text, keeper.text, common)
+            verdict = self._judge_bodies(measure, titles, limits, common, caught_by != "body")
+        else:
+            caught_by, verdict = "title", self._judge_titles(*titles, bool(keeper.payload))
+        if (
+            caught_by == "title"
+            and not limits.support
+            and exceeds(similarity, limits.title_threshold)
+        ):
+            verdict = replace(verdict, duplicate=True)
+        details = {
+            "distance": distance,
+            "title_similarity": round(similarity, 4),
+            **verdict.details,
+        }
+        reason = caught_by if verdict.duplicate else verdict.reason
+        return Verdict(verdict.score, verdict.duplicate, reason, details)
+
+    def _judge_bodies(
+        self,
+        measure: Measure,
+        titles: tuple[Title, Title],
+        limits: Limits,
+        common: Set[int],
+        is_proposed: bool,
+    ) -> Verdict:
+        """Pass 4, or for a pair that pass 2 or 3 has proposed, the support of the bodies."""
+        if is_proposed and not limits.support:
+            return Verdict(measure.score, True, "")
+        is_rewrite = (
+            is_proposed
+            and exceeds(measure.score, limits.support)
+            and not exceeds(measure.score, limits.threshold)
+        )
+        least = limits.support if is_rewrite else limits.threshold
+        verdict = verdict_on(
+            self._containment, measure, least, common, (titles[0].text, titles[1].text)
+        )
+        if not verdict.duplicate:
+            return verdict
+        reason = template_reason(self._containment, measure, *titles)
+        if is_rewrite and not reason:
+            reason = rewrite_reason(self._containment, measure, *titles, limits.threshold)
+        if reason == "longer" and exceeds(measure.contains, limits.threshold):
+            reason = "contains"
+        return replace(verdict, duplicate=False, reason=reason) if reason else verdict
+
+    def _judge_titles(self, title: Title, other: Title, has_body: bool) -> Verdict:
+        """For a record with no body. In so short a text every word counts, and their order."""
+        if title.text == other.text and not (has_body and len(title.words) < _HEADLINE_WORDS):
+            return Verdict(1.0, True, "")
+        score = self._containment.measure(title.text, other.text).score
+        return Verdict(score, False, "few_words" if title.text == other.text else "below_threshold")
+
+    def _bands(self, hashes: Hashes, bodies: Bags, titles: Normalised, title_bags: Bags) -> Keys:
+        """The simhash's bands, and the title's: one for all of it, and if needed its MinHashes."""
+        size = len(hashes)
+        worded = np.flatnonzero(np.bincount(bodies.owners, minlength=size))
+        near = bands(hashes[worded], worded, size, self._distance)
+        titled = np.flatnonzero(titles.lengths)
+        parts = [
+            (np.repeat(np.arange(size), near.counts), near.values),
+            (titled, titles.digests()[titled]),
+        ]
+        if self._title_bands:
+            parts.append(minhash_bands(title_bags))
+        owners, values = map(np.concatenate, zip(*parts, strict=True))
+        return Keys.of(owners, values, size)
+
+    def _analyse_titles(self, titles: list[str]) -> list[Title]:
+        words = self._containment.segmenter.words
+        texts = normal_titles(titles, self.options.title_noise).texts()
+        return [Title(text, frozenset(words(text))) for text in texts]
+
+
+def title_of(document: Document) -> str:
+    return document.text_at(document.fields.title)
+
+
+def category_of(document: Document) -> str:
+    category = document.text_at(document.fields.category)
+    return category.strip().replace("\n", ",")[:_LABEL_CHARACTERS]
+
+
+def _content(document: Document) -> tuple[str, str]:
+    return document.text, title_of(document)
+
+
+def _distance(document: Document, keeper: Document) -> int | None:
+    if not document.payload or not keeper.payload:
+        return None
+    return hamming(*(int.from_bytes(each.payload, "little") for each in (document, keeper)))
+
+
+def _prose(record: Any) -> Iterator[str]:
+    """The strings in a record, at any depth, other than addresses."""
+    waiting = [record]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, Mapping):
+            waiting += value.values()
+        elif isinstance(value, list | tuple):
+            waiting += value
+        elif isinstance(value, str) and (" " in value or not value.isascii()):
+            yield value

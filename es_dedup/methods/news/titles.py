@@ -1,0 +1,60 @@
+"""Titles without their noise, and how alike two are."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from es_dedup.text.markup import plain_text
+from es_dedup.text.normalise import Normalised, normalise
+
+_FORMAT = (
+    "高清[组組]?[图圖]?|[组組附多套]?[图圖][文片集表解]?|[视視音][频頻]|全文|[独獨]家|原[创創]|[转轉][载載]"
+    "|快[讯訊]|[简簡][讯訊]|突[发發]|最新|更新|重磅|[滚滾][动動]"
+    "|photos?|pictures?|videos?|gallery|exclusive|breaking|updated?(?: \\d{1,2})?|rpt|refile"
+)
+_TAG = re.compile(
+    rf"[(（\[【〖]\s?(?:\d{{0,3}}(?:{_FORMAT})[/+、 ]?){{1,3}}[)）\]】〗]"
+    rf"|^\s*+(?:(?:{_FORMAT})\s?(?:[:：|｜丨]|-(?!\d))\s*+)++",
+    re.IGNORECASE,
+)
+_SEPARATOR = re.compile(r"([_|｜丨]|\s[-–—]\s|(?<=[^ -~])[-–—]{1,2}(?=[^ -~]))")
+_SITE = re.compile(
+    r"(?:[网網报報社]|[网網]站|在[线線]|新[闻聞]|[资資][讯訊]|[频頻]道|中心|[门門][户戶]|客[户戶]端|[电電][视視]台|周刊"
+    r"|\.(?:com|cn|net|org)|\b(?:news|times|post|daily|journal|online|herald|reuters|bbc|cnn))$"
+    r"|^(?:新浪|搜狐|[网網]易|[腾騰][讯訊]|[凤鳳]凰|央[视視]|新[华華]|澎湃)",
+    re.IGNORECASE,
+)
+_SITE_BYTES = 30  # ten Chinese characters, or some five English words
+_SECTION_BYTES = 12
+
+
+class Title(NamedTuple):
+    text: str  # normalised, and without noise
+    words: frozenset[str]
+
+
+def normal_titles(titles: Sequence[str], noise: Sequence[str] = ()) -> Normalised:
+    return normalise([without_noise(title, noise) for title in titles])
+
+
+def without_noise(title: str, noise: Sequence[str] = ()) -> str:
+    """A title without tags such as `(组图)`, a site's name at its end, and the user's `noise`."""
+    title = plain_text(title)
+    for each in noise:
+        title = title.replace(each, " ")
+    parts = _SEPARATOR.split(_TAG.sub(" ", title))
+    # What stands between the headline and a site's name is a section: `标题_体育_某某网`.
+    longest = 0
+    while len(parts) > 1:
+        last = parts[-1].strip()
+        size = len(last.encode(errors="replace"))
+        is_section = size <= longest and parts[-2] == "_" and last.isalpha()
+        if last and not is_section and not (size <= _SITE_BYTES and _SITE.search(last)):
+            break
+        del parts[-2:]
+        longest = _SECTION_BYTES if last else longest
+    return "".join(parts)
+
+
+def jaccard(first: frozenset[str], second: frozenset[str]) -> float:
+    return len(first & second) / max(len(first | second), 1)
