@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import dedup, indices, server
+from . import attach, dedup, indices, server, train
 from .options import flatten
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (
     indices.regroup,
     indices.export,
     indices.drop,
+    attach.attach,
+    train.train,
 ):
     app.command()(flatten(command))
 app.add_typer(server.app, name="server")

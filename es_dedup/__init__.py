@@ -7,6 +7,13 @@ from es_dedup.errors import DedupError
 
 if TYPE_CHECKING:
     from es_dedup.connection import connect as connect
+    from es_dedup.existing.actions import with_groups as with_groups
+    from es_dedup.existing.attachment import attach as attach
+    from es_dedup.existing.attachment import follow as follow
+    from es_dedup.existing.marks import component_template as component_template
+    from es_dedup.existing.searching import collapsed as collapsed
+    from es_dedup.existing.searching import count_groups as count_groups
+    from es_dedup.existing.searching import without_duplicates as without_duplicates
     from es_dedup.files import read_documents as read_documents
     from es_dedup.index import DedupIndex as DedupIndex
     from es_dedup.local import compare as compare
@@ -17,10 +24,17 @@ if TYPE_CHECKING:
 _HOMES = {
     "DedupIndex": "index",
     "Settings": "settings",
+    "attach": "existing.attachment",
+    "collapsed": "existing.searching",
     "compare": "local",
+    "component_template": "existing.marks",
     "connect": "connection",
+    "count_groups": "existing.searching",
     "deduplicate": "local",
+    "follow": "existing.attachment",
     "read_documents": "files",
+    "with_groups": "existing.actions",
+    "without_duplicates": "existing.searching",
 }
 
 __all__ = ["DedupError", *_HOMES]
