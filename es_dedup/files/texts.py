@@ -1,5 +1,6 @@
 """Files with no columns: one text a line, and text, HTML and Word files that are one document."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -39,7 +40,9 @@ def read_whole(source: Source, kind: str) -> Iterator[Row | Rejected]:
         return
     if kind == "html":
         text = "\n".join(filter(None, map(str.strip, plain_text(text).splitlines())))
-    yield Row({"id": Path(name).as_posix(), "text": text}, _WHOLE, name, 1)
+    # An archive made on Chinese Windows unpacks to names that are not UTF-8.
+    path = os.fsencode(Path(name).as_posix()).decode("utf-8", "backslashreplace")
+    yield Row({"id": path, "text": text}, _WHOLE, name, 1)
 
 
 def _file_text(source: Source) -> str:

@@ -133,6 +133,12 @@ def test_a_folder_of_documents(tmp_path, monkeypatch, caplog):
     assert records("in", format="lines") == [{"text": "第一行"}, {"text": "第二行"}]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_file_name_that_is_not_utf8_still_gives_an_id(tmp_path):
+    save(tmp_path / "\udcc4\udce3.txt", "甲")
+    assert records(tmp_path) == [{"id": f"{tmp_path}/\\xc4\\xe3.txt", "text": "甲"}]
+
+
 def test_an_empty_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="no file to read"):
         read(tmp_path)
