@@ -15,7 +15,7 @@ from es_dedup.stores.memory import MemoryStore
 # A keeper is a position in the batch, or one of the store's.
 Keeper = int | Holder
 
-_PROBE_SLACK = 0.7  # a few probes estimate the share of keys roughly
+_PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 
 
 class KeyCounter:

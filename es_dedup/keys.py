@@ -76,14 +76,16 @@ def starts_of(counts: ArrayLike) -> Ints:
 
 
 def first_of_run(values: Hashes) -> NDArray[np.bool_]:
-    first = np.ones(len(values), bool)
-    first[1:] = values[1:] != values[:-1]
+    first = np.empty(len(values), bool)
+    first[:1] = True
+    np.not_equal(values[1:], values[:-1], out=first[1:])
     return first
 
 
 def distinct(values: Hashes) -> Hashes:
     """The distinct values, ascending. `np.unique` hashes them first, which is far slower."""
-    ordered = np.sort(values)
+    ordered = values.copy()
+    ordered.sort()
     return ordered[first_of_run(ordered)]
 
 

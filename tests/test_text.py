@@ -76,18 +76,21 @@ def plain_shingles(text, size, window, least):
     word = is_word(to_codes(text)).tolist()
     sums, total, before = [], 0, 0
     for at, character in enumerate(text):
-        value = (ord(character) + before * int(shingling._BEFORE)) * int(shingling._SELF) % 2**64
-        total += (value ^ value >> 29) * int(shingling._SELF)
-        before = ord(character)
+        own = ord(character) * int(shingling._SELF) % 2**32
+        own ^= own >> 15
+        value = (own + before * int(shingling._BEFORE)) % 2**32
+        total += (value ^ value >> 13) * int(shingling._SELF)
+        before = own
         if character != " " and not (word[at] and at + 1 < len(text) and word[at + 1]):
             sums.append(total)
-    hashes = [(sums[at + size] - sums[at]) % 2**64 for at in range(len(sums) - size)]
-    order = [each >> 32 for each in hashes]
+    order = [(sums[at + size] - sums[at]) % 2**32 for at in range(len(sums) - size)]
     chosen = {at for at, each in enumerate(order) if each <= least / len(order) * 2**32}
     for start in range(len(order) - window + 1):
         lowest = min(order[start : start + window])
         chosen |= {at for at in range(start, start + window) if order[at] == lowest}
-    return [hashes[at] for at in sorted(chosen)]
+    return [
+        order[at] << 32 | (sums[at + (size + 1) // 2] - sums[at]) % 2**32 for at in sorted(chosen)
+    ]
 
 
 @pytest.mark.parametrize(("size", "window", "least"), [(7, 32, 12), (2, 5, 0), (3, 1, 4)])

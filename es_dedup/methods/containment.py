@@ -1,14 +1,16 @@
 """How much of one text another holds, in slices of feature words (patent CN104636319)."""
 
+import re
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.caching import TextCache
-from es_dedup.keys import Hashes, Keys, distinct, to_keys
+from es_dedup.keys import Hashes, Ints, Keys, distinct, starts_of, to_keys
 from es_dedup.methods.base import Retrieval
 from es_dedup.text.normalise import Normalised, normalise
 from es_dedup.text.shingles import shingles
@@ -23,6 +25,7 @@ RETRIEVAL = Retrieval(common=8, candidates=8, probes=10)
 
 FEW_SLICES = 16  # less than a sentence or two
 _BOILERPLATE_KEYS = 3  # common keys in a row; fewer are a stock phrase
+_RUN, _PASSAGE = re.compile(b"\1+"), re.compile(b"\1{%d,}" % _BOILERPLATE_KEYS)
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -35,8 +38,9 @@ def sign(texts: Normalised, threshold: float, salts: Hashes | None = None) -> Ke
     salted = digests if salts is None else digests ^ salts[filled]
     # A longer text holds only the winnowed keys of a short one, not the extra ones.
     winnowed = np.maximum(sample.units - SHINGLE_UNITS - WINDOW, 0) * 2 / (WINDOW + 1)
-    # At a score of 0.8 a copy holds some 0.7 of the keys; asking for 0.29 allows for bad luck.
-    share = 0.45 * threshold**2 * np.minimum(winnowed / LEAST_KEYS, 1)
+    # At a score of 0.8 a copy holds some 0.7 of the keys. Asking for 0.42, and for less of a
+    # small sample, allows for bad luck.
+    share = 0.65 * threshold**2 * np.minimum(np.sqrt(winnowed / (2 * LEAST_KEYS)), 1)
     owners = np.concatenate([sample.owners, filled, filled])
     return Keys.of(owners, np.concatenate([sample.hashes, digests, salted]), size, share)
 
@@ -48,6 +52,13 @@ class Sliced(NamedTuple):
     text: str  # normalised
     slices: Hashes  # in reading order; slice i begins at feature word i
     distinct: Hashes  # ascending
+    keys: Hashes  # its sampled shingles, in reading order
+    key_slices: Ints  # for each of them, the first slice from there on
+
+    def count_distinct(self, chosen: Flags) -> int:
+        if len(self.distinct) == len(self.slices):
+            return int(np.count_nonzero(chosen))
+        return len(distinct(self.slices[chosen]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +81,7 @@ class Containment:
     def __init__(self, segmenter: Segmenter, slice_words: int) -> None:
         self.segmenter = segmenter
         self.slice_words = slice_words
+        self._stop_words = distinct(_hashes(list(segmenter.stop_words)))
         self._cache: TextCache[Sliced] = TextCache(self._slice_all)
 
     def prepare(self, texts: Iterable[str]) -> None:
@@ -80,48 +92,61 @@ class Containment:
 
     def measure(self, text: str, other_text: str, common: Set[int] = frozenset()) -> Measure:
         own, other = self._cache[text], self._cache[other_text]
-        shared = held(own.slices, other.distinct)
         if own.text and own.text == other.text:
-            return Measure(own, other, shared, 1.0, 1.0, 1.0)
-        count = len(distinct(own.slices[shared]))
+            return Measure(own, other, np.ones(len(own.slices), bool), 1.0, 1.0, 1.0)
+        shared = held(own.slices, other.distinct)
+        count = own.count_distinct(shared)
         score = plain_score = count / max(len(own.distinct), 1)
         if count and len(common) >= _BOILERPLATE_KEYS:
             counted = self._evidence(own, shared, common)
-            if not counted.all():
-                evidence = len(distinct(own.slices[counted & shared]))
-                total = len(distinct(own.slices[counted]))
+            if counted is not None:
                 # What little is left may be the boilerplate's own fringe.
-                score = evidence / max(total, 1 if shared.all() else FEW_SLICES)
+                least = 1 if count == len(own.distinct) else FEW_SLICES
+                score = own.count_distinct(counted & shared) / max(
+                    own.count_distinct(counted), least
+                )
         return Measure(own, other, shared, plain_score, score, count / max(len(other.distinct), 1))
 
-    def _slice_all(self, texts: list[str]) -> list[Sliced]:
-        sliced = []
-        for given, text in zip(texts, normalise(texts).texts(), strict=True):
-            words = self.segmenter.words(text)
-            # Python's hash differs between runs, but these hashes never leave the process.
-            hashes = np.fromiter(map(hash, words), np.int64, len(words)).view(np.uint64)
-            count = max(len(words) - self.slice_words + 1, 0)
-            slices = hashes[:count]
-            for offset in range(1, self.slice_words):
-                slices = slices * _STRIDE + hashes[offset : offset + count]
-            sliced.append(Sliced(given, text, slices, distinct(slices)))
-        return sliced
+    def _slice_all(self, given: list[str]) -> list[Sliced]:
+        """All texts lie end to end here, and are cut apart at the last step."""
+        normalised = normalise(given)
+        texts = normalised.texts()
+        pieces = list(chain.from_iterable(map(self.segmenter.cut, texts)))
+        hashes = _hashes(pieces)
+        is_feature = ~held(hashes, self._stop_words)
+        offsets = starts_of(np.fromiter(map(len, pieces), np.int64, len(pieces)))[:-1][is_feature]
+        slices = words = hashes[is_feature]
+        for step in range(1, self.slice_words):
+            slices = slices[:-1] * _STRIDE + words[step:]
 
-    def _evidence(self, own: Sliced, shared: Flags, common: Set[int]) -> Flags:
-        """Which slices count: all but those in passages that many keepers share.
+        sample = shingles(normalised, SHINGLE_UNITS, WINDOW, LEAST_KEYS)
+        keys = to_keys(sample.hashes)
+        first_words = offsets.searchsorted(normalised.starts)
+        key_words = offsets.searchsorted(sample.offsets + normalised.starts[sample.owners])
+        key_slices = key_words - first_words[sample.owners]
+        word_spans = pairwise(first_words.tolist())
+        key_spans = pairwise(sample.owners.searchsorted(np.arange(len(texts) + 1)).tolist())
+        return [
+            Sliced(source, text, own, distinct(own), keys[a:b], key_slices[a:b])
+            for source, text, (start, end), (a, b) in zip(
+                given, texts, word_spans, key_spans, strict=True
+            )
+            for own in [slices[start : max(end - self.slice_words + 1, start)].copy()]
+        ]
+
+    def _evidence(self, own: Sliced, shared: Flags, common: Set[int]) -> Flags | None:
+        """Which slices count: all but those in passages that many keepers share. None for all.
 
         Keys are a sample, so a passage's exact ends are unknown. A shared slice is left out if it
         may be inside. An unshared one is left out only in a long stretch that surely is, so that a
         name or a figure filled into a template still counts against the copy.
         """
-        sample = shingles(normalise([own.given]), SHINGLE_UNITS, WINDOW, LEAST_KEYS)
-        is_common = np.array([key in common for key in to_keys(sample.hashes).tolist()], bool)
-        passages = [(a, b) for a, b in runs(is_common) if b - a >= _BOILERPLATE_KEYS]
-        counted = np.ones(len(shared), bool)
+        is_common = bytes(map(common.__contains__, own.keys.tolist()))
+        passages = [found.span() for found in _PASSAGE.finditer(is_common)]
         if not passages:
-            return counted
-        # For the text's start, each key and the text's end: the first slice from there on.
-        at = [0, *np.searchsorted(self._word_offsets(own.text), sample.offsets), len(shared)]
+            return None
+        counted = np.ones(len(shared), bool)
+        at = [0, *own.key_slices.tolist(), len(shared)]  # the text's start, each key, its end
         surely = np.zeros(len(shared), bool)
         for first, end in passages:
             reach = SHINGLE_UNITS // 2
@@ -132,25 +157,20 @@ class Containment:
             counted[start:end] = end - start < FEW_SLICES
         return counted
 
-    def _word_offsets(self, text: str) -> list[int]:
-        offsets, at = [], 0
-        for word in self.segmenter.cut(text):
-            at = text.index(word, at)
-            if word not in self.segmenter.stop_words:
-                offsets.append(at)
-            at += len(word)
-        return offsets
-
 
 def held(values: Hashes, ascending: Hashes) -> Flags:
     """Which of the values are among the ascending ones."""
     if not len(ascending):
         return np.zeros(len(values), bool)
-    return np.equal(ascending.take(np.searchsorted(ascending, values), mode="clip"), values)
+    found: Flags = ascending.take(ascending.searchsorted(values), mode="clip") == values
+    return found
 
 
 def runs(flags: Flags) -> list[tuple[int, int]]:
     """The start and end of each run of true values."""
-    padded = np.concatenate([[False], flags, [False]])
-    edges = np.flatnonzero(padded[1:] != padded[:-1]).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+    return [found.span() for found in _RUN.finditer(flags.tobytes())]
+
+
+def _hashes(words: list[str]) -> Hashes:
+    # Python's hash differs between runs, but these hashes never leave the process.
+    return np.fromiter(map(hash, words), np.int64, len(words)).view(np.uint64)

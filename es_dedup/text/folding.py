@@ -11,7 +11,7 @@ Codes = NDArray[np.uint32]
 
 SPACE = ord(" ")
 DROPPED = 1  # vanishes without parting its neighbours
-COMPOSITE = 0x110000  # its text must pass through `compose` first
+COMPOSITE = 0x110000  # its text must go through `fold_composed`
 _UNSEEN = COMPOSITE + 1
 
 # Marks that can carry meaning. `normalise` blanks the first group unless a neighbour says so.
@@ -45,11 +45,11 @@ def from_codes(codes: Codes) -> str:
 
 def fold(codes: Codes) -> Codes:
     """Each code point's normal form, or SPACE, DROPPED or COMPOSITE."""
-    folded = _table.take(codes)
+    folded = _table.take(codes, mode="wrap")
     if folded.max(initial=0) == _UNSEEN:
         for code in set(codes[folded == _UNSEEN].tolist()):
             _table[code] = _entry(chr(code))
-        folded = _table.take(codes)
+        folded = _table.take(codes, mode="wrap")
     return folded
 
 
@@ -57,23 +57,28 @@ def fold_composed(text: str) -> Codes:
     """`fold` for a text with characters that expand (㎏) or combine (e + an acute accent)."""
     codes = to_codes(text)
     composite = set(codes[fold(codes) == COMPOSITE].tolist())
-    for character in map(chr, composite):
-        text = text.replace(character, _fold_character(character))
-    if any(unicodedata.category(_fold_character(chr(code))[-1])[0] in "ML" for code in composite):
+    replacements = {character: _fold_character(character) for character in map(chr, composite)}
+    for character, folded in replacements.items():
+        text = text.replace(character, folded)
+    if any(map(_combines, "".join(replacements.values()))):
         text = unicodedata.normalize("NFC", text)
     codes = to_codes(text)
-    folded = fold(codes)
-    return np.where(folded == COMPOSITE, codes, folded)
+    folded_codes = fold(codes)
+    return np.where(folded_codes == COMPOSITE, codes, folded_codes)
 
 
 def _entry(character: str) -> int:
     folded = _fold_character(character)
     if not folded:
         return DROPPED
-    combines = unicodedata.category(folded[0])[0] == "M" or "\u1100" <= folded <= "\u11ff"
-    return COMPOSITE if combines or len(folded) > 1 else ord(folded)
+    return COMPOSITE if len(folded) > 1 or _combines(folded) else ord(folded)
 
 
+def _combines(character: str) -> bool:
+    return unicodedata.category(character)[0] == "M" or "\u1100" <= character <= "\u11ff"  # jamo
+
+
+@cache
 def _fold_character(character: str) -> str:
     if character in _SAME:
         return _SAME[character]

@@ -14,7 +14,9 @@ from es_dedup.keys import Hashes, Ints
 from es_dedup.text.folding import SPACE
 from es_dedup.text.normalise import Normalised, is_word
 
-_BEFORE, _SELF = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
+Words = NDArray[np.uint32]  # 32 bits, as NumPy works on these four at a time
+
+_BEFORE, _SELF = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B)
 
 
 class Shingles(NamedTuple):
@@ -33,8 +35,7 @@ def shingles(texts: Normalised, size: int, window: int, least: int) -> Shingles:
     units = np.diff(starts)
 
     # A shingle's hash also depends on the character before it, so a text's first unit opens none.
-    hashes = sums[size:] - sums[: max(len(sums) - size, 0)]
-    order = (hashes >> np.uint64(32)).astype(np.uint32)
+    order = sums[size:] - sums[: max(len(sums) - size, 0)]
     counts = np.maximum(units - size, 0)
     bounds = np.minimum(least / np.maximum(counts, 1) * 2.0**32, 2**32 - 1).astype(np.uint32)
     chosen = order <= np.repeat(bounds, units)[: len(order)]
@@ -45,37 +46,41 @@ def shingles(texts: Normalised, size: int, window: int, least: int) -> Shingles:
     owners = np.searchsorted(starts, positions, side="right") - 1
     whole = positions + size < starts[owners + 1]
     positions, owners = positions[whole], owners[whole]
-    return Shingles(hashes[positions], owners, ends[positions] - texts.starts[owners], units)
+    # The hash of a shingle's first half gives the other 32 bits.
+    halves = sums[positions + (size + 1) // 2] - sums[positions]
+    hashes = order[positions].astype(np.uint64) << np.uint64(32) | halves
+    return Shingles(hashes, owners, ends[positions] - texts.starts[owners], units)
 
 
-def _unit_sums(texts: Normalised) -> tuple[Hashes, Ints]:
+def _unit_sums(texts: Normalised) -> tuple[Words, Ints]:
     """The running sum of character hashes at the end of each unit, and where each unit ends."""
     codes = texts.codes
     # Hashing a character with the one before it makes a sum depend on their order.
-    values = codes.astype(np.uint64)
+    values = codes * _SELF
+    values ^= values >> np.uint32(15)
     values[1:] += values[:-1] * _BEFORE
+    values ^= values >> np.uint32(13)
     values *= _SELF
-    values ^= values >> np.uint64(29)
-    values *= _SELF
-    np.cumsum(values, out=values)
+    np.cumsum(values, dtype=np.uint32, out=values)
 
     in_word = is_word(codes)
     closes = codes != SPACE
     closes[:-1] &= ~(in_word[:-1] & in_word[1:])
     closes[texts.starts[1:][texts.lengths > 0] - 1] = True
     ends = np.flatnonzero(closes)
-    return values[ends], ends
+    return values.take(ends, mode="wrap"), ends
 
 
-def _winning(order: NDArray[np.uint32], window: int, ends: Ints, size: int) -> NDArray[np.uint32]:
+def _winning(order: Words, window: int, ends: Ints, size: int) -> Words:
     """For each shingle, the greatest of the minima of the windows that hold it."""
     minima = _running(np.minimum, order, window)
     crossing = (ends[:, None] - np.arange(1, window + size)).ravel()  # these leave their text
     minima[crossing[(crossing >= 0) & (crossing < len(minima))]] = 0
-    return _running(np.maximum, np.pad(minima, window - 1), window)
+    margin = np.zeros(window - 1, np.uint32)
+    return _running(np.maximum, np.concatenate([margin, minima, margin]), window)
 
 
-def _running(pick: np.ufunc, values: NDArray[np.uint32], window: int) -> NDArray[np.uint32]:
+def _running(pick: np.ufunc, values: Words, window: int) -> Words:
     """`pick` over every `window` values in a row, in a logarithmic number of passes."""
     covered, picked = 1, values.copy() if window == 1 else values
     while covered < window:

@@ -10,7 +10,7 @@ from es_dedup.errors import SettingsError
 from es_dedup.text.normalise import WORD_CHARACTERS, normalise, normalise_text
 
 _HAN = re.compile("[\u3400-\u9fff]")
-_TOKEN = re.compile(rf"[{WORD_CHARACTERS}]+(?:[.:/][0-9]+)*|\S")
+_TOKEN = re.compile(rf"[{WORD_CHARACTERS}]+(?:[.:/][0-9]+)*|.", re.DOTALL)
 # jieba would spell these out letter by letter.
 _FOREIGN_LETTER = re.compile(f"[{WORD_CHARACTERS.removeprefix('0-9a-z')}]")
 _FOREIGN_WORD = re.compile(rf"([{WORD_CHARACTERS}]+(?:\.[0-9]+)*)")
@@ -35,7 +35,7 @@ class Segmenter:
         self.stop_words = _default_stop_words() | {" ", *normalise(extra).texts()}
 
     def cut(self, text: str) -> list[str]:
-        """Every word of a normalised text."""
+        """A normalised text in pieces: every word, mark and space."""
         if not _HAN.search(text):
             return _TOKEN.findall(text)
         if not _FOREIGN_LETTER.search(text):
