@@ -133,7 +133,6 @@ class _Attachment:
             self._ledger.save(self._scope)
             if self._tables.changes == listed and not unread:
                 self._settled = listed
-                break
         report.documents = self._documents
         return report
 

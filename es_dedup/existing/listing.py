@@ -118,7 +118,7 @@ class Listing:
 
     def _totals(self, most_shards: int) -> dict[tuple[str, int], Item]:
         by_index = {"terms": {"field": "_index", "size": _HITS}, "aggs": _NUMBERS}
-        totals = {}
+        totals: dict[tuple[str, int], Item] = {}
         for number in range(most_shards):
             body = {"size": 0, "aggs": {"by": by_index}}
             answer = self._search(body, (), preference=f"_shards:{number}")
