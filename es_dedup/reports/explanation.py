@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 from es_dedup.documents import Document, value_at
 from es_dedup.encoding import encode
 from es_dedup.methods.base import Verdict
-from es_dedup.text.differences import Kind, Marked
+from es_dedup.results import Pair
+from es_dedup.text.differences import Kind, Marked, mark_differences
 
 # What each reason says of the later document. A reason that is not here is shown by name alone.
 _MEANINGS = {
@@ -29,10 +30,35 @@ _MEANINGS = {
     "addition": "This text says more than the keeper.",
     "opposite": "One text says the opposite of the other.",
     "name": "A name differs.",
-    "wording": "A word was replaced by one with another meaning.",
+    "wording": "Words differ that are not known to mean the same.",
     "word_order": "The same words play other parts.",
+    "exact": "The questions are the same once they are cleaned.",
+    "form": "Only their form differs.",
+    "same_value": "A number is written another way.",
+    "option_order": "The options are in another order.",
+    "stop_word": "Only stop words differ.",
+    "synonym": "A word was replaced by a synonym.",
+    "renamed": "Only names were replaced.",
+    "same_numbers": "The numbers are the same.",
+    "dissimilar": "Too much differs.",
+    "numbers": "A number differs.",
+    "picture": "A picture differs.",
+    "options": "The options differ.",
+    "formula": "A formula differs.",
+    "case": "Letter case differs.",
+    "blank": "The blank is in another place.",
+    "spelling": "A word is spelled another way.",
+    "simhash": "The simhashes are near, and the bodies agree.",
+    "body": "The keeper's body holds most of this one.",
+    "correction": "The title announces a correction.",
+    "names": "The same template, about someone or something else.",
+    "longer": "This text adds too much to be a rewrite.",
+    "column": "The title is a column's name, and the words are new.",
+    "other_class": "A copy, but in another class.",
+    "no_candidate": "The texts share too few keys to be compared.",
 }
 _NOTE_CHARACTERS = 240
+_MOST_DIFFERENCES = 8
 _CONTEXT = 15  # the fewest characters that stay on either side of a cut
 
 
@@ -52,18 +78,27 @@ def body_of(document: Document) -> str:
     return "\n".join([document.text, *_lines(value_at(document.record, document.fields.options))])
 
 
+def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked]]:
+    """The title and body of the keeper, and then those of the document."""
+    titles = mark_differences(title_of(pair.keeper), title_of(pair.document))
+    bodies = mark_differences(body_of(pair.keeper), body_of(pair.document))
+    return (titles[0], bodies[0]), (titles[1], bodies[1])
+
+
 def standing(verdict: Verdict) -> str:
     return "duplicate" if verdict.duplicate else "variant" if verdict.variant else "kept"
 
 
-def meaning(reason: str) -> str:
+def meaning(reason: str, duplicate: bool) -> str:
+    if reason == "title" and duplicate:  # a pass of `news`; elsewhere titles only keep texts apart
+        return "The titles are alike, and the bodies agree."
     return _MEANINGS.get(reason, "")
 
 
 def notes(verdict: Verdict) -> list[tuple[str, str]]:
     """The method's own evidence, as labelled lines. An arrow leads from the keeper's words."""
     return [
-        (label, shortened(text, _NOTE_CHARACTERS))
+        (label.replace("_", " "), shortened(text, _NOTE_CHARACTERS))
         for name, value in verdict.details.items()
         for label, text in _notes(name, value)
         if text
@@ -122,6 +157,21 @@ def _notes(name: str, value: Any) -> Iterator[tuple[str, str]]:
     match name, value:
         case "against", True:
             yield "keeper", "from the reference set"
+        case "contains", float():
+            yield "share of the keeper in this text", f"{value:.3f}"
+        case "distance", int():
+            yield "simhash distance", f"{value} bit{'s' * (value != 1)}"
+        case _, None:
+            pass
+        case "answers_differ", True:
+            yield "check", "the answers differ"
+        case "differences", [*differences]:
+            for each in differences[:_MOST_DIFFERENCES]:
+                label = each["rule"] + ", harmless" * each["harmless"]
+                place = f", after “{each['after'].strip()}”" if each["after"] else ""
+                yield label, _change(each["keeper"], each["text"]) + place
+            if len(differences) > _MOST_DIFFERENCES:
+                yield "further differences", str(len(differences) - _MOST_DIFFERENCES)
         case "figures", [*changes]:
             yield name, ", ".join(_change(other, own) for own, other in changes)
         case "sections", [*sections]:
