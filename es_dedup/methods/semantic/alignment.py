@@ -22,12 +22,21 @@ class Pairing(NamedTuple):
     cosine: float
 
 
-def pair_sections(document: Embedded, keeper: Embedded) -> list[Pairing]:
-    """A pairing for each of `document.sections`.
+def pair_sections(document: Embedded, keepers: Sequence[Embedded]) -> Iterator[list[Pairing]]:
+    """For each keeper, a pairing for each of `document.sections`."""
+    if not keepers:
+        return
+    others = np.concatenate([keeper.section_vectors for keeper in keepers])
+    # Only equal texts score 1.
+    rows = np.clip(unit(document.section_vectors) @ unit(others).T, 0, 0.9999).tolist()
+    stop = 0
+    for keeper in keepers:
+        start, stop = stop, stop + len(keeper.sections)
+        yield _pairings(document, keeper, [row[start:stop] for row in rows])
 
-    A section meets the one with its tag. Untagged text could be anything, so it meets the closest.
-    """
-    cosines = (unit(document.section_vectors) @ unit(keeper.section_vectors).T).tolist()
+
+def _pairings(document: Embedded, keeper: Embedded, cosines: list[list[float]]) -> list[Pairing]:
+    """A section meets the one with its tag. Untagged text could be any, so it meets the closest."""
     tags = [section.tag for section in keeper.sections]
     pairings = []
     for own, row in zip(document.sections, cosines, strict=True):
@@ -40,7 +49,7 @@ def pair_sections(document: Embedded, keeper: Embedded) -> list[Pairing]:
         best = Pairing(own, None, 0.0)
         for other, cosine in zip(keeper.sections, row, strict=True):
             if other.tag in allowed:
-                cosine = 1.0 if other.digest == own.digest else min(max(cosine, 0.0), 0.9999)
+                cosine = 1.0 if other.digest == own.digest else cosine
                 if best.other is None or cosine > best.cosine:
                     best = Pairing(own, other, cosine)
         pairings.append(best)
@@ -73,7 +82,9 @@ def link_passages(own: Passages, other: Passages) -> Iterator[Link]:
     for start in range(0, len(own.texts), _REACH):
         before = min(start, _LONGEST_RUN - 1)
         near = own.part(start - before, start + _REACH + _LONGEST_RUN - 1)
-        far = other.part(max(int(start * scale) - _REACH, 0), int((start + _REACH) * scale) + _REACH)
+        far = other.part(
+            max(int(start * scale) - _REACH, 0), int((start + _REACH) * scale) + _REACH
+        )
         yield from _links(near, far)[before : before + _REACH]
 
 

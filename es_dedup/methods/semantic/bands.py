@@ -19,6 +19,7 @@ def band_hashes(vectors: Stored) -> Hashes:
     return np.asarray(bits | np.arange(BANDS) << BAND_BITS, np.uint64)
 
 
+@cache
 def bands_needed(cosine: float) -> int:
     """How many bands two vectors at this cosine can be trusted to share."""
     agree = (1 - acos(cosine) / pi) ** BAND_BITS

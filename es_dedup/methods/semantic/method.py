@@ -1,8 +1,8 @@
 """The `semantic` method: documents that say the same in other words, section by section."""
 
 from collections.abc import Iterator, Sequence, Set
-from functools import cached_property
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,7 +10,13 @@ from es_dedup.documents import Document
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.keys import Keys
 from es_dedup.methods.base import Method, Retrieval, Signed, Verdict
-from es_dedup.methods.semantic.alignment import Link, Pairing, Passages, link_passages, pair_sections
+from es_dedup.methods.semantic.alignment import (
+    Link,
+    Pairing,
+    Passages,
+    link_passages,
+    pair_sections,
+)
 from es_dedup.methods.semantic.bands import BAND_BITS, BANDS, band_hashes, bands_needed
 from es_dedup.methods.semantic.embedding import Embedder
 from es_dedup.methods.semantic.encoder import load_encoder
@@ -24,6 +30,7 @@ from es_dedup.text.normalise import normalise
 MAX_PASSAGES = 100_000  # their vectors still fit one request
 _FORMAT = 1  # raise it when sections, passages, payloads or keys come out differently
 _PASSAGE_SLACK = 0.1  # one sentence of a reworded section may fall this far under the section
+_MOST_JUDGED = 10
 _FIRST_SCREENED = ("abstract", "claims", UNTAGGED)
 
 
@@ -34,8 +41,6 @@ class Semantic(Method[SemanticOptions]):
 
     def __init__(self, threshold: float, options: SemanticOptions) -> None:
         super().__init__(threshold, options)
-        self.screen_threshold = _given(options.screen_threshold, threshold)
-        self.removal_threshold = max(_given(options.removal_threshold, (1 + threshold) / 2), threshold)
         self._sectioner = Sectioner(options.tags)
         known = list(dict.fromkeys([*_FIRST_SCREENED, *self._sectioner.tags, WHOLE]))
         self._screen_tags = options.screen_tags or known
@@ -45,12 +50,30 @@ class Semantic(Method[SemanticOptions]):
             )
         self.encoder = options.encoder or load_encoder(options.model, options.threads)
         self._embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
-        self._bands_needed = bands_needed(min(self.screen_threshold, threshold))
+        self._wording = Wording(self._embedder.vectors)
         self.retrieval = {
             # Equal sections, which are found even where thousands of keepers crowd their bands.
             "signatures": Retrieval(common=200, candidates=20),
-            "bands": Retrieval(common=2000, candidates=2 * options.list_size),
+            "bands": Retrieval(common=2000, candidates=3 * options.list_size),
         }
+
+    @property
+    def screen_threshold(self) -> float:
+        given = self.options.screen_threshold
+        return self.threshold if given is None else given
+
+    @property
+    def removal_threshold(self) -> float:
+        given = self.options.removal_threshold
+        return round((1 + self.threshold) / 2, 6) if given is None else max(given, self.threshold)
+
+    def at(self, threshold: float) -> Self:
+        other = copy(self)
+        other.threshold = threshold
+        return other
+
+    def further_fields(self) -> list[str]:
+        return list(self._sectioner.fields)
 
     def key_settings(self) -> dict[str, Any]:
         return {
@@ -61,10 +84,13 @@ class Semantic(Method[SemanticOptions]):
             "tags": self.options.tags,
         }
 
+    def text_of(self, document: Document) -> str:
+        return self._sectioner.text_of(document)
+
     def check(self, document: Document) -> None:
         if not self._sectioner.has_fields(document):
             super().check(document)
-        if len(self._sectioner.text_of(document)) > MAX_PASSAGES:
+        if len(document.text) > MAX_PASSAGES:
             count = len(self._embedder.outline(document).passages)
             if count > MAX_PASSAGES:
                 raise InputError(
@@ -86,24 +112,36 @@ class Semantic(Method[SemanticOptions]):
             document.payload = embedded.pack() if embedded else b""
             own = [each.digest for each in embedded.sections] if embedded else []
             digests.append(np.array(own, np.uint64))
-            bands.append(np.unique(band_hashes(embedded.section_vectors)) if embedded else digests[-1])
+            bands.append(
+                np.unique(band_hashes(embedded.section_vectors)) if embedded else digests[-1]
+            )
         # One section is enough for a match, however many the document has.
-        share = (self._bands_needed + 0.5) / np.maximum(list(map(len, bands)), BANDS)
+        needed = bands_needed(min(self.screen_threshold, self.threshold))
+        share = (needed + 0.5) / np.maximum(list(map(len, bands)), BANDS)
         return {"signatures": _keys(digests, 0.0), "bands": _keys(bands, share)}
+
+    def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
+        """The closest keeper, and the next few if they are close enough for a removal."""
+        scores = list(map(_score, _pairings(document, keepers)))
+        ranked = sorted(range(len(keepers)), key=lambda n: (-scores[n], keepers[n].place))
+        close = sum(score >= self.removal_threshold for score in scores)
+        return [keepers[n] for n in ranked[: min(max(close, 1), _MOST_JUDGED)]]
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         """The score is the cosine of the section that the keeper covers least."""
-        return self._verdict(document, keeper, _pairings(document, keeper))
+        return self._verdict(document, keeper, _pairings(document, [keeper])[0])
 
     def search(
         self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
     ) -> list[tuple[Document, Verdict]]:
         """The score of a match is the cosine of the section that brought it into the results."""
-        pairings = [_pairings(query, candidate) for candidate in candidates]
+        pairings = _pairings(query, candidates)
         cosines = [{each.own.tag: each.cosine for each in own if each.other} for own in pairings]
-        tags = [each.tag for each in Embedded.unpack(query.payload).sections] if query.payload else []
+        tags = [each.tag for each in Embedded.unpack(query.payload).sections]
         screen_tags = [tag for tag in self._screen_tags if tag in tags] or tags
-        listed = screening_stage(cosines, screen_tags, self.screen_threshold, self.options.list_size)
+        listed = screening_stage(
+            cosines, screen_tags, self.screen_threshold, self.options.list_size
+        )
         wanted = min(top, self.options.max_results or top)
         matches = []
         for number, tag in check_stage(cosines, listed, tags, self.threshold, wanted):
@@ -111,15 +149,14 @@ class Semantic(Method[SemanticOptions]):
             verdict = self._verdict(query, candidate, pairings[number])
             reason = verdict.reason if verdict.duplicate or verdict.variant else "section"
             details = {"section": tag, **verdict.details}
-            shown = Verdict(cosines[number][tag], verdict.duplicate, reason, details, verdict.variant)
+            shown = Verdict(
+                cosines[number][tag], verdict.duplicate, reason, details, verdict.variant
+            )
             matches.append((candidate, shown))
         return sorted(matches, key=lambda match: (not match[1].duplicate, -match[1].score))
 
     def _verdict(self, document: Document, keeper: Document, pairings: list[Pairing]) -> Verdict:
-        if not pairings:
-            return Verdict(0.0, False, "empty")
-        needed = _to_cover(pairings)
-        score = min(pairing.cosine for pairing in needed)
+        needed, score = _to_cover(pairings), _score(pairings)
         if max(pairing.cosine for pairing in pairings) < self.threshold:
             return Verdict(score, False, "below_threshold")  # most candidates: read no text
 
@@ -171,24 +208,19 @@ class Semantic(Method[SemanticOptions]):
         vectors = Embedded.unpack(document.payload).passage_vectors
         return Passages(self._embedder.outline(document).passages, vectors)
 
-    @cached_property
-    def _wording(self) -> Wording:
-        return Wording(self._embedder.vectors)
-
-
-def _given(value: float | None, default: float) -> float:
-    return default if value is None else value
-
 
 def _keys(hashes: Sequence[Any], share: Any) -> Keys:
     owners = np.repeat(np.arange(len(hashes)), [len(own) for own in hashes])
     return Keys.of(owners, np.concatenate([np.empty(0, np.uint64), *hashes]), len(hashes), share)
 
 
-def _pairings(document: Document, keeper: Document) -> list[Pairing]:
-    if not document.payload or not keeper.payload:
-        return []
-    return pair_sections(Embedded.unpack(document.payload), Embedded.unpack(keeper.payload))
+def _pairings(document: Document, keepers: Sequence[Document]) -> list[list[Pairing]]:
+    others = [Embedded.unpack(keeper.payload) for keeper in keepers]
+    return list(pair_sections(Embedded.unpack(document.payload), others))
+
+
+def _score(pairings: list[Pairing]) -> float:
+    return min(pairing.cosine for pairing in _to_cover(pairings))
 
 
 def _to_cover(pairings: list[Pairing]) -> list[Pairing]:

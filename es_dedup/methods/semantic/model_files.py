@@ -71,16 +71,17 @@ class ModelFiles:
 def _download(name: str) -> Path:
     from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(name, "config.json")
-    if isinstance(cached, str) and _weights_in(Path(cached).parent):
-        return Path(cached).parent
     try:
+        cached = try_to_load_from_cache(name, "config.json")
+        if isinstance(cached, str) and _weights_in(Path(cached).parent):
+            return Path(cached).parent
         # The weights come last, so a folder that has them is complete.
         folder = Path(snapshot_download(name, allow_patterns=[*_SETTINGS, _TOKENIZER]))
         hf_hub_download(name, _weights_name(folder), revision=folder.name)
     except Exception as error:  # the hub's client lets its HTTP library's errors through
+        cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
         raise SettingsError(
-            f"the model {name} could not be downloaded: {str(error).splitlines()[0]} "
+            f"the model {name} could not be downloaded: {cause}. "
             "Copy its folder from a machine that has it, and pass --model ./FOLDER"
         ) from None
     return folder

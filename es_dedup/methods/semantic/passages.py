@@ -49,7 +49,9 @@ def _pieces(text: str, longest: int) -> Iterator[str]:
     start = 0
     for end in [*(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]:
         while start < end:
-            piece = text[start : min(end, start + longest)].encode()[:longest].decode(errors="ignore")
+            piece = (
+                text[start : min(end, start + longest)].encode()[:longest].decode(errors="ignore")
+            )
             if start + len(piece) < end:
                 breaks = (pattern.match(piece, len(piece) // 3) for pattern in _BREAKS)
                 piece = next((piece[: found.end()] for found in breaks if found), piece)

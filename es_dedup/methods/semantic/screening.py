@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 Cosines = Sequence[Mapping[str, float]]
 
 
-def screening_stage(cosines: Cosines, tags: Sequence[str], threshold: float, size: int) -> list[int]:
+def screening_stage(
+    cosines: Cosines, tags: Sequence[str], threshold: float, size: int
+) -> list[int]:
     """The comparison list."""
     return list(_gather(cosines, range(len(cosines)), tags, threshold, size))
 

@@ -58,7 +58,7 @@ class Sectioner:
         # A name that the user gave is taken from the ready tag that had it.
         named = [(name, tag) for tag, names in self.tags.items() for name in names]
         named.sort(key=lambda pair: pair[0] == pair[1] or pair[0] in own.get(pair[1], ()))
-        self._by_field = dict(named)
+        self.fields = dict(named)  # each path that holds a section, with its tag
         labels = _folded([name for name, _ in named])
         self._by_heading = {label: tag for label, (_, tag) in zip(labels, named, strict=True)}
         self._by_heading.pop("", None)
@@ -67,13 +67,13 @@ class Sectioner:
                 raise SettingsError(f"semantic.tags: {tag!r} cannot serve as a heading of its own")
 
     def has_fields(self, document: Document) -> bool:
-        return any(has_field(document.record, path) for path in self._by_field)
+        return any(has_field(document.record, path) for path in self.fields)
 
     def text_of(self, document: Document) -> str:
         """The document as one plain text, with a heading for each field that is a section."""
         path = document.fields.text
-        parts = [] if path in self._by_field else [plain_text(document.text_at(path))]
-        for field, tag in self._by_field.items():
+        parts = [] if path in self.fields else [plain_text(document.text_at(path))]
+        for field, tag in self.fields.items():
             if text := "\n".join(_leaves(value_at(document.record, field))):
                 parts.append(f"【{tag}】{plain_text(text)}")
         return "\n".join(filter(None, parts))

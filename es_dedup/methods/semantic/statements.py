@@ -70,7 +70,9 @@ _DIRECTIONS = _groups(
     相同 一致 same identical; 不同 相反 different opposite
     支持 同意 批准 接受 允许 accept approv approve allow; 反对 拒绝 驳回 reject oppos oppose forbid
     成功 获胜 succeed success win won; 失败 落败 failure lose lost; 买 buy bought; 卖 出售 sell sold
-    盈利 profit; 亏损 loss""".replace("\n        ", " ").replace("\n", ";").split(";")
+    盈利 profit; 亏损 loss""".replace("\n        ", " ")
+    .replace("\n", ";")
+    .split(";")
 )
 
 
@@ -85,7 +87,9 @@ def changed_figure(text: str, other: str) -> tuple[str, str] | None:
     own, others = _figures(text), _figures(other)
     missing = [Figure("", None, "")]
     for first, second in zip(own + missing, others + missing, strict=False):
-        if first.value != second.value or (first.unit and second.unit and first.unit != second.unit):
+        if first.value != second.value or (
+            first.unit and second.unit and first.unit != second.unit
+        ):
             return first.written, second.written
     return None
 

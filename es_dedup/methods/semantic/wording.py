@@ -1,9 +1,10 @@
 """Edits that change the meaning of a passage while leaving most of its words, and its vector."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
+from difflib import Match, SequenceMatcher
+from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 from es_dedup.methods.semantic.passages import size_of
@@ -17,6 +18,7 @@ from es_dedup.text.normalise import normalise
 from es_dedup.text.words import Segmenter
 
 _FEW_BYTES = 15  # the model finds most texts of under five characters alike
+_HALF = 0.5  # with this share of words in common, their order is compared
 _MOSTLY = 0.7  # with this share of words in common, a passage is an edit and no rewording
 _SAME_THING, _SAME_ACT = 0.85, 0.7  # the cosine of synonyms; related nouns also score high
 _CLAUSE_BYTES = 18  # feature words that say something of their own
@@ -25,6 +27,7 @@ _MUCH_LONGER = 1.7
 _NAME_TAGS = ("nr", "nrt", "ns", "nt")  # jieba's people, places and organisations
 _LATIN_NAME = re.compile(r"(?<![A-Za-z])(?:(?<=[^.!?] )[A-Z][a-z]++|[A-Z][a-z]*+[A-Z][A-Za-z]*+)")
 _HAN = re.compile("[\u3400-\u9fff]")
+_VOICE = frozenset(["把", "被", "by"])  # these turn a sentence round and keep its meaning
 _CONJUNCTIONS = frozenset(["和", "与", "及", "以及", "或", "或者", "跟", "同", "and", "or"])
 
 
@@ -38,10 +41,11 @@ class Difference(NamedTuple):
 
 class Wording:
     def __init__(self, embed: Callable[[Iterable[str]], Stored]) -> None:
-        import rjieba
+        self._embed = embed
 
-        self._embed, self._tag = embed, rjieba.tag
-        self._segmenter = Segmenter()
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter()
 
     def difference(self, passage: str, other: str) -> Difference | None:
         """For two passages whose vectors are close: what tells them apart all the same."""
@@ -69,13 +73,35 @@ class Wording:
             return Difference("name", names[0], other_names[0])
         words, other_words = self._segmenter.cut(own), self._segmenter.cut(others)
         words, other_words = ([w for w in side if w != " "] for side in (words, other_words))
-        shared = (Counter(words) & Counter(other_words)).total()
-        if shared < _MOSTLY * min(len(words), len(other_words)):
+        runs = _shared_runs(words, other_words)
+        shared = sum(run.size for run in runs) / min(len(words), len(other_words))
+        if shared >= _HALF and (exchange := self._exchange(words, other_words, runs)):
+            return exchange
+        return next(self._edits(words, other_words), None) if shared >= _MOSTLY else None
+
+    def _exchange(
+        self, words: list[str], others: list[str], runs: list[Match]
+    ) -> Difference | None:
+        """Two runs that changed places around other words: A sued B, and B sued A.
+
+        A clause that moves as a whole touches its neighbour in one text or the other.
+        """
+        if _VOICE.intersection(words) != _VOICE.intersection(others):
             return None
-        return _exchange(words, other_words) or next(self._edits(words, other_words), None)
+        stop_words = self._segmenter.stop_words
+        telling = [run for run in runs if set(words[run.a : run.a + run.size]) - stop_words]
+        for first, second in combinations(telling, 2):
+            between = (
+                words[first.a + first.size : second.a],
+                others[second.b + second.size : first.b],
+            )
+            if all(set(gap) - _CONJUNCTIONS for gap in between):
+                moved = (_joined(words[run.a : run.a + run.size]) for run in (first, second))
+                return Difference("word_order", *moved)
+        return None
 
     def _names(self, passage: str, normalised: str) -> list[str]:
-        chinese = [word for word, tag in self._tag(normalised) if tag in _NAME_TAGS]
+        chinese = [word for word, tag in _tagged(normalised) if tag in _NAME_TAGS]
         return chinese + [name.lower() for name in _LATIN_NAME.findall(passage)]
 
     def _edits(self, words: list[str], others: list[str]) -> Iterator[Difference]:
@@ -95,27 +121,28 @@ class Wording:
     def _are_synonyms(self, first: str, second: str) -> bool:
         # jieba tags nouns n..., and the words of other scripts eng or x.
         are_things = all(
-            any(tag[0] in "nex" for _, tag in self._tag(side)) for side in (first, second)
+            any(tag[0] in "nex" for _, tag in _tagged(side)) for side in (first, second)
         )
         vectors = unit(self._embed([first, second]))
         return bool(vectors[0] @ vectors[1] >= (_SAME_THING if are_things else _SAME_ACT))
 
 
-def _exchange(words: list[str], others: list[str]) -> Difference | None:
-    """Two words that changed places around a third: A sued B, and B sued A.
+def _shared_runs(words: list[str], others: list[str]) -> list[Match]:
+    """The runs of words that both have, in any order, taking the longest first."""
+    left: list[str | int] = list(words)
+    right: list[str | int] = list(others)
+    runs = []
+    while (run := SequenceMatcher(None, left, right, autojunk=False).find_longest_match()).size:
+        runs.append(run)
+        left[run.a : run.a + run.size] = [0] * run.size
+        right[run.b : run.b + run.size] = [1] * run.size
+    return sorted(runs)
 
-    A clause that moves as a whole leaves no three words in reverse order.
-    """
-    counts, other_counts = Counter(words), Counter(others)
-    once = [word for word in words if counts[word] == other_counts[word] == 1]
-    places = [others.index(word) for word in once]
-    for middle, place in enumerate(places):
-        if once[middle] not in _CONJUNCTIONS:
-            before = [n for n in range(middle) if places[n] > place]
-            after = [n for n in range(middle + 1, len(once)) if places[n] < place]
-            if before and after:
-                return Difference("word_order", once[before[-1]], once[after[0]])
-    return None
+
+def _tagged(text: str) -> list[tuple[str, str]]:
+    import rjieba  # loads its dictionary
+
+    return list(rjieba.tag(text))
 
 
 def _joined(words: Sequence[str]) -> str:
