@@ -1,5 +1,6 @@
 """The command line. Each command is a thin call to the library, imported only when it runs."""
 
+import gc
 import os
 import signal
 import sys
@@ -13,6 +14,8 @@ _GRACE_SECONDS = 2.0  # for cleaning up after Ctrl-C
 def main() -> None:
     # NumPy's own threads would only compete with ours, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Documents hold no cycles, and the collector would walk them all again and again.
+    gc.set_threshold(200_000, 20, 50)
     signal.signal(signal.SIGINT, _interrupt)
     signal.signal(signal.SIGTERM, _interrupt)
     from .commands import app

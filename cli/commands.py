@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import attach, dedup, indices, server, train
+from . import attach, dedup, indices, review, server, train
 from .options import flatten
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     dedup.dedup,
     indices.index,
     indices.query,
+    review.compare,
     indices.groups,
     indices.delete,
     indices.stats,
@@ -27,6 +28,7 @@ for command in (
     indices.drop,
     attach.attach,
     train.train,
+    review.evaluate,
 ):
     app.command()(flatten(command))
 app.add_typer(server.app, name="server")

@@ -7,6 +7,7 @@ from es_dedup.errors import DedupError
 
 if TYPE_CHECKING:
     from es_dedup.connection import connect as connect
+    from es_dedup.evaluation import evaluate as evaluate
     from es_dedup.existing.actions import with_groups as with_groups
     from es_dedup.existing.attachment import attach as attach
     from es_dedup.existing.attachment import follow as follow
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from es_dedup.index import DedupIndex as DedupIndex
     from es_dedup.local import compare as compare
     from es_dedup.local import deduplicate as deduplicate
+    from es_dedup.methods.news.training import train as train
     from es_dedup.settings import Settings as Settings
 
 # Imported on first use, so that `es-dedup --help` loads neither NumPy nor the client.
@@ -31,6 +33,8 @@ _HOMES = {
     "connect": "connection",
     "count_groups": "existing.searching",
     "deduplicate": "local",
+    "evaluate": "evaluation",
+    "train": "methods.news.training",
     "follow": "existing.attachment",
     "read_documents": "files",
     "with_groups": "existing.actions",

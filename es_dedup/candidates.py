@@ -47,6 +47,10 @@ class KeyCounter:
         may_be_common = np.repeat(lengths > self.retrieval.common, lengths)
         seen = np.bincount(shared.owners[is_later | may_be_common], minlength=len(keys))
         suspect: NDArray[np.bool_] = seen >= keys.needed
+        # Not `suspect` alone: a footer makes a suspect of every page of a site.
+        is_rare = np.repeat(lengths > 1, lengths) & ~may_be_common
+        rare = np.bincount(shared.owners[is_rare], minlength=len(keys))
+        self.likely_judged = suspect & (2 * rare >= keys.needed)
         if self._store:
             probes = keys.take(np.arange(len(keys)), self.retrieval.probes)
             self.ask(probes.values)

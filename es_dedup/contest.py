@@ -63,14 +63,16 @@ class Contest:
 
     def to_analyse(self, chunk: list[int], forecast: Mapping[int, list[Keeper]]) -> list[Document]:
         wanted: dict[Keeper, Document] = {}
-        for position in filter(forecast.__contains__, chunk):
+        for position in chunk:
+            keepers = forecast.get(position, [])
+            if not keepers and not any(c.likely_judged[position] for c in self._counters.values()):
+                continue
             document = self._batch.documents[position]
-            for keeper in forecast[position]:
-                other = wanted.get(keeper) or self._document(keeper)
-                if other and other.text == document.text:
-                    break  # most likely a plain copy, which takes no analysis
-                if other:
-                    wanted[position], wanted[keeper] = document, other
+            others = {k: other for k in keepers if (other := wanted.get(k) or self._document(k))}
+            # A plain copy takes no analysis.
+            if all(other.text != document.text for other in others.values()):
+                wanted[position] = document
+                wanted |= others
         return list(wanted.values())
 
     def decide(self, position: int) -> None:

@@ -78,7 +78,10 @@ def deduplicate(
 
 
 def compare(
-    first: str | Record, second: str | Record, settings: Settings | None = None, **changes: Any
+    first: str | Record | Document,
+    second: str | Record | Document,
+    settings: Settings | None = None,
+    **changes: Any,
 ) -> Pair:
     """The verdict on `second` if it arrives after `first`."""
     settings = resolve(settings, changes)

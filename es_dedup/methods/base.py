@@ -1,9 +1,10 @@
 """What a method is: it gives documents their keys and judges pairs. It knows nothing of storage."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -59,6 +60,15 @@ class Method(ABC, Generic[OptionsT]):
         """Raise `SettingsError` here for a table or model that cannot be used."""
         self.threshold = threshold
         self.options = options
+
+    def at(self, threshold: float) -> Self:
+        """This method at another threshold, with the same models and caches.
+
+        Override it if `__init__` derives anything from the threshold.
+        """
+        other = copy.copy(self)
+        other.threshold = threshold
+        return other
 
     @abstractmethod
     def key_settings(self) -> dict[str, Any]:

@@ -83,6 +83,7 @@ class Containment:
         self.slice_words = slice_words
         self._stop_words = distinct(_hashes(list(segmenter.stop_words)))
         self._cache: TextCache[Sliced] = TextCache(self._slice_all)
+        self.titles: TextCache[str] = TextCache(lambda titles: normalise(titles).texts())
 
     def prepare(self, texts: Iterable[str]) -> None:
         self._cache.fill(texts)

@@ -50,7 +50,7 @@ def title_objection(
         return None
     if slices > _SHORT_SLICES and (measure.equal or not _NUMBER.search(title)):
         return None
-    title, other_title = normalise([title, other_title]).texts()
+    title, other_title = containment.titles[title], containment.titles[other_title]
     own, other = f"{title} {measure.own.text}", f"{other_title} {measure.other.text}"
     words = containment.segmenter.words
     if len(measure.own.text) < _PLACEHOLDER_CHARACTERS:

@@ -46,6 +46,7 @@ class Overlap(Method[OverlapOptions]):
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self._containment.prepare(map(_compared_text, documents))
+        self._containment.titles.fill(map(_title, documents))
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         text, other = _compared_text(document), _compared_text(keeper)

@@ -61,6 +61,10 @@ def fold_composed(text: str) -> Codes:
     for character, folded in replacements.items():
         text = text.replace(character, folded)
     if any(map(_combines, "".join(replacements.values()))):
+        plain = fold(to_codes(text))  # a mark combines with its base's normal form
+        text = from_codes(np.where(plain == COMPOSITE, to_codes(text), plain)).replace(
+            chr(DROPPED), ""
+        )
         text = unicodedata.normalize("NFC", text)
     codes = to_codes(text)
     folded_codes = fold(codes)

@@ -33,6 +33,11 @@ _IS_WORD = np.zeros(0x2001, bool)
 for _first, _last in zip(WORD_CHARACTERS[::3], WORD_CHARACTERS[2::3], strict=True):
     _IS_WORD[ord(_first) : ord(_last) + 1] = True
 
+_ALWAYS, _JOINS_DIGITS = 1, 2
+_ROLES = np.zeros(128, np.uint8)
+_ROLES[list(b"$%&+")], _ROLES[list(b".:/*")] = _ALWAYS, _JOINS_DIGITS
+_NEIGHBOURS = np.arange(-1, 5)[:, None]
+
 
 class Normalised(NamedTuple):
     """n texts as code points. Text i is `codes[starts[i] : starts[i + 1]]`."""
@@ -90,23 +95,18 @@ def _fold_all(texts: Sequence[str]) -> Codes:
 def content_mask(folded: Codes) -> NDArray[np.bool_]:
     """Which folded characters stay. Marks that turn out to be form are blanked in place."""
     marks = np.flatnonzero((folded - np.uint32(ord("#")) <= ord(":") - ord("#")) & ~_digit(folded))
-    mark = folded[marks]
-
-    def near(offset: int) -> Codes:
-        return folded.take(marks + offset, mode="clip")
-
-    def marked(characters: str) -> NDArray[np.bool_]:
-        return np.logical_or.reduce([mark == ord(character) for character in characters])
-
-    before, after = near(-1), near(1)
-    in_number = _digit(before) & _digit(after)
+    # (6, m): each mark's neighbours, from one before it to four after.
+    near = folded.take(marks + _NEIGHBOURS, mode="clip")
+    digit, (before, mark) = _digit(near), near[:2]
+    role = _ROLES.take(mark)
+    in_number = digit[0] & digit[2]
     meaningful = (
-        marked("$%&+")
-        | (in_number & marked(".:/*"))
-        | (marked("-") & _digit(after) & (before != ord("-")))
-        | (marked("#") & is_word(before))
+        (role == _ALWAYS)
+        | ((role == _JOINS_DIGITS) & in_number)
+        | ((mark == ord("-")) & digit[2] & (before != ord("-")))
+        | ((mark == ord("#")) & is_word(before))
     )
-    thousands = in_number & marked(",") & _digit(near(2)) & _digit(near(3)) & ~_digit(near(4))
+    thousands = (mark == ord(",")) & in_number & digit[3] & digit[4] & ~digit[5]
     folded[marks[~meaningful]] = SPACE
 
     keep = folded != SPACE
