@@ -42,6 +42,7 @@ _POWERS = {
     "trillion": 10**12,
 }
 
+CHINESE_OPENERS = "".join([*_DIGITS, "十百千万"])  # the characters that a numeral can start with
 _LONGEST = 120  # characters; a longer numeral stands for itself
 
 
@@ -77,10 +78,15 @@ def _pattern() -> str:
         rf"{cardinal}(?: and {part}| point(?: (?:zero|{ones})\b){{1,30}})?(?: per ?cent\b)?"
     )
     digits_in_english = rf"[0-9]{{1,30}}(?:st|nd|rd|th)\b|{arabic}(?: (?:{powers})\b){{1,2}}"
-    openers = "".join([*_DIGITS, "十百千万"])
+    # The commonest numerals end at once.
+    short = "(?:[0-9]++|[一二两三四五六七八九])(?![,./%‰( 又十百千万亿拾佰仟点半分snrtp零〇一二三四五六七八九])"
+    # Most words are turned away by their first letters.
+    starts = (
+        "an?[ -]|one|t(?:w[oe]|h[ri]|en)|f(?:ou|or|i[vfr])|s(?:ix|e[vc])|e(?:ig|le)|nin|zer|hal"
+    )
     return (
-        f"(?=[0-9{openers}aefhnostzAEFHNOSTZ])(?:(?=[0-9])(?:{digits_in_english})|"
-        f"(?=[^A-Za-z])(?:{chinese})|(?<![A-Za-z])(?=[A-Za-z][a-zA-Z ])(?ai:{english}))"
+        f"(?=[0-9{CHINESE_OPENERS}aefhnostzAEFHNOSTZ])(?:{short}|(?=[0-9])(?:{digits_in_english})|"
+        f"(?=[^A-Za-z])(?:{chinese})|(?<![A-Za-z])(?ai:(?={starts})(?:{english})))"
     )
 
 

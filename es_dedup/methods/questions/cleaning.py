@@ -17,12 +17,13 @@ from es_dedup.text.folding import SPACE, Codes, fold, from_codes, to_codes
 from es_dedup.text.markup import plain_text
 
 END, OPTION = "\0", "\2"
+BEFORE_OPTION = "\n\u2063"  # OPTION in a text that is shown: the second character is invisible
 PICTURE = "🖼"  # followed by a number that stands for its source
 
 _DROPPED, _EXPANDS, _UNSEEN = 1, 0x110000, 0x110001
 _COMMAND = re.compile(r"\\(?:[a-zA-Z]+|.)")
 _HAS_LATEX = re.compile(r"[\\{^]|\$[^~]*+~")
-_HAS_MARKUP = re.compile(r"[<&\\{^~]|!\[")
+_HAS_MARKUP = re.compile(r"[<&\\{^~!\0]")
 
 _PICTURE = re.compile(
     r"<(?:img|image|audio|video|source|embed|iframe|object|v:imagedata)\s[^<>]*+>?"
@@ -54,14 +55,17 @@ _SOURCE_NOTE = (
     rf"[(\[](?={_INSIDE}{{0,24}}(?:19|20)[0-9]{{2}})"
     rf"(?={_INSIDE}{{0,60}}(?:{_EXAM}|[0-9春秋年]·))(?!{_INSIDE}{{0,80}}[=%，]){_INSIDE}{{4,80}}+[)\]]"
 )
-_KIND = r"[(\[](?:(?:单选|单项选择|选择|填空|判断|解答|简答|计算|应用|附加)题?|[\u4e00-\u9fff]{2,4}卷)[)\]]"
+_KIND = r"[(\[](?:(?:单选|单项选择|选择|填空|判断|解答|简答|计算|应用|附加|原创|改编)题?|[\u4e00-\u9fff]{2,4}卷)[)\]]"
+_DIFFICULTY = r"\([★☆✩⭐]{1,6}\)|[★☆✩⭐]{3,6}"
 _NUMBER = (
     r"[0-9]{1,3}(?:\.(?![0-9.])|\.(?=(?:19|20)[0-9]{2}年)|、(?![0-9]|.年级|.月)|\)(?![-+×÷=]))"
     r"|\([0-9]{1,2}\)(?![-+×÷=/^(，,、和与])|[一二三四五六七八九十]、(?![一二两三四五六七八九十0-9])"
     r"|(?:第[0-9]{1,3}题|例题?[0-9]{1,2}|(?:Q|Question|Problem|No\.) ?[0-9]{1,3})[.:、)]"
     r"|例[0-9]{1,2}(?![0-9.])|题目:"
 )
-_OPENING = re.compile(rf"\0(?:(?:{_NUMBER}|{_SCORE}|{_SOURCE_NOTE}|{_KIND}) ?){{1,5}}(?=[^\0])")
+_OPENING = re.compile(
+    rf"\0(?:(?:{_NUMBER}|{_SCORE}|{_SOURCE_NOTE}|{_KIND}|{_DIFFICULTY})[ ~]?){{1,5}}(?=[^\0])"
+)
 _LATER_NOTE = re.compile(
     rf"[(\[](?:(?<=[。.?!)_\"].)(?:{_SCORE[5:]})|(?=[本每满])(?:{_SCORE[5:]})|"
     rf"(?<!\0.){_SOURCE_NOTE[5:]}(?=[.。]?[\0\2]))"
@@ -71,16 +75,12 @@ _JOINS = np.array([chr(code).isalnum() for code in range(0x2000)] + [False])
 _JOINS_NEXT = _JOINS | np.isin(np.arange(len(_JOINS)), to_codes(",.:;"))
 
 
-def joined(parts: Sequence[str]) -> str:
-    """A stem and its options as one string."""
-    return OPTION.join([part.replace(END, " ").replace(OPTION, " ") for part in parts])
-
-
 class Cleaner:
     def __init__(self, mapping: Mapping[str, str]) -> None:
         self._commands = {k: v for k, v in mapping.items() if _COMMAND.fullmatch(k)}
         self._characters = {k: v for k, v in mapping.items() if len(k) == 1}
         self._table: Codes = np.full(_EXPANDS, _UNSEEN, np.uint32)  # filled as characters turn up
+        self._longer: dict[int, str] = {}
         self._phrases = {
             self._fold_text(source): self._fold_text(target)
             for source, target in mapping.items()
@@ -90,28 +90,27 @@ class Cleaner:
         self._phrase = re.compile(longest_of(self._phrases))
 
     def questions(self, questions: Sequence[str]) -> str:
-        """The batch of questions that `joined` made, cleaned, and without numbers and scores."""
+        """The batch, cleaned, and without question numbers, scores and sources."""
         text = self._clean([" ", *questions])
         return _LATER_NOTE.sub("", _OPENING.sub(END, text))[1:]
 
     def words(self, words: Sequence[str]) -> list[str]:
         """Table entries or answers, in the spelling that they would have inside a question."""
-        return self._clean([joined([word]) for word in words]).split(END)[:-1]
+        return self._clean(words).split(END)[:-1]
 
-    def _without_markup(self, text: str) -> str:
+    def _without_markup(self, question: str) -> str:
+        parts = question.replace(END, " ").split(BEFORE_OPTION)
+        return BEFORE_OPTION.join([self._plain(p) if _HAS_MARKUP.search(p) else p for p in parts])
+
+    def _plain(self, text: str) -> str:
         if "<" in text or "![" in text or "\\includeg" in text:
             text = _RAISED.sub(_raised, _PICTURE.sub(_picture, text))
         text = plain_text(text)
         return plain_latex(text, self._commands) if _HAS_LATEX.search(text) else text
 
     def _clean(self, questions: Sequence[str]) -> str:
-        plain = [
-            OPTION.join(map(self._without_markup, question.split(OPTION)))
-            if _HAS_MARKUP.search(question)
-            else question
-            for question in questions
-        ]
-        text = END.join([*plain, ""])
+        plain = [self._without_markup(q) if _HAS_MARKUP.search(q) else q for q in questions]
+        text = END.join([*plain, ""]).replace(OPTION, " ").replace(BEFORE_OPTION, OPTION)
         text = _SCRIPTS.sub(_unicode_script, _POWER.sub("^", text.replace("$$$$", " ")))
         text = from_codes(_without_spaces(self._fold(text)))
         return self._phrase.sub(lambda found: self._phrases[found[0]], text)
@@ -120,15 +119,24 @@ class Cleaner:
         codes = to_codes(text)
         folded = self._table.take(codes)
         if folded.max(initial=0) == _UNSEEN:
-            unseen = np.unique(codes[folded == _UNSEEN])
-            self._table[unseen] = [_entry(self._fold_text(chr(code))) for code in unseen.tolist()]
+            self._learn(np.unique(codes[folded == _UNSEEN]))
             folded = self._table.take(codes)
         if len(places := np.flatnonzero(folded == _EXPANDS)):
-            longer = [self._fold_text(chr(code)) for code in codes[places].tolist()]
+            longer = [self._longer[code] for code in codes[places].tolist()]
             folded[places] = _DROPPED
             positions = np.repeat(places, [len(text) for text in longer])
             folded = np.insert(folded, positions, to_codes("".join(longer)))
         return folded[folded != _DROPPED]
+
+    def _learn(self, codes: Codes) -> None:
+        entries = fold(codes).tolist()  # right as they are for Chinese characters
+        for number, code in enumerate(codes.tolist()):
+            if not 0x4E00 <= code <= 0x9FFF or chr(code) in self._characters:
+                text = self._fold_text(chr(code))
+                if len(text) > 1:
+                    self._longer[code] = text
+                entries[number] = ord(text) if len(text) == 1 else _EXPANDS if text else _DROPPED
+        self._table[codes] = entries
 
     def _fold_text(self, text: str) -> str:
         mapped = self._characters
@@ -157,10 +165,6 @@ def _standard(character: str) -> str:
     if category == "Lo" and len(standard) == 1 and "\u3400" <= standard <= "\u9fff":
         return from_codes(fold(to_codes(standard)))
     return standard
-
-
-def _entry(folded: str) -> int:
-    return ord(folded) if len(folded) == 1 else _EXPANDS if folded else _DROPPED
 
 
 def _without_spaces(codes: Codes) -> Codes:

@@ -4,24 +4,31 @@ This is an allow-list. A difference that no rule explains keeps both questions.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import OSA, Levenshtein
 
-from es_dedup.methods.questions.tokens import Reading, Unit
+from es_dedup.methods.questions.question import Question
+from es_dedup.methods.questions.tokens import EDGE, MATHEMATICAL, Reading, Strictness, Unit
+from es_dedup.text.numerals import NUMERAL
 
 MOST_EDITS = 2000  # bounds the cost of a diff
 
 # The rules that keep both questions, the most telling first.
 HARMFUL = ("picture", "numbers", "options", "negation", "formula", "case", "blank", "wording")
 # Those that make a duplicate, the boldest first.
-HARMLESS = ("renamed", "synonym", "stop_word", "option_order", "same_value", "form")
+HARMLESS = ("renamed", "spelling", "synonym", "stop_word", "option_order", "same_value", "form")
 
 _NEGATION = re.compile(
     r"[不没无非未否]|错误|\b(?:not|no|never|except|incorrect)\b|n't", re.IGNORECASE
 )
-_ARTICLE = re.compile("一[个只条根块辆台本堆批袋桶张件项段幅种座家所道]|an?|An?")
+_ARTICLE = re.compile("一[个只条根块辆台本堆批袋桶张件项段幅种座家所道]")
+_OPENERS = ("在", "当", "把", "将", "读")  # of a clause
+_CLOSERS = ("是", "为", "的是", "谁", "什么", "是谁", "是什么")  # of a stem
+_MOST_NAMES = 20
 _CONTEXT = 8  # tokens
 
 
@@ -39,27 +46,32 @@ class Difference(NamedTuple):
 class Renaming:
     """The names replaced so far. Each must be new to the other question, and replaced throughout."""
 
-    def __init__(self, text: str, keeper: str, stem: str) -> None:
-        self._text, self._keeper, self._stem = text, keeper, stem
+    def __init__(self, question: Question, keeper: Question) -> None:
+        self._question, self._keeper = question, keeper
         self._forward: dict[str, str] = {}
-        self._backward: dict[str, str] = {}
 
     def allows(self, unit: Unit, other: Unit, token: str, other_token: str) -> bool:
-        if not unit.family or unit.family != other.family or token not in self._stem:
+        if not unit.family or unit.family != other.family:
             return False
-        if token in self._keeper or other_token in self._text:
-            return False
-        return (
-            self._forward.setdefault(token, other_token) == other_token
-            and self._backward.setdefault(other_token, token) == token
-        )
+        if token not in self._forward and len(self._forward) < _MOST_NAMES:
+            # A name that is only in the options is an answer, and no part of the story.
+            is_new = token not in self._keeper.whole and other_token not in self._question.whole
+            if (
+                is_new
+                and token in self._question.stem
+                and other_token not in self._forward.values()
+            ):
+                self._forward[token] = other_token
+        return self._forward.get(token) == other_token
 
 
 class Comparison:
     """Two readings, aligned on the tokens that count."""
 
-    def __init__(self, own: Reading, other: Reading, renaming: Renaming, lenient: bool) -> None:
-        self._own, self._other, self._renaming, self._lenient = own, other, renaming, lenient
+    def __init__(
+        self, own: Reading, other: Reading, renaming: Renaming, strictness: Strictness
+    ) -> None:
+        self._own, self._other, self._renaming, self._strictness = own, other, renaming, strictness
 
     def differences(self) -> list[Difference]:
         own, other = self._own, self._other
@@ -74,6 +86,10 @@ class Comparison:
                     found += self._gap(range(done, span.start), range(other_done, other_span.start))
                 found += self._changed(places, other_places, span, other_span)
                 done, other_done = span.stop, other_span.stop
+                continue
+            stop, other_stop = _span(places, done).stop, _span(other_places, other_done).stop
+            if own.tokens[done:stop] == other.tokens[other_done:other_stop]:
+                done, other_done = stop, other_stop
                 continue
             for place, other_place in zip(places, other_places, strict=True):
                 if place > done or other_place > other_done:
@@ -129,19 +145,26 @@ class Comparison:
 
     def _excuse(self, places: list[int], other_places: list[int]) -> str | None:
         own, other = self._own, self._other
+        if not places or not other_places:
+            reading, added = (own, places) if places else (other, other_places)
+            return "stop_word" if _is_filler(reading, added, self._strictness) else None
         if len(places) == len(other_places) and all(
             self._renaming.allows(own.units[a], other.units[b], own.tokens[a], other.tokens[b])
             for a, b in zip(places, other_places, strict=True)
         ):
             return "renamed"
-        if not self._lenient:
+        if self._strictness not in MATHEMATICAL:
             return None
-        if places and other_places:
-            text, other_text = _text(own, _span(places, 0)), _text(other, _span(other_places, 0))
-            letters = text.replace(" ", "")  # `a b` in LaTeX is `ab`
-            return "form" if letters.isalpha() and letters == other_text.replace(" ", "") else None
-        reading, added = (own, places) if places else (other, other_places)
-        return "stop_word" if _is_article(reading, added) else None
+        text, other_text = _text(own, _span(places, 0)), _text(other, _span(other_places, 0))
+        # `a b` in LaTeX is `ab`, and A、B两地 is AB两地.
+        gaps = "[ ,，、]" if own.tokens[places[-1] + 1 : places[-1] + 2] == ["两"] else " "
+        letters = re.sub(gaps, "", text)
+        if letters.isalpha() and letters == re.sub(gaps, "", other_text):
+            return "form"
+        words, others = text.split(), other_text.split()
+        if len(words) == len(others) and all(map(_is_same_word, words, others)):
+            return "spelling"
+        return None
 
     def _moved_blank(self) -> Difference | None:
         """A blank may be left out, but not put elsewhere."""
@@ -170,26 +193,45 @@ def _harm(units: list[Unit], text: str, other: str) -> str:
     return "formula" if kinds <= {"symbol", "punctuation", "stop_word"} else "wording"
 
 
-def _is_article(reading: Reading, added: list[int]) -> bool:
-    """Is this the 一个 or `a` that opens a clause, before a noun?"""
-    first, last = added[0], added[-1]
-    if not _ARTICLE.fullmatch(_text(reading, range(first, last + 1))):
+def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bool:
+    """Do these tokens, which one text lacks, say nothing where they stand?"""
+    if strictness in ("wording", "literal"):
         return False
-    before = reading.tokens[first - 1] if first else "，"
-    following = [unit for unit in reading.units[last + 1 : last + 3] if unit.meaning != " "]
-    opens = before in ("，", ",", "。", ".", "把", "将", "在", "用", "已知", "的")
-    return opens and reading.tokens[first][0] == "一" and bool(following) and following[0].prose
+    first, last = added[0], added[-1]
+    text = _text(reading, range(first, last + 1))
+    before = reading.units[first - 1] if first else EDGE
+    after = reading.units[last + 1] if last + 1 < len(reading.units) else EDGE
+    if before.optional and after.prose and text in _OPENERS:
+        return True
+    if text == "中" and before.prose and after.meaning == ",":
+        return True
+    if last == reading.places[-1] and after.kind in ("blank", "punctuation") and text in _CLOSERS:
+        return after is not EDGE
+    if strictness not in MATHEMATICAL:
+        return False
+    if before.kind == "blank" and last == reading.places[-1] == first:
+        # The unit of the answer goes without saying if every number has it.
+        following = [b.meaning for a, b in pairwise(reading.units) if a.kind == "number"]
+        return set(following) == {reading.meanings[-1]} and before.meaning == "多少"
+    opens = before.kind == "punctuation" or reading.tokens[first - 1] in (*_OPENERS, "用", "已知")
+    return opens and after.prose and bool(_ARTICLE.fullmatch(text))
+
+
+def _is_same_word(word: str, other: str) -> bool:
+    """An English word with and without -s, or a long one with a letter dropped or two swapped."""
+    short, long = sorted((word, other), key=len)
+    if not re.fullmatch("[a-z]{3,30}", short) or not long.isalpha() or short[0] != long[0]:
+        return word == other
+    if long in (short, f"{short}s"):
+        return long == short or not NUMERAL.fullmatch(short)  # ten is not tens
+    is_slip = len(long) > len(short) or sorted(short) == sorted(long)
+    return len(short) > 5 and is_slip and OSA.distance(short, long) == 1
 
 
 def _blanks(reading: Reading) -> dict[int, int]:
     """Each blank's place, by the number of tokens that count before it."""
-    counting = set(reading.places)
-    blanks, count = {}, 0
-    for place, unit in enumerate(reading.units):
-        count += place in counting
-        if unit.kind == "blank":
-            blanks[count] = place
-    return blanks
+    blanks = [place for place, unit in enumerate(reading.units) if unit.kind == "blank"]
+    return {bisect(reading.places, place): place for place in blanks}
 
 
 def _span(places: list[int], otherwise: int) -> range:

@@ -16,23 +16,25 @@ from es_dedup.caching import TextCache
 from es_dedup.documents import Document, value_at
 from es_dedup.methods.base import Method, Options, Retrieval, Signed, Verdict
 from es_dedup.methods.questions.cleaning import END, Cleaner
-from es_dedup.methods.questions.differences import Difference
-from es_dedup.methods.questions.question import Question, as_written
+from es_dedup.methods.questions.differences import HARMLESS, MOST_EDITS, Difference
+from es_dedup.methods.questions.question import Question, with_options
 from es_dedup.methods.questions.signing import Signer
-from es_dedup.methods.questions.tables import read_mapping, read_rows, sets_of, longest_of
+from es_dedup.methods.questions.tables import longest_of, read_mapping, read_rows, sets_of
 from es_dedup.methods.questions.tokens import Strictness, Vocabulary
-from es_dedup.methods.questions.verdict import Judge, reason_for, similarity
+from es_dedup.methods.questions.verdict import Judge, likeness
 from es_dedup.simhash import hamming
 
 _KEYS_VERSION = 1  # raise it when a change to the code moves the golden keys
 _PAYLOAD = struct.Struct("<3Q")  # a `Signature`
+_DUPLICATE = frozenset(["exact", "same_numbers", *HARMLESS])
+_FEW_EDITS = 20  # a short question may be respelled from end to end: 三加五等于几, 3+5=?
 _MOST_SHOWN = 50  # differences
 
 
 class QuestionOptions(Options):
     nearest: Annotated[int, Field(ge=1, le=1000)] = 10  # K
-    distance: Annotated[int, Field(ge=0, le=8)] = 3  # between simhashes that are sure to meet
-    number_weight: Annotated[int, Field(ge=1, le=1000)] = 20  # a word weighs 13 at most
+    distance: Annotated[int, Field(ge=0, le=8)] = 2  # between simhashes that are sure to meet
+    number_weight: Annotated[int, Field(ge=1, le=255)] = 16  # a word weighs 13 at most
     mathematics: list[str] = ["mathematics"]  # noqa: RUF012
     mathematics_rule: Literal["problem", "numbers"] = "problem"  # `numbers` is the patent's
 
@@ -51,8 +53,8 @@ class Questions(Method[QuestionOptions]):
     def __init__(self, threshold: float, options: QuestionOptions) -> None:
         super().__init__(threshold, options)
         self.retrieval = {
-            "signatures": Retrieval(common=64, candidates=options.nearest),
-            "bands": Retrieval(common=32, candidates=options.nearest),
+            "signatures": Retrieval(common=16, candidates=options.nearest),
+            "bands": Retrieval(common=24, candidates=options.nearest),
         }
         self._mapping = read_mapping(options.mappings)
         self._cleaner = cleaner = Cleaner(self._mapping)
@@ -79,13 +81,11 @@ class Questions(Method[QuestionOptions]):
             "stop_words": _fingerprint(self._stop_words),
         }
 
-    def check(self, document: Document) -> None:
-        super().check(document)
-        if value_at(document.record, document.fields.options) is not None:
-            as_written(document)
+    def text_of(self, document: Document) -> str:
+        return with_options(document)
 
     def sign(self, documents: Sequence[Document]) -> Signed:
-        cleaned = self._cleaner.questions([as_written(document) for document in documents])
+        cleaned = self._cleaner.questions([document.text for document in documents])
         keys, signature = self._signer.sign(cleaned)
         payloads = np.stack(signature, axis=1).astype("<u8").view(f"V{_PAYLOAD.size}").ravel()
         for document, payload in zip(documents, payloads.tolist(), strict=True):
@@ -93,7 +93,7 @@ class Questions(Method[QuestionOptions]):
         return keys
 
     def prepare(self, documents: Sequence[Document]) -> None:
-        self._questions.fill(map(as_written, documents))
+        self._questions.fill(document.text for document in documents)
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         """The K nearest by simhash. Equal hashes, then equal numbers, come before all others."""
@@ -108,52 +108,52 @@ class Questions(Method[QuestionOptions]):
         return sorted(keepers, key=distance)[: self.options.nearest]
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
-        written, other = as_written(document), as_written(keeper)
-        if written == other or self._questions[written] == self._questions[other]:
-            return Verdict(1.0, True, "exact", _Details(self._explain, document, keeper, True))
-
-        judge = self._judge(document, keeper)
-        score = similarity(judge.question, judge.keeper)
-        reason, duplicate, variant = self._decide(judge, score)
-        score = (1 + score) / 2 if duplicate else score  # a harmless edit counts half
-        if score < self.threshold:
-            reason, duplicate, variant = "dissimilar" if duplicate else reason, False, False
+        reason, score = "exact", 1.0
+        if document.text != keeper.text:
+            reason, score = self._decide(document, keeper)
+        duplicate = reason in _DUPLICATE
+        variant = reason == "numbers" and score >= self.threshold
         details = _Details(self._explain, document, keeper, duplicate)
         return Verdict(score, duplicate, reason, details, variant)
 
-    def _decide(self, judge: Judge, score: float) -> tuple[str, bool, bool]:
-        """The reason, whether the pair are duplicates, and whether they are variants."""
-        if not score or (1 + score) / 2 < self.threshold:
-            return "dissimilar", False, False
-        if judge.strictness == "mathematics":
-            numbers, others = judge.numbers()
-            if numbers != others and len(numbers) == len(others):
-                return "numbers", False, True  # the commonest case needs no diff
-            if self.options.mathematics_rule == "numbers" and judge.same_numbers():
-                return "same_numbers", True, False
-        differences = judge.differences()
-        reason = reason_for(differences)
-        return reason, all(each.harmless for each in differences), reason == "numbers"
+    def _decide(self, document: Document, keeper: Document) -> tuple[str, float]:
+        """The reason and the score."""
+        question, other = self._questions[document.text], self._questions[keeper.text]
+        score, edits = likeness(question, other)
+        if question.lacks_pictures:
+            return "missing_picture", score
+        if question == other:
+            return "exact", score
+        if edits > (_FEW_EDITS if score < self.threshold else MOST_EDITS):
+            return "dissimilar", score
+
+        judge = self._judge(document, keeper)
+        if judge.strictness == "mathematics" and judge.has_other_numbers():
+            return "numbers", score  # the commonest case needs no diff
+        is_published = self.options.mathematics_rule == "numbers"
+        if is_published and judge.strictness == "mathematics" and judge.same_numbers():
+            reason = "same_numbers"
+        else:
+            reason = judge.reason()
+        if reason in HARMLESS:
+            score = (1 + score) / 2  # a harmless edit counts half
+        return "dissimilar" if reason in _DUPLICATE and score < self.threshold else reason, score
 
     def _judge(self, document: Document, keeper: Document) -> Judge:
-        own, other = (
-            self._strictness(_text_at(each, each.fields.subject)) for each in (document, keeper)
-        )
+        own = self._strictness(_text_at(document, document.fields.subject))
+        other = self._strictness(_text_at(keeper, keeper.fields.subject))
         strictness = own if own == other else "wording" if "wording" in (own, other) else "general"
         questions = self._questions
-        return Judge(
-            self._vocabulary,
-            strictness,
-            questions[as_written(document)],
-            questions[as_written(keeper)],
-        )
+        return Judge(self._vocabulary, strictness, questions[document.text], questions[keeper.text])
 
     def _explain(self, document: Document, keeper: Document, duplicate: bool) -> dict[str, Any]:
         answers = [_text_at(each, each.fields.answer).strip() for each in (document, keeper)]
-        if as_written(document) == as_written(keeper) and answers[0] == answers[1]:
+        if document.text == keeper.text and answers[0] == answers[1]:
             return {"differences": []}
         judge = self._judge(document, keeper)
-        differences = judge.differences() if similarity(judge.question, judge.keeper) else []
+        differences = (
+            judge.differences() if likeness(judge.question, judge.keeper)[1] <= MOST_EDITS else []
+        )
         differences.sort(key=lambda difference: difference.harmless)
         details: dict[str, Any] = {"differences": [_as_json(d) for d in differences[:_MOST_SHOWN]]}
         if duplicate and all(answers):

@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 from es_dedup.documents import Document, value_at
 from es_dedup.errors import InputError
-from es_dedup.methods.questions.cleaning import OPTION, joined
+from es_dedup.methods.questions.cleaning import BEFORE_OPTION, OPTION
 
 BLANK = "＿"
 LABELS = "ABCDEFGH"
 
-_BLANK = re.compile(r"\(_*+\??\)|\[_*+\]|__++|_(?![0-9A-Za-z(α-ω-])")
-_SIMPLE_IN_BRACKETS = re.compile(r"(?<=[\^_√/])\((-?[0-9]{1,30}(?:\.[0-9]{1,30})?|[A-Za-z])\)")
+_BLANK = re.compile(r"\([_~]*+\??\)|\[_*+\]|__++|_(?![0-9A-Za-z(α-ω-])")
+_SIMPLE = r"(?:[0-9]{1,30}(?:\.[0-9]{1,30})?|[A-Za-z])"
+_SIMPLE_IN_BRACKETS = re.compile(
+    rf"\((?:(?<=[\^_√/].)(-?{_SIMPLE})\)|(?<![0-9A-Za-zα-ω)'].)({_SIMPLE})\)(?=/))(?=([0-9A-Za-z])?)"
+)
 _TERM = r"(?:[0-9A-Za-zα-ω.√^_ ]|\([^()]{1,60}\)){1,60}+"
 # Brackets around a fraction say nothing, unless a power, a factor or a division touches them.
 _FRACTION_IN_BRACKETS = re.compile(
@@ -24,7 +27,7 @@ _DOT_PRODUCT = re.compile(r"·(?<=[0-9].)(?=[0-9])")  # between vectors it is an
 
 _LISTED = re.compile(r"\(([A-H])\) ?|([A-H])[.、:)] ?")
 _DOTTED = re.compile(r"\(([A-H])\) ?|([A-H])[.)] ?")
-_BARE = re.compile(r"([A-H])")
+_BARE = re.compile(r"([A-D])(?!NA|[TD]P)")  # a bare E is more often east, or a gene
 _ASKS = re.compile(f"[{BLANK}?:][.。:]? ?$|[是为有]$")
 _CITES_LABELS = re.compile(r"(?<![A-Za-z])[A-H](?:和|与|或|、|，|, ?| and | or )[A-H](?![A-Za-z])")
 _CITES_PLACES = re.compile(
@@ -51,6 +54,13 @@ class Question(NamedTuple):
         )
 
     @property
+    def lacks_pictures(self) -> bool:
+        """Are its options bare labels? They were pictures, and the rest tells little."""
+        if self.options:
+            return not any(self.options)
+        return self.stem.endswith(("ABCD", "A B C D")) and "图" in self.stem
+
+    @property
     def has_fixed_order(self) -> bool:
         """Does an option speak of others by their labels, as `both A and B` does?"""
         names_points = _CITES_LABELS.search(self.stem)
@@ -60,20 +70,23 @@ class Question(NamedTuple):
         )
 
 
-def as_written(document: Document) -> str:
-    """The stem and the options, joined for cleaning."""
+def with_options(document: Document) -> str:
+    """The stem, and each option of the options field on a line of its own."""
+    stem = document.text_at(document.fields.text)
     given = value_at(document.record, document.fields.options)
     if given is None:
-        return joined([document.text])
+        return stem
     options = _option_texts(given, document)
     while options and not options[-1].strip():  # unused columns
         options.pop()
-    return joined([document.text, *options])
+    return BEFORE_OPTION.join([stem, *options])
 
 
 def _option_texts(given: Any, document: Document, depth: int = 0) -> list[str]:
     if isinstance(given, str):
         return [given]
+    if type(given) is list and all(type(item) is str for item in given):
+        return list(given)
     if isinstance(given, bytes) or depth > 3:
         path = document.fields.options
         raise InputError(f"{document.origin}: the field {path!r} does not hold options")
@@ -95,9 +108,13 @@ def _tidy(text: str) -> str:
     """The forms that no key depends on, and so only a judged question needs."""
     text = _DOT_PRODUCT.sub("×", _BLANK.sub(BLANK, text))
     if "(" in text:
-        text = _SIMPLE_IN_BRACKETS.sub(r"\1 ", _DOUBLE_BRACKETS.sub(r"\1", text))
+        text = _SIMPLE_IN_BRACKETS.sub(_unbracketed, _DOUBLE_BRACKETS.sub(r"\1", text))
         text = _FRACTION_IN_BRACKETS.sub(lambda found: f" {found[1] or found[2]} ", text)
     return text
+
+
+def _unbracketed(found: re.Match[str]) -> str:
+    return (found[1] or found[2]) + (" " if found[3] else "")
 
 
 def _without_labels(options: list[str]) -> tuple[str, ...]:
@@ -125,9 +142,7 @@ def _split_inline(text: str) -> Question | None:
                 if asked or (pattern is _DOTTED and not text[start - 1 : start].isupper()):
                     run = [label]
             elif run and letter == LABELS[len(run) : len(run) + 1]:
-                # A bare E is more often east, or a gene, than a fifth option.
-                if pattern is not _BARE or letter <= "D":
-                    run.append(label)
+                run.append(label)
         if len(run) >= least:
             ends = [*(label.start() for label in run[1:]), len(text)]
             options = [

@@ -14,7 +14,7 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.keys import Hashes, Ints, Keys, mix
+from es_dedup.keys import Hashes, Ints, Keys, first_of_run, mix, starts_of
 from es_dedup.methods.base import Signed
 from es_dedup.methods.questions.cleaning import END, OPTION
 from es_dedup.methods.questions.idf import pair_weights
@@ -27,14 +27,20 @@ from es_dedup.text.shingles import shingles
 
 _NUMBER_BIT = 1 << 31  # a number is one code: this bit, and a hash of its value
 _NUMBER_MARK = "\3"
-_FORM = ",，、.。;:?!\"'《》·()_"
-_SHINGLE, _WINDOW, _LEAST = 3, 64, 14
+_FORM = ",，、.。;:?!\"'《》·()_=为"
+_IS_OPERATOR = np.isin(np.arange(0x2400), to_codes("+-×÷^√<>≤≥|"))
+_SHINGLE, _WINDOW, _LEAST = 3, 64, 12
 _OTHER_WEIGHT = 8  # of a word that the IDF table cannot have: about that of a common noun
-_PARTS = 4
-_HALVES = np.array(
-    [[part in half for half in combinations(range(_PARTS), 2)] for part in range(_PARTS)], np.uint64
+_PARTS, _WHOLE_PARTS, _LEAST_WEIGHT = 4, 3, 30
+# (parts, choices): each column picks the parts that make one band.
+_CHOICES = np.array(
+    [
+        [part in chosen for chosen in combinations(range(_PARTS), _WHOLE_PARTS)]
+        for part in range(_PARTS)
+    ],
+    np.uint64,
 )
-_FAMILY_SPLITS = np.array([8, 64, 512, 4096], np.uint64)
+_FAMILY_SPLITS = np.array([1, 8, 64, 512, 4096], np.uint64)
 
 
 class Signature(NamedTuple):
@@ -45,48 +51,54 @@ class Signature(NamedTuple):
     simhashes: Hashes
 
 
+class Words(NamedTuple):
+    """The k words of a batch. One that occurs twice is listed twice. Each array is (k,)."""
+
+    owners: Ints
+    hashes: Hashes
+    weights: NDArray[np.uint8]  # IDF
+
+
 class Signer:
     def __init__(self, stop_words: Collection[str], number_weight: int, distance: int) -> None:
         self._number_weight, self._distance = number_weight, distance
         single = {word for word in stop_words if len(word) == 1 and not word.isascii()}
-        self._stop_words = re.compile(longest_of(with_capitals(set(stop_words) - single)))
+        self._stop_words = re.compile(longest_of(with_capitals({*stop_words, "多少"} - single)))
         self._is_form = np.zeros(0x10001, bool)
         self._is_form[np.minimum(to_codes("".join([_FORM, *single])), 0xFFFF)] = True
 
     def sign(self, cleaned: str) -> tuple[Signed, Signature]:
         codes = self._content(cleaned)
-        is_end = codes == ord(END)
-        ends = np.flatnonzero(is_end)
-        size, owners = len(ends), np.cumsum(is_end) - is_end
-        has_content = np.bincount(owners[codes > SPACE], minlength=size) > 0
-        present = np.flatnonzero(has_content)
+        lengths = np.diff(np.flatnonzero(codes == ord(END)), prepend=-1)
+        size = len(lengths)
+        owners = np.repeat(np.arange(size), lengths)
+        has_content = np.maximum.reduceat(codes, starts_of(lengths)[:-1]) > SPACE
 
-        # 一 is left out, as it is more often the article.
         places = np.flatnonzero(codes >= _NUMBER_BIT)
-        counted = places[codes[places] != _number_code("1")]
+        counted = places[codes[places] != _number_code("1")]  # 一 is more often the article
         numbers = _sums(owners[counted], mix(codes[counted]), size)
-        digests = _digests(codes, owners, size)
+        # What variants have in common beside their words: where the operators and numbers stand.
+        marks = np.flatnonzero(_IS_OPERATOR.take(codes, mode="clip") | (codes >= _NUMBER_BIT))
+        masked = np.minimum(codes[marks], _NUMBER_BIT).astype(np.uint64)
+        turns = (
+            np.arange(len(marks)) - np.searchsorted(owners[marks], np.arange(size))[owners[marks]]
+        )
+        layouts = _sums(owners[marks], mix(masked << np.uint64(32) | turns.astype(np.uint64)), size)
 
         lowered = _lowered(codes)
-        word_owners, words, weights = _words(lowered, owners)
-        hashes = simhashes(
-            np.concatenate([word_owners, owners[places]]),
-            np.concatenate([words, mix(codes[places])]),
-            np.concatenate([weights, np.full(len(places), self._number_weight)]),
-            size,
-        )
+        words = _words(lowered, owners)
+        weights = np.full(len(counted), self._number_weight, np.uint8)
+        hashes = _simhashes([words, Words(owners[counted], mix(codes[counted]), weights)], size)
+        signature = Signature(_digests(codes, owners, size), numbers, hashes)
 
         shingle_owners, sampled = _shingles(lowered)
-        kept = has_content[shingle_owners]
-        shingle_owners, sampled = shingle_owners[kept], sampled[kept]
-        signatures = Keys.of(
-            np.concatenate([present, shingle_owners]),
-            np.concatenate([digests[present], sampled + numbers[shingle_owners]]),
-            size,
-            _shares(np.diff(ends, prepend=-1), numbers),
-        )
-        bands = self._bands(hashes, numbers, word_owners, words)
-        return {"signatures": signatures, "bands": bands}, Signature(digests, numbers, hashes)
+        key_owners = np.concatenate([np.arange(size), shingle_owners])
+        keys = np.concatenate([signature.digests, sampled + numbers[shingle_owners]])
+        kept = has_content[key_owners]
+        return {
+            "signatures": Keys.of(key_owners[kept], keys[kept], size, _shares(lengths, numbers)),
+            "bands": self._bands(signature, layouts, words, has_content),
+        }, signature
 
     def _content(self, cleaned: str) -> Codes:
         """Without punctuation and stop words, and with each number as one code."""
@@ -101,27 +113,33 @@ class Signer:
         codes[parted], is_gap[parted] = SPACE, False
         return codes[~is_gap]
 
-    def _bands(self, hashes: Hashes, numbers: Hashes, owners: Ints, words: Hashes) -> Keys:
-        """Bands of the simhash, and of the wording without the numbers."""
-        size = len(hashes)
+    def _bands(
+        self, signature: Signature, layouts: Hashes, words: Words, has_content: NDArray[np.bool_]
+    ) -> Keys:
+        """Bands of the simhash, and of the wording without the numbers' values."""
+        size = len(layouts)
         masks = band_masks(self._distance)
-        # The words fall into four parts by hash. Two changed words leave some pair of parts whole.
-        parts = (words % np.uint64(_PARTS)).astype(np.int64)
-        sums = _sums(owners * _PARTS + parts, words, size * _PARTS).reshape(size, _PARTS)
-        counts = np.bincount(owners * _PARTS + parts, minlength=size * _PARTS).reshape(size, _PARTS)
+        near = mix(signature.simhashes[:, None] & masks) + masks
+
+        # The words fall into parts by hash, so a changed word leaves the other parts as they were.
+        cells = words.owners * _PARTS + (words.hashes >> np.uint64(40)).astype(np.int64) % _PARTS
+        sums = _sums(cells, words.hashes, size * _PARTS).reshape(size, _PARTS)
+        weights = _sums(cells, words.weights.astype(np.uint64), size * _PARTS).reshape(size, _PARTS)
+        reworded = sums @ _CHOICES + layouts[:, None]
+
         # A family of variants that is too large to propose anybody is split until it is not.
-        shares = mix(mix(numbers)[:, None] % _FAMILY_SPLITS + _FAMILY_SPLITS)
-        wording = sums.sum(axis=1)[:, None]
-        columns = [mix(hashes[:, None] & masks) + masks, sums @ _HALVES, wording + shares]
-        has_words = counts.any(axis=1)[:, None]
-        wanted = [
-            np.repeat(has_words, len(masks), axis=1),
-            counts @ _HALVES >= 5,
-            np.repeat((numbers != 0)[:, None], len(_FAMILY_SPLITS), axis=1),
-            (numbers != 0)[:, None] | has_words,
-        ]
-        chosen = np.hstack(wanted)
-        return Keys.of(np.nonzero(chosen)[0], np.hstack([*columns, wording])[chosen], size)
+        splits = mix(mix(signature.numbers)[:, None] % _FAMILY_SPLITS + _FAMILY_SPLITS)
+        families = (sums.sum(axis=1) + layouts)[:, None] + splits
+        is_family = has_content & (signature.numbers != 0)
+
+        chosen = np.hstack(
+            [
+                np.repeat((weights.sum(axis=1) >= 3 * _LEAST_WEIGHT)[:, None], len(masks), axis=1),
+                weights @ _CHOICES >= _LEAST_WEIGHT,
+                np.repeat(is_family[:, None], len(_FAMILY_SPLITS), axis=1),
+            ]
+        )
+        return Keys.of(np.nonzero(chosen)[0], np.hstack([near, reworded, families])[chosen], size)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -142,6 +160,23 @@ def _digests(codes: Codes, owners: Ints, size: int) -> Hashes:
     return _sums(owners[closers], parts.digests(), size)
 
 
+def _simhashes(features: list[Words], size: int) -> Hashes:
+    """By TF-IDF. The TF is logarithmic, or one repeated word would decide every bit."""
+    owners, hashes, weights = (
+        np.concatenate(each).astype(np.uint64) for each in zip(*features, strict=True)
+    )
+    packed = np.sort(owners << np.uint64(48) | hashes >> np.uint64(24) << np.uint64(8) | weights)
+    firsts = np.flatnonzero(first_of_run(packed))
+    _, frequencies = np.frexp(np.diff(firsts, append=len(packed)))  # 1 + the whole part of log2
+    packed = packed[firsts]
+    return simhashes(
+        (packed >> np.uint64(48)).astype(np.int64),
+        mix(packed << np.uint64(16)),
+        (packed & np.uint64(255)).astype(np.int64) * frequencies,
+        size,
+    )
+
+
 def _lowered(codes: Codes) -> Codes:
     """In lower case, and with a letter that may be an option's label turned into OPTION."""
     is_capital = codes - np.uint32(ord("A")) < 26
@@ -152,8 +187,7 @@ def _lowered(codes: Codes) -> Codes:
     return lowered
 
 
-def _words(codes: Codes, owners: Ints) -> tuple[Ints, Hashes, NDArray[np.uint8]]:
-    """Each word's owner, hash and IDF. A word that occurs twice is listed twice."""
+def _words(codes: Codes, owners: Ints) -> Words:
     weights = pair_weights(codes)
     pairs = np.flatnonzero(weights)
     chinese = codes[pairs].astype(np.uint64) << np.uint64(32) | codes[pairs + 1]
@@ -163,7 +197,7 @@ def _words(codes: Codes, owners: Ints) -> tuple[Ints, Hashes, NDArray[np.uint8]]
     offsets = np.arange(len(letters)) - np.repeat(firsts, np.diff(firsts, append=len(letters)))
     spelled = mix(codes[letters] + (offsets.astype(np.uint64) << np.uint64(32)))
     others = np.add.reduceat(spelled, firsts)
-    return (
+    return Words(
         owners[np.concatenate([pairs, letters[firsts]])],
         mix(np.concatenate([chinese, others])),
         np.concatenate([weights[pairs], np.full(len(firsts), _OTHER_WEIGHT, np.uint8)]),
@@ -171,15 +205,17 @@ def _words(codes: Codes, owners: Ints) -> tuple[Ints, Hashes, NDArray[np.uint8]]
 
 
 def _shingles(codes: Codes) -> tuple[Ints, Hashes]:
-    """Sampled shingles and their owners. Padding keeps each inside one option."""
-    is_closer = codes <= ord(OPTION)
-    padded = np.repeat(np.maximum(codes, ord(OPTION)), np.where(is_closer, _SHINGLE, 1))
-    ends = np.flatnonzero(codes[is_closer] == ord(END))
-    starts = np.flatnonzero(is_closer)[ends] + 1 + (ends + 1) * (_SHINGLE - 1)
-    found = shingles(Normalised(padded, np.append(0, starts)), _SHINGLE, _WINDOW, _LEAST)
+    """Sampled shingles and their owners. Padding keeps each inside one option or numbered item."""
+    is_end = codes == ord(END)
+    is_closer = (codes <= ord(OPTION)) | (codes - np.uint32(ord("①")) < 20)
+    repeats = np.where(is_closer, _SHINGLE, 1)
+    repeats[is_closer & np.append(True, is_closer[:-1])] = 0
+    starts = np.append(0, np.cumsum(repeats)[is_end])
+    padded = np.repeat(np.where(is_closer, np.uint32(ord(OPTION)), codes), repeats)
+    found = shingles(Normalised(padded, starts), _SHINGLE, _WINDOW, _LEAST)
     return found.owners, found.hashes
 
 
 def _shares(lengths: Ints, numbers: Hashes) -> NDArray[np.float64]:
     """One changed word costs a short question more of its shingles. Equal numbers vouch for it."""
-    return np.where(numbers != 0, 0.15, np.clip(lengths / 100, 0.15, 0.5))
+    return np.clip(lengths / np.where(numbers != 0, 150, 70), 0.15, 0.6)

@@ -8,14 +8,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from es_dedup.caching import TextCache
 from es_dedup.methods.questions.cleaning import PICTURE
 from es_dedup.methods.questions.question import BLANK
 from es_dedup.methods.questions.tables import Row, longest_of, sets_of, with_capitals
-from es_dedup.text.numerals import NUMERAL, value_of
+from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL, value_of
 
 # From the most lenient: `notation` is mathematics that asks how a number is written, `wording` is
 # for the language subjects, and `literal` for questions about the very words.
 Strictness = Literal["mathematics", "notation", "general", "wording", "literal"]
+MATHEMATICAL = ("mathematics", "notation")
 Kind = Literal["number", "picture", "name", "word", "symbol", "stop_word", "punctuation", "blank"]
 
 _SURNAMES = "王李张刘陈杨赵黄吴徐孙胡朱何郭林罗郑梁谢宋唐韩冯邓曹彭肖董袁潘蒋蔡杜苏魏吕丁沈姚卢姜崔"
@@ -26,12 +28,11 @@ _PERSON = re.compile(
     rf"|[{_SURNAMES}](?:{_TITLES}|[小晓]?[{_GIVEN}](?![花球色纸旗均方]))|M(?:rs?|s|iss)\.? [A-Z][a-z]+"
 )
 _A_PERSON = "小明"  # its set in the table of names takes in those known by their form
-_ASKING = r"多少|几(?<![十百千万0-9].)(?![何乎])"
 _PUNCTUATION = frozenset(",，、.。;:?!\"'《》·")
 _LETTERS = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0400-\u052f"
 _PROSE = re.compile(f"[\u3400-\u9fff①-⑳]|[{_LETTERS}][a-z\u00df-\u052f]|I$")
 _CAPITALISED = re.compile(
-    r"(?i:(?!(.)\1))(?:[A-Z][a-z]{2,}|An|At|By|It|Of|On|To|We)"
+    r"(?i:(?!(.)\1))(?:[A-Z][a-z]{2,}|An|If|In|At|By|It|Of|On|To|We)"
 )  # not the genes Aabb
 _MOST_REMEMBERED = 1 << 17
 
@@ -68,7 +69,7 @@ class Vocabulary:
         names: Sequence[Row],
     ) -> None:
         self.strictness = strictness
-        self.is_mathematics = strictness in ("mathematics", "notation")
+        self.is_mathematics = strictness in MATHEMATICAL
 
         def applying(rows: Sequence[Row]) -> list[Row]:
             allowed = [row for row in rows if self.is_mathematics or not row.mathematics_only]
@@ -80,9 +81,10 @@ class Vocabulary:
         self._families = sets_of(names) if self.is_mathematics else {}
         self._entries = with_capitals([*self._heads, *stops, *self._families])
         self._units: dict[str, Unit] = {}
+        self.read = TextCache(lambda texts: list(map(self._read, texts)), 500_000).__getitem__
 
-    def read(self, text: str) -> Reading:
-        tokens = [found[0] for found in self._token.findall(text)]
+    def _read(self, text: str) -> Reading:
+        tokens = self._token.findall(text)
         known = self._units
         units = [known.get(token) or self._learn(token) for token in tokens]
         places = [
@@ -95,37 +97,36 @@ class Vocabulary:
     @cached_property
     def _token(self) -> re.Pattern[str]:
         long = [entry for entry in self._entries if len(entry) > 1]
-        firsts = re.escape("".join({entry[0] for entry in long}))
-        choices = [f"(?=[{firsts}]){longest_of(long)}"] if long else []
+        # Most characters open nothing longer, and trying each choice on them would be slow.
+        openers = "".join({entry[0] for entry in long}) + _SURNAMES + "小老多" + CHINESE_OPENERS
+        choices = [rf"[^{re.escape(openers)}{_LETTERS}0-9\\{PICTURE}]", longest_of(long)]
         if self.is_mathematics:
-            choices += [_PERSON.pattern, _ASKING]
-        choices += [f"{PICTURE}[0-9]+", NUMERAL.pattern, rf"\\?[{_LETTERS}]+", "."]
-        return re.compile(f"({'|'.join(choices)})", re.ASCII | re.DOTALL)
+            choices += [_PERSON.pattern, "多少"]
+        choices += [f"{PICTURE}[0-9]+", NUMERAL.pattern[1:-1], rf"\\?[{_LETTERS}]+", "."]
+        return re.compile("|".join(choices), re.ASCII | re.DOTALL)
 
     def _counts(self, tokens: list[str], units: list[Unit], place: int) -> bool:
         """Does an optional token matter here? It does in (1,-2), 3:4, x=y and 5!."""
-        token = tokens[place]
-        if token in (" ", BLANK) or units[place].kind == "blank":
-            return False
+        token, unit = tokens[place], units[place]
+        if token == " " or unit.kind == "blank":
+            return token == "几" and place > 0 and units[place - 1].kind == "number"  # 十几
         if self.strictness == "literal":
             return True
         left = place - 1 - (place > 0 and tokens[place - 1] == " ")
         right = place + 1 + (tokens[place + 1 : place + 2] == [" "])
-        before = units[left] if left >= 0 else _EDGE
-        after = units[right] if right < len(units) else _EDGE
+        before = units[left] if left >= 0 else EDGE
+        after = units[right] if right < len(units) else EDGE
+        if token == "-":  # a minus sign, unless it is the hyphen of 2-digit or ice-cream
+            return not (_is_english(after) and (_is_english(before) or before.kind == "number"))
         if before.prose or before.optional:
-            return token == "-" and not (tokens[left][-1].islower() and _is_english(after))
-        if token == "!" or (
-            token in "'\"" and tokens[left][-1] not in "=(" and not _is_english(after)
-        ):
-            return token == "!" or after.meaning != "s" and tokens.count(token) != 2  # noqa: RUF021
-        if token == "-":
-            return not (before.kind == "number" and _is_english(after))
+            return False
+        if token == "!" or token == "'":
+            return True  # a factorial, or a prime
         if token == "_":
             return after.kind != "number"  # H_2O is H2O
         if after.prose or after.optional:
             return False
-        is_list = before.kind == after.kind == "number" and units[place].meaning == ","
+        is_list = before.kind == after.kind == "number" and unit.meaning == ","
         is_label = token in ".、" and len(tokens[left]) == 1 and "A" <= tokens[left] <= "H"
         return not is_list and not is_label
 
@@ -150,12 +151,13 @@ class Vocabulary:
         if token in _PUNCTUATION:
             separates = token in ",，、.。;?" and self.strictness != "literal"
             return Unit("," if separates else token, "punctuation", True)
-        if token in "-_":
-            return Unit(self._heads.get(token, token), "symbol", True)
+        if token in "-_~":
+            is_range = token == "~" and not self.is_mathematics
+            return Unit("-" if is_range else self._heads.get(token, token), "symbol", True)
         if token[0] == PICTURE:
             return Unit(token, "picture", False, True)
         if NUMERAL.fullmatch(token):
-            return Unit(self._number(token), "number")
+            return Unit(self._number(token), "number", False, not token[-1].isascii() and prose)
         if self.is_mathematics and _PERSON.fullmatch(token):
             return Unit(token, "name", False, True, self._families[_A_PERSON])
         if self.strictness != "literal" and _CAPITALISED.fullmatch(token):
@@ -163,7 +165,7 @@ class Vocabulary:
         return Unit(
             token,
             "word"
-            if prose or not token.isascii() and token.isalpha() and token > "ӿ"
+            if prose or (not token.isascii() and token.isalpha() and token > "ӿ")
             else "symbol",
             False,
             prose,
@@ -183,7 +185,7 @@ class Vocabulary:
         return f"{value} to {len(decimals[1])}" if decimals else value + token[-1] * scaled
 
 
-_EDGE = Unit("", "punctuation", True)
+EDGE = Unit("", "punctuation", True)
 
 
 def _is_english(unit: Unit) -> bool:

@@ -1,7 +1,8 @@
 """The verdict on two cleaned questions: their options are paired, and every difference is named."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -26,6 +27,10 @@ _ABOUT_NOTATION = re.compile(
     "化[成为作]|改写|写成|约分|通分|有效数字|近似数|精确|计数单位|分数单位|几位小数|小数点|分[子母]|倒数第|"
     "decimal|significant|as a (?:fraction|percent)|numerator|denominator"
 )
+_TELLING = ("picture", "numbers", *HARMLESS)  # in an option; any other rule is called `options`
+_TRUTH = dict.fromkeys(["对", "√", "T", "True"], "正确") | dict.fromkeys(
+    ["错", "×", "F", "False"], "错误"
+)
 _CHOICE = re.compile(r"[A-H](?:[ ,，、]?[A-H])*\.?")
 
 
@@ -37,25 +42,23 @@ class Judge(NamedTuple):
     question: Question
     keeper: Question
 
-    def differences(self) -> list[Difference]:
-        question, keeper = self.question, self.keeper
-        words = self._vocabulary()
-        whole, other_whole = question.whole, keeper.whole
-        renaming = Renaming(whole, other_whole, question.stem)
-        if len(question.options) != len(keeper.options):
-            # One may have options that are inline and were not told from the stem.
-            found = _compare(words, whole, other_whole, renaming)
-            if all(difference.harmless for difference in found):
-                return found
-        found = _compare(words, question.stem, keeper.stem, renaming)
-        if question.options != keeper.options:
-            found += self._option_differences(words, renaming)
-        return found
+    def reason(self) -> str:
+        """The rule that decides. The diff stops at the first part that keeps both questions."""
+        rules: set[str] = set()
+        for differences in self._by_part():
+            rules.update(difference.rule for difference in differences)
+            if not rules.isdisjoint(HARMFUL):
+                break
+        return next((rule for rule in (*HARMFUL, *HARMLESS) if rule in rules), "form")
 
-    def numbers(self) -> tuple[list[str], list[str]]:
-        """The numbers in each stem."""
-        words = self._vocabulary()
-        return words.read(self.question.stem).numbers, words.read(self.keeper.stem).numbers
+    def differences(self) -> list[Difference]:
+        return list(chain.from_iterable(self._by_part()))
+
+    def has_other_numbers(self) -> bool:
+        """Do the stems have equally many numbers, and not the same ones?"""
+        read = self._vocabulary().read
+        own, other = read(self.question.stem).numbers, read(self.keeper.stem).numbers
+        return own != other and len(own) == len(other)
 
     def same_numbers(self) -> bool:
         """The patent's whole test for mathematics."""
@@ -72,7 +75,7 @@ class Judge(NamedTuple):
 
         def meanings(text: str, options: tuple[str, ...]) -> set[tuple[str, ...]]:
             chosen = [LABELS.find(letter) for letter in text if letter in LABELS]
-            texts = [text]
+            texts = [_TRUTH.get(text, text)]
             if _CHOICE.fullmatch(text) and max(chosen) < len(options):
                 texts = [options[number] or LABELS[number] for number in chosen]
             readings = [words.read(Question.of(each).whole) for each in texts]
@@ -83,7 +86,23 @@ class Judge(NamedTuple):
                 for r in readings
             }
 
-        return meanings(answer, self.question.options) != meanings(other, self.keeper.options)
+        # Inline options may have been found in only one of the two.
+        options, others = self.question.options, self.keeper.options
+        return meanings(answer, options or others) != meanings(other, others or options)
+
+    def _by_part(self) -> Iterator[list[Difference]]:
+        question, keeper = self.question, self.keeper
+        words = self._vocabulary()
+        renaming = Renaming(question, keeper)
+        if len(question.options) != len(keeper.options):
+            # One may have options that are inline and were not told from the stem.
+            found = _compare(words, question.whole, keeper.whole, Renaming(question, keeper))
+            if all(difference.harmless for difference in found):
+                yield found
+                return
+        yield _compare(words, question.stem, keeper.stem, renaming)
+        if question.options != keeper.options:
+            yield self._option_differences(words, renaming)
 
     def _vocabulary(self) -> Vocabulary:
         strictness, stems = self.strictness, f"{self.question.stem} {self.keeper.stem}"
@@ -103,7 +122,7 @@ class Judge(NamedTuple):
             words = self.vocabulary("literal")
             order = _pair_options(options, others, words) or list(range(len(options)))
         found = [
-            difference if difference.harmless else difference._replace(rule="options")
+            difference if difference.rule in _TELLING else difference._replace(rule="options")
             for option, number in zip(options, order, strict=True)
             for difference in _compare(words, option, others[number], renaming)
         ]
@@ -116,24 +135,18 @@ class Judge(NamedTuple):
         return found
 
 
-def similarity(question: Question, keeper: Question) -> float:
-    """One less the share of characters to edit, with the options in any order."""
-    text, other = (each.stem + " ".join(sorted(each.options)) for each in (question, keeper))
-    distance = Levenshtein.distance(text, other, score_cutoff=MOST_EDITS)
-    return 1 - distance / max(len(text), len(other), 1) if distance <= MOST_EDITS else 0.0
-
-
-def reason_for(differences: list[Difference]) -> str:
-    rules = {difference.rule for difference in differences}
-    return next((rule for rule in (*HARMFUL, *HARMLESS) if rule in rules), "form")
+def likeness(question: Question, keeper: Question) -> tuple[float, int]:
+    """The share of characters that need no edit, options in any order; and the number of edits."""
+    text = question.stem + " ".join(sorted(question.options))
+    other = keeper.stem + " ".join(sorted(keeper.options))
+    edits = Levenshtein.distance(text, other, score_cutoff=MOST_EDITS)
+    return 1 - edits / max(len(text), len(other), 1) if edits <= MOST_EDITS else 0.0, edits
 
 
 def _compare(words: Vocabulary, text: str, other: str, renaming: Renaming) -> list[Difference]:
     if text == other:
         return []
-    return Comparison(
-        words.read(text), words.read(other), renaming, words.is_mathematics
-    ).differences()
+    return Comparison(words.read(text), words.read(other), renaming, words.strictness).differences()
 
 
 def _pair_options(
