@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from es_dedup.methods.containment import Measure
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
-from es_dedup.methods.news.stories import rewrite_reason, template_reason
+from es_dedup.methods.news.stories import Articles
 from es_dedup.methods.news.titles import Title, jaccard, normal_titles
 from es_dedup.methods.objections import exceeds
 from es_dedup.methods.overlap import Overlap, verdict_on
@@ -26,6 +26,7 @@ _RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar t
 _HEADLINE_WORDS = 4  # fewer may be a column's name
 _BODY_CHARACTERS = 40
 _LABEL_CHARACTERS = 100
+_SAME = Verdict(1.0, True, "equal", {"contains": 1.0})
 
 
 class News(Overlap):
@@ -40,14 +41,26 @@ class News(Overlap):
     def __init__(self, threshold: float, options: NewsOptions) -> None:
         self._classifier = Classifier.load(options.model) if options.model else None
         super().__init__(threshold, options)
+        self._titles: TextCache[Title] = TextCache(self._analyse_titles)
+        self._set_limits()
+
+    def at(self, threshold: float) -> Self:
+        other = super().at(threshold)
+        other._set_limits()
+        return other
+
+    def _set_limits(self) -> None:
+        options, threshold = self.options, self.threshold
         self._general = options.limits(threshold)
         self._by_class = {label: options.limits(threshold, label) for label in options.classes}
         # Keys must serve the most lenient class, as a copy may be filed under any.
         limits = [self._general, *self._by_class.values()]
         self._distance = max(each.distance for each in limits)
-        self._support = min(each.support for each in limits)
-        self._title_bands = self._support < _RETRIEVABLE_SUPPORT
-        self._titles: TextCache[Title] = TextCache(self._analyse_titles)
+        # By the support asked for, not that derived: `threshold` never changes an index's keys.
+        asked = [each.support for each in (options, *options.classes.values())]
+        self._title_bands = any(each is not None and each < _RETRIEVABLE_SUPPORT for each in asked)
+        # A rewrite keeps whole sentences, and so more keys than scattered slips of the same score.
+        self._sought_score = min((each.support + each.threshold) / 2 for each in limits)
 
     def key_settings(self) -> dict[str, Any]:
         return super().key_settings() | {
@@ -85,7 +98,7 @@ class News(Overlap):
         if not all(body_texts):  # with no body, the title is the text
             bodies = normalise([b or t for b, t in zip(body_texts, title_texts, strict=True)])
         return {
-            "signatures": containment.sign(bodies, self._support, titles.digests()),
+            "signatures": containment.sign(bodies, self._sought_score, titles.digests()),
             "bands": self._bands(hashes, body_bags, titles, title_bags),
         }
 
@@ -101,36 +114,28 @@ class News(Overlap):
 
     def _cascade(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         limits = self._by_class.get(document.label, self._general)
-        if document.payload and _content(document) == _content(keeper):
-            details = {"distance": 0, "title_similarity": float(bool(title_of(document)))}
-            return Verdict(1.0, True, "simhash", details | {"contains": 1.0})
         titles = self._titles[title_of(document)], self._titles[title_of(keeper)]
         similarity = jaccard(titles[0].words, titles[1].words)
         distance = _distance(document, keeper)
-        caught_by = "body"
+        proposer = None
         if distance is not None and distance <= limits.distance:
-            caught_by = "simhash"
+            proposer = "simhash"
         elif exceeds(similarity, limits.title_threshold):
-            caught_by = "title"
+            proposer = "title"
 
-        if document.payload:
-            measure = self._containment.measure(document.text, keeper.text, common)
-            verdict = self._judge_bodies(measure, titles, limits, common, caught_by != "body")
+        if not document.payload:
+            verdict = self._judge_titles(*titles, has_body=bool(keeper.payload))
+        elif document.text == keeper.text and titles[0].text == titles[1].text:
+            verdict = _SAME
         else:
-            caught_by, verdict = "title", self._judge_titles(*titles, bool(keeper.payload))
-        if (
-            caught_by == "title"
-            and not limits.support
-            and exceeds(similarity, limits.title_threshold)
-        ):
-            verdict = replace(verdict, duplicate=True)
-        details = {
-            "distance": distance,
-            "title_similarity": round(similarity, 4),
-            **verdict.details,
-        }
-        reason = caught_by if verdict.duplicate else verdict.reason
-        return Verdict(verdict.score, verdict.duplicate, reason, details)
+            measure = self._containment.measure(document.text, keeper.text, common)
+            verdict = self._judge_bodies(measure, titles, limits, common, bool(proposer))
+        # With no support asked for, passes 2 and 3 decide alone: the published rule.
+        duplicate = verdict.duplicate or bool(proposer and not limits.support)
+        caught_by = proposer or ("body" if document.payload else "title")
+        details = {"distance": distance, "title_similarity": round(similarity, 4)}
+        reason = caught_by if duplicate else verdict.reason
+        return Verdict(verdict.score, duplicate, reason, {**details, **verdict.details})
 
     def _judge_bodies(
         self,
@@ -141,32 +146,33 @@ class News(Overlap):
         is_proposed: bool,
     ) -> Verdict:
         """Pass 4, or for a pair that pass 2 or 3 has proposed, the support of the bodies."""
-        if is_proposed and not limits.support:
-            return Verdict(measure.score, True, "")
         is_rewrite = (
             is_proposed
             and exceeds(measure.score, limits.support)
             and not exceeds(measure.score, limits.threshold)
         )
         least = limits.support if is_rewrite else limits.threshold
-        verdict = verdict_on(
-            self._containment, measure, least, common, (titles[0].text, titles[1].text)
-        )
-        if not verdict.duplicate:
-            return verdict
-        reason = template_reason(self._containment, measure, *titles)
+        texts = titles[0].text, titles[1].text
+        verdict = verdict_on(self._containment, measure, least, common, texts)
+        if not verdict.duplicate:  # here `title` names a pass
+            return (
+                replace(verdict, reason="titles_differ") if verdict.reason == "title" else verdict
+            )
+        articles = Articles(self._containment, measure, *titles)
+        reason = articles.template_reason()
         if is_rewrite and not reason:
-            reason = rewrite_reason(self._containment, measure, *titles, limits.threshold)
-        if reason == "longer" and exceeds(measure.contains, limits.threshold):
-            reason = "contains"
-        return replace(verdict, duplicate=False, reason=reason) if reason else verdict
+            reason = articles.rewrite_reason(limits.threshold)
+        details = {"contains": round(measure.contains, 4)}
+        return Verdict(verdict.score, not reason, reason or verdict.reason, details)
 
-    def _judge_titles(self, title: Title, other: Title, has_body: bool) -> Verdict:
+    def _judge_titles(self, title: Title, other: Title, *, has_body: bool) -> Verdict:
         """For a record with no body. In so short a text every word counts, and their order."""
-        if title.text == other.text and not (has_body and len(title.words) < _HEADLINE_WORDS):
-            return Verdict(1.0, True, "")
-        score = self._containment.measure(title.text, other.text).score
-        return Verdict(score, False, "few_words" if title.text == other.text else "below_threshold")
+        if title.text != other.text:
+            score = self._containment.measure(title.text, other.text).score
+            return Verdict(score, False, "titles_differ")
+        if has_body and len(title.words) < _HEADLINE_WORDS:
+            return Verdict(1.0, False, "few_words")
+        return Verdict(1.0, True, "equal")
 
     def _bands(self, hashes: Hashes, bodies: Bags, titles: Normalised, title_bags: Bags) -> Keys:
         """The simhash's bands, and the title's: one for all of it, and if needed its MinHashes."""
@@ -196,10 +202,6 @@ def title_of(document: Document) -> str:
 def category_of(document: Document) -> str:
     category = document.text_at(document.fields.category)
     return category.strip().replace("\n", ",")[:_LABEL_CHARACTERS]
-
-
-def _content(document: Document) -> tuple[str, str]:
-    return document.text, title_of(document)
 
 
 def _distance(document: Document, keeper: Document) -> int | None:

@@ -1,108 +1,207 @@
 """Reasons to take two articles that share much of their text for two stories all the same."""
 
 import re
+from dataclasses import dataclass
+from itertools import product
 
-from es_dedup.methods.containment import Containment, Measure
+from rapidfuzz.distance import Indel
+
+from es_dedup.methods.containment import Containment, Measure, Sliced
 from es_dedup.methods.news.titles import Title
+from es_dedup.methods.objections import _is_abridged as is_abridged
 from es_dedup.text.credits import without_credits
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation
 from es_dedup.text.markup import plain_text
+from es_dedup.text.normalise import normalise_text
 
 _CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
-_SHORT_SLICES = 120
-_HEADLINE_WORDS = 3
+_SENTENCE_END = re.compile(r"[。！？!?]|\.(?!\S)")
+_AMOUNT = re.compile(
+    r"(?P<number>[0-9]++(?:\.[0-9]++)?) ?(?P<scale>[万亿]|(?:mln|million|billion) )?"
+    r"(?P<unit>[美港欧日]?元|英镑|%|(?:dlrs|dollars|cts|cents|stg|pounds|euros|yen|yuan|pct|percent)\b)?"
+)
+_SHARES = ("%", "pct", "percent")
+_MOST_AMOUNTS = 20  # that are each held against all of the other text's
+
+_SENTENCE_SLICES, _NOTICE_SLICES, _SHORT_SLICES = 20, 60, 120
+_HEADLINE_WORDS, _SERIES_WORDS = 3, 4
 _FIGURE_SHARE = 0.2  # of a text's new words; in prose far fewer are figures
 _CONTEXT = 2  # words on either side that show two names to stand in the same place
 
 
-def template_reason(
-    containment: Containment, measure: Measure, title: Title, other_title: Title
-) -> str | None:
-    """Why an article is no repost, however much of its body the keeper has."""
-    if title.text == other_title.text or not other_title.text:
+@dataclass(frozen=True, slots=True)
+class Articles:
+    """A document and a keeper whose bodies pass `overlap`'s judgement at some threshold."""
+
+    containment: Containment
+    measure: Measure
+    title: Title
+    other_title: Title
+
+    def template_reason(self) -> str | None:
+        """Why the document is no repost, however much of its body the keeper has."""
+        title, other_title = self.title.text, self.other_title.text
+        is_retitled = bool(title and other_title) and title != other_title
+        if is_retitled and _CORRECTION.search(title) and not _CORRECTION.search(other_title):
+            return "correction"
+        if is_retitled and (self._is_anonymous() or self._is_series()):
+            return "names"
+        if self.measure.equal:
+            return None
+        if self._has_other_amounts(is_retitled):
+            return "figures"
+        return "names" if is_retitled and self._swaps_names() else None
+
+    def rewrite_reason(self, threshold: float) -> str | None:
+        """Why a body that falls short of `threshold` is not the keeper's story in other words."""
+        title, other_title = self.title, self.other_title
+        own, other = self._story(self.measure.own), self._story(self.measure.other)
+        # Rewriting leaves a text about as long. What it grows by is new, and pass 4 limits that.
+        sizes = (len(own.slices), len(other.slices)), (len(own.distinct), len(other.distinct))
+        if all(other_size < threshold * size for size, other_size in sizes):
+            return "contains" if self.measure.contains > threshold else "longer"
+        if changed_figures(title.text, other_title.text):
+            return "figures"
+        if flipped_negation(title.text, other_title.text):
+            return "negation"
+
+        words, other_words = (set(self._words(side.text)) for side in (own, other))
+        new = words - other_words
+        is_filled_in = sum(map(_is_figure, new)) >= max(_FIGURE_SHARE * len(new), 1)
+        if is_filled_in and any(map(_is_figure, other_words - words)):
+            return "figures"
+
+        subjects, other_subjects = self._subjects()
+        if len(own.distinct) > _SHORT_SLICES:  # a text of this length names what it is about
+            subjects, other_subjects = subjects & words, other_subjects & other_words
+        if subjects and other_subjects:
+            return "names"
+
+        # A column's name says nothing of the text. Under one, only the words can show a rewrite.
+        headline = _held(_held(title.words & other_title.words, own.text), other.text)
+        if len(new) > (1 - threshold) * len(words) and len(headline) < _HEADLINE_WORDS:
+            return "column"
         return None
-    if _CORRECTION.search(title.text) and not _CORRECTION.search(other_title.text):
-        return "correction"
-    if not measure.equal and _swaps_names(containment, measure, title, other_title):
-        return "names"
-    return None
 
+    def _is_anonymous(self) -> bool:
+        """Does only its title say what the body is about, as with `Dividend 5 cts` or a legend?"""
+        own, other = self.measure.own, self.measure.other
+        slices = max(len(own.distinct), len(other.distinct))
+        if slices <= _SENTENCE_SLICES:
+            says_little = True
+        elif slices <= _NOTICE_SLICES:
+            says_little = not (_heads(self.title, own.text) or _heads(self.other_title, other.text))
+        else:  # a page of pictures may have no text but the links that end other articles too
+            says_little = not _prose(own) and bool(_prose(other))
+        return says_little and all(self._subjects())
 
-def rewrite_reason(
-    containment: Containment, measure: Measure, title: Title, other_title: Title, threshold: float
-) -> str | None:
-    """Why a body that falls short of `threshold` is not the keeper's story in other words."""
-    own, other = measure.own, measure.other
-    # Rewriting leaves a text about as long. What it grows by is new, and pass 4 limits that.
-    if len(other.distinct) < threshold * len(own.distinct):
-        return "longer"
-    if changed_figures(title.text, other_title.text):
-        return "figures"
-    if title.text != other_title.text and flipped_negation(title.text, other_title.text):
-        return "negation"
+    def _is_series(self) -> bool:
+        """Is it one title with another name filled in, over a body that serves either name?"""
+        words, other_words = self.title.words, self.other_title.words
+        sides = _long(words - other_words), _long(other_words - words)
+        if len(words & other_words) < _SERIES_WORDS or not all(0 < len(s) <= 2 for s in sides):
+            return False
+        if any(Indel.normalized_similarity(a, b) >= 0.5 for a, b in product(*sides)):
+            return False  # another spelling
+        own = self.measure.own
+        named = [bool(_held(side, own.text)) for side in sides]
+        if not any(named):
+            return len(own.distinct) <= _SHORT_SLICES
+        # Both are named in the series' list of links; in a story's sentences they are synonyms.
+        prose = normalise_text(_prose(own))
+        return all(named) and not any(_held(side, prose) for side in sides)
 
-    words, other_words = (_story_words(containment, side.given) for side in (own, other))
-    new = words - other_words
-    new_figures = sum(map(_is_figure, new))
-    if new_figures >= max(_FIGURE_SHARE * len(new), 1) and any(
-        map(_is_figure, other_words - words)
-    ):
-        return "figures"
-
-    subjects = _absent(title, other_title, other.text), _absent(other_title, title, own.text)
-    if len(own.distinct) > _SHORT_SLICES:  # a text of this length names what it is about
-        subjects = subjects[0] & words, subjects[1] & other_words
-    if all(subjects):
-        return "names"
-
-    # A column's name says nothing of the text. Under one, only the words can show a rewrite.
-    headline = title.words & other_title.words & words & other_words
-    if len(new) > (1 - threshold) * len(words) and _count_long(headline) < _HEADLINE_WORDS:
-        return "column"
-    return None
-
-
-def _swaps_names(containment: Containment, measure: Measure, title: Title, other: Title) -> bool:
-    """Does a word of one title alone stand, in its body, where the other's stands in the other?"""
-    names, other_names = title.words - other.words, other.words - title.words
-    if not (names and other_names and title.words & other.words):
+    def _has_other_amounts(self, is_retitled: bool) -> bool:
+        """Are these two reports with their own prices or rates, however those are worded?"""
+        own = f"{self.title.text} {self.measure.own.text}"
+        other = f"{self.other_title.text} {self.measure.other.text}"
+        amounts, other_amounts = _amounts(own), _amounts(other)
+        new, old = _lacking(amounts, other_amounts), _lacking(other_amounts, amounts)
+        for number, scale, unit in new[:_MOST_AMOUNTS]:
+            rivals = [each for each, *kind in old if kind == [scale, unit]]
+            # A digit lost is a slip of the copy.
+            if any(is_abridged(*sorted((number, rival), key=len)) for rival in rivals):
+                continue
+            is_price = not scale and unit not in _SHARES and len(number) > 2
+            if rivals or (is_retitled and is_price):
+                return True
         return False
-    places = _places(containment, measure.own.text, names, other_names)
-    other_places = _places(containment, measure.other.text, other_names, names)
-    return not places.isdisjoint(other_places)
+
+    def _swaps_names(self) -> bool:
+        """Does a word of one title stand, in its body, where one of the other's does in that?"""
+        words, other_words = self.title.words, self.other_title.words
+        names, other_names = words - other_words, other_words - words
+        if not (names and other_names and words & other_words):
+            return False
+        places = self._places(self.measure.own.text, names, other_names)
+        return not places.isdisjoint(self._places(self.measure.other.text, other_names, names))
+
+    def _places(
+        self, text: str, names: frozenset[str], rivals: frozenset[str]
+    ) -> set[tuple[str, ...]]:
+        """The contexts in which a text has one of `names` and never one of `rivals`."""
+        edge = [""] * _CONTEXT
+        words = [*edge, *self._words(text), *edge]
+
+        def around(wanted: frozenset[str]) -> set[tuple[str, ...]]:
+            return {
+                (*words[at - _CONTEXT : at], *words[at + 1 : at + 1 + _CONTEXT])
+                for at, word in enumerate(words)
+                if word in wanted
+            }
+
+        return around(names) - around(rivals)
+
+    def _subjects(self) -> tuple[frozenset[str], frozenset[str]]:
+        """The words of each title that the other article has nowhere."""
+
+        def absent(title: Title, other_title: Title, other: Sliced) -> frozenset[str]:
+            return _long(title.words) - _held(title.words, f"{other_title.text} {other.text}")
+
+        return (
+            absent(self.title, self.other_title, self.measure.other),
+            absent(self.other_title, self.title, self.measure.own),
+        )
+
+    def _story(self, body: Sliced) -> Sliced:
+        return self.containment.sliced(without_credits(plain_text(body.given)))
+
+    def _words(self, text: str) -> list[str]:
+        return self.containment.segmenter.words(text)
 
 
-def _places(
-    containment: Containment, text: str, names: frozenset[str], rivals: frozenset[str]
-) -> set[tuple[str, ...]]:
-    """The contexts in which a text has one of `names` and never one of `rivals`."""
-    edge = [""] * _CONTEXT
-    words = [*edge, *containment.segmenter.words(text), *edge]
-
-    def around(wanted: frozenset[str]) -> set[tuple[str, ...]]:
-        return {
-            (*words[at - _CONTEXT : at], *words[at + 1 : at + 1 + _CONTEXT])
-            for at, word in enumerate(words)
-            if word in wanted
-        }
-
-    return around(names) - around(rivals)
+Amount = tuple[str, str, str]  # number, scale and unit; a bare number has no unit
 
 
-def _absent(title: Title, other_title: Title, other_text: str) -> set[str]:
-    """The words of a title that the other article has nowhere."""
-    whole = f"{other_title.text} {other_text}"
-    return {word for word in title.words if len(word) > 1 and word not in whole}
+def _amounts(text: str) -> list[Amount]:
+    return list(dict.fromkeys(_AMOUNT.findall(text)))
 
 
-def _story_words(containment: Containment, text: str) -> set[str]:
-    story = containment.sliced(without_credits(plain_text(text)))
-    return set(containment.segmenter.words(story.text))
+def _lacking(amounts: list[Amount], others: list[Amount]) -> list[Amount]:
+    """The amounts with a unit whose number the other text has nowhere."""
+    known = {float(number) for number, _, _ in others}
+    return [amount for amount in amounts if amount[2] and float(amount[0]) not in known]
+
+
+def _prose(body: Sliced) -> str:
+    """A body up to the end of its last sentence."""
+    text = plain_text(body.given)
+    return text[: max((found.end() for found in _SENTENCE_END.finditer(text)), default=0)]
 
 
 def _is_figure(word: str) -> bool:
     return word[0].isdigit() or figures_in(word) == [word]
 
 
-def _count_long(words: frozenset[str]) -> int:
-    return sum(len(word) > 1 for word in words)
+def _heads(title: Title, text: str) -> bool:
+    """Does the text have a fair part of the title's words?"""
+    return 3 * len(_held(title.words, text)) >= len(_long(title.words))
+
+
+def _held(words: frozenset[str], text: str) -> frozenset[str]:
+    """The longer words that a text has, however it was segmented."""
+    return frozenset(word for word in _long(words) if word in text)
+
+
+def _long(words: frozenset[str]) -> frozenset[str]:
+    return frozenset(word for word in words if len(word) > 1)

@@ -5,6 +5,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,11 @@ def train(
     Duplicates are removed first. A share of each class is held out to measure accuracy, and then
     the model is fitted to all. Further keyword arguments are settings, such as `category_field`.
     """
+    if not find_spec("sklearn"):
+        raise SettingsError(
+            "Training needs the extra `train`. "
+            "In es-dedup's source folder, run: pip install '.[train]'"
+        )
     if not 0 <= held_out < 1:
         raise SettingsError(f"held_out must be at least 0 and below 1, such as 0.2; got {held_out}")
     if seed < 0:
