@@ -45,7 +45,7 @@ def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: 
     pending = [entry for entry in entries if entry.document.id not in same]
     resumed = _number(entries, stored)
     edited = _keep_places(pending, stored, engine, store)
-    lowest = store.lowest_rank() if pending else 0.0
+    lowest = store.last_place()[0] if pending else 0.0
     out_of_turn = edited | {e.document.id for e in pending if resumed or e.document.rank > lowest}
     settlement.admit(pending, stored, out_of_turn)
     changes = {c.after.document.id: c for c in settlement.commit(skip_duplicates=skip_duplicates)}
