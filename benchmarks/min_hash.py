@@ -29,18 +29,26 @@ _ANALYSIS = {
     },
     "analyzer": {"sketch": {"tokenizer": "standard", "filter": ["lowercase", "fives", "sketch"]}},
 }
+# The filter puts all its tokens at one position, so `match` ignores minimum_should_match and sums
+# their frequencies. With this similarity the score is the number of equal buckets.
+_SIMILARITY = {"buckets": {"type": "scripted", "script": {"source": "return doc.freq;"}}}
 SKETCHED = {
     "type": "text",
     "analyzer": "sketch",
     "index_options": "docs",
     "norms": False,
-    "similarity": "boolean",
+    "similarity": "buckets",
 }
 
 
 def create(client: OpenSearch, index: str, text: dict[str, Any] | None) -> None:
     """An index with `text` mapped as given; with None it only stores the records."""
-    settings = {"number_of_replicas": 0, "refresh_interval": -1, "analysis": _ANALYSIS}
+    settings = {
+        "number_of_replicas": 0,
+        "refresh_interval": -1,
+        "analysis": _ANALYSIS,
+        "similarity": _SIMILARITY,
+    }
     mappings = {"dynamic": False, "properties": {"text": text} if text else {}}
     client.indices.create(index=index, body={"settings": settings, "mappings": mappings})
 
@@ -56,14 +64,16 @@ def load(client: OpenSearch, index: str, records: list[dict[str, Any]]) -> None:
     client.indices.refresh(index=index)
 
 
+_BEST_ID = {"size": 1, "_source": False, "track_total_hits": False}
+
+
 def min_hash_search(text: str) -> dict[str, Any]:
-    match = {"text": {"query": text, "minimum_should_match": "80%"}}
-    return {"query": {"match": match}, "size": 1, "_source": False, "track_total_hits": False}
+    return {"query": {"match": {"text": text}}, "min_score": 0.8 * 128, **_BEST_ID}
 
 
 def like_search(text: str) -> dict[str, Any]:
     like = {"fields": ["text"], "like": text, "min_term_freq": 1, "minimum_should_match": "80%"}
-    return {**min_hash_search(text), "query": {"more_like_this": like}}
+    return {"query": {"more_like_this": like}, **_BEST_ID}
 
 
 def search(

@@ -30,6 +30,7 @@ class Intake:
     ) -> None:
         self.rejected = 0
         self.finished = False
+        self._first_message = ""
         self._settings = settings
         self._method = method
         self._on_reject = on_reject
@@ -73,6 +74,13 @@ class Intake:
 
             yield from self._documents(records, identify)
 
+    def reject(self, bad: Rejected) -> None:
+        if self._on_reject is None:
+            raise InputError(bad.message)
+        self._first_message = self._first_message or bad.message
+        self.rejected += 1
+        self._on_reject(bad)
+
     def require_named(self) -> None:
         """After the last record: a field that was named and never found is a slip of the pen."""
         if not self._accepted:
@@ -105,15 +113,10 @@ class Intake:
                     self._accepted = True
                     yield item
                     continue
-            if self._on_reject is None:
-                raise InputError(item.message)
-            if not self.rejected:
-                first_message = item.message
-            self.rejected += 1
-            self._on_reject(item)
+            self.reject(item)
         self.finished = True
         if self.rejected and not self._accepted:
-            raise InputError(f"no record could be used. The first: {first_message}")
+            raise InputError(f"no record could be used. The first: {self._first_message}")
 
     def _items(self, records: Records) -> Records:
         if isinstance(records, str | bytes | Mapping | os.PathLike):

@@ -56,10 +56,19 @@ def _answer(
     """Keys lead to keepers, and each keeper brings some of its duplicates."""
     # A filter may pass any one of the candidates, so none can be dropped before it.
     least = MAX_TOP if filters else 2 * top
-    lookups = engine.look_up(sign(engine, store, queries), store, least=least)
-    keepers = {name for lookup in lookups for name in lookup.candidates}
-    members = store.some_members(keepers, top + 1, list(filters.values()))
-    entries = store.entries(keepers.union(*members.values()))
+    signed = sign(engine, store, queries)
+    seen: set[str] = set()
+    members: dict[str, list[str]] = {}
+    entries: dict[str, Entry] = {}
+    while True:
+        lookups = engine.look_up(signed, store, least=least)
+        keepers = {name for lookup in lookups for name in lookup.candidates} - seen
+        seen |= keepers
+        members |= (brought := store.some_members(keepers, top + 1, list(filters.values())))
+        entries |= store.entries(keepers.union(*brought.values()))
+        # If a writer has just removed a keeper, its duplicates may be under another by now.
+        if all(name in entries and entries[name].keeper is None for name in keepers):
+            break
     passing = {name: entry for name, entry in entries.items() if _passes(entry, filters)}
 
     def candidates(query: Document, lookup: Lookup) -> list[Document]:

@@ -11,6 +11,7 @@ from es_dedup.documents import Document
 from es_dedup.encoding import encode
 from es_dedup.errors import ServerError
 from es_dedup.keys import Hashes, KeyField
+from es_dedup.parallel import batched
 from es_dedup.stores.base import Holder, Holders
 from es_dedup.stores.opensearch.entries import Entry, key_terms, needed_keys, read_entry, term_keys
 from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
@@ -47,7 +48,7 @@ class OpenSearchStore:
         found: dict[int, list[Holder] | None] = dict.fromkeys(known.intersection(keys.tolist()))
         if found:
             keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
-        others = {"must_not": [{"terms": {"id": list(hidden)}}]} if hidden else {}
+        others = {"must_not": [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]}
         buckets = self._count(field, key_terms(keys), "holder", common, others)
         for key, bucket in zip(term_keys(b.term for b in buckets).tolist(), buckets, strict=True):
             if bucket.documents > common:
@@ -110,6 +111,8 @@ class OpenSearchStore:
     def counts(self) -> tuple[int, int]:
         """How many keepers there are, and how many duplicates."""
         answer = self.transport.search({"size": 0, "aggs": {"by": {"terms": {"field": "keeper"}}}})
+        if answer["aggregations"]["by"]["sum_other_doc_count"]:
+            raise ServerError("the server cut the aggregation on 'keeper' short")
         counts = {b["key"]: b["doc_count"] for b in answer["aggregations"]["by"]["buckets"]}
         return counts.get(1, 0), counts.get(0, 0)
 
@@ -122,19 +125,21 @@ class OpenSearchStore:
             counts[""] = counts.get("", 0) + rest
         return counts
 
-    def lowest_rank(self) -> float:
-        body = {"size": 0, "track_total_hits": False, "aggs": {"low": {"min": {"field": "rank"}}}}
-        lowest: float | None = self.transport.search(body)["aggregations"]["low"]["value"]
-        return math.inf if lowest is None else lowest
+    def last_place(self) -> tuple[float, int]:
+        """The lowest rank, and the latest arrival."""
+        asked = {"rank": {"min": {"field": "rank"}}, "arrival": {"max": {"field": "arrival"}}}
+        answer = self.transport.search({"size": 0, "track_total_hits": False, "aggs": asked})
+        rank, arrival = (answer["aggregations"][name]["value"] for name in asked)
+        return math.inf if rank is None else rank, int(arrival or 0)
 
-    def put(self, sources: Sequence[tuple[str, bytes]]) -> None:
-        lines = b'{"index":{"_id":%s}}\n%s\n'
+    def put(self, sources: Sequence[tuple[str, bytes]], version: int | None = None) -> None:
+        """With `version`, raise `Conflict` for an id that was written under a higher one."""
+        lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % _condition(version)
         self.transport.bulk([Action(name, lines % (encode(name), body)) for name, body in sources])
 
-    def delete(self, ids: Collection[str]) -> None:
-        self.transport.bulk(
-            [Action(name, b'{"delete":{"_id":%s}}\n' % encode(name)) for name in ids]
-        )
+    def delete(self, ids: Collection[str], version: int | None = None) -> None:
+        line = b'{"delete":{"_id":%%s%s}}\n' % _condition(version)
+        self.transport.bulk([Action(name, line % encode(name)) for name in ids])
 
     def _count(
         self, field: str, terms: list[str], by: str, most: int, clauses: Mapping[str, Any]
@@ -177,3 +182,7 @@ class OpenSearchStore:
 
         parts = max(self.transport.workers, -(-len(terms) // _TERMS))
         return list(self.transport.in_parts(ask, terms, max(-(-len(terms) // parts), 2000)))
+
+
+def _condition(version: int | None) -> bytes:
+    return b"" if version is None else b',"version":%d,"version_type":"external_gte"' % version
