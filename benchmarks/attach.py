@@ -46,12 +46,13 @@ def load(client: OpenSearch, corpus: str, shards: int, times: int) -> None:
     print(f"{count:,} documents on {shards} shards")
 
 
-def bodies(client: OpenSearch) -> dict[str, str]:
-    """A digest of each document without our field."""
-    return {
-        hit["_id"]: digest(encode({k: v for k, v in hit["_source"].items() if k != "dedup"}))
-        for hit in helpers.scan(client, index=SOURCE, size=2000)
-    }
+def bodies(client: OpenSearch) -> int:
+    """A checksum of all documents without our field."""
+    total = 0
+    for hit in helpers.scan(client, index=SOURCE, size=1000):
+        hit["_source"].pop("dedup", None)
+        total += int(digest(encode([hit["_id"], hit["_source"]])), 16)
+    return total
 
 
 def writes(client: OpenSearch) -> int:
@@ -119,7 +120,7 @@ def change(client: OpenSearch, count: int, seed: int) -> None:
         {
             "_op_type": "update",
             "_id": hit["_id"],
-            "doc": {"text": hit["_source"]["text"] + "（完）"},
+            "doc": {"text": hit["_source"]["text"] + "完"},
         }
         for hit in hits[:count]
     ]

@@ -77,6 +77,7 @@ def test_a_second_run_does_only_the_work_for_what_changed(source, index, url, wr
     before = source.state(), ours.state()
     report, fetched = again()
     assert report.idle and report.documents == 40 and fetched == []
+    assert attach(index, source.name).idle
     assert (source.state(), ours.state()) == before
 
     source.put(new=STORY, d15=OTHER, d16={"_op_type": "update", "doc": {"views": 7}}).delete("d17")

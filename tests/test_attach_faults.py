@@ -4,6 +4,7 @@ import random
 import subprocess
 import sys
 import time
+from itertools import pairwise
 
 import pytest
 
@@ -65,6 +66,7 @@ def cut_aggregation(answer):
 def test_part_of_an_answer_is_never_taken_for_deletions(source, index, through):
     source.create().put(a=STORY, b=STORY, c=OTHER, d=THIRD)
     attach(index, source.name, write_back=True)
+    source.put(e=STORY)
     ours = Source(index.client, index.name)
     before = source.state(), ours.state()
     for spoil, message in [
@@ -88,6 +90,7 @@ def test_part_of_an_answer_is_never_taken_for_deletions(source, index, through):
 def test_a_document_that_a_listing_misses_is_not_deleted(source, index, through):
     source.create(1).put(a=STORY, b=STORY)
     attach(index, source.name, write_back=True)
+    source.put(c=OTHER)
     moves = ["a"]
 
     def hook(request, forward):
@@ -96,7 +99,7 @@ def test_a_document_that_a_listing_misses_is_not_deleted(source, index, through)
         return forward(request)
 
     assert through(hook).deleted == 0 and not moves
-    assert source.groups() == [["a", "b"]]
+    assert source.groups() == [["a", "b"], ["c"]]
 
 
 def test_each_lost_answer_is_asked_for_again(source, through):
@@ -231,7 +234,7 @@ class Killing:
         )
         parts = [article(n, 2) for n in range(5)]
         # Excerpts, and texts that hold them, so that the groups depend on the order.
-        texts = [*parts, *(f"{a}\n{b}" for a, b in zip(parts, parts[1:], strict=False))] * 2
+        texts = [*parts, *(f"{a}\n{b}" for a, b in pairwise(parts))] * 2
         random.Random(1).shuffle(texts)
         self.source.create(1).put(**{f"d{n}": text for n, text in enumerate(texts)})
         if second_run:

@@ -16,7 +16,6 @@ from es_dedup.existing.source import Address, Reader, SourceIndex, check_apart, 
 from es_dedup.index import DedupIndex
 from es_dedup.settling import Change, sign
 from es_dedup.stores.opensearch import schema
-from es_dedup.stores.opensearch.entries import key_terms
 from es_dedup.stores.opensearch.transport import Transport
 
 BulkAction = dict[str, Any]
@@ -198,7 +197,7 @@ class _Grouper:
         signed = sign(Engine(method, store.transport.workers), store, documents)
         keys = {field: signed.keys(field) for field in method.retrieval}
         return [
-            {field: key_terms(each[position]) for field, each in keys.items()}
+            {field: [str(key) for key in each[position].tolist()] for field, each in keys.items()}
             for position in range(len(documents))
         ]
 

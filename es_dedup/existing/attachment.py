@@ -9,10 +9,17 @@ from typing import Any, TypedDict, Unpack
 
 from es_dedup.documents import Document, Rejected
 from es_dedup.encoding import digest, encode
-from es_dedup.errors import IndexMismatchError, InputError, SettingsError
+from es_dedup.errors import InputError, SettingsError
 from es_dedup.existing.ledger import READ, REJECTED, Ledger
 from es_dedup.existing.marks import Mark
-from es_dedup.existing.source import Address, Reader, SourceIndex, check_apart, describe_source
+from es_dedup.existing.source import (
+    Address,
+    Reader,
+    SourceIndex,
+    check_apart,
+    check_readable,
+    describe_source,
+)
 from es_dedup.existing.tables import Tables, Unread
 from es_dedup.existing.writing import WriteBack
 from es_dedup.index import DedupIndex
@@ -96,71 +103,63 @@ class _Attachment:
         self._source = Transport(index.client, source, index.store.transport.workers)
         describe_source(self._source)  # before a model is loaded for nothing
         self._reader = Reader(index, source)
-        self._scope = digest(encode([query, self._reader.owner]))
-        self._tables = Tables(self._source, query, index.store, self._reader)
-        self._ledger = Ledger(self._tables.database, self._tables.inside, index.store, source)
-        self._writer = (
-            WriteBack(self._tables, self._source, pipeline=pipeline) if write_back else None
+        self._tables = tables = Tables(
+            self._source, query, index.store, self._reader, with_marks=write_back
         )
-        self._listings = list(filter(None, (self._tables.inside, self._tables.outside)))
-        self._started = self._exists = False
-        self._settled = -1  # the tables' count of changes when nothing was left to do
-        self._documents = 0
+        scope = digest(encode([query, self._reader.owner]))
+        self._ledger = Ledger(tables.database, tables.inside, index.store, source, scope)
+        self._writer = WriteBack(tables, self._source, pipeline=pipeline) if write_back else None
+        self._has_query, self._listed = bool(query), False
+        self._settled: set[str] = set()  # the signs of the last state that left nothing to do
+        self._exists = schema.exists(index.store.transport)
+        if self._exists:
+            index.add([])  # gives an index made from the template its settings
+            index.store.transport.refresh()
+            self._settled = self._ledger.load()
 
     def close(self) -> None:
         self._tables.database.close()
 
     def sync(self, *, may_be_empty: bool) -> Report:
-        report = Report()
+        report, tables = Report(), self._tables
         for _ in range(1 if self._dry_run else _ROUNDS):
             indices = describe_source(self._source)
+            check_readable(indices)
             steps = self._writer.plan(indices) if self._writer else []
-            self._list(indices, may_be_empty)
-            listed = self._tables.changes
-            if listed == self._settled and not steps:
+            if self._exists:
+                self._index.mend()
+            signs = tables.probe(indices, stored=self._exists)
+            report.documents = tables.inside.documents
+            if signs <= self._settled and not steps:
                 break
-            self._documents = self._tables.documents()
-            unread = self._tables.count_unread()
-            if unread and not self._tables.is_known():
-                self._check_fields()
-            self._delete(report)
-            self._add(unread, report)
+            if not (report.documents or may_be_empty or self._ledger.exists):
+                where = "matches the query" if self._has_query else "is visible to search"
+                raise InputError(f"no document in {self._source.index!r} {where}")
             report.steps += [step.what for step in steps]
-            if self._writer and self._dry_run:
-                self._preview(report)
-            elif self._writer:
-                self._write_back(self._writer, indices, report)
-            self._ledger.save(self._scope)
-            if self._tables.changes == listed and not unread:
-                self._settled = listed
-        report.documents = self._documents
+            self._settled = signs if self._round(indices, report) else set()
+            # Rejected documents are reported by each run, though only once by one that follows.
+            self._ledger.save(() if tables.has_rejected() else self._settled)
         return report
 
-    def _list(self, indices: Sequence[SourceIndex], may_be_empty: bool) -> None:
-        index, tables = self._index, self._tables
-        for each in indices:
-            if not each.mappings.get("_source", {}).get("enabled", True):
-                raise IndexMismatchError(
-                    f"{each.name!r} keeps no _source, so it has no text to read"
-                )
-        if not self._started and schema.exists(index.store.transport):
-            self._exists = True
-            index.add([])  # gives an index made from the template its settings
-            index.store.transport.refresh()
-        # Ours first: what `with_groups` adds meanwhile is then not taken for deleted.
-        if self._exists:
-            index.mend()
-            tables.list_stored()
-        with_marks = self._writer is not None
-        tables.list_source(indices, lambda n: self._progress("Listing", n), with_marks=with_marks)
-        if self._started:
-            return
-        if self._exists:
-            self._ledger.load(self._scope)
-        if not (may_be_empty or tables.documents() or self._ledger.exists):
-            where = "matches the query" if tables.outside else "is visible to search"
-            raise InputError(f"no document in {self._source.index!r} {where}")
-        self._started = True
+    def _round(self, indices: Sequence[SourceIndex], report: Report) -> bool:
+        """Do what the listings show to be undone. Returns whether they show nothing."""
+        tables = self._tables
+        tables.update(indices, lambda count: self._progress("Listing", count))
+        if not self._listed:
+            self._ledger.mark_read()
+            self._listed = True
+        whole, listed = self._exists and tables.are_whole(), tables.changes
+        unread = tables.count_unread()
+        if unread and not tables.is_known():
+            self._check_fields()
+        self._delete(report)
+        self._add(unread, report)
+        if self._dry_run:
+            self._preview(report)
+            return False
+        if self._writer:
+            self._write_back(self._writer, indices, report)
+        return whole and not unread and tables.changes == listed
 
     def _check_fields(self) -> None:
         """A field that no document has is a slip of the pen, and would leave every one alone."""
@@ -194,8 +193,8 @@ class _Attachment:
             describe_source(self._source)  # a template of the user's may have put it in the alias
         for batch in self._tables.unread():
             self._add_batch(batch, total, report)
-            self._ledger.save(self._scope)
-        self._tables.list_stored()
+            self._ledger.save()
+        self._tables.update_stored()
 
     def _add_batch(self, batch: list[Unread], total: int, report: Report) -> None:
         given: list[str] = []
@@ -220,7 +219,7 @@ class _Attachment:
             report.indexed += summary.documents - summary.unchanged
         except InputError:
             # That all of a few changed documents are bad is no reason to stop following.
-            if not rejected or len(rejected) < len(given) or len(given) >= self._documents:
+            if not rejected or len(rejected) < len(given) or len(given) >= report.documents:
                 raise
         if rejected:
             self._index.delete(rejected, missing_ok=True)  # what they were before
@@ -242,7 +241,7 @@ class _Attachment:
             size = max(min(fitting, 4 * size, _FETCH_DOCUMENTS), 1)
 
     def _preview(self, report: Report) -> None:
-        for listing in self._listings:
+        for listing in self._tables.sources:
             for each in chain.from_iterable(self._tables.unmarked(listing)):
                 report.marked += 1
                 if self._on_mark:
@@ -253,7 +252,7 @@ class _Attachment:
     ) -> None:
         writer.prepare(indices)
         report.waiting, before = 0, report.marked
-        for listing in self._listings:
+        for listing in self._tables.sources:
             for written, changed in writer.write(listing):
                 report.marked += written
                 report.waiting += changed

@@ -7,6 +7,7 @@ those above. The newest always go in the bitmap, as writes can reach search out 
 import base64
 import sqlite3
 import zlib
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,15 @@ _WINDOW = 1 << 16
 
 class Ledger:
     def __init__(
-        self, database: sqlite3.Connection, listing: Listing, store: OpenSearchStore, source: str
+        self,
+        database: sqlite3.Connection,
+        listing: Listing,
+        store: OpenSearchStore,
+        source: str,
+        scope: str,
     ) -> None:
-        self._database, self._listing, self._store = database, listing, store
+        """A ledger that was kept under another `scope` counts for nothing."""
+        self._database, self._listing, self._store, self._scope = database, listing, store, scope
         self._id = f"es-dedup:source:{digest(source.encode())}"
         self._saved: dict[str, Any] = {}
 
@@ -32,11 +39,14 @@ class Ledger:
     def exists(self) -> bool:
         return bool(self._saved)
 
-    def load(self, scope: str) -> None:
-        """Mark the listing's rows as read, unless the source was read with another `scope`."""
+    def load(self) -> set[str]:
+        """Returns the signs that were saved."""
         for found in self._store.transport.get([self._id]):
             self._saved = found["_source"]["state"]
-        if self._saved.get("scope") != scope:
+        return set(self._saved["settled"] if self._saved.get("scope") == self._scope else ())
+
+    def mark_read(self) -> None:
+        if self._saved.get("scope") != self._scope:
             return
         mark = f"UPDATE {self._listing.table} SET state = {READ} WHERE shard = ? AND seq"
         for key, shard in self._listing.shards.items():
@@ -47,11 +57,13 @@ class Ledger:
                 self._database.execute(f"{mark} < ?", (key, floor))
                 self._database.executemany(f"{mark} = ?", ((key, seq) for seq in above))
 
-    def save(self, scope: str) -> None:
+    def save(self, settled: Collection[str] = ()) -> None:
+        """`settled` holds the signs of a state in which nothing is left to do."""
         shards = {_name(shard): self._read(key) for key, shard in self._listing.shards.items()}
-        state = {"scope": scope, "shards": shards}
+        state = {"scope": self._scope, "shards": shards, "settled": sorted(settled)}
         if state != self._saved:
             self._store.put([(self._id, encode({"state": state}))])
+            self._store.transport.refresh()
             self._saved = state
 
     def _read(self, key: int) -> list[Any]:

@@ -10,6 +10,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from es_dedup.encoding import digest, encode
 from es_dedup.errors import ServerError
 from es_dedup.existing.source import SourceIndex
 from es_dedup.parallel import map_ahead
@@ -21,6 +22,7 @@ _RANGES = 1000  # in one histogram
 _NARROWEST = 32
 _WORTH_A_REQUEST = 200  # unchanged documents that cost less to list again than to leave out
 _NUMBERS = {"numbers": {"stats": {"field": "_seq_no"}}}
+_EMPTY = {"count": 0, "sum": 0.0, "max": -1}
 _END = 1 << 62
 
 # `state` is the caller's. It is kept for as long as the document is not written again.
@@ -66,34 +68,45 @@ class Listing:
         self._database, self._transport = database, transport
         self._query, self._columns = query, columns
         self._numbers: dict[Shard, int] = {}
-        self._listed: dict[int, Checksum] = {}  # spares reading the table of a quiet shard
+        self._theirs: dict[int, Item] = {}  # each shard's sequence numbers, summed up by the server
+        self._ours: dict[int, Checksum] = {}  # spares reading the table of a quiet shard
         database.executescript(_TABLE.format(table))
 
-    def update(
-        self,
-        indices: Sequence[SourceIndex],
-        fetch: Mapping[str, Any],
-        on_page: Callable[[int], None] | None = None,
-    ) -> None:
-        """`fetch` is the part of a search that says what a hit holds."""
+    def probe(self, indices: Sequence[SourceIndex]) -> str:
+        """Ask how the indices stand, listing nothing. The answer changes with any write."""
         shards = [Shard(i.name, i.life, number) for i in indices for number in range(i.shards)]
         before = self.shards
         self.shards = {self._numbers.setdefault(s, len(self._numbers)): s for s in shards}
         for key in before.keys() - self.shards.keys():
             self._replace(key, 0, _END, [])
         totals = self._totals(max(index.shards for index in indices))
+        self._theirs = {
+            key: totals.get((shard.concrete, shard.number), _EMPTY)
+            for key, shard in self.shards.items()
+        }
+        return digest(encode([(s, _checksum(self._theirs[key])) for key, s in self.shards.items()]))
+
+    @property
+    def documents(self) -> int:
+        """At the last probe."""
+        return sum(numbers["count"] for numbers in self._theirs.values())
+
+    def outdated(self) -> list[int]:
+        """The shards where the table differs from the last probe."""
+        summed = f"SELECT count(*), total(seq) FROM {self.table} WHERE shard = ?"
+        for key in self.shards.keys() - self._ours.keys():
+            self._ours[key] = self._database.execute(summed, (key,)).fetchone()
+        return [key for key in self.shards if self._ours[key] != _checksum(self._theirs[key])]
+
+    def update(
+        self, fetch: Mapping[str, Any], on_page: Callable[[int], None] | None = None
+    ) -> None:
+        """List what the last probe found changed. `fetch` says what a search's hits hold."""
         pages: list[tuple[int, int, int]] = []
-        for key, shard in self.shards.items():
-            total = totals.get((shard.concrete, shard.number))
-            if total is None:
-                self._replace(key, 0, _END, [])
-            elif self._listed.get(key) != _checksum(total):
-                end = int(total["max"]) + 1
-                self._replace(key, end, _END, [])
-                differing = _pages(self._ranges(key, 0, end))
-                pages += [(key, page.low, page.high) for page in differing]
-                if not differing:
-                    self._listed[key] = _checksum(total)
+        for key in self.outdated():
+            end = int(self._theirs[key]["max"]) + 1
+            self._replace(key, end, _END, [])
+            pages += [(key, page.low, page.high) for page in _pages(self._ranges(key, 0, end))]
         found = map_ahead(lambda page: self._page(*page, fetch), pages, self._transport.workers)
         for page, hits in zip(pages, found, strict=True):
             self._replace(*page, hits)
@@ -101,8 +114,8 @@ class Listing:
                 on_page(len(hits))
 
     def doubt(self) -> None:
-        """Call this after changing the table's rows, for the next update to check them."""
-        self._listed.clear()
+        """Call this after changing the table's rows."""
+        self._ours.clear()
 
     def hits(self, body: Mapping[str, Any], *filters: Any, **params: Any) -> list[Item]:
         """Every document that passes the filters."""
@@ -170,7 +183,7 @@ class Listing:
         return self._transport.search({**body, "query": query}, **params)
 
     def _replace(self, key: int, low: int, high: int, hits: list[Item]) -> None:
-        self._listed.pop(key, None)
+        self._ours.pop(key, None)
         gone = self._database.execute(
             f"DELETE FROM {self.table} WHERE shard = ? AND seq >= ? AND seq < ? "
             "RETURNING seq, state",

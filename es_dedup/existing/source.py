@@ -97,6 +97,12 @@ def describe_source(transport: Transport) -> list[SourceIndex]:
     return indices
 
 
+def check_readable(indices: Iterable[SourceIndex]) -> None:
+    for index in indices:
+        if not index.mappings.get("_source", {}).get("enabled", True):
+            raise IndexMismatchError(f"{index.name!r} keeps no _source, so it has no text to read")
+
+
 def check_apart(source: str, destination: str) -> None:
     """Our index must stay out of the application's searches, also once it has been created."""
     parts = source.split(",")

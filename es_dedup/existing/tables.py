@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from es_dedup.existing import marks
-from es_dedup.existing.ledger import READ, UNREAD
+from es_dedup.existing.ledger import READ, REJECTED, UNREAD
 from es_dedup.existing.listing import Columns, Listing, Shard
 from es_dedup.existing.marks import Mark
 from es_dedup.existing.source import Address, Reader, SourceIndex, describe
@@ -19,6 +19,7 @@ from es_dedup.stores.opensearch.transport import Item, Transport
 READ_BATCH = 20_000  # a killed run reads at most this many again
 _BATCH = 5000
 _IDS = 1000
+_STORED = {"stored_fields": "_none_", "docvalue_fields": ["id", "group", "owner"]}
 _FOREIGN, _OURS, _OUTDATED = range(3)  # whose a stored document is
 
 
@@ -41,55 +42,59 @@ class Tables:
         query: Mapping[str, Any] | None,
         store: OpenSearchStore,
         reader: Reader,
+        *,
+        with_marks: bool,
     ) -> None:
         # `DedupIndex.add` draws its documents on a thread, while this one waits.
         self.database = database = sqlite3.connect("", check_same_thread=False)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000")
-        self._store, self._reader = store, reader
-        self.inside = Listing(database, "inside", source, query or {"match_all": {}}, _of_source)
-        self.outside = None
-        if query:
-            others = {"bool": {"must_not": query}}
-            self.outside = Listing(database, "outside", source, others, _of_source)
+        self._store, self._reader, self._with_marks = store, reader, with_marks
         self._stored = Listing(database, "stored", store.transport, DOCUMENTS, self._of_stored)
+        self.inside = Listing(database, "inside", source, query or {"match_all": {}}, _of_source)
+        self.sources = [self.inside]
+        if query and with_marks:
+            others = {"bool": {"must_not": query}}
+            self.sources.append(Listing(database, "outside", source, others, _of_source))
 
-    def list_source(
-        self,
-        indices: Sequence[SourceIndex],
-        on_page: Callable[[int], None],
-        *,
-        with_marks: bool,
-    ) -> None:
+    def probe(self, indices: Sequence[SourceIndex], *, stored: bool) -> set[str]:
+        """Signs that stay the same for as long as nothing is written on either side."""
+        # Ours first: what `with_groups` adds meanwhile is then not taken for deleted.
+        signs = {self._stored.probe(describe(self._store.transport))} if stored else set()
+        signs |= {f"{listing.table} {listing.probe(indices)}" for listing in self.sources}
+        return signs | {"marked"} if self._with_marks else signs
+
+    def update(self, indices: Sequence[SourceIndex], on_page: Callable[[int], None]) -> None:
         fetch: dict[str, Any] = {"_source": False}
-        if with_marks:
+        if self._with_marks:
             fetch["docvalue_fields"] = [marks.GROUP, marks.KEEPER]
             if not all(marks.FIELD in index.mappings.get("properties", {}) for index in indices):
                 fetch["_source"] = [marks.FIELD]  # it may be in use without a mapping
-        self.inside.update(indices, fetch, on_page)
-        if with_marks and self.outside:
-            self.outside.update(indices, fetch, on_page)
+        self._stored.update(_STORED)
+        for listing in self.sources:
+            listing.update(fetch, on_page)
 
-    def list_stored(self) -> None:
-        fetch = {"stored_fields": "_none_", "docvalue_fields": ["id", "group", "owner"]}
-        self._stored.update(describe(self._store.transport), fetch)
+    def update_stored(self) -> None:
+        self._stored.probe(describe(self._store.transport))
+        self._stored.update(_STORED)
 
     @property
     def changes(self) -> int:
         """Grows whenever any listing changes."""
         return self.database.total_changes
 
-    def documents(self) -> int:
-        return self._count("inside")
+    def are_whole(self) -> bool:
+        """A document that is rewritten during a listing may be missed by it."""
+        return not any(listing.outdated() for listing in (self._stored, *self.sources))
+
+    def has_rejected(self) -> bool:
+        return bool(self._count(f"inside WHERE state = {REJECTED}"))
 
     def is_known(self) -> bool:
         """Has the source been read before, with these fields?"""
         return bool(self._count(f"(SELECT 1 FROM stored WHERE kind = {_OURS} LIMIT 1)"))
 
     def gone(self) -> Iterator[list[str]]:
-        """Our stored documents that have left the source, each confirmed by a search of its own.
-
-        A document that is rewritten during a listing may be missed by it.
-        """
+        """Our stored documents that have left the source, as a second search confirms."""
         missing = (
             f"SELECT name FROM stored WHERE kind != {_FOREIGN} "
             "AND name NOT IN (SELECT name FROM inside) ORDER BY name"
