@@ -1,13 +1,14 @@
 """Adding one batch to an index, and counting what a run of batches did."""
 
-import time
-from collections.abc import Iterable, Mapping
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from es_dedup.documents import Document
+from es_dedup.documents import Rejected
 from es_dedup.encoding import digest, encode
 from es_dedup.engine import Engine
 from es_dedup.errors import InputError
+from es_dedup.intake import Intake, Records
 from es_dedup.results import Outcome, Pair, Summary
 from es_dedup.settling import Change, Settlement, sign
 from es_dedup.spool import Spool
@@ -16,6 +17,7 @@ from es_dedup.stores.opensearch.store import OpenSearchStore
 
 MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a request
 _HELD_CHARACTERS = 20_000_000
+_ARRIVALS = 1 << 21  # each batch has this many to itself, written or not
 
 
 class Added(NamedTuple):
@@ -26,12 +28,17 @@ class Added(NamedTuple):
     unchanged: int
 
 
-def new_entry(document: Document) -> Entry:
-    record = encode(document.record)
-    if len(record) > MAX_RECORD_BYTES:
-        raise InputError(f"{document.origin}: the record is over {MAX_RECORD_BYTES >> 20} MB")
-    reading = f"{document.fields[1:]!r}{document.owner}"
-    return Entry(document, digest(record + reading.encode()), record=record)
+def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
+    for document in intake.lasting(records):
+        try:
+            record = encode(document.record)
+            if len(record) > MAX_RECORD_BYTES:
+                raise InputError(f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MiB")
+        except InputError as error:
+            intake.reject(Rejected(f"{document.origin}: {error}", document.record))
+        else:
+            reading = f"{document.fields[1:]!r}{document.owner}"
+            yield Entry(document, digest(record + reading.encode()), record=record)
 
 
 def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: bool) -> Added:
@@ -43,14 +50,18 @@ def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: 
         if (name := entry.document.id) in stored and stored[name].digest == entry.digest
     }
     pending = [entry for entry in entries if entry.document.id not in same]
-    resumed = _number(entries, stored)
-    edited = _keep_places(pending, stored, engine, store)
-    lowest = store.last_place()[0] if pending else 0.0
-    out_of_turn = edited | {e.document.id for e in pending if resumed or e.document.rank > lowest}
-    settlement.admit(pending, stored, out_of_turn)
+    if pending:
+        lowest, latest = store.last_place()
+        resumed = _number(entries, stored, latest)
+        edited = _keep_places(pending, stored, engine, store)
+        early = {e.document.id for e in pending if resumed or e.document.rank > lowest}
+        settlement.admit(pending, stored, edited | early)
+    duplicates = [entry for entry in same.values() if entry.keeper is not None]
+    keepers = store.documents({entry.group for entry in duplicates})
+    # Only someone who deletes documents by other means can leave a duplicate with no keeper.
+    settlement.dissolve(entry.group for entry in duplicates if entry.group not in keepers)
     changes = {c.after.document.id: c for c in settlement.commit(skip_duplicates=skip_duplicates)}
 
-    keepers = store.documents({entry.keeper for entry in same.values() if entry.keeper is not None})
     given = []
     for entry in entries:
         name = entry.document.id
@@ -63,7 +74,7 @@ def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: 
     return Added(given, list(changes.values()), len(same))
 
 
-def _number(entries: list[Entry], stored: Mapping[str, Entry]) -> bool:
+def _number(entries: list[Entry], stored: Mapping[str, Entry], latest: int) -> bool:
     """Give each document its arrival. Returns whether this very batch was begun before.
 
     If so, its missing documents get the places that they would have had then.
@@ -75,8 +86,8 @@ def _number(entries: list[Entry], stored: Mapping[str, Entry]) -> bool:
         if (old := stored.get(entry.document.id)) and old.batch == batch
     )
     earlier = next(begun, None)
-    # In microseconds: writers take turns, and no batch is done at a million documents a second.
-    first = time.time_ns() // 1000 if earlier is None else earlier
+    # Not the time: writers' clocks differ, and a copy that seems the earlier is no duplicate.
+    first = (latest // _ARRIVALS + 1) * _ARRIVALS if earlier is None else earlier
     for position, entry in enumerate(entries):
         entry.batch, entry.document.arrival = batch, first + position
     return earlier is not None
@@ -107,13 +118,21 @@ class Tally:
         self._summary = summary
         self._pairs: Spool[Pair] = Spool(_HELD_CHARACTERS)
         self._latest: dict[str, int] = {}  # positions in `_pairs`
-        self._batches: set[str] = set()
+        self._moved: dict[str, str | None] = {}  # not of this run; each with its keeper before
+        # A private database spills to disk, so memory does not grow with the input.
+        self._given = sqlite3.connect("")
+        self._given.execute("CREATE TABLE given (id PRIMARY KEY) WITHOUT ROWID")
+
+    def close(self) -> None:
+        self._given.close()
 
     def add(self, added: Added) -> None:
         summary = self._summary
         summary.unchanged += added.unchanged
+        names = [(change.after.document.id,) for change in added.given]
+        self._given.executemany("INSERT OR IGNORE INTO given VALUES (?)", names)
         for _, entry, pair in added.given:
-            self._batches.add(entry.batch)
+            self._moved.pop(entry.document.id, None)
             summary.empty += entry.empty
             summary.count(entry.document, pair and pair.verdict)
             self._note(entry, pair)
@@ -122,15 +141,17 @@ class Tally:
     def revise(self, changes: Iterable[Change]) -> None:
         for before, entry, pair in changes:
             assert before is not None
-            if entry.batch and entry.batch in self._batches:
-                earlier = self._latest.get(entry.document.id)
+            name = entry.document.id
+            if self._given.execute("SELECT 1 FROM given WHERE id = ?", (name,)).fetchone():
+                earlier = self._latest.get(name)
                 verdict = None if earlier is None else self._pairs[earlier].verdict
-                self._summary.count(entry.document, verdict, -1)
+                self._summary.count(before.document, verdict, -1)
                 self._summary.count(entry.document, pair and pair.verdict)
-                self._note(entry, pair)
-            elif before.keeper != entry.keeper:
-                self._summary.regrouped += 1
-                self._note(entry, pair)
+            elif self._moved.setdefault(name, before.keeper) == entry.keeper:
+                del self._moved[name]
+                pair = None
+            self._note(entry, pair)
+        self._summary.regrouped = len(self._moved)
 
     def outcome(self) -> Outcome:
         duplicates: Spool[Pair] = Spool(_HELD_CHARACTERS)

@@ -92,7 +92,7 @@ class Engine:
         def look_up(position: int) -> Lookup:
             proposed = [
                 counter.proposals(position, both_ways=True)[
-                    : max(counter.retrieval.candidates, least)
+                    : max(counter.retrieval.candidates, counter.retrieval.for_queries, least)
                 ]
                 for counter in counters.values()
             ]

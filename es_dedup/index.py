@@ -2,16 +2,18 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from functools import partial
 from itertools import chain, groupby
 from typing import Any
 
 from opensearchpy import OpenSearch
 
 from es_dedup import querying
-from es_dedup.adding import Added, Tally, add_batch, new_entry
+from es_dedup.adding import Added, Tally, add_batch, new_entries
 from es_dedup.documents import Document, Record
+from es_dedup.encoding import digest, encode
 from es_dedup.engine import Engine
 from es_dedup.errors import IndexMismatchError, InputError, SettingsError
 from es_dedup.intake import RESERVED_ID, Intake, OnReject, Records
@@ -25,9 +27,11 @@ from es_dedup.results import no_progress as _no_progress
 from es_dedup.settings import Settings, resolve
 from es_dedup.settling import Change, Settlement
 from es_dedup.stores.opensearch import schema
-from es_dedup.stores.opensearch.lease import Courtesy, Lease
+from es_dedup.stores.opensearch.entries import Entry
+from es_dedup.stores.opensearch.lease import Courtesy, Journal, Lease
 from es_dedup.stores.opensearch.store import DOCUMENTS, DUPLICATES, KEEPERS, OpenSearchStore
 from es_dedup.stores.opensearch.transport import MissingIndex, Transport
+from es_dedup.turns import OnChange, Turns
 
 _BATCH_BYTES = 16 << 20
 _RECHECK_SECONDS = 1.0  # how long a query trusts what the index last said of itself
@@ -52,7 +56,7 @@ class DedupIndex:
         self._profile: Profile | None = None
         self._checked = 0.0
         self._courtesy = Courtesy()
-        self._opening, self._writing = threading.RLock(), threading.Lock()
+        self._opening = threading.RLock()
 
     def __repr__(self) -> str:
         return f"DedupIndex({self.name!r})"  # the client's repr may show a password
@@ -80,7 +84,7 @@ class DedupIndex:
         *,
         skip_duplicates: bool = False,
         on_reject: OnReject | None = None,
-        on_change: Callable[[list[Change]], None] | None = None,
+        on_change: OnChange | None = None,
         progress: Progress = _no_progress,
     ) -> Outcome:
         """Store records and mark their duplicates. A stored id's document is replaced.
@@ -90,7 +94,7 @@ class DedupIndex:
         profile = self._open(may_be_new=True)
         is_new = profile.meta is None
         intake = Intake(profile.settings, profile.method, on_reject)
-        entries = map(new_entry, intake.lasting(records))
+        entries = new_entries(records, intake)
         size = profile.method.batch_size
         batches = read_ahead(batched(entries, size, lambda e: len(e.record), _BATCH_BYTES))
         # Input that is bad from the start leaves no index behind.
@@ -98,73 +102,96 @@ class DedupIndex:
         if is_new and intake.finished:
             intake.require_named()
         profile = self._create(profile)
-        tally = Tally(summary := self._summary(profile))
-        for batch in chain(filter(None, [first]), batches):
-            with self._turn(profile, on_change) as settlement:
-                added = add_batch(batch, settlement, skip_duplicates=skip_duplicates)
-            tally.add(added)
-            if on_change:
-                on_change([*added.given, *added.others])
-            progress("Indexing", len(batch))
-        summary.rejected = intake.rejected
-        return tally.outcome()
+        with closing(Tally(summary := self._summary(profile))) as tally:
+
+            def mended(changes: list[Change]) -> None:
+                tally.revise(changes)
+                if on_change:
+                    on_change(changes)
+
+            def journal(batch: list[Entry]) -> Journal:
+                return Journal([e.document.id for e in batch], skip_duplicates=skip_duplicates)
+
+            change = partial(add_batch, skip_duplicates=skip_duplicates)
+            batches = chain(filter(None, [first]), batches)
+            for added in self._turns(profile).each(batches, change, journal, mended):
+                tally.add(added)
+                if on_change:
+                    on_change([*added.given, *added.others])
+                progress("Indexing", len(added.given))
+            summary.rejected = intake.rejected
+            return tally.outcome()
 
     def delete(
         self,
         ids: str | Iterable[str | int],
         *,
         missing_ok: bool = False,
-        on_change: Callable[[list[Change]], None] | None = None,
+        on_change: OnChange | None = None,
     ) -> list[str]:
         """Delete documents, and decide their duplicates again. Returns the ids that were not there.
 
-        Unless `missing_ok`, such an id is an error, raised after the others have been deleted.
+        Unless `missing_ok`, such an id is an error, raised after the others have been deleted. It
+        is none when this call takes up the same one that was stopped halfway.
         """
         profile = self._open()
-        missing: list[str] = []
-        names = dict.fromkeys([ids] if isinstance(ids, str) else map(str, ids))
-        for some in batched(names, profile.method.batch_size):
-            with self._turn(profile, on_change) as settlement:
-                stored = self.store.entries(some)
-                settlement.remove(stored)
-                changes = settlement.commit()
-            missing += [name for name in some if name not in stored]
+        names = list(dict.fromkeys([ids] if isinstance(ids, str) else map(str, ids)))
+        journal = Journal(deletion=digest(encode(names)))
+        found: set[str] = set()
+
+        def remove(some: list[str], settlement: Settlement) -> list[Change]:
+            nonlocal missing_ok
+            stopped = settlement.lease.inherited
+            missing_ok |= stopped is not None and stopped.deletion == journal.deletion
+            stored = self.store.entries(some)
+            found.update(stored)
+            settlement.remove(stored)
+            return settlement.commit()
+
+        batches = batched(names, profile.method.batch_size)
+        for changes in self._turns(profile).each(batches, remove, lambda _: journal, on_change):
             if on_change:
                 on_change(changes)
+        missing = [name for name in names if name not in found]
         if missing and not missing_ok:
-            raise InputError(f"not in {self.name!r}: {', '.join(map(repr, missing[:20]))}")
+            listed = ", ".join(map(repr, missing[:20])) + ", ..." * (len(missing) > 20)
+            rest = ". The other ids were deleted" * (len(missing) < len(names))
+            raise InputError(f"not in {self.name!r}: {listed}{rest}")
         return missing
 
     def mend(self) -> None:
         """Finish what a killed writer left undone, as the next write would."""
         profile = self._open()
         if any(self._transport.get([RESERVED_ID])):
-            with self._turn(profile):
-                pass
+            self._turns(profile).take(lambda _: None)
 
     def regroup(self, *, progress: Progress = _no_progress) -> Outcome:
         """Decide every document again, in turn, and remember the settings now in force."""
         profile = self._open()
-        with self._turn(profile):
-            schema.write_meta(self._transport, profile.as_meta())
+        turns = self._turns(profile)
+        turns.take(lambda _: schema.write_meta(self._transport, profile.as_meta()))
         total = sum(self.store.counts())
-        tally = Tally(summary := self._summary(profile))
         size = profile.method.batch_size
         stored = self.store.scan(DOCUMENTS)
-        moved = set()
-        for batch in batched(stored, size, lambda e: 3 * len(e.document.text), _BATCH_BYTES):
+        batches = batched(stored, size, lambda e: 3 * len(e.document.text), _BATCH_BYTES)
+        moved: dict[str, str | None] = {}  # each with its keeper before
+
+        def decide(batch: list[Entry], settlement: Settlement) -> Added:
             names = [entry.document.id for entry in batch]
-            with self._turn(profile) as settlement:
-                # Read again: another writer may have had a turn since the scan.
-                settlement.readmit(self.store.entries(names).values(), out_of_turn=False)
-                changes = {c.after.document.id: c for c in settlement.commit()}
-            moved |= {
-                n for n, c in changes.items() if c.before and c.before.keeper != c.after.keeper
-            }
-            tally.add(Added([changes[name] for name in names if name in changes], [], 0))
-            progress("Regrouping", len(batch), total)
-        summary.regrouped = len(moved)
-        return tally.outcome()
+            # Read again: another writer may have had a turn since the scan.
+            settlement.readmit(self.store.entries(names).values(), out_of_turn=False)
+            changes = {change.after.document.id: change for change in settlement.commit()}
+            for name, (before, after, _) in changes.items():
+                if before and moved.setdefault(name, before.keeper) == after.keeper:
+                    del moved[name]
+            return Added([changes[name] for name in names if name in changes], [], 0)
+
+        with closing(Tally(summary := self._summary(profile))) as tally:
+            for decided in turns.each(batches, decide):
+                tally.add(decided)
+                progress("Regrouping", len(decided.given), total)
+            summary.regrouped = len(moved)
+            return tally.outcome()
 
     def query(
         self, record: str | Record, *, top: int = 10, where: Where | None = None
@@ -240,7 +267,8 @@ class DedupIndex:
     def drop(self) -> None:
         """Delete the whole index, if it is ours."""
         schema.read_meta(self._transport)
-        self._transport.request("DELETE", self._transport.path)
+        with suppress(MissingIndex):  # the answer to a first try was lost
+            self._transport.request("DELETE", self._transport.path)
         self._profile = None
 
     def _open(self, *, may_be_new: bool = False, trust: float = 0.0) -> Profile:
@@ -269,36 +297,22 @@ class DedupIndex:
         meta = profile.as_meta()
         schema.create(self._transport, meta, self._given.shards, self._given.replicas)
         if "shape" not in schema.read_meta(self._transport):
-            with Lease(self._transport):
+            with Lease(self.store):
                 if "shape" not in schema.read_meta(self._transport):
                     schema.write_meta(self._transport, meta)
-        return self._open()
+        # A rival may have created it first, with other settings than this run's records were read by.
+        created = self._open()
+        schema.check_shape(self.name, created.shape, profile.shape)
+        return created
 
-    @contextmanager
-    def _turn(
-        self, profile: Profile, on_change: Callable[[list[Change]], None] | None = None
-    ) -> Iterator[Settlement]:
-        """Hold the index for one change, having mended whatever the last writer left undone."""
-        with self._writing, self._courtesy:
+    def _turns(self, profile: Profile) -> Turns:
+        def check() -> None:
             # A write to an index that has been deleted meanwhile would create a stranger.
             if self._open().shape != profile.shape:
                 raise IndexMismatchError(f"{self.name!r} was replaced during this run")
-            with Lease(self._transport) as lease:
-                parts = (
-                    self._engine(profile),
-                    self.store,
-                    lease,
-                    profile.settings.filter_fields or [],
-                )
-                if lease.inherited is not None:
-                    self._transport.refresh()
-                    mending = Settlement(*parts)
-                    mending.readmit(self.store.entries(lease.inherited).values())
-                    mending.dissolve(lease.inherited)
-                    changes = mending.commit()
-                    if on_change:
-                        on_change(changes)
-                yield Settlement(*parts)
+
+        filter_fields = profile.settings.filter_fields or []
+        return Turns(self._engine(profile), self.store, filter_fields, self._courtesy, check)
 
     def _engine(self, profile: Profile) -> Engine:
         return Engine(profile.method, self._workers)

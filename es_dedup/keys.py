@@ -11,7 +11,7 @@ KeyField = Literal["signatures", "bands"]
 Hashes = NDArray[np.uint64]
 Ints = NDArray[np.int64]
 
-KEY_BITS = 48  # eight characters as a keyword; one chance hit in 50,000 at five billion keys
+KEY_BITS = 40  # at 100 million documents, one key in 250 proposes a candidate by chance
 MAX_BATCH = 1 << (64 - KEY_BITS)
 
 

@@ -11,7 +11,7 @@ from es_dedup.engine import Engine
 from es_dedup.results import Pair
 from es_dedup.stores.memory import MemoryStore
 from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry
-from es_dedup.stores.opensearch.lease import Lease
+from es_dedup.stores.opensearch.lease import Journal, Lease
 from es_dedup.stores.opensearch.store import OpenSearchStore
 
 
@@ -29,7 +29,7 @@ class Settlement:
     def __init__(
         self, engine: Engine, store: OpenSearchStore, lease: Lease, filter_fields: list[str]
     ) -> None:
-        self.engine, self.store, self._lease = engine, store, lease
+        self.engine, self.store, self.lease = engine, store, lease
         self._filter_fields = filter_fields
         self._batch = MemoryStore()
         self._entries: list[Entry] = []  # in the batch's order
@@ -72,6 +72,14 @@ class Settlement:
         groups = set(groups) - self._dissolved
         self._dissolved |= groups
         return self.readmit(self.store.members(groups))
+
+    def mend(self, journal: Journal) -> list[Change]:
+        """Settle what a writer that stopped halfway has left."""
+        self.lease.fence()
+        self.store.forget_common()
+        self.readmit(self.store.entries(journal.unsettled).values())
+        self.dissolve(journal.unsettled)
+        return self.commit(skip_duplicates=journal.skip_duplicates)
 
     def commit(self, *, skip_duplicates: bool = False) -> list[Change]:
         decisions = self._decide()
@@ -139,16 +147,16 @@ class Settlement:
                 wave = demoted if self._was_keeper(entry) else duplicates
                 wave.append((name, self._source(entry, b"")))
         written = {name for wave in (keepers, duplicates, demoted) for name, _ in wave}
-        if self._dissolved or not written.isdisjoint(self._before):
-            self._lease.record(self._dissolved | (written & self._before.keys()))
-        for wave in filter(None, (keepers, duplicates, demoted)):
-            self._lease.confirm()
-            self.store.put(wave)
+        if not (written or gone):
+            return
+        self.lease.record(written | gone, self._dissolved | (written & self._before.keys()))
+        for wave in (keepers, duplicates, demoted):
+            self.lease.put(wave)
         for was_keeper in (False, True):
-            self._lease.confirm()
-            self.store.delete([n for n in gone if (self._before[n].keeper is None) == was_keeper])
-        if written or gone:
-            self.store.transport.refresh()
+            self.lease.delete([n for n in gone if (self._before[n].keeper is None) == was_keeper])
+        self.store.transport.refresh()
+        if self._before:  # another thread may have counted the keepers that have now gone
+            self.store.forget_common()
 
     def _source(self, entry: Entry, keys: bytes) -> bytes:
         payload_keys = self.engine.method.payload_keys(entry.document)

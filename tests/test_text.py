@@ -110,10 +110,10 @@ def test_the_vectorised_signer_equals_the_plain_one(size, window, least):
         )
 
 
-def test_any_39_shared_characters_give_a_shared_key():
+def test_any_47_shared_characters_give_a_shared_key():
     text = normalise_text(article(1, paragraphs=10))
     keys = containment.sign(
-        normalise([text, *(text[at : at + 39] for at in range(len(text) - 39))]), 0.8
+        normalise([text, *(text[at : at + 47] for at in range(len(text) - 47))]), 0.8
     )
     assert all(np.isin(keys[number], keys[0]).any() for number in range(1, len(keys)))
 

@@ -18,8 +18,8 @@ from es_dedup.text.words import Segmenter
 
 Flags = NDArray[np.bool_]
 
-# Seven units are about one slice. Any 39 units in a row that two texts share give a shared key.
-SHINGLE_UNITS, WINDOW, LEAST_KEYS = 7, 32, 12
+# Seven units are about one slice. Any 47 units in a row that two texts share give a shared key.
+SHINGLE_UNITS, WINDOW, LEAST_KEYS = 7, 40, 16
 KEY_SETTINGS = {"shingle_units": SHINGLE_UNITS, "window": WINDOW, "least_keys": LEAST_KEYS}
 RETRIEVAL = Retrieval(common=8, candidates=8, probes=10)
 
@@ -40,7 +40,7 @@ def sign(texts: Normalised, threshold: float, salts: Hashes | None = None) -> Ke
     winnowed = np.maximum(sample.units - SHINGLE_UNITS - WINDOW, 0) * 2 / (WINDOW + 1)
     # At a score of 0.8 a copy holds some 0.7 of the keys. Asking for 0.42, and for less of a
     # small sample, allows for bad luck.
-    share = 0.65 * threshold**2 * np.minimum(np.sqrt(winnowed / (2 * LEAST_KEYS)), 1)
+    share = 0.65 * threshold**2 * np.minimum(np.sqrt(winnowed / (1.75 * LEAST_KEYS)), 1)
     owners = np.concatenate([sample.owners, filled, filled])
     return Keys.of(owners, np.concatenate([sample.hashes, digests, salted]), size, share)
 

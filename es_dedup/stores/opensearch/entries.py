@@ -1,20 +1,18 @@
 """A stored document and its JSON. Changing what is written here changes the index format."""
 
 import base64
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
+import msgspec
 
 from es_dedup.documents import DEFAULT_FIELDS, Document, Fields, Record, value_at
 from es_dedup.encoding import encode
-from es_dedup.keys import KEY_BITS, Hashes, KeyField, Keys
+from es_dedup.keys import KeyField, Keys, to_keys
 from es_dedup.methods.base import Verdict
 
-_KEY_BYTES = KEY_BITS // 8
-_KEY_LETTERS = KEY_BITS // 6
 _FILTER_CHARACTERS = 2000  # a keyword holds 32,766 bytes
 
 
@@ -58,19 +56,15 @@ def read_entry(source: Mapping[str, Any]) -> Entry:
 class KeyLists:
     """A batch's keys as JSON, to be cut out document by document."""
 
-    def __init__(self, keys: Mapping[KeyField, Keys]) -> None:
-        self._fields = [
-            (name.encode(), _quoted(each.values), each.starts.tolist(), each.needed.tolist())
-            for name, each in keys.items()
-        ]
+    def __init__(self, keys: Mapping[KeyField, Keys, to_keys]) -> None:
+        self._fields = [(name.encode(), each, each.needed.tolist()) for name, each in keys.items()]
 
     def of(self, position: int, name: str) -> bytes:
         """The members of a JSON object that make a document a candidate for others."""
-        members, needs, width = [], [], _KEY_LETTERS + 3
-        for key_field, quoted, starts, needed in self._fields:
-            start, end = starts[position], starts[position + 1]
-            if end > start:
-                members.append(b'"%s":[%s],' % (key_field, quoted[start * width : end * width - 1]))
+        members, needs = [], []
+        for key_field, keys, needed in self._fields:
+            if values := keys[position].tolist():
+                members.append(b'"%s":%s,' % (key_field, msgspec.json.encode(values)))
             needs.append(f"{key_field.decode()[0]}{needed[position]}")
         # The aggregation returns this one value, so it also says how many keys make a candidate.
         return b'%s"holder":%s,' % (b"".join(members), encode(f"{','.join(needs)}:{name}"))
@@ -109,7 +103,7 @@ def write_entry(
     if document.payload:
         state["payload"] = base64.b64encode(document.payload).decode()
     if payload_keys:
-        source["payload_keys"] = key_terms(np.array(payload_keys, np.uint64))
+        source["payload_keys"] = to_keys(payload_keys).tolist()
     if filter_fields:
         source["filters"] = [
             t for path in filter_fields for t in record_terms(document.record, path)
@@ -138,25 +132,3 @@ def filter_terms(path: str, value: Any) -> list[str]:
         value = int(value)
     text = str(value).lower() if isinstance(value, bool) else str(value)
     return [f"{path}={text[:_FILTER_CHARACTERS]}".encode(errors="replace").decode()]
-
-
-def key_terms(keys: Hashes) -> list[str]:
-    return _letters(keys).view(f"S{_KEY_LETTERS}").ravel().astype(str).tolist()  # type: ignore[no-any-return]
-
-
-def term_keys(terms: Iterable[str]) -> Hashes:
-    octets = np.frombuffer(base64.b64decode("".join(terms)), np.uint8).reshape(-1, _KEY_BYTES)
-    return np.pad(octets, ((0, 0), (8 - _KEY_BYTES, 0))).view(">u8").ravel().astype(np.uint64)
-
-
-def _letters(keys: Hashes) -> Any:
-    """(k, 8): each key in base 64."""
-    octets = keys.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -_KEY_BYTES:]
-    return np.frombuffer(base64.b64encode(octets.tobytes()), np.uint8).reshape(-1, _KEY_LETTERS)
-
-
-def _quoted(keys: Hashes) -> bytes:
-    """Each key in quotes, with a comma after it."""
-    table = np.full((len(keys), _KEY_LETTERS + 3), ord('"'), np.uint8)
-    table[:, 1:-2], table[:, -1] = _letters(keys), ord(",")
-    return table.tobytes()

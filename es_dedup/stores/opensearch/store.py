@@ -10,10 +10,10 @@ import numpy as np
 from es_dedup.documents import Document
 from es_dedup.encoding import encode
 from es_dedup.errors import ServerError
-from es_dedup.keys import Hashes, KeyField
+from es_dedup.keys import Hashes, KeyField, distinct, to_keys
 from es_dedup.parallel import batched
 from es_dedup.stores.base import Holder, Holders
-from es_dedup.stores.opensearch.entries import Entry, key_terms, needed_keys, read_entry, term_keys
+from es_dedup.stores.opensearch.entries import Entry, needed_keys, read_entry
 from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
 
 DUPLICATES = {"term": {"keeper": False}}
@@ -21,13 +21,13 @@ KEEPERS = {"term": {"keeper": True}}
 DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the lease
 
 _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 buckets
-_VISITS = 20_000  # documents that one aggregation may visit on a shard
+_VISITS = 100_000  # documents that one aggregation may visit on a shard
 _PAGE = 1000
 _COMMON_SECONDS = 300
 
 
 class Bucket(NamedTuple):
-    term: str
+    term: Any  # a key or a group
     documents: int
     values: list[str]
 
@@ -49,8 +49,8 @@ class OpenSearchStore:
         if found:
             keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
         others = {"must_not": [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]}
-        buckets = self._count(field, key_terms(keys), "holder", common, others)
-        for key, bucket in zip(term_keys(b.term for b in buckets).tolist(), buckets, strict=True):
+        for bucket in self._count(field, keys.tolist(), "holder", common, others):
+            key = bucket.term
             if bucket.documents > common:
                 found[key] = None
                 known.add(key)
@@ -87,8 +87,7 @@ class OpenSearchStore:
 
     def with_payloads(self, keys: Collection[int]) -> list[Document]:
         """For each payload key, one document that has it."""
-        terms = key_terms(np.fromiter(keys, np.uint64))
-        buckets = self._count("payload_keys", terms, "id", 1, {})
+        buckets = self._count("payload_keys", distinct(to_keys(list(keys))).tolist(), "id", 1, {})
         return list(self.documents({name for b in buckets for name in b.values}).values())
 
     def scan(self, query: Mapping[str, Any], *, by_group: bool = False) -> Iterator[Entry]:
@@ -142,18 +141,22 @@ class OpenSearchStore:
         self.transport.bulk([Action(name, line % encode(name)) for name in ids])
 
     def _count(
-        self, field: str, terms: list[str], by: str, most: int, clauses: Mapping[str, Any]
+        self, field: str, terms: list[Any], by: str, most: int, clauses: Mapping[str, Any]
     ) -> list[Bucket]:
         """For each term that any document has: how many do, and up to `most` values of `by`.
 
         A count over `most` is a lower bound; any other is exact.
         """
 
-        def ask(some: Sequence[str]) -> list[Bucket]:
+        # Keys are found as keywords and counted as numbers: to read all the keywords of a document
+        # that has matched takes fifty times as long.
+        counted_field = field if field == "group" else f"{field}.number"
+
+        def ask(some: Sequence[Any]) -> list[Bucket]:
             # `map` spares the global ordinals, which every refresh would throw away.
             each = {"execution_hint": "map", "collect_mode": "depth_first"}
             inner = {"field": by, "size": most, "shard_size": most, **each}
-            outer = {"field": field, "include": some, "size": len(some), **each}
+            outer = {"field": counted_field, "include": some, "size": len(some), **each}
             body = {
                 "size": 0,
                 "track_total_hits": True,
