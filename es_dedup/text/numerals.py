@@ -79,7 +79,8 @@ def _pattern() -> str:
     )
     digits_in_english = rf"[0-9]{{1,30}}(?:st|nd|rd|th)\b|{arabic}(?: (?:{powers})\b){{1,2}}"
     # The commonest numerals end at once.
-    short = "(?:[0-9]++|[一二两三四五六七八九])(?![,./%‰( 又十百千万亿拾佰仟点半分snrtp零〇一二三四五六七八九])"
+    goes_on = f"[,./%‰( 又点半分拾佰仟亿snrtp{CHINESE_OPENERS}]"
+    short = f"(?:[0-9]++|[一二两三四五六七八九])(?!{goes_on})"
     # Most words are turned away by their first letters.
     starts = (
         "an?[ -]|one|t(?:w[oe]|h[ri]|en)|f(?:ou|or|i[vfr])|s(?:ix|e[vc])|e(?:ig|le)|nin|zer|hal"

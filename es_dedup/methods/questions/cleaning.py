@@ -22,7 +22,7 @@ PICTURE = "🖼"  # followed by a number that stands for its source
 
 _DROPPED, _EXPANDS, _UNSEEN = 1, 0x110000, 0x110001
 _COMMAND = re.compile(r"\\(?:[a-zA-Z]+|.)")
-_HAS_LATEX = re.compile(r"[\\{^]|\$[^~]*+~")
+_HAS_LATEX = re.compile(r"[\\{^~]")
 _HAS_MARKUP = re.compile(r"[<&\\{^~!\0]")
 
 _PICTURE = re.compile(
@@ -45,30 +45,38 @@ _SCRIPTS = re.compile(
 _POWER = re.compile(r"\*\*(?<=[0-9a-zA-Z)]\*\*)(?=[0-9(])")
 
 # What a paper puts around a question. Each is known by its place too: 小明(90分) is data.
-_SCORE = r"[(\[](?:本大?小?题|每小?题|每空)?(?:满分|共|计)?[0-9]{1,3}(?:\.5)?(?:分| ?(?:points?|marks?|pts?))[)\]]"
+# _SCORE and _SOURCE_NOTE start after their opening bracket.
+_SCORE = (
+    r"(?:本大?小?题|每小?题|每空)?(?:满分|共|计)?[0-9]{1,3}(?:\.5)?"
+    r"(?:分| ?(?:points?|marks?|pts?))[)\]]"
+)
 _EXAM = (
-    "卷|高考|中考|会考|学考|[一二三]模|模拟|期末|期中|月考|联考|统考|调研|质检|真题|竞赛|初赛|决赛|杯|"
-    "AMC|AIME|Kangaroo|Olympiad|Contest|Competition|Exam|Question|Paper"
+    "卷|高考|中考|会考|学考|[一二三]模|模拟|期末|期中|月考|联考|统考|调研|质检|真题|"
+    "竞赛|初赛|决赛|杯|AMC|AIME|Kangaroo|Olympiad|Contest|Competition|Exam|Question|Paper"
 )
 _INSIDE = r"[^()\[\]\0\2]"
 _SOURCE_NOTE = (
-    rf"[(\[](?={_INSIDE}{{0,24}}(?:19|20)[0-9]{{2}})"
-    rf"(?={_INSIDE}{{0,60}}(?:{_EXAM}|[0-9春秋年]·))(?!{_INSIDE}{{0,80}}[=%，]){_INSIDE}{{4,80}}+[)\]]"
+    rf"(?={_INSIDE}{{0,24}}(?:19|20)[0-9]{{2}})(?={_INSIDE}{{0,60}}(?:{_EXAM}|[0-9春秋年]·))"
+    rf"(?!{_INSIDE}{{0,80}}[=%，]){_INSIDE}{{4,80}}+[)\]]"
 )
-_KIND = r"[(\[](?:(?:单选|单项选择|选择|填空|判断|解答|简答|计算|应用|附加|原创|改编)题?|[\u4e00-\u9fff]{2,4}卷)[)\]]"
-_DIFFICULTY = r"\([★☆✩⭐]{1,6}\)|[★☆✩⭐]{3,6}"
+_TAG = (
+    r"(?:(?:单选|单项选择|选择|填空|判断|解答|简答|计算|应用|附加|原创|改编)题?"
+    r"|[\u4e00-\u9fff]{2,4}卷|(?:例题?|练习|变式)[0-9]{0,2}|[★☆✩⭐]{1,6})[)\]]"
+)
 _NUMBER = (
     r"[0-9]{1,3}(?:\.(?![0-9.])|\.(?=(?:19|20)[0-9]{2}年)|、(?![0-9]|.年级|.月)|\)(?![-+×÷=]))"
-    r"|\([0-9]{1,2}\)(?![-+×÷=/^(，,、和与])|[一二三四五六七八九十]、(?![一二两三四五六七八九十0-9])"
+    r"|\([0-9]{1,2}\)(?![-+×÷=/^(，,、和与])"
+    r"|[一二三四五六七八九十]、(?![一二两三四五六七八九十0-9])"
     r"|(?:第[0-9]{1,3}题|例题?[0-9]{1,2}|(?:Q|Question|Problem|No\.) ?[0-9]{1,3})[.:、)]"
-    r"|例[0-9]{1,2}(?![0-9.])|题目:"
+    r"|第[0-9]{1,3}题(?![的是和与到至答做有比占得])|例[0-9]{1,2}(?![0-9.])|题目:"
 )
 _OPENING = re.compile(
-    rf"\0(?:(?:{_NUMBER}|{_SCORE}|{_SOURCE_NOTE}|{_KIND}|{_DIFFICULTY})[ ~]?){{1,5}}(?=[^\0])"
+    rf"\0(?:(?:{_NUMBER}|[(\[](?:{_SCORE}|{_SOURCE_NOTE}|{_TAG})|[★☆✩⭐]{{3,6}})[ ~]?){{1,5}}"
+    r"(?=[^\0])"
 )
 _LATER_NOTE = re.compile(
-    rf"[(\[](?:(?<=[。.?!)_\"].)(?:{_SCORE[5:]})|(?=[本每满])(?:{_SCORE[5:]})|"
-    rf"(?<!\0.){_SOURCE_NOTE[5:]}(?=[.。]?[\0\2]))"
+    rf"[(\[](?:(?:(?<=[。.?!)_\"].)|(?=[本每满])){_SCORE}"
+    rf"|(?<!\0.)(?:(?P<last_score>{_SCORE})|{_SOURCE_NOTE})(?=[.。]?[\0\2]))"
 )
 
 _JOINS = np.array([chr(code).isalnum() for code in range(0x2000)] + [False])
@@ -92,7 +100,7 @@ class Cleaner:
     def questions(self, questions: Sequence[str]) -> str:
         """The batch, cleaned, and without question numbers, scores and sources."""
         text = self._clean([" ", *questions])
-        return _LATER_NOTE.sub("", _OPENING.sub(END, text))[1:]
+        return _LATER_NOTE.sub(_unless_data, _OPENING.sub(END, text))[1:]
 
     def words(self, words: Sequence[str]) -> list[str]:
         """Table entries or answers, in the spelling that they would have inside a question."""
@@ -126,7 +134,7 @@ class Cleaner:
             folded[places] = _DROPPED
             positions = np.repeat(places, [len(text) for text in longer])
             folded = np.insert(folded, positions, to_codes("".join(longer)))
-        return folded[folded != _DROPPED]
+        return np.compress(folded != _DROPPED, folded)
 
     def _learn(self, codes: Codes) -> None:
         entries = fold(codes).tolist()  # right as they are for Chinese characters
@@ -146,6 +154,15 @@ class Cleaner:
             else "".join(mapped.get(c, c) for c in _standard(character))
             for character in text
         )
+
+
+def _unless_data(note: re.Match[str]) -> str:
+    """A closing (85分) is data if the question speaks of points elsewhere."""
+    before = note.string[max(note.start() - 200, 0) : note.start()].rpartition(END)[2]
+    is_data = note["last_score"] and re.search(
+        "[0-9少几]分(?![钟米之])|得分|成绩|point|mark", before
+    )
+    return note[0] if is_data else ""
 
 
 def _standard(character: str) -> str:
@@ -175,7 +192,7 @@ def _without_spaces(codes: Codes) -> Codes:
     before, after = codes.take(first - 1, mode="clip"), codes.take(last + 1, mode="clip")
     keep = codes != SPACE
     keep[first[_JOINS_NEXT.take(before, mode="clip") & _JOINS.take(after, mode="clip")]] = True
-    return codes[keep]
+    return np.compress(keep, codes)
 
 
 def _picture(found: re.Match[str]) -> str:

@@ -26,7 +26,7 @@ _NEGATION = re.compile(
     r"[不没无非未否]|错误|\b(?:not|no|never|except|incorrect)\b|n't", re.IGNORECASE
 )
 _ARTICLE = re.compile("一[个只条根块辆台本堆批袋桶张件项段幅种座家所道]")
-_OPENERS = ("在", "当", "把", "将", "读")  # of a clause
+_OPENERS = ("在", "当", "把", "将", "读", "它", "它们")  # of a clause
 _CLOSERS = ("是", "为", "的是", "谁", "什么", "是谁", "是什么")  # of a stem
 _MOST_NAMES = 20
 _CONTEXT = 8  # tokens
@@ -44,7 +44,7 @@ class Difference(NamedTuple):
 
 
 class Renaming:
-    """The names replaced so far. Each must be new to the other question, and replaced throughout."""
+    """The names replaced so far. Each must be new to the other question, and gone from it."""
 
     def __init__(self, question: Question, keeper: Question) -> None:
         self._question, self._keeper = question, keeper
@@ -106,7 +106,7 @@ class Comparison:
         """Runs that are equal, and between them whole runs that are not."""
         own, other = self._own.meanings, self._other.meanings
         done = other_done = 0
-        # The hint makes the cost grow with the number of edits, and not with the square of the length.
+        # With a hint, the cost grows with the edits and not with the square of the length.
         for start, other_start, size in Levenshtein.editops(
             own, other, score_hint=32
         ).as_matching_blocks():
@@ -201,7 +201,8 @@ def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bo
     text = _text(reading, range(first, last + 1))
     before = reading.units[first - 1] if first else EDGE
     after = reading.units[last + 1] if last + 1 < len(reading.units) else EDGE
-    if before.optional and after.prose and text in _OPENERS:
+    opens_clause = before.kind == "punctuation" or reading.tokens[first - 1] in ("那么", "则", "求")
+    if opens_clause and after.prose and text in _OPENERS:
         return True
     if text == "中" and before.prose and after.meaning == ",":
         return True
@@ -211,9 +212,10 @@ def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bo
         return False
     if before.kind == "blank" and last == reading.places[-1] == first:
         # The unit of the answer goes without saying if every number has it.
-        following = [b.meaning for a, b in pairwise(reading.units) if a.kind == "number"]
+        pairs = pairwise(reading.units)
+        following = [b.meaning for a, b in pairs if a.kind == "number" and a.meaning != "1"]
         return set(following) == {reading.meanings[-1]} and before.meaning == "多少"
-    opens = before.kind == "punctuation" or reading.tokens[first - 1] in (*_OPENERS, "用", "已知")
+    opens = before is EDGE or reading.tokens[first - 1] in ("在", "把", "将", "用", "已知")
     return opens and after.prose and bool(_ARTICLE.fullmatch(text))
 
 

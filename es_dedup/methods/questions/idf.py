@@ -36,10 +36,11 @@ def _table() -> NDArray[np.uint8]:
     starts = starts[data[starts + 6] == ord(" ")]  # two characters of three bytes, then the IDF
 
     def byte(offset: int) -> Codes:
-        return data[starts + offset].astype(np.uint32)
+        return np.array(data[starts + offset], np.uint32)
 
     def character(offset: int) -> Codes:
-        return (byte(offset) & 15) << 12 | (byte(offset + 1) & 63) << 6 | byte(offset + 2) & 63
+        code = (byte(offset) & 15) << 12 | (byte(offset + 1) & 63) << 6 | byte(offset + 2) & 63
+        return code.astype(np.uint32)
 
     first, second = byte(7) - ord("0"), byte(8) - ord("0")
     weights = np.where(second < 10, first * 10 + second, first).astype(np.uint8)

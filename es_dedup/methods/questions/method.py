@@ -27,7 +27,7 @@ from es_dedup.simhash import hamming
 _KEYS_VERSION = 1  # raise it when a change to the code moves the golden keys
 _PAYLOAD = struct.Struct("<3Q")  # a `Signature`
 _DUPLICATE = frozenset(["exact", "same_numbers", *HARMLESS])
-_FEW_EDITS = 20  # a short question may be respelled from end to end: 三加五等于几, 3+5=?
+_FEW_EDITS = 25  # a short question may be respelled from end to end: 三加五等于几, 3+5=?
 _MOST_SHOWN = 50  # differences
 
 
@@ -124,7 +124,8 @@ class Questions(Method[QuestionOptions]):
             return "missing_picture", score
         if question == other:
             return "exact", score
-        if edits > (_FEW_EDITS if score < self.threshold else MOST_EDITS):
+        is_far = score < self.threshold and document.payload[:8] != keeper.payload[:8]  # digests
+        if edits > (_FEW_EDITS if is_far else MOST_EDITS):
             return "dissimilar", score
 
         judge = self._judge(document, keeper)
@@ -136,7 +137,7 @@ class Questions(Method[QuestionOptions]):
         else:
             reason = judge.reason()
         if reason in HARMLESS:
-            score = (1 + score) / 2  # a harmless edit counts half
+            score = (3 + score) / 4  # a harmless edit counts a quarter
         return "dissimilar" if reason in _DUPLICATE and score < self.threshold else reason, score
 
     def _judge(self, document: Document, keeper: Document) -> Judge:
@@ -146,24 +147,22 @@ class Questions(Method[QuestionOptions]):
         questions = self._questions
         return Judge(self._vocabulary, strictness, questions[document.text], questions[keeper.text])
 
+    def answers_differ(self, document: Document, keeper: Document) -> bool:
+        """Do both have an answer, and not the same one? The verdict never asks."""
+        answer, other = _answer(document), _answer(keeper)
+        if not answer or not other or (answer, document.text) == (other, keeper.text):
+            return False
+        return self._judge(document, keeper).answers_differ(*self._cleaner.words([answer, other]))
+
     def _explain(self, document: Document, keeper: Document, duplicate: bool) -> dict[str, Any]:
-        answers = [_text_at(each, each.fields.answer).strip() for each in (document, keeper)]
-        if document.text == keeper.text and answers[0] == answers[1]:
-            return {"differences": []}
-        judge = self._judge(document, keeper)
         differences = (
-            judge.differences() if likeness(judge.question, judge.keeper)[1] <= MOST_EDITS else []
+            self._judge(document, keeper).differences() if document.text != keeper.text else []
         )
         differences.sort(key=lambda difference: difference.harmless)
         details: dict[str, Any] = {"differences": [_as_json(d) for d in differences[:_MOST_SHOWN]]}
-        if duplicate and all(answers):
-            renamed = any(difference.rule == "renamed" for difference in differences)
-            if judge.answers_differ(*self._cleaner.words(answers), renamed):
-                details |= {
-                    "answers_differ": True,
-                    "answer": answers[0],
-                    "keeper_answer": answers[1],
-                }
+        if duplicate and self.answers_differ(document, keeper):
+            answers = {"answer": _answer(document), "keeper_answer": _answer(keeper)}
+            details |= {"answers_differ": True, **answers}
         return details
 
     def _read(self, questions: list[str]) -> list[Question]:
@@ -213,6 +212,10 @@ def _text_at(document: Document, path: str) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return "" if value is None or value != value else str(value)
+
+
+def _answer(document: Document) -> str:
+    return _text_at(document, document.fields.answer).strip()
 
 
 def _as_json(difference: Difference) -> dict[str, Any]:

@@ -1,7 +1,11 @@
 """A cleaned question taken apart: its stem, and its options whether inline or in a field."""
 
+import json
 import re
+import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import cycle
 from typing import Any, NamedTuple
 
 from es_dedup.documents import Document, value_at
@@ -23,6 +27,7 @@ _FRACTION_IN_BRACKETS = re.compile(
     rf"(?:\(({_TERM}/{_TERM})\)|({_TERM}/{_TERM}))\)(?![0-9(^!/√α-ω]|[A-Za-z](?![a-z]))"
 )
 _DOUBLE_BRACKETS = re.compile(r"\((?<![0-9].)(\([^()]{1,60}\))\)")
+_NEGATIVE = re.compile("负(?=[0-9一二三四五六七八九十])")
 _DOT_PRODUCT = re.compile(r"·(?<=[0-9].)(?=[0-9])")  # between vectors it is another product
 
 _LISTED = re.compile(r"\(([A-H])\) ?|([A-H])[.、:)] ?")
@@ -50,7 +55,7 @@ class Question(NamedTuple):
     def whole(self) -> str:
         """With the options inline."""
         return self.stem + "".join(
-            f" {a}. {b}" for a, b in zip(LABELS * 9, self.options, strict=False)
+            f" {a}. {b}" for a, b in zip(cycle(LABELS), self.options, strict=False)
         )
 
     @property
@@ -76,10 +81,23 @@ def with_options(document: Document) -> str:
     given = value_at(document.record, document.fields.options)
     if given is None:
         return stem
-    options = _option_texts(given, document)
+    options = _option_texts(_listed(given) if isinstance(given, str) else given, document)
     while options and not options[-1].strip():  # unused columns
         options.pop()
     return BEFORE_OPTION.join([stem, *options])
+
+
+def _listed(cell: str) -> Any:
+    """Options in one string: as JSON, or parted by lines or bars. Labels are found later."""
+    if cell.lstrip().startswith(('["', '{"', "[{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    if _LISTED.match(unicodedata.normalize("NFKC", cell.lstrip()[:3])):
+        return cell
+    lines = [line for line in cell.splitlines() if line.strip()]
+    bars = cell.split("|")
+    # Bars in a formula are absolute values.
+    return lines if len(lines) > 1 or not all(bars) or re.search(r"[-+=<>$]", cell) else bars
 
 
 def _option_texts(given: Any, document: Document, depth: int = 0) -> list[str]:
@@ -106,7 +124,7 @@ def _option_texts(given: Any, document: Document, depth: int = 0) -> list[str]:
 
 def _tidy(text: str) -> str:
     """The forms that no key depends on, and so only a judged question needs."""
-    text = _DOT_PRODUCT.sub("×", _BLANK.sub(BLANK, text))
+    text = _NEGATIVE.sub("-", _DOT_PRODUCT.sub("×", _BLANK.sub(BLANK, text)))
     if "(" in text:
         text = _SIMPLE_IN_BRACKETS.sub(_unbracketed, _DOUBLE_BRACKETS.sub(r"\1", text))
         text = _FRACTION_IN_BRACKETS.sub(lambda found: f" {found[1] or found[2]} ", text)

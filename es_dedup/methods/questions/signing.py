@@ -23,13 +23,14 @@ from es_dedup.simhash import band_masks, simhashes
 from es_dedup.text.folding import SPACE, Codes, to_codes
 from es_dedup.text.normalise import Normalised, is_word
 from es_dedup.text.numerals import NUMERAL, value_of
-from es_dedup.text.shingles import shingles
+from es_dedup.text.shingles import Shingles, shingles
 
 _NUMBER_BIT = 1 << 31  # a number is one code: this bit, and a hash of its value
 _NUMBER_MARK = "\3"
 _FORM = ",，、.。;:?!\"'《》·()_=为"
 _IS_OPERATOR = np.isin(np.arange(0x2400), to_codes("+-×÷^√<>≤≥|"))
 _SHINGLE, _WINDOW, _LEAST = 3, 64, 12
+_SHORT = 14  # units
 _OTHER_WEIGHT = 8  # of a word that the IDF table cannot have: about that of a common noun
 _PARTS, _WHOLE_PARTS, _LEAST_WEIGHT = 4, 3, 30
 # (parts, choices): each column picks the parts that make one band.
@@ -75,7 +76,8 @@ class Signer:
         has_content = np.maximum.reduceat(codes, starts_of(lengths)[:-1]) > SPACE
 
         places = np.flatnonzero(codes >= _NUMBER_BIT)
-        counted = places[codes[places] != _number_code("1")]  # 一 is more often the article
+        # 一 is more often the article, and m^2 may be spelled 平方米.
+        counted = places[(codes[places] != _number_code("1")) & (codes[places - 1] != ord("^"))]
         numbers = _sums(owners[counted], mix(codes[counted]), size)
         # What variants have in common beside their words: where the operators and numbers stand.
         marks = np.flatnonzero(_IS_OPERATOR.take(codes, mode="clip") | (codes >= _NUMBER_BIT))
@@ -91,12 +93,16 @@ class Signer:
         hashes = _simhashes([words, Words(owners[counted], mix(codes[counted]), weights)], size)
         signature = Signature(_digests(codes, owners, size), numbers, hashes)
 
-        shingle_owners, sampled = _shingles(lowered)
-        key_owners = np.concatenate([np.arange(size), shingle_owners])
-        keys = np.concatenate([signature.digests, sampled + numbers[shingle_owners]])
+        sampled = _shingles(lowered)
+        # A very short question can lose every shingle to synonyms, so its numbers alone are a key.
+        short = np.flatnonzero((sampled.units <= _SHORT) & (numbers != 0))
+        key_owners = np.concatenate([np.arange(size), sampled.owners, short])
+        salted = sampled.hashes + numbers[sampled.owners]
+        keys = np.concatenate([signature.digests, salted, numbers[short]])
+        shares = _shares(sampled.units, numbers)
         kept = has_content[key_owners]
         return {
-            "signatures": Keys.of(key_owners[kept], keys[kept], size, _shares(lengths, numbers)),
+            "signatures": Keys.of(key_owners[kept], keys[kept], size, shares),
             "bands": self._bands(signature, layouts, words, has_content),
         }, signature
 
@@ -111,7 +117,8 @@ class Signer:
         is_letter = is_word(codes[places] | np.uint32(32))
         parted = places[:-1][is_letter[:-1] & is_letter[1:] & (np.diff(places) > 1)] + 1
         codes[parted], is_gap[parted] = SPACE, False
-        return codes[~is_gap]
+        content: Codes = codes[~is_gap]
+        return content
 
     def _bands(
         self, signature: Signature, layouts: Hashes, words: Words, has_content: NDArray[np.bool_]
@@ -204,18 +211,17 @@ def _words(codes: Codes, owners: Ints) -> Words:
     )
 
 
-def _shingles(codes: Codes) -> tuple[Ints, Hashes]:
-    """Sampled shingles and their owners. Padding keeps each inside one option or numbered item."""
+def _shingles(codes: Codes) -> Shingles:
+    """Sampled shingles. Padding keeps each inside one option or numbered item."""
     is_end = codes == ord(END)
     is_closer = (codes <= ord(OPTION)) | (codes - np.uint32(ord("①")) < 20)
     repeats = np.where(is_closer, _SHINGLE, 1)
     repeats[is_closer & np.append(True, is_closer[:-1])] = 0
     starts = np.append(0, np.cumsum(repeats)[is_end])
     padded = np.repeat(np.where(is_closer, np.uint32(ord(OPTION)), codes), repeats)
-    found = shingles(Normalised(padded, starts), _SHINGLE, _WINDOW, _LEAST)
-    return found.owners, found.hashes
+    return shingles(Normalised(padded, starts), _SHINGLE, _WINDOW, _LEAST)
 
 
-def _shares(lengths: Ints, numbers: Hashes) -> NDArray[np.float64]:
+def _shares(units: Ints, numbers: Hashes) -> NDArray[np.float64]:
     """One changed word costs a short question more of its shingles. Equal numbers vouch for it."""
-    return np.clip(lengths / np.where(numbers != 0, 150, 70), 0.15, 0.6)
+    return np.clip(units / np.where(numbers != 0, 160, 80), 0.1, 0.6)

@@ -37,7 +37,7 @@ def read_mapping(extra: Sequence[Path]) -> dict[str, str]:
 
 
 def read_rows(default: str, extra: Sequence[Path], clean: Clean, least: int) -> list[Row]:
-    """The lines of a table of words, each with `least` entries or more, cleaned as questions are."""
+    """The lines of a table of words, each of `least` entries or more, cleaned like questions."""
     rows, origins = [], []
     for path in [_FOLDER / default, *extra]:
         mathematics_only = False

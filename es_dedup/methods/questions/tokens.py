@@ -21,11 +21,15 @@ MATHEMATICAL = ("mathematics", "notation")
 Kind = Literal["number", "picture", "name", "word", "symbol", "stop_word", "punctuation", "blank"]
 
 _SURNAMES = "王李张刘陈杨赵黄吴徐孙胡朱何郭林罗郑梁谢宋唐韩冯邓曹彭肖董袁潘蒋蔡杜苏魏吕丁沈姚卢姜崔"
-_GIVEN = "明红华刚丽强军芳亮东兰玲英敏伟杰平青云林龙燕梅静勇涛磊娟霞宁欣雨雪光海波飞辉峰芬花美新乐文冬慧颖莉虎宇洪丹"
+_GIVEN = (
+    "明红华刚丽强军芳亮东兰玲英敏伟杰平青云林龙燕梅静勇涛磊"
+    "娟霞宁欣雨雪光海波飞辉峰芬花美新乐文冬慧颖莉虎宇洪丹"
+)
 _TITLES = "老师|师傅|叔叔|阿姨|爷爷|奶奶|大伯|大爷|伯伯|大叔|先生|女士|同学|经理"
 _PERSON = re.compile(
     rf"小[{_GIVEN}{_SURNAMES}](?!方形|均|行|面)|老[{_SURNAMES}]"
-    rf"|[{_SURNAMES}](?:{_TITLES}|[小晓]?[{_GIVEN}](?![花球色纸旗均方]))|M(?:rs?|s|iss)\.? [A-Z][a-z]+"
+    rf"|[{_SURNAMES}](?:{_TITLES}|[小晓]?[{_GIVEN}](?![花球色纸旗均方]))"
+    r"|M(?:rs?|s|iss)\.? [A-Z][a-z]+"
 )
 _A_PERSON = "小明"  # its set in the table of names takes in those known by their form
 _PUNCTUATION = frozenset(",，、.。;:?!\"'《》·")
@@ -43,6 +47,10 @@ class Unit(NamedTuple):
     optional: bool = False  # beside prose; between two parts of a formula it counts
     prose: bool = False
     family: str = ""  # the set of names that it belongs to
+
+    @property
+    def in_formula(self) -> bool:
+        return not self.prose and (self.kind == "symbol" or not self.optional)
 
 
 class Reading(NamedTuple):
@@ -118,13 +126,15 @@ class Vocabulary:
         after = units[right] if right < len(units) else EDGE
         if token == "-":  # a minus sign, unless it is the hyphen of 2-digit or ice-cream
             return not (_is_english(after) and (_is_english(before) or before.kind == "number"))
-        if before.prose or before.optional:
+        if unit.kind == "stop_word" and tokens[right : right + 1] == ["-"]:
+            return True  # 甲是-3 is not 甲-3
+        if not before.in_formula:
             return False
         if token == "!" or token == "'":
             return True  # a factorial, or a prime
         if token == "_":
             return after.kind != "number"  # H_2O is H2O
-        if after.prose or after.optional:
+        if not after.in_formula:
             return False
         is_list = before.kind == after.kind == "number" and unit.meaning == ","
         is_label = token in ".、" and len(tokens[left]) == 1 and "A" <= tokens[left] <= "H"

@@ -52,6 +52,8 @@ class Judge(NamedTuple):
         return next((rule for rule in (*HARMFUL, *HARMLESS) if rule in rules), "form")
 
     def differences(self) -> list[Difference]:
+        if likeness(self.question, self.keeper)[1] > MOST_EDITS:
+            return []
         return list(chain.from_iterable(self._by_part()))
 
     def has_other_numbers(self) -> bool:
@@ -69,9 +71,10 @@ class Judge(NamedTuple):
         )
         return own == other
 
-    def answers_differ(self, answer: str, other: str, renamed: bool) -> bool:
+    def answers_differ(self, answer: str, other: str) -> bool:
         """Compares cleaned answers. A letter stands for the text of its option."""
         words = self.vocabulary(self.strictness)
+        renamed = {d.text: d.keeper for d in self.differences() if d.rule == "renamed"}
 
         def meanings(text: str, options: tuple[str, ...]) -> set[tuple[str, ...]]:
             chosen = [LABELS.find(letter) for letter in text if letter in LABELS]
@@ -79,12 +82,7 @@ class Judge(NamedTuple):
             if _CHOICE.fullmatch(text) and max(chosen) < len(options):
                 texts = [options[number] or LABELS[number] for number in chosen]
             readings = [words.read(Question.of(each).whole) for each in texts]
-            return {
-                tuple(r.units[place].family or r.units[place].meaning for place in r.places)
-                if renamed
-                else tuple(r.meanings)
-                for r in readings
-            }
+            return {tuple(renamed.get(m, m) for m in each.meanings) for each in readings}
 
         # Inline options may have been found in only one of the two.
         options, others = self.question.options, self.keeper.options
