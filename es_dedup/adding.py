@@ -69,7 +69,7 @@ def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: 
             given.append(changes.pop(name))
             continue
         old = same[name]
-        pair = old.verdict and Pair(old.document, keepers[old.group], old.verdict)
+        pair = Pair(old.document, keepers[old.group], old.verdict) if old.verdict else None
         given.append(Change(old, old, pair))
     return Added(given, list(changes.values()), len(same))
 
@@ -134,7 +134,7 @@ class Tally:
         for _, entry, pair in added.given:
             self._moved.pop(entry.document.id, None)
             summary.empty += entry.empty
-            summary.count(entry.document, pair and pair.verdict)
+            summary.count(entry.document, pair.verdict if pair else None)
             self._note(entry, pair)
         self.revise(added.others)
 
@@ -146,7 +146,7 @@ class Tally:
                 earlier = self._latest.get(name)
                 verdict = None if earlier is None else self._pairs[earlier].verdict
                 self._summary.count(before.document, verdict, -1)
-                self._summary.count(entry.document, pair and pair.verdict)
+                self._summary.count(entry.document, pair.verdict if pair else None)
             elif self._moved.setdefault(name, before.keeper) == entry.keeper:
                 del self._moved[name]
                 pair = None

@@ -300,7 +300,7 @@ class DedupIndex:
             with Lease(self.store):
                 if "shape" not in schema.read_meta(self._transport):
                     schema.write_meta(self._transport, meta)
-        # A rival may have created it first, with other settings than this run's records were read by.
+        # A rival may have created it first, with other settings than the records were read by.
         created = self._open()
         schema.check_shape(self.name, created.shape, profile.shape)
         return created

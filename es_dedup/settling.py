@@ -87,7 +87,7 @@ class Settlement:
         changes = []
         for position, entry in enumerate(self._entries):
             pair = self._pair(entry.document, decisions.get(position))
-            entry.keeper = pair and pair.duplicate_of
+            entry.keeper = pair.duplicate_of if pair else None
             entry.verdict = pair.verdict if pair and pair.verdict.duplicate else None
             entry.empty = is_empty[position]
             changes.append(Change(self._before.get(entry.document.id), entry, pair))

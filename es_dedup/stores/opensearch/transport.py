@@ -1,8 +1,12 @@
 """Requests that end in a whole answer or an error: never in part of an answer."""
 
+import logging
 import random
+import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
@@ -10,7 +14,7 @@ from opensearchpy import OpenSearch, exceptions
 
 from es_dedup.connection import TIMEOUT, explain, root_cause
 from es_dedup.encoding import encode
-from es_dedup.errors import IndexMismatchError, ServerError
+from es_dedup.errors import DedupError, IndexMismatchError, ServerError
 from es_dedup.parallel import batched, map_ahead
 
 T = TypeVar("T")
@@ -18,10 +22,30 @@ Item = dict[str, Any]  # one document's part of an answer
 
 REQUEST_BYTES = 4 << 20  # small managed nodes refuse bodies over 10 MiB
 BACK_OFF = (0.1, 0.3, 1, 2, 4, 8, 15)  # seconds; long enough for a cluster to replace a node
+PATIENCE = 200  # seconds after which no further try begins, for tries that each time out
 
 _TRANSIENT = {408, 429, 502, 503, 504}
-# A lost node also surfaces under status 500.
-_LOST_NODE = ("node_closed", "node_disconnected", "node_not_connected", "connect_transport")
+# A lost node or a moving shard also surfaces under the statuses 404 and 500.
+_LOST_SHARD = re.compile(
+    "(node_closed|node_disconnected|node_not_connected|connect_transport|no_shard_available"
+    "|shard_not_found|illegal_index_shard_state|index_shard_closed|already_closed"
+    "|search_context_missing)_exception"
+)
+_DISK_FULL = re.compile("flood-stage watermark|No space left on device")
+_NOBODY_THERE = re.compile("refused|resolve|connect timeout|unreachable|no route", re.IGNORECASE)
+# An item of `_mget` has no status, and most of its causes pass.
+_LASTING = ("security_exception", "index_closed_exception", "routing_missing_exception")
+
+_sending = ContextVar("sending", default=False)
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """The client warns of every 404 and 409, which are how we learn of a new index or a rival."""
+    arguments = record.args if isinstance(record.args, tuple) else ()
+    return not (_sending.get() and arguments[2:3] in ((404,), (409,)))
+
+
+logging.getLogger("opensearch").addFilter(_is_news)
 
 
 class TooLarge(ServerError):
@@ -56,6 +80,8 @@ class Transport:
         self.client, self.index, self.workers = client, index, workers
         self.path = "/" + quote(index, safe=",*")
         self._reached = False
+        # The client's own default of 10 s is too short for a bulk request.
+        self._timeout = client.transport.kwargs.get("timeout") or TIMEOUT
 
     def request(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         """Send one request, again after a transient fault. It must be safe to repeat."""
@@ -70,7 +96,11 @@ class Transport:
         return self.request("POST", f"{self.path}/_search", body, **params)
 
     def refresh(self) -> None:
-        self.request("POST", f"{self.path}/_refresh")
+        shards = self.request("POST", f"{self.path}/_refresh")["_shards"]
+        if shards["successful"] < shards["total"]:
+            # A shard that is between nodes is passed over with no failure, like a spare replica.
+            self.search({"size": 0, "track_total_hits": False})  # waits for every shard
+            self.request("POST", f"{self.path}/_refresh")
 
     def get(self, ids: Sequence[str | Mapping[str, str]], **params: Any) -> Iterator[Item]:
         """The documents that exist, in real time. Give ids, or `_index`, `_id` and `routing`."""
@@ -78,9 +108,11 @@ class Transport:
         def attempt(some: Sequence[Any]) -> list[Item]:
             path, key = (self.path, "ids") if isinstance(some[0], str) else ("", "docs")
             found = self._send("POST", f"{path}/_mget", {key: some}, params)["docs"]
+            _require_all(found, some)
             for item in found:
-                if "error" in item:
-                    raise self._item_error(item["_id"], item["error"], 503)
+                if error := item.get("error"):
+                    status = 400 if error.get("type") in _LASTING else 503
+                    raise self._item_error(item["_id"], error, status)
             return [item for item in found if item["found"]]
 
         return self.in_parts(lambda some: self._retrying(lambda: attempt(some)), ids, 2500)
@@ -103,11 +135,13 @@ class Transport:
             params["filter_path"] += ",items.*._seq_no"
 
         def apply(part: Sequence[Action]) -> list[str]:
-            waiting, refused = list(part), []
+            waiting = list(part)
+            refused: list[str] = []
 
             def attempt() -> list[str]:
                 answer = self._send("POST", target, b"".join(a.lines for a in waiting), params)
                 items = [next(iter(item.values())) for item in answer["items"]]
+                _require_all(items, waiting)
                 results = list(zip(waiting, items, strict=True))
                 if applied is not None:
                     applied.update({a.id: i["_seq_no"] for a, i in results if "_seq_no" in i})
@@ -120,38 +154,62 @@ class Transport:
                     raise min(errors, key=lambda error: isinstance(error, Incomplete))
                 return refused
 
-            return self._retrying(attempt)
+            try:
+                return self._retrying(attempt)
+            except TooLarge as error:
+                if len(part) > 1:
+                    raise
+                [(name, lines)] = part
+                raise ServerError(
+                    f"document {name!r} takes {len(lines):,} bytes, and {error}. "
+                    "The server's setting is http.max_content_length"
+                ) from None
 
         parts = batched(actions, 10_000, lambda action: len(action.lines), REQUEST_BYTES)
-        done = map_ahead(lambda part: _halving(apply, part), parts, self.workers)
-        return [name for refused in done for name in refused]
+        return list(self._side_by_side(apply, parts))
 
     def in_parts(
         self, ask: Callable[[Sequence[T]], list[Any]], items: Sequence[T], most: int
     ) -> Iterator[Any]:
         """Ask about `most` items at a time, side by side, or fewer where that is too many."""
         parts = [items[start : start + most] for start in range(0, len(items), most)]
-        for answers in map_ahead(lambda part: _halving(ask, part), parts, self.workers):
-            yield from answers
+        return self._side_by_side(ask, parts)
+
+    def _side_by_side(
+        self, ask: Callable[[Sequence[T]], list[Any]], parts: Iterable[Sequence[T]]
+    ) -> Iterator[Any]:
+        failures: list[DedupError] = []
+
+        def work(part: Sequence[T]) -> list[Any]:
+            if failures:  # a part that waited its turn would go through the back-off again
+                raise failures[0]
+            try:
+                return _halving(ask, part)
+            except DedupError as error:
+                failures.append(error)
+                raise
+
+        return chain.from_iterable(map_ahead(work, parts, self.workers))
 
     def _retrying(self, attempt: Callable[[], T]) -> T:
-        for pause in BACK_OFF:
+        deadline, tries = time.monotonic() + PATIENCE, 0
+        while True:
             try:
                 return attempt()
-            except Incomplete:
-                time.sleep(pause * random.uniform(0.75, 1.25))
-        try:
-            return attempt()
-        except Incomplete as error:
-            raise ServerError(f"{error} (tried {len(BACK_OFF) + 1} times)") from None
+            except Incomplete as error:
+                tries += 1
+                if tries > len(BACK_OFF) or time.monotonic() > deadline:
+                    raise ServerError(f"{error} (tried {tries} times)") from None
+                time.sleep(BACK_OFF[tries - 1] * random.uniform(0.75, 1.25))
 
     def _send(self, method: str, path: str, body: Any, params: Mapping[str, Any]) -> Any:
         kind = "x-ndjson" if path.endswith("/_bulk") else "json"
+        token = _sending.set(True)
         try:
             answer = self.client.transport.perform_request(
                 method,
                 path,
-                params={"request_timeout": TIMEOUT, **params},
+                params={"request_timeout": self._timeout, **params},
                 body=body if body is None or isinstance(body, bytes) else encode(body),
                 headers={"content-type": f"application/{kind}"},
             )
@@ -159,7 +217,11 @@ class Transport:
             raise self._request_error(error) from None
         except exceptions.SerializationError:
             answer = None
+        finally:
+            _sending.reset(token)
         if not isinstance(answer, dict):
+            if self._reached:
+                raise Incomplete("the server's answer was cut short, or is not JSON")
             raise ServerError("the server's answer is not JSON: is this an OpenSearch address?")
         self._reached = True
         shards = answer.get("_shards", {})
@@ -174,9 +236,8 @@ class Transport:
         message = explain(error, self.client)
         if isinstance(error, exceptions.ConnectionError):
             # A server that was never there is not worth half a minute's wait.
-            refused = "refused" in str(error).lower() or "resolve" in str(error).lower()
-            hopeless = isinstance(error, exceptions.SSLError) or (refused and not self._reached)
-            return ServerError(message) if hopeless else Incomplete(message)
+            absent = isinstance(error, exceptions.SSLError) or _NOBODY_THERE.search(str(error))
+            return ServerError(message) if absent and not self._reached else Incomplete(message)
         return self._error(message, str(error.args[1:]), error.status_code)
 
     def _item_error(self, name: str, error: Mapping[str, Any], status: int) -> Exception:
@@ -185,16 +246,23 @@ class Transport:
     def _error(self, message: str, cause: str, status: int | str) -> Exception:
         if "index_not_found_exception" in cause:
             return MissingIndex(f"there is no index {self.index!r}")
-        if "flood-stage watermark" in cause or "No space left on device" in cause:
+        if "cluster create-index blocked" in cause:
+            return ServerError(f"the server takes no new index, as if its disk is full. {message}")
+        if _DISK_FULL.search(cause):
             # It comes as a 429, but waiting does not help.
             return ServerError(f"the server's disk is full; free some and run again. {message}")
         if status == 413 or "too_many_buckets_exception" in cause:
             return TooLarge(f"the request is too large for the server. {message}")
         if status == 409:
             return Conflict(message)
-        if status in _TRANSIENT or any(sign in cause for sign in _LOST_NODE):
+        if status in _TRANSIENT or _LOST_SHARD.search(cause):
             return Incomplete(message)
         return NotFound(message) if status == 404 else ServerError(message)
+
+
+def _require_all(answered: Sequence[Any], asked: Sequence[Any]) -> None:
+    if len(answered) != len(asked):
+        raise Incomplete(f"the server answered for {len(answered):,} of {len(asked):,} documents")
 
 
 def _halving(ask: Callable[[Sequence[T]], list[Any]], items: Sequence[T]) -> list[Any]:
