@@ -2,12 +2,15 @@
 
     python benchmarks/semantic.py speed ABSTRACTS            # needs sentence-transformers
     python benchmarks/semantic.py thresholds STS PAWS
-    python benchmarks/semantic.py bands ABSTRACTS NEWS [--url URL]
+    python benchmarks/semantic.py bands ABSTRACTS NEWS
+    python benchmarks/semantic.py served ABSTRACTS NEWS --url URL
     python benchmarks/semantic.py edits ABSTRACTS
     python benchmarks/semantic.py patents PATENTS ABSTRACTS --url URL
 
 `--cache FILE.npz` keeps the passages' vectors from one run to the next.
 """
+
+# ruff: noqa: E501
 
 import argparse
 import random
@@ -119,7 +122,7 @@ def thresholds(arguments, settings):
         documents = list(batch)
         same, related = labels >= least_same, labels >= min(least_same, 3)
         print(f"{Path(path).name}: {len(pairs)} pairs, {same.mean():.1%} the same")
-        for cosine in (0.7, 0.75, 0.8, 0.85, 0.9, 0.95):
+        for cosine in (0.7, 0.78, 0.85, 0.89, 0.95):
             changes = {"threshold": cosine, "semantic": {"removal_threshold": cosine}}
             method = settings.overridden(changes).build_method()
             verdicts = [
@@ -135,7 +138,7 @@ def thresholds(arguments, settings):
                 f" | match of same {_quality(match, same)} | removal {_quality(removal, same)},"
                 f" unrelated {(removal & ~related).sum()} of {removal.sum()}"
             )
-            if cosine == 0.9:
+            if cosine == 0.89:
                 kept = Counter(
                     (verdict.reason, "same" if is_same else "other")
                     for verdict, is_same in zip(verdicts, same, strict=True)
@@ -182,17 +185,21 @@ def bands(arguments, settings):
     method, batch = signed(settings, texts)
     vectors = unit(np.array([Embedded.unpack(each.payload).vectors[0] for each in batch]))
     lookups = Engine(method, 1).look_up(batch, AllHolders(batch))
-    cosines, found = [], []
+    cosines, found, judged = [], [], []
     for number, lookup in enumerate(lookups):
         row = vectors @ vectors[number]
         row[number] = 0
         exact = np.flatnonzero(row >= method.threshold)
         cosines += row[exact].tolist()
-        found += np.isin(exact, list(map(int, lookup.candidates))).tolist()
-    cosines, found = np.array(cosines), np.array(found)
-    for least in (method.threshold, method.removal_threshold):
-        above = cosines >= least
-        print(f"cosine {least:.2f} and up: {found[above].mean():.2%} of {above.sum()} pairs found")
+        candidates = list(map(int, lookup.candidates))
+        found += np.isin(exact, candidates).tolist()
+        judged += np.isin(exact, candidates[: method.retrieval["bands"].candidates]).tolist()
+    for name, least, hits in (
+        ("query", method.threshold, found),
+        ("removal", method.removal_threshold, judged),
+    ):
+        above = np.array(hits)[np.array(cosines) >= least]
+        print(f"{name}, cosine {least:.2f} and up: {above.mean():.2%} of {len(above)} pairs found")
     rescored = np.array([len(lookup.candidates) for lookup in lookups]) / len(texts)
     print(
         f"{len(texts)} paragraphs; rescored: mean {rescored.mean():.2%}, most {rescored.max():.2%}"

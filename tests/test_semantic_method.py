@@ -103,13 +103,13 @@ def test_sections_must_be_covered_by_one_keeper():
 def test_golden_keys():
     vector = to_stored(np.array([[(7 * n * n + 3 * n) % 41 - 20 for n in range(384)]]))
     assert scattered(0, 6).tolist() == [1, -2, -4, -8, 5, 3]
-    assert band_hashes(vector)[0, [0, 1, -1]].tolist() == [565, 5143, 520474]
+    assert band_hashes(vector)[0, [0, 1, -1]].tolist() == [5165, 13417, 1572793]
 
     document = Document({"abstract": "甲乙丙丁戊己庚辛。子丑寅卯辰巳午未。", "claims": "A claim."})
     signed = settings().build_method().sign([document])
-    assert signed["signatures"].values.tolist() == [80641593648502, 84262812314080, 99207790395770]
+    assert signed["signatures"].values.tolist() == [315006225189, 329151610601, 387530431233]
     assert (
-        hashlib.sha256(signed["bands"].values.astype("<u8")).hexdigest()[:16] == "d51c6e30ad5bd277"
+        hashlib.sha256(signed["bands"].values.astype("<u8")).hexdigest()[:16] == "f700cbf5ea677242"
     )
     assert hashlib.sha256(document.payload).hexdigest()[:16] == "16c12c0528bf6fab"
 
@@ -125,7 +125,7 @@ def test_bands_equal_the_plain_computation():
     assert band_hashes(vector)[0].tolist() == plain
 
 
-@pytest.mark.parametrize("cosine", [0.8, 0.9, 0.97])
+@pytest.mark.parametrize("cosine", [0.78, 0.89, 0.97])
 def test_pairs_at_the_threshold_share_enough_bands(cosine):
     first, second = (
         band_hashes(to_stored(np.array(Angles().encode([f"{n}{tail}" for n in range(1000)]))))

@@ -185,7 +185,7 @@ def test_a_failed_download_says_what_to_pass(monkeypatch):
     def unreachable(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", unreachable)
+    monkeypatch.setattr("huggingface_hub.list_repo_files", unreachable)
     with pytest.raises(SettingsError, match=r"nobody/nothing could not be downloaded.*--model"):
         load_encoder("nobody/nothing")
 

@@ -8,7 +8,7 @@ import numpy as np
 from es_dedup.keys import Hashes
 from es_dedup.methods.semantic.vectors import Floats, Stored, scattered
 
-BANDS, BAND_BITS = 128, 12
+BANDS, BAND_BITS = 192, 13
 _MISS = 0.02  # the chance of missing a pair that is just at the threshold
 
 

@@ -84,7 +84,7 @@ class _Graph:
 
     def finish(self, state: str) -> bytes:
         self._nodes.append(helper.make_node("Identity", [state], ["last_hidden_state"]))
-        shape = [1, "tokens", self._config["hidden_size"]]
+        shape: list[int | str] = [1, "tokens", self._config["hidden_size"]]
         graph = helper.make_graph(
             self._nodes,
             "encoder",

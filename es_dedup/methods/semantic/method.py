@@ -31,12 +31,13 @@ MAX_PASSAGES = 100_000  # their vectors still fit one request
 _FORMAT = 1  # raise it when sections, passages, payloads or keys come out differently
 _PASSAGE_SLACK = 0.1  # one sentence of a reworded section may fall this far under the section
 _MOST_JUDGED = 10
+_RESCORED = 360  # counts of bands rank roughly, so many more are rescored than are listed
 _FIRST_SCREENED = ("abstract", "claims", UNTAGGED)
 
 
 class Semantic(Method[SemanticOptions]):
     options_type = SemanticOptions
-    default_threshold = 0.8
+    default_threshold = 0.78
     batch_size = 200
 
     def __init__(self, threshold: float, options: SemanticOptions) -> None:
@@ -46,7 +47,8 @@ class Semantic(Method[SemanticOptions]):
         self._screen_tags = options.screen_tags or known
         if unknown := [tag for tag in self._screen_tags if tag not in known]:
             raise SettingsError(
-                f"semantic.screen_tags: unknown tag {unknown[0]!r}. The tags are: {', '.join(known)}"
+                f"semantic.screen_tags: unknown tag {unknown[0]!r}. "
+                f"The tags are: {', '.join(known)}"
             )
         self.encoder = options.encoder or load_encoder(options.model, options.threads)
         self._embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
@@ -54,7 +56,9 @@ class Semantic(Method[SemanticOptions]):
         self.retrieval = {
             # Equal sections, which are found even where thousands of keepers crowd their bands.
             "signatures": Retrieval(common=200, candidates=20),
-            "bands": Retrieval(common=2000, candidates=3 * options.list_size),
+            "bands": Retrieval(
+                common=2000, candidates=60, for_queries=max(_RESCORED, 3 * options.list_size)
+            ),
         }
 
     @property
@@ -195,11 +199,16 @@ class Semantic(Method[SemanticOptions]):
         """The passages of a section that the keeper's section does not cover."""
         if pairing.cosine == 1:
             return
-        held = {"", *normalise(_part(other, pairing.other).texts).texts()}
-        for text, link in zip(normalise(_part(own, pairing.own).texts).texts(), links, strict=True):
-            if text in held:
+        texts = normalise(_part(own, pairing.own).texts).texts()
+        other_texts = _part(other, pairing.other).texts
+        held = dict(zip(other_texts, normalise(other_texts).texts(), strict=True))
+        copied = {"", *held.values()}.intersection(texts)
+        for text, link in zip(texts, links, strict=True):
+            if text in copied:
                 continue
-            if link.cosine < self.removal_threshold - _PASSAGE_SLACK:
+            # A passage that the document has word for word cannot answer for another one too.
+            is_taken = held.get(link.other) in copied
+            if is_taken or link.cosine < self.removal_threshold - _PASSAGE_SLACK:
                 yield link, Difference("new_passage")
             elif difference := self._wording.difference(link.own, link.other):
                 yield link, difference

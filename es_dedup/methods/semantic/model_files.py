@@ -26,9 +26,8 @@ class ModelFiles:
         weights = _weights_in(self.folder)
         if weights is None:
             raise SettingsError(
-                f"{model}: not a model. Pass --model a sentence-transformers folder that holds "
-                f"config.json, {_TOKENIZER} and {_WEIGHTS}, or {_OWN_GRAPH} unless it is of the "
-                "BERT family"
+                f"{model} holds no usable model. Pass --model a sentence-transformers folder with "
+                f"config.json, {_TOKENIZER}, and {_WEIGHTS} (BERT or RoBERTa) or {_OWN_GRAPH}"
             )
         self.weights = weights
         self.tokenizer = self.folder / _TOKENIZER
@@ -69,15 +68,17 @@ class ModelFiles:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+    import huggingface_hub as hub
 
     try:
-        cached = try_to_load_from_cache(name, "config.json")
+        cached = hub.try_to_load_from_cache(name, "config.json")
         if isinstance(cached, str) and _weights_in(Path(cached).parent):
             return Path(cached).parent
+        offered = hub.list_repo_files(name)
+        folder = Path(hub.snapshot_download(name, allow_patterns=[*_SETTINGS, _TOKENIZER]))
         # The weights come last, so a folder that has them is complete.
-        folder = Path(snapshot_download(name, allow_patterns=[*_SETTINGS, _TOKENIZER]))
-        hf_hub_download(name, _weights_name(folder), revision=folder.name)
+        if weights := next((each for each in _usable_weights(folder) if each in offered), None):
+            hub.hf_hub_download(name, weights, revision=folder.name)
     except Exception as error:  # the hub's client lets its HTTP library's errors through
         cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
         raise SettingsError(
@@ -90,11 +91,11 @@ def _download(name: str) -> Path:
 def _weights_in(folder: Path) -> Path | None:
     if not all((folder / name).is_file() for name in ("config.json", _TOKENIZER)):
         return None
-    choices = (folder / _weights_name(folder), folder / _OWN_GRAPH)
+    choices = (folder / name for name in _usable_weights(folder))
     return next(filter(Path.is_file, choices), None)
 
 
-def _weights_name(folder: Path) -> str:
+def _usable_weights(folder: Path) -> list[str]:
     """The weights, if graph.py knows the architecture, and else the model's own graph."""
     config = _read(folder / "config.json")
     buildable = (
@@ -102,7 +103,7 @@ def _weights_name(folder: Path) -> str:
         and config.get("hidden_act") == "gelu"
         and config.get("position_embedding_type", "absolute") == "absolute"
     )
-    return _WEIGHTS if buildable else _OWN_GRAPH
+    return [_WEIGHTS, _OWN_GRAPH] if buildable else [_OWN_GRAPH]
 
 
 def _read(path: Path) -> Any:

@@ -1,4 +1,4 @@
-"""The two stages of a query. A candidate is its number in `cosines`, which has its cosine by tag."""
+"""The two stages of a query. A candidate is its place in `cosines`, which go by tag."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

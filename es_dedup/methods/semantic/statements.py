@@ -55,16 +55,17 @@ _DIRECTIONS = _groups(
     降低 减少 减小 减弱 削弱 下降 下跌 下调 减慢 缩小 缩短 抑制 decreas decrease reduc reduce
         fall fell drop declin decline weaken inhibit
     大于 高于 超过 多于 优于 至少 以上 [过太较更最][高大多] higher greater larger more above exceed
-        maximum at.least better too.high
+        at.least better too.high
     小于 低于 少于 劣于 至多 以下 [过太较更最][低小少] lower smaller less fewer below
-        minimum at.most worse too.low
+        at.most worse too.low
     加热 升温 heat; 冷却 降温 cool
     打开 开启 接通 启动 open; 关闭 切断 断开 断电 停止 clos close shut
     之前 以前 before; 之后 以后 after
     上方 上部 上端 顶部 upper top; 下方 下部 下端 底部 bottom
     内部 内侧 内壁 inner inside internal; 外部 外侧 外壁 outer outside external
     左 left; 右 right; 顺时针 clockwise; 逆时针 counterclockwise anticlockwise
-    正极 阳极 阳性 正相关 anode positive positively; 负极 阴极 阴性 负相关 cathode negative negatively
+    正极 阳极 阳性 正相关 anode positive positively; 负极 阴极 阴性 负相关 cathode negative
+        negatively
     串联 in.series; 并联 in.parallel; 有线 wired; 无线 wireless; 自动 automatic automatically
     手动 manual manually; 输入 进口 入口 input import inlet; 输出 出口 output export outlet
     相同 一致 same identical; 不同 相反 different opposite
@@ -100,9 +101,11 @@ def changed_negation(text: str, other: str) -> tuple[str, str] | None:
         return " ".join(own), " ".join(others)
     words, other_words = (set(re.findall("[a-z]+", side)) for side in (text, other))
     for word in sorted(words ^ other_words):
-        if negated := _NEGATED_WORD.fullmatch(word):
-            if negated[1] in (other_words - words if word in words else words - other_words):
-                return (word, negated[1]) if word in words else (negated[1], word)
+        negated = _NEGATED_WORD.fullmatch(word)
+        if negated and negated[1] in (
+            other_words - words if word in words else words - other_words
+        ):
+            return (word, negated[1]) if word in words else (negated[1], word)
     return None
 
 
