@@ -1,21 +1,21 @@
 """The words of a batch of texts as hashes with counts, and the simhashes made from them."""
 
-from collections.abc import Sequence
 from functools import cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import rjieba
 
-from es_dedup.keys import KEY_BITS, Hashes, Ints, first_of_run, mix
+from es_dedup.keys import Hashes, Ints, first_of_run, mix
 from es_dedup.methods.containment import held
 from es_dedup.simhash import simhashes
-from es_dedup.text.folding import to_codes
+from es_dedup.text.folding import Codes, from_codes, to_codes
+from es_dedup.text.normalise import Normalised, is_word
 from es_dedup.text.words import Segmenter
 
-_WORD_END, _TEXT_END = "\0", "\1"  # normalised text holds neither
+_TEXT_END = ord("\n")  # normalised text holds none
 _BEFORE, _SELF = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
-_BITS = np.uint64(KEY_BITS)
+_BITS = 48  # of a word's hash; the rest of 64 number its text
 _BANDS, _ROWS = 36, 3
 _UNIT = 16  # the weight of a word that the body has once; weights are whole numbers
 _TITLE_SHARE = 0.5  # the most that the title's squared weights may come to, of the body's
@@ -30,17 +30,18 @@ class Bags(NamedTuple):
     size: int
 
 
-def bags(texts: Sequence[str]) -> Bags:
-    """Segment normalised texts. Users' word lists play no part, so keys and models outlast them."""
-    cut = _segmenter().cut
-    hashes = _hashes([_WORD_END.join(cut(text)) + _WORD_END + _TEXT_END for text in texts])
-    is_end = hashes == _hashes([_TEXT_END])
-    packed = np.sort(np.cumsum(is_end, dtype=np.uint64) << _BITS | hashes)
+def bags(texts: Normalised) -> Bags:
+    """Segment texts. Users' word lists play no part, so keys and models outlast them."""
+    codes = np.insert(texts.codes, texts.starts[1:], _TEXT_END)
+    ends = _word_ends(codes)
+    hashes = _hashes(codes, ends)
+    owners = np.cumsum(codes[ends] == _TEXT_END, dtype=np.uint64)
+    packed = np.sort(owners << _BITS | hashes)
     starts = np.flatnonzero(first_of_run(packed))
     counts = np.diff(starts, append=len(packed))
-    owners, words = packed[starts] >> _BITS, packed[starts] & np.uint64((1 << KEY_BITS) - 1)
+    owners, words = packed[starts] >> _BITS, packed[starts] & np.uint64((1 << _BITS) - 1)
     kept = ~held(words, _ignored())
-    return Bags(owners[kept].astype(np.int64), mix(words[kept]), counts[kept], len(texts))
+    return Bags(owners[kept].astype(np.int64), mix(words[kept]), counts[kept], len(texts.lengths))
 
 
 def weighted_simhashes(titles: Bags, bodies: Bags, title_repeats: int) -> Hashes:
@@ -72,25 +73,40 @@ def minhash_bands(titles: Bags) -> tuple[Ints, Hashes]:
     return np.repeat(titles.owners[starts], _BANDS), values.ravel()
 
 
-def _hashes(words: Sequence[str]) -> Hashes:
-    """A hash of `KEY_BITS` bits for each word. An item may be several, parted by `_WORD_END`."""
-    codes = to_codes(_WORD_END.join(chain(words, [""])))
-    # Hashing a character with the one before it makes a sum depend on their order.
+def _word_ends(codes: Codes) -> Ints:
+    """The last character of each word. jieba decides beside Chinese characters, and only there.
+
+    All texts are cut in one call: a call for each would leave the threads waiting on one another.
+    """
+    in_word = is_word(codes)
+    is_end = np.ones(len(codes), bool)
+    is_end[:-1] = ~(in_word[:-1] & in_word[1:])
+    by_han = codes - np.uint32(0x3400) < 0xA000 - 0x3400
+    if by_han.any():
+        by_han[:-1] |= by_han[1:]
+        words = rjieba.cut(from_codes(codes))
+        is_cut = np.zeros(len(codes), bool)
+        is_cut[np.fromiter(map(len, words), np.int64, len(words)).cumsum() - 1] = True
+        is_end &= is_cut | ~by_han
+    return np.flatnonzero(is_end)
+
+
+def _hashes(codes: Codes, ends: Ints) -> Hashes:
+    """A hash of `_BITS` bits for each word."""
+    # Hashing a character with the one before it in its word makes a sum depend on their order.
     values = codes.astype(np.uint64)
-    values[1:] += values[:-1] * _BEFORE
+    before = values * _BEFORE
+    before[ends] = 0
+    values[1:] += before[:-1]
     values *= _SELF
-    values ^= values >> np.uint64(29)
+    values ^= values >> 29
     values *= _SELF
-    sums = np.cumsum(values, out=values)[np.flatnonzero(codes == ord(_WORD_END))]
-    hashes: Hashes = np.diff(sums, prepend=np.uint64(0)) >> np.uint64(64 - KEY_BITS)
+    sums = np.cumsum(values, out=values)[ends]
+    hashes: Hashes = np.diff(sums, prepend=np.uint64(0)) >> (64 - _BITS)
     return hashes
 
 
 @cache
-def _segmenter() -> Segmenter:
-    return Segmenter()
-
-
-@cache
 def _ignored() -> Hashes:
-    return np.sort(_hashes([*_segmenter().stop_words, "", _TEXT_END]))
+    words = [*filter(None, Segmenter().stop_words), chr(_TEXT_END)]
+    return np.sort(_hashes(to_codes("".join(words)), np.cumsum(list(map(len, words))) - 1))

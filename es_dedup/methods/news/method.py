@@ -34,7 +34,8 @@ class News(Overlap):
     options: NewsOptions
     passes = ("simhash", "title", "body")
     retrieval = {  # noqa: RUF012
-        "signatures": containment.RETRIEVAL,
+        # A rewrite or a short excerpt shares few keys, which a smaller sample could miss.
+        "signatures": containment.RETRIEVAL._replace(probes=24),
         "bands": Retrieval(common=32, candidates=8),
     }
 
@@ -84,19 +85,22 @@ class News(Overlap):
     def sign(self, documents: Sequence[Document]) -> Signed:
         bodies = normalise([document.text for document in documents])
         titles = normal_titles(list(map(title_of, documents)), self.options.title_noise)
-        body_texts, title_texts = bodies.texts(), titles.texts()
-        body_bags, title_bags = bags(body_texts), bags(title_texts)
+        body_bags, title_bags = bags(bodies), bags(titles)
         hashes = weighted_simhashes(title_bags, body_bags, self.options.title_repeats)
-        for document, body, simhash in zip(documents, body_texts, hashes.tolist(), strict=True):
+        for document, length, simhash in zip(
+            documents, bodies.lengths, hashes.tolist(), strict=True
+        ):
             document.label = category_of(document)
-            document.payload = simhash.to_bytes(8, "little") if body else b""
+            document.payload = simhash.to_bytes(8, "little") if length else b""
         if self._classifier and not all(document.label for document in documents):
             guesses = self._classifier.classify(title_bags, body_bags)
             for document, guess in zip(documents, guesses, strict=True):
                 document.label = document.label or guess
 
-        if not all(body_texts):  # with no body, the title is the text
-            bodies = normalise([b or t for b, t in zip(body_texts, title_texts, strict=True)])
+        if not bodies.lengths.all():  # with no body, the title is the text
+            bodies = normalise(
+                [b or t for b, t in zip(bodies.texts(), titles.texts(), strict=True)]
+            )
         return {
             "signatures": containment.sign(bodies, self._sought_score, titles.digests()),
             "bands": self._bands(hashes, body_bags, titles, title_bags),
@@ -192,6 +196,7 @@ class News(Overlap):
     def _analyse_titles(self, titles: list[str]) -> list[Title]:
         words = self._containment.segmenter.words
         texts = normal_titles(titles, self.options.title_noise).texts()
+        self._containment.titles.fill(texts)
         return [Title(text, frozenset(words(text))) for text in texts]
 
 

@@ -8,8 +8,7 @@ from rapidfuzz.distance import Indel
 
 from es_dedup.methods.containment import Containment, Measure, Sliced
 from es_dedup.methods.news.titles import Title
-from es_dedup.methods.objections import _is_abridged as is_abridged
-from es_dedup.text.credits import without_credits
+from es_dedup.methods.objections import is_abridged, story
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise_text
@@ -164,7 +163,7 @@ class Articles:
         )
 
     def _story(self, body: Sliced) -> Sliced:
-        return self.containment.sliced(without_credits(plain_text(body.given)))
+        return self.containment.sliced(story(body.given))
 
     def _words(self, text: str) -> list[str]:
         return self.containment.segmenter.words(text)

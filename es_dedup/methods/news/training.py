@@ -151,7 +151,7 @@ def _terms(articles: Sequence[Document], settings: Settings, progress: Progress)
     def terms_of(chunk: list[Document]) -> Terms:
         titles = normal_titles(list(map(title_of, chunk)), noise)
         bodies = normalise([document.text for document in chunk])
-        return Terms.of(bags(titles.texts()), bags(bodies.texts()))
+        return Terms.of(bags(titles), bags(bodies))
 
     chunks = batched(articles, 2000, lambda document: len(document.text), 128_000)
     parts, done = [], 0
