@@ -69,7 +69,7 @@ class Bench:
             table.compare(name, run, **size, **quality(keepers_in(self._found), records))
 
     def querying(self, records: list[Record], count: int) -> None:
-        """A tenth of the queries are reposts. The rest are articles that the index does not have."""
+        """A tenth of the queries are reposts. The rest are articles that are not stored."""
         records = random.Random(0).sample(records, len(records))
         unseen, stored = records[:count], records[count:]
         queries = unseen[: count * 9 // 10] + planting.plant(stored, count // 10)

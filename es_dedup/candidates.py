@@ -15,6 +15,7 @@ from es_dedup.stores.memory import MemoryStore
 # A keeper is a position in the batch, or one of the store's.
 Keeper = int | Holder
 
+_FEW_KEYS = 4
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 
 
@@ -52,7 +53,11 @@ class KeyCounter:
         rare = np.bincount(shared.owners[is_rare], minlength=len(keys))
         self.likely_judged = suspect & (2 * rare >= keys.needed)
         if self._store:
-            probes = keys.take(np.arange(len(keys)), self.retrieval.probes)
+            # Where a few keys make a candidate, a sample could miss them all.
+            most = np.where(
+                keys.needed <= _FEW_KEYS, keys.counts, self.retrieval.probes or keys.counts
+            )
+            probes = keys.take(np.arange(len(keys)), most)
             self.ask(probes.values)
             held = np.fromiter(chain(self._holders, self._common), np.uint64)
             hit = probes.owners(np.flatnonzero(np.isin(probes.values, held)))

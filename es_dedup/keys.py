@@ -57,7 +57,7 @@ class Keys:
         """How many of each document's keys a candidate must hold, when none is common."""
         return np.maximum((self.share * self.counts).astype(np.int64), 1)
 
-    def take(self, documents: ArrayLike, most: int | None = None) -> "Keys":
+    def take(self, documents: ArrayLike, most: ArrayLike | None = None) -> "Keys":
         """The keys of some documents. `most` cuts each to a sample, as keys are in hash order."""
         chosen = np.asarray(documents, np.int64)
         counts = self.counts[chosen] if most is None else np.minimum(self.counts[chosen], most)

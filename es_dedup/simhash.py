@@ -22,13 +22,9 @@ def simhashes(owners: Ints, features: Hashes, weights: ArrayLike, size: int) -> 
     """
     octets = np.ascontiguousarray(features, "<u8").view(np.uint8).reshape(-1, 8)
     cells, amounts = owners * 256, np.asarray(weights, np.float64)
-    sums = [
-        # Row by row: one large product would wake the BLAS threads, which costs more than it saves.
-        (np.bincount(cells + octets[:, place], amounts, size * 256).reshape(size, 1, 256) @ _SIGNS)[
-            :, 0
-        ]
-        for place in range(8)
-    ]
+    totals = (np.bincount(cells + octets[:, place], amounts, size * 256) for place in range(8))
+    # Row by row: one large product would wake the BLAS threads, which costs more than it saves.
+    sums = [(total.reshape(size, 1, 256) @ _SIGNS)[:, 0] for total in totals]
     return np.packbits(np.hstack(sums) > 0, axis=1, bitorder="little").view("<u8").ravel()
 
 

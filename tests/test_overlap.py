@@ -164,3 +164,11 @@ def test_a_true_copy_is_found_among_many_titles_on_one_stub(removed):
     rng = random.Random(4)
     pages = [{"id": n, "title": sentence(rng, 6), "text": "点击查看大图"} for n in range(40)]
     assert removed([*pages, {**pages[30], "id": "copy"}]) == {"copy": "30"}
+
+
+def test_short_excerpts_are_found(removed):
+    originals = articles(300)
+    excerpts = [
+        {"id": f"x{n}", "text": record["text"][40:105]} for n, record in enumerate(originals)
+    ]
+    assert removed(originals + excerpts) == {f"x{n}": f"a{n}" for n in range(300)}

@@ -81,10 +81,17 @@ def _figures(containment: Containment, measure: Measure) -> list[tuple[str, str]
     own, other = measure.own, measure.other
     if not changed_figures(own.text, other.text):
         return []
-    changes = changed_figures(*_unshared_figures(_story(own.given), _story(other.given)))
+    changes = changed_figures(*_unshared_figures(story(own.given), story(other.given)))
+    if len(own.text) < 0.9 * len(other.text):  # an excerpt may begin or end inside a figure
+        changes = [
+            (figure, rival)
+            for figure, rival in changes
+            if not (own.text.startswith(figure) and rival.endswith(figure))
+            and not (own.text.endswith(figure) and rival.startswith(figure))
+        ]
     # In a copy full of slips, a digit lost or a known figure in strange company is one more slip.
     known = set(figures_in(other.text))
-    sure = [c for c in changes if c[0] not in known and not _is_abridged(*sorted(c, key=len))]
+    sure = [c for c in changes if c[0] not in known and not is_abridged(*sorted(c, key=len))]
     if sure or not changes:
         return sure
     wording = containment.measure(without_figures(own.text), without_figures(other.text))
@@ -103,7 +110,7 @@ def _unshared_figures(text: str, other: str) -> list[str]:
     return normalise(["\n".join(kept[: len(lines)]), "\n".join(kept[len(lines) :])]).texts()
 
 
-def _is_abridged(shorter: str, longer: str) -> bool:
+def is_abridged(shorter: str, longer: str) -> bool:
     characters = iter(longer)
     return all(character in characters for character in shorter)
 
@@ -118,7 +125,7 @@ def _own_openings(containment: Containment, measure: Measure) -> bool:
     other_shared = held(measure.other.slices, measure.own.distinct)
     if other_shared[:_OPENING_WORDS].any() or len(runs(~other_shared)) > _FEW_EDITS:
         return False
-    own, other = (containment.sliced(_story(side.given)) for side in (measure.own, measure.other))
+    own, other = (containment.sliced(story(side.given)) for side in (measure.own, measure.other))
     openings = []
     for side, opposite in ((own, other), (other, own)):
         length = int(held(side.slices, opposite.distinct).argmax()) if len(side.slices) else 0
@@ -129,5 +136,8 @@ def _own_openings(containment: Containment, measure: Measure) -> bool:
     return len(openings[0] & openings[1]) < 0.6 * min(map(len, openings))
 
 
-def _story(text: str) -> str:
+def story(text: str) -> str:
     return without_credits(plain_text(text))
+
+
+_is_abridged = is_abridged
