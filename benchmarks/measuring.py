@@ -42,9 +42,13 @@ def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
             family = [process]
             while not done.wait(0.1):
                 with suppress(psutil.Error):
-                    if len(peaks) % 10 == 5:  # listing children is the costly part
+                    if len(peaks) % 5 == 4 or not all(
+                        p.is_running() for p in family
+                    ):  # listing children is the costly part
                         family = [process, *process.children()]
-                    peaks.append(sum(each.memory_info().rss for each in family))
+                    # A fork shares most of its pages with its parent.
+                    own = sum(each.memory_full_info().uss for each in family[1:])
+                    peaks.append(process.memory_info().rss + own)
 
         threading.Thread(target=watch, daemon=True).start()
         status = child.wait()

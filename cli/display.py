@@ -47,17 +47,27 @@ def progress_bars(wanted: bool = True) -> Iterator["Progress"]:
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
     )
-    console = Console(stderr=True)
-    with progress.Progress(
-        *columns, console=console, transient=True, redirect_stdout=False
-    ) as bars:
-        tasks: dict[str, progress.TaskID] = {}
+    # No thread of its own draws the bars, as a process with threads cannot fork.
+    bars = progress.Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, progress.TaskID] = {}
+    drawn = 0.0
 
-        def advance(stage: str, count: int, total: int | None = None) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage, total=total)
-            bars.update(tasks[stage], advance=count, total=total)
+    def advance(stage: str, count: int, total: int | None = None) -> None:
+        nonlocal drawn
+        if stage not in tasks:
+            tasks[stage] = bars.add_task(stage, total=total)
+        bars.update(tasks[stage], advance=count, total=total)
+        if time.monotonic() - drawn > 0.1:
+            bars.refresh()
+            drawn = time.monotonic()
 
+    with bars:
         yield advance
 
 

@@ -15,6 +15,9 @@ from es_dedup.methods.base import Method, Verdict
 from es_dedup.stores.base import Store
 from es_dedup.stores.memory import MemoryStore
 
+# For each document: its verdicts, by keeper and by the hash of its common keys at the time.
+Verdicts = dict[int, dict[tuple[Keeper, int], Verdict]]
+
 
 class Decision(NamedTuple):
     """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
@@ -32,9 +35,11 @@ class Contest:
         store: Store | None,
     ) -> None:
         self.decisions: dict[int, Decision] = {}
-        self._method, self._batch, self._counters, self._store = method, batch, counters, store
+        self.method, self._batch, self._counters, self._store = method, batch, counters, store
         self._turns = batch.turns()
         self._stored: dict[str, Document | None] = {}
+        self.rehearsed: Verdicts = {}
+        self._noted: Verdicts | None = None
         self._kept: set[int] = set()  # suspects that are keepers
         self._common_when_removed: dict[int, int] = {}  # for each duplicate
 
@@ -48,23 +53,16 @@ class Contest:
         in_turn: list[int] = positions[np.argsort(self._turns[positions])].tolist()
         return in_turn
 
-    def forecast(self, suspects: Sequence[int]) -> dict[int, list[Keeper]]:
-        """The candidates known before any verdict. Stored ones are fetched here, all at once."""
-        forecast = {}
-        for position in suspects:
-            proposed = [
-                islice(self._earlier(position, counter), counter.retrieval.candidates)
-                for counter in self._counters.values()
-            ]
-            if keepers := list(chain.from_iterable(proposed)):
-                forecast[position] = keepers
-        self._fetch(stored_ids(list(chain.from_iterable(forecast.values()))))
-        return forecast
+    def fetch_candidates(self, suspects: Sequence[int]) -> None:
+        """Fetch at one go the stored candidates that are known before any verdict."""
+        if self._store:
+            self._fetch(stored_ids([k for position in suspects for k in self._forecast(position)]))
 
-    def to_analyse(self, chunk: list[int], forecast: Mapping[int, list[Keeper]]) -> list[Document]:
+    def to_analyse(self, chunk: list[int]) -> list[Document]:
+        """The documents that judging these suspects is likely to read."""
         wanted: dict[Keeper, Document] = {}
-        for position in chunk:
-            keepers = forecast.get(position, [])
+        for position in (position for position in chunk if position not in self.rehearsed):
+            keepers = self._forecast(position)
             if not keepers and not any(c.likely_judged[position] for c in self._counters.values()):
                 continue
             document = self._batch.documents[position]
@@ -75,14 +73,27 @@ class Contest:
                 wanted |= others
         return list(wanted.values())
 
+    def start_rehearsal(self) -> None:
+        self._noted = {}
+
+    def take_verdicts(self) -> Verdicts:
+        """The verdicts of a rehearsal since the last call."""
+        noted, self._noted = self._noted, {}
+        return noted or {}
+
     def decide(self, position: int) -> None:
         document = self._batch.documents[position]
         common = common_keys(self._counters, position)
+        known = self.rehearsed.pop(position, {})
+        if self._noted is not None:
+            self._noted[position] = known
         best: tuple[Any, ...] | None = None
         candidates = {other: keeper for keeper, other in self._candidates(position, document)}
-        for other in self._method.shortlist(document, list(candidates)) if candidates else ():
+        for other in self.method.shortlist(document, list(candidates)) if candidates else ():
             keeper = candidates[other]
-            verdict = self._method.judge(document, other, common)
+            pair = keeper, hash(frozenset(common))
+            verdict = known.get(pair) or self.method.judge(document, other, common)
+            known[pair] = verdict
             merit = (verdict.duplicate, verdict.variant, verdict.score, other.rank, -other.arrival)
             if best is None or merit > best:
                 best = merit
@@ -134,7 +145,7 @@ class Contest:
             return True
         keeper = self.decisions[position].keeper
         other = self._batch.documents[keeper] if isinstance(keeper, int) else keeper
-        verdict = self._method.judge(self._batch.documents[position], other, common)
+        verdict = self.method.judge(self._batch.documents[position], other, common)
         self._common_when_removed[position] = len(common)
         self.decisions[position] = Decision(keeper, verdict)
         return verdict.duplicate
@@ -153,6 +164,13 @@ class Contest:
                 if name not in judged:
                     judged.add(name)
                     yield keeper, other
+
+    def _forecast(self, position: int) -> list[Keeper]:
+        return [
+            keeper
+            for counter in self._counters.values()
+            for keeper in islice(self._earlier(position, counter), counter.retrieval.candidates)
+        ]
 
     def _earlier(self, position: int, counter: KeyCounter) -> Iterator[Keeper]:
         """Proposals, without the keepers of the batch whose turn comes later."""

@@ -1,12 +1,15 @@
 """The one engine: it signs documents with any method and decides keepers against either store."""
 
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Iterator, Set
+from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
 from es_dedup.candidates import KeyCounter, stored_ids
-from es_dedup.contest import Contest, Decision, common_keys
+from es_dedup.contest import Contest, Decision, Verdicts, common_keys
 from es_dedup.documents import Document
+from es_dedup.forking import can_fork, in_fork
 from es_dedup.keys import KeyField
 from es_dedup.methods.base import Method, Signed
 from es_dedup.parallel import batched, default_workers, map_ahead
@@ -16,6 +19,7 @@ from es_dedup.stores.memory import MemoryStore
 
 _SIGN_DOCUMENTS, _SIGN_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
 _PREPARE_DOCUMENTS = 48
+_FORK_DOCUMENTS = 300  # fewer suspects are not worth a process
 
 
 class Lookup(NamedTuple):
@@ -58,16 +62,13 @@ class Engine:
             return {}
         contest = Contest(self.method, batch, self._counters(batch, store, hidden), store)
         suspects = contest.suspects()
-        forecast = contest.forecast(suspects)
-
-        def prepare(chunk: list[int]) -> list[int]:
-            self.method.prepare(contest.to_analyse(chunk, forecast))
-            return chunk
-
-        chunks = batched(suspects, _PREPARE_DOCUMENTS)
-        for chunk in map_ahead(prepare, chunks, max(self.workers - 1, 1)):
-            for position in chunk:
-                contest.decide(position)
+        may_fork = self.method.forkable and store is None and can_fork()
+        shares = min(self.workers, len(suspects) // _FORK_DOCUMENTS) if may_fork else 0
+        if shares > 1:
+            decided = _in_processes(contest, suspects, shares)
+        else:
+            decided = _in_turn(contest, suspects, max(self.workers - 1, 1))
+        for chunk in decided:
             self._progress("Comparing", len(chunk), len(suspects))
         contest.reconsider()
         return contest.decisions
@@ -110,3 +111,41 @@ class Engine:
             field: KeyCounter(batch, field, retrieval, store, hidden)
             for field, retrieval in self.method.retrieval.items()
         }
+
+
+def _in_turn(contest: Contest, suspects: list[int], helpers: int = 0) -> Iterator[list[int]]:
+    """Decide the suspects a chunk at a time, while `helpers` threads analyse the next chunks."""
+    contest.fetch_candidates(suspects)
+    chunks = batched(suspects, _PREPARE_DOCUMENTS)
+    plans = ((chunk, contest.to_analyse(chunk)) for chunk in chunks)
+
+    def prepare(plan: tuple[list[int], list[Document]]) -> list[int]:
+        contest.method.prepare(plan[1])
+        return plan[0]
+
+    for chunk in map_ahead(prepare, plans, helpers) if helpers else map(prepare, plans):
+        for position in chunk:
+            contest.decide(position)
+        yield chunk
+
+
+def _in_processes(contest: Contest, suspects: list[int], shares: int) -> Iterator[list[int]]:
+    """Other processes rehearse the later shares of the suspects, not knowing how the earlier end.
+
+    This one then decides them all in turn, and judges only the pairs that no rehearsal has met.
+    The result is the same as in one process.
+    """
+    size = -(-len(suspects) // shares)
+    own, *others = batched(suspects, size)
+
+    def rehearse(share: list[int]) -> Iterator[Verdicts]:
+        contest.start_rehearsal()
+        return (contest.take_verdicts() for _ in _in_turn(contest, share))
+
+    with ExitStack() as stack:
+        rehearsals = [stack.enter_context(in_fork(partial(rehearse, share))) for share in others]
+        yield from _in_turn(contest, own)
+        for share, collect in zip(others, rehearsals, strict=True):
+            for verdicts in collect():
+                contest.rehearsed.update(verdicts)
+            yield from _in_turn(contest, share)

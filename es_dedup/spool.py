@@ -1,8 +1,8 @@
 """A list that moves to a temporary file once it is large, so that memory stays bounded."""
 
+import mmap
 import pickle
 import tempfile
-import threading
 import weakref
 from array import array
 from collections.abc import Sequence
@@ -21,7 +21,6 @@ class Spool(Sequence[T]):
         self._held: list[T] = []
         self._file: IO[bytes] | None = None
         self._offsets = array("q", [0])
-        self._lock = threading.Lock()
 
     def append(self, item: T, characters: int) -> None:
         self._budget -= characters + _ITEM_WEIGHT
@@ -29,13 +28,15 @@ class Spool(Sequence[T]):
             self._held.append(item)
             return
         data = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
-        with self._lock:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            self._file.seek(self._offsets[-1])
-            self._file.write(data)
-            self._offsets.append(self._offsets[-1] + len(data))
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(buffering=1 << 20)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        self._file.write(data)
+        self._offsets.append(self._offsets[-1] + len(data))
+
+    def flush(self) -> None:
+        if self._file:
+            self._file.flush()
 
     def view(self) -> Sequence[T]:
         """The items: a plain list, unless some are on disk."""
@@ -56,6 +57,10 @@ class Spool(Sequence[T]):
             return self._held[chosen]
         spilled = chosen - len(self._held)
         start, end = self._offsets[spilled : spilled + 2]
-        with self._lock:
-            self._file.seek(start)
-            return pickle.loads(self._file.read(end - start))
+        self.flush()
+        # A mapping has no position that threads or forked processes could move under each other.
+        base = start - start % mmap.ALLOCATIONGRANULARITY
+        with mmap.mmap(
+            self._file.fileno(), end - base, access=mmap.ACCESS_READ, offset=base
+        ) as page:
+            return pickle.loads(page[start - base :])

@@ -54,6 +54,7 @@ class Method(ABC, Generic[OptionsT]):
     default_threshold: ClassVar[float] = 0.8
     default_keep: ClassVar[str] = "first"
     passes: ClassVar[tuple[str, ...]] = ()  # reasons in order, where the summary is a funnel
+    forkable: ClassVar[bool] = False  # `judge` works in a forked process, and its verdicts pickle
     batch_size: ClassVar[int] = 5000  # documents that an index takes at a time
     retrieval: Mapping[KeyField, Retrieval]
 

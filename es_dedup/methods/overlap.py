@@ -24,6 +24,7 @@ class OverlapOptions(Options):
 
 class Overlap(Method[OverlapOptions]):
     options_type = OverlapOptions
+    forkable = True
     retrieval = {"signatures": containment.RETRIEVAL}  # noqa: RUF012
 
     def __init__(self, threshold: float, options: OverlapOptions) -> None:

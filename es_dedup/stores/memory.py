@@ -48,6 +48,7 @@ class MemoryStore:
             self._parts.setdefault(field, []).append(part)
         for document in documents:
             self.documents.append(document, len(document.text) + len(document.payload))
+        self.documents.flush()  # a fork must find nothing left to write
         self.labels += [document.label for document in documents]
         self._ranks.extend([document.rank for document in documents])
         self._arrivals.extend([document.arrival for document in documents])
