@@ -118,7 +118,7 @@ def evaluate(
     intake = Intake(settings, method)
     for arrival, document in enumerate(intake.numbered(_documents(labelled), distinct_ids=False)):
         document.arrival = arrival
-    intake.require_rank()
+    intake.require_named()
 
     methods = {each: method.at(each) for each in sorted({*tried, method.threshold})}
     removed: dict[float, list[bool]] = {threshold: [] for threshold in methods}
@@ -129,7 +129,8 @@ def evaluate(
             decisions = Engine(each, 1).decide(batch)
             gone = {at // 2 for at, (_, verdict) in decisions.items() if verdict.duplicate}
             removed[threshold] += [number in gone for number in range(len(chunk))]
-        empty += batch.is_empty().reshape(-1, 2).any(axis=1).tolist()
+        is_empty = batch.is_empty()
+        empty += (is_empty[::2] | is_empty[1::2]).tolist()
         progress("Evaluating", len(chunk), len(labelled))
 
     labels = np.array([pair.duplicate for pair in labelled])
@@ -205,6 +206,8 @@ def _recommend(
     # Of equally good ones, the middle one is farthest from the mistakes on either side.
     chosen = current if current in best else best[len(best) // 2]
     advice = f"Recommended threshold: {chosen.threshold:g}, {weighing}."
+    if chosen.found < chosen.missed:
+        advice += " It misses most of the duplicates, so another method may suit these pairs."
     if (fewest := min(duplicates, distinct)) < _FEW_PAIRS:
         advice += f" This is rough: one of the labels has only {fewest} pair{'s' * (fewest > 1)}."
     return chosen, advice

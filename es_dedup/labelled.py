@@ -76,7 +76,7 @@ def labelled_pairs(
             raise InputError(
                 f"{origin}: no column {columns.get(missing[0], missing[0])!r}. Pairs need a, b and "
                 f"label, and this one has: {', '.join(map(str, list(row.record)[:20]))}. "
-                f"Name the column in --{missing[0]}-field"
+                f"Name the column in --{missing[0]}-field; a table needs a header row"
             )
         first, second = (_document(values, side, row, nested) for side in _SIDES)
         name = origin if values.get("id") in (None, "") else str(values["id"])

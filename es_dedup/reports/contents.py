@@ -31,6 +31,7 @@ MOST_SPARED = 10_000  # variants, and as many pairs that another rule kept
 MOST_MARKED = 15_000  # further pairs show how their texts open
 CHARACTERS = 5_000_000  # shared out among the marked texts
 _CLOSEST_CHARACTERS, _TITLE_CHARACTERS, _OPENING_CHARACTERS = 5000, 200, 40
+_TEXT_CHARACTERS = 100_000  # more would be slow to draw
 _BINS = 20
 _KEPT_IN_A_BIN = 20  # beyond the closest, to show what a lower threshold would remove
 
@@ -158,9 +159,10 @@ class _Rows:
         is_marked = self._to_mark > 0
         if is_marked:
             # What short texts leave of their share goes to later ones.
-            most = max(self._room // (2 * self._to_mark), _CLOSEST_CHARACTERS * is_closest)
+            share = min(self._room // (2 * self._to_mark), _TEXT_CHARACTERS)
+            most = max(share, _CLOSEST_CHARACTERS if is_closest else _OPENING_CHARACTERS)
             texts = [
-                (abridged(title, _TITLE_CHARACTERS), abridged(body, max(most, _OPENING_CHARACTERS)))
+                (abridged(title, _TITLE_CHARACTERS), abridged(body, most))
                 for title, body in marked_pair(pair)
             ]
             self._room -= sum(len(piece.text) for _, body in texts for piece in body)

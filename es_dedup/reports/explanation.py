@@ -54,6 +54,7 @@ _MEANINGS = {
     "names": "The same template, about someone or something else.",
     "longer": "This text adds too much to be a rewrite.",
     "column": "The title is a column's name, and the words are new.",
+    "titles_differ": "The titles differ, and the texts say too little to outweigh that.",
     "other_class": "A copy, but in another class.",
     "no_candidate": "The texts share too few keys to be compared.",
 }

@@ -93,9 +93,14 @@ function showFunnel() {
   all.forEach((count, stage) => total.cells[stage + 1].style.setProperty("--share", `${(94 * count) / all[0]}%`));
   const table = $("funnel").querySelector("table");
   table.append(row("th", ["Class", "Read", ...data.passes.map((name) => `After ${spoken(name)}`)]), total);
-  for (const [label, counts] of data.funnel.length > 1 ? data.funnel : []) {
-    table.append(row("td", [label || "(none)", ...counts.map(number)]));
-  }
+  const showClasses = () => {
+    more.remove();
+    for (const [label, counts] of data.funnel) table.append(row("td", [label || "(none)", ...counts.map(number)]));
+  };
+  const more = button("more", `Show ${number(data.funnel.length)} classes`, showClasses);
+  if (data.funnel.length > 4) table.after(more);
+  else if (data.funnel.length > 1) showClasses();
+  $("lenient").hidden = false;
   $("funnel").hidden = false;
 }
 

@@ -188,10 +188,10 @@ class _Pairing:
         anchors = sorted(run for size in _SEEDS for run in self._long_runs(size))
         in_order = _heaviest_chain(anchors)
         runs = [(run, _SHARED if run in in_order else _MOVED) for run in anchors]
-        beside = [(self._after(i + size, j + size), kind) for (i, j, size), kind in runs]
-        beside += [(self._before(i, j), kind) for (i, j, _), kind in runs]
-        beside += [(self._after(0, 0), _SHARED), (self._before(len(a), len(b)), _SHARED)]
-        return runs + [(run, kind) for found, kind in beside for run in found]
+        for run, kind in sorted(runs, key=lambda each: each[1]):  # those in order choose first
+            beside = self._before(run.a, run.b) + self._after(run.a + run.size, run.b + run.size)
+            runs += [(each, kind) for each in beside]
+        return runs + [(run, _SHARED) for run in self._after(0, 0) + self._before(len(a), len(b))]
 
     def _long_runs(self, size: int) -> Iterator[_Run]:
         a, b = self._a, self._b
