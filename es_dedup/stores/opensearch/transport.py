@@ -34,7 +34,7 @@ _LOST_SHARD = re.compile(
 _DISK_FULL = re.compile("flood-stage watermark|No space left on device")
 _NOBODY_THERE = re.compile("refused|resolve|connect timeout|unreachable|no route", re.IGNORECASE)
 # An item of `_mget` has no status, and most of its causes pass.
-_LASTING = ("security_exception", "index_closed_exception", "routing_missing_exception")
+_LASTING = re.compile("security|index_closed|routing_missing|illegal_argument")
 
 _sending = ContextVar("sending", default=False)
 
@@ -111,10 +111,11 @@ class Transport:
             _require_all(found, some)
             for item in found:
                 if error := item.get("error"):
-                    status = 400 if error.get("type") in _LASTING else 503
+                    status = 400 if _LASTING.match(error.get("type", "")) else 503
                     raise self._item_error(item["_id"], error, status)
             return [item for item in found if item["found"]]
 
+        ids = list(filter(None, ids))  # to the server an empty id is an error
         return self.in_parts(lambda some: self._retrying(lambda: attempt(some)), ids, 2500)
 
     def bulk(
