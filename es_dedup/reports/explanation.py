@@ -43,6 +43,7 @@ _MEANINGS = {
     "dissimilar": "Too much differs.",
     "numbers": "A number differs.",
     "picture": "A picture differs.",
+    "missing_picture": "The question refers to a picture that is not in the record.",
     "options": "The options differ.",
     "formula": "A formula differs.",
     "case": "Letter case differs.",
