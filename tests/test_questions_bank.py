@@ -183,7 +183,7 @@ def test_keys_are_pinned():
         "Tom has twenty-one apples and eats one third of them. How many apples are left for Amy?",
         "下列关于唐朝科举制度的说法中，不正确的是（ ）A. 始于隋朝 B. 分科考试 C. 只重门第 D. 打破垄断",
     ]
-    assert hashlib.sha256(repr(signed(texts)).encode()).hexdigest()[:16] == "GOLDEN"
+    assert hashlib.sha256(repr(signed(texts)).encode()).hexdigest()[:16] == "a0309c68dfc72dda"
 
 
 def test_the_idf_is_that_of_jiebas_table():

@@ -28,6 +28,7 @@ _KEYS_VERSION = 1  # raise it when a change to the code moves the golden keys
 _PAYLOAD = struct.Struct("<3Q")  # a `Signature`
 _DUPLICATE = frozenset(["exact", "same_numbers", *HARMLESS])
 _FEW_EDITS = 25  # a short question may be respelled from end to end: 三加五等于几, 3+5=?
+_VARIANTS_JUDGED = 3
 _MOST_SHOWN = 50  # differences
 
 
@@ -105,7 +106,10 @@ class Questions(Method[QuestionOptions]):
             other_digest, other_numbers, other = _PAYLOAD.unpack(keeper.payload)
             return other_digest != digest, other_numbers != numbers, hamming(simhash, other)
 
-        return sorted(keepers, key=distance)[: self.options.nearest]
+        ranked = sorted((distance(keeper), number) for number, keeper in enumerate(keepers))
+        # Those with other numbers are variants at best, of which only one is reported.
+        most = sum(not other_numbers for (_, other_numbers, _), _ in ranked) + _VARIANTS_JUDGED
+        return [keepers[number] for _, number in ranked[: min(most, self.options.nearest)]]
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         reason, score = "exact", 1.0
@@ -129,7 +133,7 @@ class Questions(Method[QuestionOptions]):
             return "dissimilar", score
 
         judge = self._judge(document, keeper)
-        if judge.strictness == "mathematics" and judge.has_other_numbers():
+        if judge.strictness == "mathematics" and _has_other_figures(question, other):
             return "numbers", score  # the commonest case needs no diff
         is_published = self.options.mathematics_rule == "numbers"
         if is_published and judge.strictness == "mathematics" and judge.same_numbers():
@@ -204,6 +208,10 @@ class _Details(Mapping[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (self._values,)
+
+
+def _has_other_figures(question: Question, keeper: Question) -> bool:
+    return question.figures != keeper.figures and len(question.figures) == len(keeper.figures)
 
 
 def _text_at(document: Document, path: str) -> str:

@@ -5,12 +5,15 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any
 
 from es_dedup.documents import Document, value_at
 from es_dedup.errors import InputError
-from es_dedup.methods.questions.cleaning import BEFORE_OPTION, OPTION
+from es_dedup.methods.questions.cleaning import BEFORE_OPTION, OPTION, PICTURE
+from es_dedup.text.numerals import numbers
 
 BLANK = "＿"
 LABELS = "ABCDEFGH"
@@ -27,6 +30,7 @@ _FRACTION_IN_BRACKETS = re.compile(
     rf"(?:\(({_TERM}/{_TERM})\)|({_TERM}/{_TERM}))\)(?![0-9(^!/√α-ω]|[A-Za-z](?![a-z]))"
 )
 _DOUBLE_BRACKETS = re.compile(r"\((?<![0-9].)(\([^()]{1,60}\))\)")
+_NO_FIGURE = re.compile(f"{PICTURE}[0-9]+|m\\^[23]")
 _NEGATIVE = re.compile("负(?=[0-9一二三四五六七八九十])")
 _DOT_PRODUCT = re.compile(r"·(?<=[0-9].)(?=[0-9])")  # between vectors it is another product
 
@@ -40,7 +44,8 @@ _CITES_PLACES = re.compile(
 )
 
 
-class Question(NamedTuple):
+@dataclass(frozen=True)
+class Question:
     stem: str
     options: tuple[str, ...]
 
@@ -51,7 +56,12 @@ class Question(NamedTuple):
             return cls(stem, _without_labels(options))
         return _split_inline(stem) or cls(stem, ())
 
-    @property
+    @cached_property
+    def figures(self) -> list[str]:
+        """The values in the stem, quickly: without 一, which may be an article, and pictures."""
+        return [value for value in numbers(_NO_FIGURE.sub(" ", self.stem)) if value != "1"]
+
+    @cached_property
     def whole(self) -> str:
         """With the options inline."""
         return self.stem + "".join(

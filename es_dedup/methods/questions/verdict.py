@@ -56,12 +56,6 @@ class Judge(NamedTuple):
             return []
         return list(chain.from_iterable(self._by_part()))
 
-    def has_other_numbers(self) -> bool:
-        """Do the stems have equally many numbers, and not the same ones?"""
-        read = self._vocabulary().read
-        own, other = read(self.question.stem).numbers, read(self.keeper.stem).numbers
-        return own != other and len(own) == len(other)
-
     def same_numbers(self) -> bool:
         """The patent's whole test for mathematics."""
         words = self._vocabulary()
@@ -73,20 +67,22 @@ class Judge(NamedTuple):
 
     def answers_differ(self, answer: str, other: str) -> bool:
         """Compares cleaned answers. A letter stands for the text of its option."""
-        words = self.vocabulary(self.strictness)
-        renamed = {d.text: d.keeper for d in self.differences() if d.rule == "renamed"}
+        words, renaming = self._vocabulary(), Renaming(self.question, self.keeper)
 
-        def meanings(text: str, options: tuple[str, ...]) -> set[tuple[str, ...]]:
-            chosen = [LABELS.find(letter) for letter in text if letter in LABELS]
-            texts = [_TRUTH.get(text, text)]
+        def texts(text: str, options: tuple[str, ...]) -> list[str]:
+            chosen = {LABELS.find(letter) for letter in text if letter in LABELS}
             if _CHOICE.fullmatch(text) and max(chosen) < len(options):
-                texts = [options[number] or LABELS[number] for number in chosen]
-            readings = [words.read(Question.of(each).whole) for each in texts]
-            return {tuple(renamed.get(m, m) for m in each.meanings) for each in readings}
+                return [options[number] or LABELS[number] for number in chosen]
+            return [Question.of(_TRUTH.get(text, text)).whole]
+
+        def agree(text: str, other: str) -> bool:
+            is_near = Levenshtein.distance(text, other, score_cutoff=MOST_EDITS) <= MOST_EDITS
+            return is_near and all(d.harmless for d in _compare(words, text, other, renaming))
 
         # Inline options may have been found in only one of the two.
         options, others = self.question.options, self.keeper.options
-        return meanings(answer, options or others) != meanings(other, others or options)
+        own, theirs = texts(answer, options or others), texts(other, others or options)
+        return len(own) != len(theirs) or not all(any(agree(a, b) for b in theirs) for a in own)
 
     def _by_part(self) -> Iterator[list[Difference]]:
         question, keeper = self.question, self.keeper
