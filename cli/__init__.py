@@ -1,10 +1,12 @@
 """The command line. Each command is a thin call to the library, imported only when it runs."""
 
+import _thread
 import gc
 import os
 import signal
+import socket
 import sys
-import threading
+import time
 
 from es_dedup.errors import DedupError
 
@@ -16,8 +18,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Documents hold no cycles, and the collector would walk them all again and again.
     gc.set_threshold(200_000, 20, 50)
-    signal.signal(signal.SIGINT, _interrupt)
-    signal.signal(signal.SIGTERM, _interrupt)
+    _stop_on_signals()
     from .commands import app
 
     try:
@@ -36,9 +37,22 @@ def _fail(message: str) -> None:
     sys.exit(f"Error: {printable(message)}")
 
 
-def _interrupt(number: int, _: object) -> None:
+def _stop_on_signals() -> None:
     """Unwind, but do not wait long for a thread that is held up by a server or a pipe."""
-    deadline = threading.Timer(_GRACE_SECONDS, os._exit, [128 + number])
-    deadline.daemon = True
-    deadline.start()
-    raise KeyboardInterrupt
+    # No handler runs while the main thread is in a long call, but Python writes here at once.
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.set_wakeup_fd(told.detach())
+
+    def watch() -> None:
+        while (number := heard.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
+            pass
+        time.sleep(_GRACE_SECONDS)
+        os._exit(128 + number)
+
+    # It holds no lock, so `can_fork` need not count it. A fork's signals are its own.
+    _thread.start_new_thread(watch, ())
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
