@@ -270,23 +270,28 @@ class Killing:
 
 
 @pytest.mark.parametrize(
-    ("second_run", "every_write"),
+    ("second_run", "part"),
     [
-        (True, False),
-        pytest.param(False, True, marks=pytest.mark.slow),
-        pytest.param(True, True, marks=pytest.mark.slow),
+        (True, None),
+        *(
+            pytest.param(again, n, marks=pytest.mark.slow)
+            for again in (False, True)
+            for n in range(3)
+        ),
     ],
 )
 def test_killed_and_run_again_it_ends_the_same(
-    client, url, index_name, monkeypatch, second_run, every_write
+    client, url, index_name, monkeypatch, second_run, part
 ):
+    """The three parts together kill it after each of its writes."""
     monkeypatch.setattr(lease, "EXPIRY", 0.1)  # how long the dead process's lease is waited for
     monkeypatch.setattr(Overlap, "batch_size", 4)
     monkeypatch.setattr(tables, "READ_BATCH", 8)
     whole = Killing(client, url, index_name, second_run)
     writes = whole.run()
     expected = whole.end()
-    for moment in range(1, writes + 1) if every_write else [writes // 2]:
+    for moment in [writes // 2] if part is None else range(1 + part, writes + 1, 3):
         killed = Killing(client, url, f"{index_name}-{moment}", second_run)
         killed.run(kill_after=moment)
-        assert killed.end() == expected, moment
+        assert killed.end() == expected, f"killed after write {moment} of {writes}"
+        client.indices.delete(index=f"{killed.source.name},{killed.index.name}")
