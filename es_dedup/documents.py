@@ -1,6 +1,6 @@
 """The one document type that flows through readers, methods, stores and writers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -104,6 +104,15 @@ def value_at(record: Any, path: str, default: Any = None) -> Any:
         found = [value_at(record, part, _ABSENT) for part in path.split(",")]
         return [value for value in found if value is not _ABSENT] or default
     return default
+
+
+def leaves(value: Any) -> Iterator[str]:
+    """Every plain value inside a value, as text."""
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves(item)
+    elif value is not None and value == value:
+        yield str(value)
 
 
 def has_field(record: Record, path: str) -> bool:

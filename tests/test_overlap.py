@@ -137,6 +137,7 @@ STORY = article("story", paragraphs=1)
         (f"{STORY}甲队得分12，乙队得分15。", f"{STORY}甲队得分15，乙队得分12。", "figures"),
         (f"{STORY}董事会同意这项收购。", f"{STORY}董事会不同意这项收购。", "negation"),
         (STORY, STORY[:20], "few_words"),
+        ('如图，求面积。<img src="1.png">', '如图，求面积。<img src="2.png">', "picture"),
         (
             {"title": "大桥通车", "text": "我要评论"},
             {"title": "春茶上市", "text": "我要评论"},
@@ -172,3 +173,7 @@ def test_short_excerpts_are_found(removed):
         {"id": f"x{n}", "text": record["text"][40:105]} for n, record in enumerate(originals)
     ]
     assert removed(originals + excerpts) == {f"x{n}": f"a{n}" for n in range(300)}
+
+
+def test_a_character_is_not_the_stop_word_that_has_its_bytes():
+    assert compare("他敢面对质疑", "他面对质疑").score == 0

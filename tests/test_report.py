@@ -164,7 +164,7 @@ def test_variants_show_their_options_and_the_rule(show):
     ]
     variant = show(deduplicate(records, method="questions")).locator("#variants .pair")
     assert (texts(variant, "del"), texts(variant, "ins")) == (["12"], ["13"])
-    assert texts(variant, ".text")[0].endswith("A. 60\nB. 65")
+    assert texts(variant, ".text")[0].replace("\u2063", "").endswith("？\n60\n65")
     assert texts(variant, "dt") == ["numbers"]
     assert texts(variant, "dd")[0].startswith("12 → 13")
 

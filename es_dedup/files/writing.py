@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from es_dedup.documents import Document, Record, Rejected, value_at
+from es_dedup.documents import Document, Record, Rejected
 from es_dedup.errors import InputError
 from es_dedup.files import delimited, grid, json_files, parquet, texts, workbook
 from es_dedup.files.atomic import atomic_output, is_stream
@@ -116,11 +116,9 @@ def _pair_row(pair: Pair) -> Record:
 
 
 def _compared_text(document: Document) -> str:
-    """Its text and options; for a record that only has a title or sections, those."""
+    """Its text; for a record that has none, such as a bare title, its other strings."""
     if document.text.strip():
-        options = value_at(document.record, document.fields.options)
-        items = options if isinstance(options, list) else [options]
-        return "\n".join(filter(None, map(grid.cell_text, [document.text, *items])))
+        return document.text
     values = (value for name, value in document.record.items() if name != document.fields.id)
     return "\n".join(value for value in values if isinstance(value, str))
 

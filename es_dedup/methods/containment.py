@@ -81,7 +81,7 @@ class Containment:
     def __init__(self, segmenter: Segmenter, slice_words: int) -> None:
         self.segmenter = segmenter
         self.slice_words = slice_words
-        self._stop_words = distinct(_hashes(list(segmenter.stop_words)))
+        self._stop_words = distinct(_hashes_and_lengths(list(segmenter.stop_words))[0])
         self._cache: TextCache[Sliced] = TextCache(self._slice_all)
         self.titles: TextCache[str] = TextCache(lambda titles: normalise(titles).texts())
 
@@ -113,9 +113,9 @@ class Containment:
         normalised = normalise(given)
         texts = normalised.texts()
         pieces = list(chain.from_iterable(map(self.segmenter.cut, texts)))
-        hashes = _hashes(pieces)
+        hashes, lengths = _hashes_and_lengths(pieces)
         is_feature = ~held(hashes, self._stop_words)
-        offsets = starts_of(np.fromiter(map(len, pieces), np.int64, len(pieces)))[:-1][is_feature]
+        offsets = starts_of(lengths)[:-1][is_feature]
         slices = words = hashes[is_feature]
         for step in range(1, self.slice_words):
             slices = slices[:-1] * _STRIDE + words[step:]
@@ -172,6 +172,8 @@ def runs(flags: Flags) -> list[tuple[int, int]]:
     return [found.span() for found in _RUN.finditer(flags.tobytes())]
 
 
-def _hashes(words: list[str]) -> Hashes:
-    # Python's hash differs between runs, but these hashes never leave the process.
-    return np.fromiter(map(hash, words), np.int64, len(words)).view(np.uint64)
+def _hashes_and_lengths(words: list[str]) -> tuple[Hashes, Ints]:
+    """Python's hash differs between runs, but these never leave the process."""
+    hashes, lengths = (np.fromiter(map(each, words), np.int64, len(words)) for each in (hash, len))
+    # It hashes a string's bytes, which are the same for 敢 and "be".
+    return (hashes + lengths).view(np.uint64), lengths

@@ -14,6 +14,8 @@ _OPENING_WORDS = 5
 _SHORT_SLICES, _LONG_SLICES = 120, 250
 _PLACEHOLDER_CHARACTERS = 30
 _NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
+_CAPTION_CHARACTERS = 64  # under a picture, so short a text is not the content
+_PICTURE = re.compile(r"""<img\s[^<>]*?\bsrc\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
 _NEGATION_CHARACTERS = 5000  # one negation does not make a longer text another document
 
@@ -25,9 +27,13 @@ class Objection(NamedTuple):
 
 def objection(containment: Containment, measure: Measure, threshold: float) -> Objection | None:
     """Why a text whose score passes `threshold` is no copy all the same, if there is a reason."""
+    own, other = measure.own, measure.other
+    if len(own.text) < _CAPTION_CHARACTERS:
+        pictures, other_pictures = (set(_PICTURE.findall(side.given)) for side in (own, other))
+        if pictures and other_pictures and not pictures <= other_pictures:
+            return Objection("picture", {})
     if measure.equal:
         return None
-    own, other = measure.own, measure.other
     if len(own.distinct) < FEW_SLICES and not exceeds(measure.contains, threshold):
         return Objection("few_words", {})
     edits = len(runs(~measure.shared))

@@ -1,6 +1,6 @@
 """The default method: a document is a duplicate when one keeper holds most of its slices."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Sequence, Set
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,7 +36,7 @@ class Overlap(Method[OverlapOptions]):
         return dict(containment.KEY_SETTINGS)
 
     def sign(self, documents: Sequence[Document]) -> Signed:
-        texts = normalise([_compared_text(document) for document in documents])
+        texts = normalise([document.text for document in documents])
         # Many titles can share one short text, whose keys are then common. These keys are not.
         short = np.flatnonzero(texts.lengths < _SHORT_CHARACTERS)
         titles = [_title(documents[position]) for position in short]
@@ -46,11 +46,11 @@ class Overlap(Method[OverlapOptions]):
         return {"signatures": containment.sign(texts, self.threshold, salts)}
 
     def prepare(self, documents: Sequence[Document]) -> None:
-        self._containment.prepare(map(_compared_text, documents))
+        self._containment.prepare(document.text for document in documents)
         self._containment.titles.fill(map(_title, documents))
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
-        text, other = _compared_text(document), _compared_text(keeper)
+        text, other = document.text, keeper.text
         title, other_title = _title(document), _title(keeper)
         if text == other and title == other_title:
             return _EQUAL
@@ -102,14 +102,3 @@ def _shortfall(
 def _title(document: Document) -> str:
     title = value_at(document.record, document.fields.title)
     return title if isinstance(title, str) else ""
-
-
-def _compared_text(document: Document) -> str:
-    """The text, and a question's options: one stem with other options is another question."""
-    options = value_at(document.record, document.fields.options)
-    if not options:
-        return document.text
-    if isinstance(options, Mapping):
-        options = list(options.values())
-    listed = options if isinstance(options, list | tuple) else [options]
-    return "\n".join([document.text, *(str(option) for option in listed if option is not None)])

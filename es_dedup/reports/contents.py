@@ -14,7 +14,6 @@ from es_dedup.documents import Document
 from es_dedup.reports.explanation import (
     Piece,
     abridged,
-    body_of,
     marked_pair,
     meaning,
     notes,
@@ -168,7 +167,7 @@ class _Rows:
             self._room -= sum(len(piece.text) for _, body in texts for piece in body)
             self._to_mark -= 1
         else:
-            texts = [(_opening(title_of(each)), _opening(body_of(each))) for each in documents]
+            texts = [(_opening(title_of(each)), _opening(each.text)) for each in documents]
             self.unmarked += 1
         sides = [
             (document.id, _origin(document), self._number(title), self._number(body))

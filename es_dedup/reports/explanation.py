@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from es_dedup.documents import Document, value_at
+from es_dedup.documents import Document, leaves, value_at
 from es_dedup.encoding import encode
 from es_dedup.methods.base import Verdict
 from es_dedup.results import Pair
@@ -72,18 +72,13 @@ class Piece(NamedTuple):
 
 
 def title_of(document: Document) -> str:
-    return "\n".join(_lines(value_at(document.record, document.fields.title)))
-
-
-def body_of(document: Document) -> str:
-    """Its text, and then its options, one a line."""
-    return "\n".join([document.text, *_lines(value_at(document.record, document.fields.options))])
+    return "\n".join(leaves(value_at(document.record, document.fields.title)))
 
 
 def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked]]:
     """The title and body of the keeper, and then those of the document."""
     titles = mark_differences(title_of(pair.keeper), title_of(pair.document))
-    bodies = mark_differences(body_of(pair.keeper), body_of(pair.document))
+    bodies = mark_differences(pair.keeper.text, pair.document.text)
     return (titles[0], bodies[0]), (titles[1], bodies[1])
 
 
@@ -144,15 +139,6 @@ def abridged(marked: Marked, most: int) -> list[Piece]:
 
 def _omitted(count: int, kind: str) -> Piece:
     return Piece("omitted", f"{count:,} {kind} character{'s' * (count != 1)}")
-
-
-def _lines(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        yield from (f"{key}. {line}" for key, item in value.items() for line in _lines(item))
-    elif isinstance(value, list | tuple):
-        yield from (line for item in value for line in _lines(item))
-    elif value is not None and value == value:  # NaN is a data frame's empty cell
-        yield str(value)
 
 
 def _notes(name: str, value: Any) -> Iterator[tuple[str, str]]:
