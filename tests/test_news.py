@@ -163,7 +163,7 @@ DEAL = "Harbour Mills said it has agreed to sell its packaging unit to {} for an
             id="a picture page with only the site's links",
         ),
         pytest.param(
-            story("本赛季英超主场赔率完整回顾", f"{INTRODUCTION}\n{LINKS}"),
+            story("本赛季西甲主场赔率完整回顾", f"{INTRODUCTION}\n{LINKS}"),
             story("本赛季德甲主场赔率完整回顾", f"{INTRODUCTION}\n{LINKS}"),
             "names",
             id="parts of a series",

@@ -36,10 +36,11 @@ def bags(texts: Normalised) -> Bags:
     ends = _word_ends(codes)
     hashes = _hashes(codes, ends)
     owners = np.cumsum(codes[ends] == _TEXT_END, dtype=np.uint64)
-    packed = np.sort(owners << _BITS | hashes)
+    bits = np.uint64(_BITS)
+    packed = np.sort(owners << bits | hashes)
     starts = np.flatnonzero(first_of_run(packed))
     counts = np.diff(starts, append=len(packed))
-    owners, words = packed[starts] >> _BITS, packed[starts] & np.uint64((1 << _BITS) - 1)
+    owners, words = packed[starts] >> bits, packed[starts] & np.uint64((1 << _BITS) - 1)
     kept = ~held(words, _ignored())
     return Bags(owners[kept].astype(np.int64), mix(words[kept]), counts[kept], len(texts.lengths))
 
@@ -102,7 +103,7 @@ def _hashes(codes: Codes, ends: Ints) -> Hashes:
     values ^= values >> 29
     values *= _SELF
     sums = np.cumsum(values, out=values)[ends]
-    hashes: Hashes = np.diff(sums, prepend=np.uint64(0)) >> (64 - _BITS)
+    hashes: Hashes = np.diff(sums, prepend=np.uint64(0)) >> np.uint64(64 - _BITS)
     return hashes
 
 

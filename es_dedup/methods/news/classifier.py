@@ -49,7 +49,7 @@ class Terms(NamedTuple):
         """Each term's value, given each bucket's IDF. An article's values have unit length."""
         values = self.frequencies * idf[self.buckets]
         lengths = np.sqrt(np.bincount(self.owners, values**2, self.size))
-        return (values / np.maximum(lengths, 1e-9)[self.owners]).astype(np.float32)
+        return np.asarray(values / np.maximum(lengths, 1e-9)[self.owners], np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,7 +58,7 @@ class News(Overlap):
         limits = [self._general, *self._by_class.values()]
         self._distance = max(each.distance for each in limits)
         # By the support asked for, not that derived: `threshold` never changes an index's keys.
-        asked = [each.support for each in (options, *options.classes.values())]
+        asked = [options.support, *(each.support for each in options.classes.values())]
         self._title_bands = any(each is not None and each < _RETRIEVABLE_SUPPORT for each in asked)
         # A rewrite keeps whole sentences, and so more keys than scattered slips of the same score.
         self._sought_score = min((each.support + each.threshold) / 2 for each in limits)

@@ -100,13 +100,13 @@ class Articles:
         sides = _long(words - other_words), _long(other_words - words)
         if len(words & other_words) < _SERIES_WORDS or not all(0 < len(s) <= 2 for s in sides):
             return False
-        if any(Indel.normalized_similarity(a, b) >= 0.5 for a, b in product(*sides)):
+        if any(Indel.normalized_similarity(a, b) > 0.5 for a, b in product(*sides)):
             return False  # another spelling
         own = self.measure.own
         named = [bool(_held(side, own.text)) for side in sides]
-        if not any(named):
-            return len(own.distinct) <= _SHORT_SLICES
-        # Both are named in the series' list of links; in a story's sentences they are synonyms.
+        if len(own.distinct) <= _SHORT_SLICES:
+            return named[0] == named[1]
+        # Both are named in the series' list of links; in a long story they are synonyms.
         prose = normalise_text(_prose(own))
         return all(named) and not any(_held(side, prose) for side in sides)
 
