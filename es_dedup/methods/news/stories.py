@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from itertools import product
+from os.path import commonprefix
 
 from rapidfuzz.distance import Indel
 
@@ -96,9 +97,14 @@ class Articles:
 
     def _is_series(self) -> bool:
         """Is it one title with another name filled in, over a body that serves either name?"""
-        words, other_words = self.title.words, self.other_title.words
-        sides = _long(words - other_words), _long(other_words - words)
-        if len(words & other_words) < _SERIES_WORDS or not all(0 < len(s) <= 2 for s in sides):
+        if len(self.title.words & self.other_title.words) < _SERIES_WORDS:
+            return False
+        words, other_words = self._words(self.title.text), self._words(self.other_title.text)
+        start = len(commonprefix([words, other_words]))
+        end = len(commonprefix([words[start:][::-1], other_words[start:][::-1]]))
+        names = [each[start : len(each) - end] for each in (words, other_words)]
+        sides = [_long(frozenset(each)) for each in names]
+        if not all(sides) or max(map(len, names)) > 2:
             return False
         if any(Indel.normalized_similarity(a, b) > 0.5 for a, b in product(*sides)):
             return False  # another spelling
