@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 from itertools import product
-from os.path import commonprefix
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from es_dedup.methods.containment import Containment, Measure, Sliced
 from es_dedup.methods.news.titles import Title
@@ -100,8 +99,8 @@ class Articles:
         if len(self.title.words & self.other_title.words) < _SERIES_WORDS:
             return False
         words, other_words = self._words(self.title.text), self._words(self.other_title.text)
-        start = len(commonprefix([words, other_words]))
-        end = len(commonprefix([words[start:][::-1], other_words[start:][::-1]]))
+        start = Prefix.similarity(words, other_words)
+        end = Postfix.similarity(words[start:], other_words[start:])
         names = [each[start : len(each) - end] for each in (words, other_words)]
         sides = [_long(frozenset(each)) for each in names]
         if not all(sides) or max(map(len, names)) > 2:
