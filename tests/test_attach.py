@@ -324,7 +324,7 @@ def test_each_method_decides_as_it_does_in_memory(source, index, method, request
     assert expected and stored_duplicates(index.client, index.name) == expected
 
 
-@pytest.mark.parametrize("one_process", [False, True])
+@pytest.mark.parametrize("one_process", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_any_sequence_of_writes_ends_in_the_right_groups(source, index, monkeypatch, one_process):
     # Small enough for ranges to be split and joined, and for the ledger's floor to rise.
     for name, value in {"PAGE": 8, "_RANGES": 3, "_NARROWEST": 2, "_WORTH_A_REQUEST": 2}.items():
