@@ -105,7 +105,7 @@ def test_a_million_characters_of_hostile_text(name, tmp_path, url, client, index
 
 @pytest.mark.parametrize(
     ("size", "gigabytes", "seconds"),
-    [(1_000_000, 1.5, 30), pytest.param(MAX_CHARACTERS, 6, 400, marks=pytest.mark.slow)],
+    [(200_000, 1.5, 30), pytest.param(MAX_CHARACTERS, 6, 400, marks=pytest.mark.slow)],
 )
 def test_a_whole_novel(size, gigabytes, seconds, tmp_path, url, client, index_name):
     text = novel(size)

@@ -276,6 +276,12 @@ def test_a_keeper_deleted_by_other_means_is_replaced_on_a_rerun(index, client):
     assert keepers_of(index.add(given[1:])) == stored_duplicates(client, index.name) == {"c": "b"}
 
 
+def test_regroup_replaces_a_keeper_deleted_by_other_means(index, client):
+    index.add(records(a=STORY, b=STORY, c=STORY))
+    client.delete(index=index.name, id="a", refresh=True)
+    assert keepers_of(index.regroup()) == stored_duplicates(client, index.name) == {"c": "b"}
+
+
 def test_boilerplate_that_has_stopped_being_common_is_evidence_again(index):
     footed = [{**r, "text": r["text"] + OTHER} for r in articles(12)]
     index.add(footed)
