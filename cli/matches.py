@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from es_dedup.documents import Document
-from es_dedup.reports.explanation import shortened, title_of
+from es_dedup.reports.explanation import shortened
 from es_dedup.results import Answer, Match
 from es_dedup.text.differences import mark_differences, readable
 
@@ -29,7 +29,7 @@ def literal(text: str, style: str = "") -> Text:
 
 def print_answer(answer: Answer) -> None:
     out, query = console(), answer.query
-    opening = shortened(readable(title_of(query) or query.text), 40)
+    opening = shortened(readable(query.title or query.text), 40)
     out.print(literal(f"Query {query.id}: {opening}", "bold"))
     if not answer.matches:
         out.print("No stored document matches.\n")

@@ -179,7 +179,9 @@ class ServerOptions:
 def flatten(command: Callable[..., None]) -> Callable[..., None]:
     """Show typer the fields of a command's dataclass parameters as options of its own."""
     own = inspect.signature(command).parameters.values()
-    groups = {p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in own if dataclasses.is_dataclass(p.annotation)
+    }
     members = {name: dataclasses.fields(group) for name, group in groups.items()}
     keyword = inspect.Parameter.KEYWORD_ONLY
     flat = [p.replace(kind=keyword) for p in own if p.name not in groups] + [

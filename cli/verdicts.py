@@ -47,7 +47,7 @@ def print_comparison(pair: Pair, settings: Settings, full: bool) -> None:
         ("score", f"{verdict.score:.3f}"),
         ("threshold", f"{_threshold(settings):g}"),
         ("method", settings.method_name),
-        ("reason", f"{verdict.reason}. {meaning(verdict.reason, verdict.duplicate)}"),
+        ("reason", f"{verdict.reason}. {meaning(verdict.reason)}"),
     ]
     for label, text in [*facts, *notes(verdict)]:
         _print_line(out, literal(f"{label}: ", "dim"), literal(text))

@@ -37,6 +37,7 @@ class Contest:
         self.decisions: dict[int, Decision] = {}
         self.method, self._batch, self._counters, self._store = method, batch, counters, store
         self._turns = batch.turns()
+        self._twins = batch.twins(self._turns)
         self._stored: dict[str, Document | None] = {}
         self.rehearsed: Verdicts = {}
         self._noted: Verdicts | None = None
@@ -62,6 +63,8 @@ class Contest:
         """The documents that judging these suspects is likely to read."""
         wanted: dict[Keeper, Document] = {}
         for position in (position for position in chunk if position not in self.rehearsed):
+            if self._kept_twin(position, self._batch.documents[position]):
+                continue
             keepers = self._forecast(position)
             if not keepers and not any(c.likely_judged[position] for c in self._counters.values()):
                 continue
@@ -87,24 +90,29 @@ class Contest:
         known = self.rehearsed.pop(position, {})
         if self._noted is not None:
             self._noted[position] = known
-        best: tuple[Any, ...] | None = None
-        candidates = {other: keeper for keeper, other in self._candidates(position, document)}
-        for other in self.method.shortlist(document, list(candidates)) if candidates else ():
-            keeper = candidates[other]
-            pair = keeper, hash(frozenset(common))
-            verdict = known.get(pair) or self.method.judge(document, other, common)
-            known[pair] = verdict
-            merit = (verdict.duplicate, verdict.variant, verdict.score, other.rank, -other.arrival)
-            if best is None or merit > best:
-                best = merit
-                self.decisions[position] = Decision(
-                    keeper if isinstance(keeper, int) else other, verdict
-                )
-            if verdict.duplicate and verdict.score == 1 and other.text == document.text:
-                break
-        if best is None:
+
+        def best_of(candidates: Mapping[Document, Keeper]) -> Decision | None:
+            best: tuple[tuple[Any, ...], Decision] | None = None
+            for other in self.method.shortlist(document, list(candidates)) if candidates else ():
+                keeper = candidates[other]
+                pair = keeper, hash(frozenset(common))
+                found = known[pair] = known.get(pair) or self.method.judge(document, other, common)
+                merit = found.duplicate, found.variant, found.score, other.rank, -other.arrival
+                if best is None or merit > best[0]:
+                    best = merit, Decision(keeper if isinstance(keeper, int) else other, found)
+                if found.duplicate and found.score == 1 and other.text == document.text:
+                    break
+            return best[1] if best else None
+
+        # A plain copy of a keeper needs no counting of keys.
+        decision = best_of(self._kept_twin(position, document))
+        if not (decision and decision.verdict.duplicate):
+            decision = best_of({other: k for k, other in self._candidates(position, document)})
+        if decision:
+            self.decisions[position] = decision
+        else:
             self.decisions.pop(position, None)
-        is_duplicate = bool(best and best[0])
+        is_duplicate = bool(decision and decision.verdict.duplicate)
         if is_duplicate:
             self._common_when_removed[position] = len(common)
         else:
@@ -164,6 +172,13 @@ class Contest:
                 if name not in judged:
                     judged.add(name)
                     yield keeper, other
+
+    def _kept_twin(self, position: int, document: Document) -> dict[Document, Keeper]:
+        twin = int(self._twins[position])
+        if twin == position or twin in self._common_when_removed:
+            return {}
+        other = self._batch.documents[twin]
+        return {other: twin} if other.text == document.text else {}
 
     def _forecast(self, position: int) -> list[Keeper]:
         return [

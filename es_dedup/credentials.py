@@ -11,7 +11,7 @@ from base64 import b64encode
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from es_dedup.errors import SettingsError
+from es_dedup.errors import SettingsError, needs_extra
 
 # From a request's method, URL and body to the headers that authorise it. Unlike a pair or a header
 # given to the client, a function shows nothing in a repr.
@@ -115,10 +115,7 @@ def _aws_signer(settings: Mapping[str, str]) -> Authorise:
         from botocore.exceptions import BotoCoreError
         from botocore.session import Session
     except ImportError:
-        raise SettingsError(
-            "AWS signing needs the extra `aws`. "
-            "In es-dedup's source folder, run: pip install '.[aws]'"
-        ) from None
+        raise SettingsError(needs_extra("AWS signing", "aws")) from None
     try:
         credentials = Session().get_credentials()
     except BotoCoreError as error:

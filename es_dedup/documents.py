@@ -34,6 +34,7 @@ class Document:
     fields: Fields = DEFAULT_FIELDS
     source: str = ""  # the file that it came from
     line: int = 0  # its line or row there, from 1
+    pictures: str = ""  # <img> tags for pictures that the file holds outside the record
     owner: str = ""  # the attached source that it came from; only that source may delete it
 
     # Set by `es_dedup.intake`.
@@ -50,6 +51,11 @@ class Document:
     def given(self) -> str | Record:
         """What the caller passed: a string or a mapping."""
         return self.text if self.fields == STRING_FIELDS else self.record
+
+    @property
+    def title(self) -> str:
+        title = value_at(self.record, self.fields.title)
+        return title if isinstance(title, str) else "\n".join(leaves(title))
 
     @property
     def place(self) -> tuple[float, int]:
@@ -73,6 +79,11 @@ class Document:
             raise InputError(f"{self.origin}: the field {path!r} does not hold text")
         # NaN, which differs from itself, is how data frames spell an empty cell.
         return "\n".join(str(item) for item in items if item is not None and item == item)
+
+    def text_with_options(self) -> str:
+        """One stem with other options is another question."""
+        text, options = self.text_at(self.fields.text), value_at(self.record, self.fields.options)
+        return "\n".join([text, *leaves(options)]) if options and text.strip() else text
 
 
 class Rejected(NamedTuple):

@@ -19,3 +19,8 @@ class IndexMismatchError(DedupError):
 
 class ServerError(DedupError):
     """The server could not be reached, refused a request, or answered it in part."""
+
+
+def needs_extra(feature: str, extra: str) -> str:
+    advice = f"In es-dedup's source folder, run: pip install '.[{extra}]'"
+    return f"{feature} needs the extra `{extra}`. {advice}"

@@ -132,7 +132,7 @@ class Intake:
         return records if table is None else table
 
     def _complete(self, document: Document) -> None:
-        document.text = self._method.text_of(document)
+        document.text = document.pictures + self._method.text_of(document)
         if len(document.text) > MAX_CHARACTERS:
             raise InputError(
                 f"{document.origin}: the text has {len(document.text):,} characters; "

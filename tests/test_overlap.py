@@ -141,14 +141,18 @@ STORY = article("story", paragraphs=1)
         (
             {"title": "大桥通车", "text": "我要评论"},
             {"title": "春茶上市", "text": "我要评论"},
-            "title",
+            "titles_differ",
         ),
         (
             {"title": "展会：英国展位", "text": f"{STORY}英国展位。"},
             {"title": "展会：荷兰展位", "text": f"{STORY}荷兰展位。"},
-            "title",
+            "titles_differ",
         ),
-        ({"title": "第101期开奖", "text": STORY}, {"title": "第102期开奖", "text": STORY}, "title"),
+        (
+            {"title": "第101期开奖", "text": STORY},
+            {"title": "第102期开奖", "text": STORY},
+            "titles_differ",
+        ),
         (
             {"text": "下列说法正确的是", "options": ["甲", "乙"]},
             {"text": "下列说法正确的是", "options": ["丙", "丁"]},
@@ -177,3 +181,9 @@ def test_short_excerpts_are_found(removed):
 
 def test_a_character_is_not_the_stop_word_that_has_its_bytes():
     assert compare("他敢面对质疑", "他面对质疑").score == 0
+
+
+def test_a_long_byline_does_not_hide_a_short_story():
+    story = STORY[:70]
+    assert compare(story, planting.wrapped(story, random.Random(0))).verdict.duplicate
+    assert compare(story, story + article("more")[:35]).reason == "contains"

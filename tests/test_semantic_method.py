@@ -199,4 +199,4 @@ except DedupError as error:
     ran = subprocess.run(
         [sys.executable, "-X", "utf8", "-"], input=script.encode(), capture_output=True, check=True
     )
-    assert b"pip install 'es-dedup[semantic]'" in ran.stdout
+    assert b"pip install '.[semantic]'" in ran.stdout

@@ -8,7 +8,7 @@ from typing import IO, Any
 from urllib.parse import unquote
 
 from es_dedup.documents import Record
-from es_dedup.errors import InputError
+from es_dedup.errors import InputError, needs_extra
 from es_dedup.files import grid, limits
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import explained, open_seekable
@@ -26,7 +26,7 @@ class _TypedRecord(dict[str, Any]):
 
 def require(name: str) -> None:
     if not find_spec("pyarrow"):
-        raise InputError(f"{name}: Parquet needs an extra: pip install 'es-dedup[parquet]'")
+        raise InputError(needs_extra(f"{name}: Parquet", "parquet"))
 
 
 def read(source: Source) -> Iterator[Row]:

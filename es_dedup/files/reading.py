@@ -71,7 +71,7 @@ def as_documents(rows: Iterable[Row | Rejected]) -> Iterator[Document | Rejected
             roles, fields = row.columns, Fields(**row.columns)
             if isinstance(key := row.record.get(fields.id), dict) and list(key) == ["$oid"]:
                 fields = fields._replace(id=f"{fields.id}.$oid")  # as mongoexport writes ids
-        yield Document(row.record, fields, row.source, row.line)
+        yield Document(row.record, fields, row.source, row.line, row.pictures)
 
 
 def _read(paths: Paths, how: Source, format: str | None) -> Iterator[Row | Rejected]:

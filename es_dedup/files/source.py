@@ -13,6 +13,7 @@ class Row(NamedTuple):
     columns: Mapping[str, str]  # for each role that was found, its name in this record
     source: str
     line: int
+    pictures: str = ""
 
 
 class Source(NamedTuple):

@@ -16,6 +16,7 @@ from typing import IO, Any, NamedTuple
 from es_dedup.documents import Record
 from es_dedup.errors import InputError
 from es_dedup.files import grid
+from es_dedup.files.pictures import pictures_by_row
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import check_archive, explained, open_seekable
 
@@ -30,6 +31,7 @@ class _Table(NamedTuple):
     origin: str
     header: grid.Header
     rows: Iterator[tuple[int, list[Any]]]
+    pictures: dict[int, str]
 
 
 def read(source: Source) -> Iterator[Row]:
@@ -42,10 +44,13 @@ def read(source: Source) -> Iterator[Row]:
         check_archive(source.name, file)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         with closing(book):
-            for origin, header, rows in _tables(source, book.worksheets):
+            for origin, header, rows, pictures in _tables(source, book.worksheets):
+                if pictures:
+                    log.warning("%s: its pictures are compared, but no output holds them", origin)
                 for number, cells in rows:
                     if not header.repeats(cells):
-                        yield Row(header.record(cells), header.roles, origin, number)
+                        record = header.record(cells)
+                        yield Row(record, header.roles, origin, number, pictures.get(number, ""))
 
 
 def sheet_of(origin: str) -> str:
@@ -70,7 +75,8 @@ def _tables(source: Source, sheets: Sequence[Any]) -> list[_Table]:
         if first := list(islice(rows, grid.LOOK_AHEAD)):
             position = grid.header_position([cells for _, cells in first], source.columns)
             header = grid.Header(first[position][1], origin, source.columns, None)
-            tables.append(_Table(origin, header, chain(first[position + 1 :], rows)))
+            rest = chain(first[position + 1 :], rows)
+            tables.append(_Table(origin, header, rest, pictures_by_row(sheet)))
 
     def merit(table: _Table) -> tuple[bool, bool]:
         names = table.header.named

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
-from es_dedup.documents import Document, has_field, leaves, value_at
+from es_dedup.documents import Document, has_field
 from es_dedup.errors import InputError
 from es_dedup.keys import KeyField, Keys
 
@@ -78,10 +78,7 @@ class Method(ABC, Generic[OptionsT]):
 
     def text_of(self, document: Document) -> str:
         """What becomes `Document.text`: all that is compared, and shown, besides a title."""
-        text = document.text_at(document.fields.text)
-        # One stem with other options is another question.
-        options = value_at(document.record, document.fields.options)
-        return "\n".join([text, *leaves(options)]) if options and text.strip() else text
+        return document.text_with_options()
 
     def check(self, document: Document) -> None:
         """Raise `InputError` for a record that lacks what this method reads."""

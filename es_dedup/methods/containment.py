@@ -83,7 +83,6 @@ class Containment:
         self.slice_words = slice_words
         self._stop_words = distinct(_hashes_and_lengths(list(segmenter.stop_words))[0])
         self._cache: TextCache[Sliced] = TextCache(self._slice_all)
-        self.titles: TextCache[str] = TextCache(lambda titles: normalise(titles).texts())
 
     def prepare(self, texts: Iterable[str]) -> None:
         self._cache.fill(texts)

@@ -11,10 +11,9 @@ from es_dedup.text.normalise import normalise
 
 _FEW_EDITS = 2  # up to here every difference is taken as meant; past it, some are slips
 _OPENING_WORDS = 5
-_SHORT_SLICES, _LONG_SLICES = 120, 250
-_PLACEHOLDER_CHARACTERS = 30
-_NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
+SHORT_SLICES = 120  # a caption or a notice
 _CAPTION_CHARACTERS = 64  # under a picture, so short a text is not the content
+_SEE_PICTURE = re.compile(r"[如下上左右据读看]图|图[中示]|\b(?:figure|diagram|graph|picture)\b")
 _PICTURE = re.compile(r"""<img\s[^<>]*?\bsrc\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
 _NEGATION_CHARACTERS = 5000  # one negation does not make a longer text another document
@@ -28,7 +27,9 @@ class Objection(NamedTuple):
 def objection(containment: Containment, measure: Measure, threshold: float) -> Objection | None:
     """Why a text whose score passes `threshold` is no copy all the same, if there is a reason."""
     own, other = measure.own, measure.other
-    if len(own.text) < _CAPTION_CHARACTERS:
+    if len(own.distinct) <= SHORT_SLICES and (
+        len(own.text) < _CAPTION_CHARACTERS or _SEE_PICTURE.search(own.text)
+    ):
         pictures, other_pictures = (set(_PICTURE.findall(side.given)) for side in (own, other))
         if pictures and other_pictures and not pictures <= other_pictures:
             return Objection("picture", {})
@@ -45,38 +46,6 @@ def objection(containment: Containment, measure: Measure, threshold: float) -> O
     if edits <= _FEW_EDITS and _own_openings(containment, measure):
         return Objection("opening", {})
     return None
-
-
-def title_objection(
-    containment: Containment, measure: Measure, title: str, other_title: str
-) -> Objection | None:
-    """Reposts are retitled, so titles part two texts only where the text says too little."""
-    slices = len(measure.own.distinct)
-    if not title or not other_title or title == other_title or slices > _LONG_SLICES:
-        return None
-    if slices > _SHORT_SLICES and (measure.equal or not _NUMBER.search(title)):
-        return None
-    title, other_title = containment.titles[title], containment.titles[other_title]
-    own, other = f"{title} {measure.own.text}", f"{other_title} {measure.other.text}"
-    words = containment.segmenter.words
-    if len(measure.own.text) < _PLACEHOLDER_CHARACTERS:
-        # A text such as "see the pictures" stands in for the content, which only the title names.
-        own_words, other_words = set(words(title)), set(words(other_title))
-        differs = 2 * len(own_words & other_words) <= min(len(own_words), len(other_words))
-        if own_words and other_words and (differs or changed_figures(title, other_title)):
-            return Objection("title", {})
-    if _own_number(title, other) and _own_number(other_title, own):
-        return Objection("title", {})
-    if slices <= _SHORT_SLICES:
-        # A caption under a shared introduction: the little that is new is what the title is about.
-        new = (w for w in words(title) if len(w) > 1 and w not in other)
-        if any(word in measure.own.text for word in new):
-            return Objection("title", {})
-    return None
-
-
-def _own_number(title: str, other: str) -> bool:
-    return any(number not in other for number in _NUMBER.findall(title))
 
 
 def exceeds(score: float, threshold: float) -> bool:
@@ -144,6 +113,3 @@ def _own_openings(containment: Containment, measure: Measure) -> bool:
 
 def story(text: str) -> str:
     return without_credits(plain_text(text))
-
-
-_is_abridged = is_abridged

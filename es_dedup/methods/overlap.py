@@ -7,13 +7,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from es_dedup.documents import Document, value_at
+from es_dedup.caching import TextCache
+from es_dedup.documents import Document
 from es_dedup.methods import containment
 from es_dedup.methods.base import Method, Options, Signed, Verdict
-from es_dedup.methods.containment import FEW_SLICES, Containment, Measure
-from es_dedup.methods.objections import exceeds, objection, title_objection
+from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, runs
+from es_dedup.methods.objections import exceeds, objection, story
+from es_dedup.methods.stories import Articles
 from es_dedup.text.normalise import normalise
+from es_dedup.text.titles import Title, normal_titles
 from es_dedup.text.words import Segmenter
+
+_EQUAL = Verdict(1.0, True, "equal")
+_SHORT_CHARACTERS = 64
+_CREDITED_SCORE = 0.5  # no byline costs more
 
 
 class OverlapOptions(Options):
@@ -26,11 +33,13 @@ class Overlap(Method[OverlapOptions]):
     options_type = OverlapOptions
     forkable = True
     retrieval = {"signatures": containment.RETRIEVAL}  # noqa: RUF012
+    _title_noise: Sequence[str] = ()
 
     def __init__(self, threshold: float, options: OverlapOptions) -> None:
         super().__init__(threshold, options)
         segmenter = Segmenter(options.dictionaries, options.stop_words)
         self._containment = Containment(segmenter, options.slice_words)
+        self._titles: TextCache[Title] = TextCache(self._analyse_titles)
 
     def key_settings(self) -> dict[str, Any]:
         return dict(containment.KEY_SETTINGS)
@@ -39,7 +48,7 @@ class Overlap(Method[OverlapOptions]):
         texts = normalise([document.text for document in documents])
         # Many titles can share one short text, whose keys are then common. These keys are not.
         short = np.flatnonzero(texts.lengths < _SHORT_CHARACTERS)
-        titles = [_title(documents[position]) for position in short]
+        titles = [documents[position].title for position in short.tolist()]
         salts = np.zeros(len(documents), np.uint64)
         if any(titles):
             salts[short] = np.where(list(map(bool, titles)), normalise(titles).digests(), 0)
@@ -47,58 +56,55 @@ class Overlap(Method[OverlapOptions]):
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self._containment.prepare(document.text for document in documents)
-        self._containment.titles.fill(map(_title, documents))
+        self._titles.fill(document.title for document in documents)
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
-        text, other = document.text, keeper.text
-        title, other_title = _title(document), _title(keeper)
-        if text == other and title == other_title:
+        if document.text == keeper.text and document.title == keeper.title:
             return _EQUAL
-        measure = self._containment.measure(text, other, common)
-        return verdict_on(self._containment, measure, self.threshold, common, (title, other_title))
+        measure = self._measure(document, keeper, self.threshold, common)
+        titles = self._titles[document.title], self._titles[keeper.title]
+        return self._verdict(Articles(self._containment, measure, *titles), self.threshold, common)
 
     def worth_showing(self, verdict: Verdict) -> bool:
         if verdict.reason == "few_words":
             return False
         return verdict.reason == "contains" or super().worth_showing(verdict)
 
+    def _measure(
+        self, document: Document, keeper: Document, threshold: float, common: Set[int]
+    ) -> Measure:
+        """A short story's byline can outweigh the threshold, and is then left out."""
+        measure = self._containment.measure(document.text, keeper.text, common)
+        falls_short = _CREDITED_SCORE < measure.score <= threshold < measure.contains
+        if falls_short and len(runs(measure.shared)) <= 2:  # what is new stands at the ends
+            bare = self._containment.measure(story(document.text), story(keeper.text), common)
+            if exceeds(bare.score, threshold) and len(bare.own.distinct) >= FEW_SLICES:
+                return bare
+        return measure
 
-_EQUAL = Verdict(1.0, True, "equal")
-_SHORT_CHARACTERS = 64
+    def _verdict(self, articles: Articles, threshold: float, common: Set[int]) -> Verdict:
+        measure = articles.measure
+        details = {"contains": round(measure.contains, 4)}
+        if not exceeds(measure.score, threshold):
+            return Verdict(
+                measure.score, False, self._shortfall(measure, threshold, common), details
+            )
+        if found := objection(self._containment, measure, threshold):
+            return Verdict(measure.score, False, found.reason, details | found.details)
+        if reason := articles.template_reason():
+            return Verdict(measure.score, False, reason, details)
+        return _EQUAL if measure.equal else Verdict(measure.score, True, "overlap", details)
 
+    def _shortfall(self, measure: Measure, threshold: float, common: Set[int]) -> str:
+        if exceeds(measure.plain_score, threshold):
+            return "boilerplate"
+        if exceeds(measure.contains, threshold):
+            reverse = self._containment.measure(measure.other.given, measure.own.given, common)
+            if exceeds(reverse.score, threshold) and len(reverse.own.distinct) >= FEW_SLICES:
+                return "contains"
+        return "below_threshold"
 
-def verdict_on(
-    containment: Containment,
-    measure: Measure,
-    threshold: float,
-    common: Set[int],
-    titles: tuple[str, str] = ("", ""),
-) -> Verdict:
-    details = {"contains": round(measure.contains, 4)}
-    if not exceeds(measure.score, threshold):
-        return Verdict(
-            measure.score, False, _shortfall(containment, measure, threshold, common), details
-        )
-    found = objection(containment, measure, threshold) or title_objection(
-        containment, measure, *titles
-    )
-    if found:
-        return Verdict(measure.score, False, found.reason, details | found.details)
-    return _EQUAL if measure.equal else Verdict(measure.score, True, "overlap", details)
-
-
-def _shortfall(
-    containment: Containment, measure: Measure, threshold: float, common: Set[int]
-) -> str:
-    if exceeds(measure.plain_score, threshold):
-        return "boilerplate"
-    if exceeds(measure.contains, threshold):
-        reverse = containment.measure(measure.other.given, measure.own.given, common)
-        if exceeds(reverse.score, threshold) and len(reverse.own.distinct) >= FEW_SLICES:
-            return "contains"
-    return "below_threshold"
-
-
-def _title(document: Document) -> str:
-    title = value_at(document.record, document.fields.title)
-    return title if isinstance(title, str) else ""
+    def _analyse_titles(self, titles: list[str]) -> list[Title]:
+        words = self._containment.segmenter.words
+        texts = normal_titles(titles, self._title_noise).texts()
+        return [Title(text, frozenset(words(text))) for text in texts]

@@ -19,7 +19,6 @@ from es_dedup.reports.explanation import (
     notes,
     shortened,
     standing,
-    title_of,
 )
 from es_dedup.results import Outcome, Pair
 from es_dedup.text.differences import readable
@@ -91,8 +90,7 @@ def contents(outcome: Outcome) -> dict[str, Any]:
         },
         "reasons": summary.reasons.most_common(),
         "meanings": {
-            reason: (meaning(reason, False), meaning(reason, True))
-            for reason in sorted({*rows.reasons, *summary.reasons})
+            reason: meaning(reason) for reason in sorted({*rows.reasons, *summary.reasons})
         },
         "passes": summary.passes,
         "funnel": list(summary.funnel().items()) if summary.passes else [],
@@ -167,7 +165,7 @@ class _Rows:
             self._room -= sum(len(piece.text) for _, body in texts for piece in body)
             self._to_mark -= 1
         else:
-            texts = [(_opening(title_of(each)), _opening(each.text)) for each in documents]
+            texts = [(_opening(each.title), _opening(each.text)) for each in documents]
             self.unmarked += 1
         sides = [
             (document.id, _origin(document), self._number(title), self._number(body))

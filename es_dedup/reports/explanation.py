@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from es_dedup.documents import Document, leaves, value_at
 from es_dedup.encoding import encode
 from es_dedup.methods.base import Verdict
 from es_dedup.results import Pair
@@ -23,7 +22,7 @@ _MEANINGS = {
     "figures": "A figure differs.",
     "negation": "One text negates what the other says.",
     "opening": "Each opens with words of its own, so what they share may be a footer.",
-    "title": "The titles differ, and the texts say too little to outweigh that.",
+    "title": "The titles are alike, and the bodies agree.",
     "section": "One section is similar.",
     "other_section": "A section has no counterpart in the keeper.",
     "new_passage": "A passage has no counterpart in the keeper.",
@@ -71,13 +70,9 @@ class Piece(NamedTuple):
     text: str
 
 
-def title_of(document: Document) -> str:
-    return "\n".join(leaves(value_at(document.record, document.fields.title)))
-
-
 def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked]]:
     """The title and body of the keeper, and then those of the document."""
-    titles = mark_differences(title_of(pair.keeper), title_of(pair.document))
+    titles = mark_differences(pair.keeper.title, pair.document.title)
     bodies = mark_differences(pair.keeper.text, pair.document.text)
     return (titles[0], bodies[0]), (titles[1], bodies[1])
 
@@ -86,9 +81,7 @@ def standing(verdict: Verdict) -> str:
     return "duplicate" if verdict.duplicate else "variant" if verdict.variant else "kept"
 
 
-def meaning(reason: str, duplicate: bool) -> str:
-    if reason == "title" and duplicate:  # a pass of `news`; elsewhere titles only keep texts apart
-        return "The titles are alike, and the bodies agree."
+def meaning(reason: str) -> str:
     return _MEANINGS.get(reason, "")
 
 

@@ -16,7 +16,6 @@ const number = (value) => value.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const spoken = (name) => name.replaceAll("_", " ");
-const meaningOf = (reason, duplicate) => data.meanings[reason][Number(duplicate)];
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -81,7 +80,7 @@ const row = (tag, cells, className) => element("tr", className, cells.map((cell)
 
 function showReasons() {
   for (const [reason, count] of data.reasons) {
-    $("reasons").append(row("td", [[spoken(reason), element("span", "hint", meaningOf(reason, true))], number(count)]));
+    $("reasons").append(row("td", [[spoken(reason), element("span", "hint", data.meanings[reason])], number(count)]));
   }
   if (!data.reasons.length) $("reasons").append(row("td", ["Nothing was removed."]));
 }
@@ -168,7 +167,7 @@ function pairView(pair) {
       element("span", "badge", BADGES[standing]),
       element("b", "", `score ${score.toFixed(3)}`),
       element("span", "", spoken(reason)),
-      element("span", "hint", meaningOf(reason, standing === "duplicate")),
+      element("span", "hint", data.meanings[reason]),
     ),
     element(
       "div",

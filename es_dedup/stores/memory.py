@@ -68,11 +68,23 @@ class MemoryStore:
     def is_empty(self) -> NDArray[np.bool_]:
         """Which documents have no keys at all."""
         counts: Any = sum((self.keys(f).counts for f in self._parts), np.zeros(len(self), np.int64))
-        return np.equal(counts, 0)
+        return np.asarray(counts == 0)
 
     def turns(self) -> Ints:
         """Each document's position in the order of `Document.place`."""
-        return np.argsort(np.lexsort((self._arrivals, np.negative(self._ranks))))
+        return np.argsort(np.lexsort((np.array(self._arrivals), np.negative(self._ranks))))
+
+    def twins(self, turns: Ints) -> Ints:
+        """For each document, the first in turn that has the very same keys."""
+        prints = np.zeros(len(self), np.uint64)
+        for keys in map(self.keys, self._parts):
+            filled = np.flatnonzero(keys.counts)
+            prints[filled] += np.add.reduceat(keys.values, keys.starts[filled])
+        order = np.lexsort((turns, prints))
+        is_first = first_of_run(prints[order])
+        twins = np.empty(len(self), np.int64)
+        twins[order] = order[is_first][np.cumsum(is_first) - 1]
+        return twins
 
     def shared(self, field: KeyField) -> Postings:
         """The postings of every key that two documents hold, and of a few other keys."""

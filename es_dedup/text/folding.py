@@ -1,5 +1,6 @@
 """One character's normal form: width, case and script folded, and marks of form blanked."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -65,7 +66,10 @@ def fold_composed(text: str) -> Codes:
         text = from_codes(np.where(plain == COMPOSITE, to_codes(text), plain)).replace(
             chr(DROPPED), ""
         )
-        text = unicodedata.normalize("NFC", text)
+        # NFC sorts a run of marks in quadratic time, and no script stacks so many.
+        marks = "".join(sorted(filter(unicodedata.combining, set("".join(replacements.values())))))
+        pieces = re.split(f"([{marks}]{{32}})", text) if marks else [text]
+        text = "".join(unicodedata.normalize("NFC", piece) for piece in pieces)
     codes = to_codes(text)
     folded_codes = fold(codes)
     return np.where(folded_codes == COMPOSITE, codes, folded_codes)

@@ -109,7 +109,7 @@ def content_mask(folded: Codes) -> NDArray[np.bool_]:
     thousands = (mark == ord(",")) & in_number & digit[3] & digit[4] & ~digit[5]
     folded[marks[~meaningful]] = SPACE
 
-    keep = folded != SPACE
+    keep: NDArray[np.bool_] = folded != SPACE
     edges = np.flatnonzero(keep[1:] != keep[:-1])  # the last position of each run
     gaps = edges[1:] if len(keep) and not keep[0] else edges
     left, right = gaps[:-1:2], gaps[1::2] + 1  # the characters on either side of each gap

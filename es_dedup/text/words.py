@@ -1,7 +1,7 @@
 """Feature words: jieba's segmentation of normalised text, without the stop words."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -23,7 +23,7 @@ class Segmenter:
     def __init__(self, dictionaries: Sequence[Path] = (), stop_words: Sequence[Path] = ()) -> None:
         import rjieba  # loads its dictionary: a tenth of a second
 
-        self._cut = rjieba.cut
+        self._cut: Callable[[str], list[str]] = rjieba.cut
         if dictionaries:
             own = rjieba.Jieba()
             for line in (line for path in dictionaries for line in word_list(path)):
@@ -39,7 +39,7 @@ class Segmenter:
         if not _HAN.search(text):
             return _TOKEN.findall(text)
         if not _FOREIGN_LETTER.search(text):
-            return self._cut(text)  # type: ignore[no-any-return]
+            return self._cut(text)
         parts = _FOREIGN_WORD.split(text)
         return [w for n, part in enumerate(parts) for w in ([part] if n % 2 else self._cut(part))]
 

@@ -1,6 +1,8 @@
 """Workbooks, Word files, Parquet, folders, and tables in memory."""
 
 import gzip
+import io
+import struct
 import subprocess
 import sys
 import zipfile
@@ -17,6 +19,7 @@ import xlsxwriter
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
+from es_dedup import deduplicate, read_documents
 from es_dedup.errors import InputError
 from es_dedup.files import from_table, take_rows, write_records
 from tests.files.support import (
@@ -205,3 +208,16 @@ def test_json_lines_import_no_other_format_library(tmp_path):
     )
     paths = [save(tmp_path / "a.jsonl", '{"text": "甲"}'), tmp_path / "b.jsonl"]
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("method", ["overlap", "questions"])
+def test_rows_that_differ_by_a_floating_picture_both_stay(tmp_path, caplog, method):
+    with xlsxwriter.Workbook(tmp_path / "bank.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["题干", *["如图，求阴影部分的面积。"] * 3])
+        for row, width in enumerate((1, 2, 1), 1):
+            header = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", width, 1) + bytes(200)
+            sheet.insert_image(row, 1, "figure.png", {"image_data": io.BytesIO(header)})
+    result = deduplicate(read_documents([tmp_path / "bank.xlsx"]), method=method)
+    assert [(pair.document.line, pair.keeper.line) for pair in result.duplicates] == [(4, 2)]
+    assert "no output holds them" in caplog.text

@@ -222,7 +222,7 @@ def test_rejected_records_stand_beside_their_errors(tmp_path):
         (["b.xlsx.gz"], "compressed already"),
         (["missing/b.csv"], "no folder missing"),
         (["folder.csv"], "is a folder"),
-        (["b.parquet"], r"es-dedup\[parquet\]"),
+        (["b.parquet"], "the extra `parquet`"),
     ],
 )
 def test_outputs_are_checked_before_any_work(tmp_path, monkeypatch, outputs, message):

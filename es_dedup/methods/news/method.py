@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from es_dedup.caching import TextCache
 from es_dedup.documents import Document, has_field
 from es_dedup.keys import Hashes, Keys
 from es_dedup.methods import containment
@@ -15,12 +14,12 @@ from es_dedup.methods.containment import Measure
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
-from es_dedup.methods.news.stories import Articles
-from es_dedup.methods.news.titles import Title, jaccard, normal_titles
 from es_dedup.methods.objections import exceeds
-from es_dedup.methods.overlap import Overlap, verdict_on
+from es_dedup.methods.overlap import Overlap
+from es_dedup.methods.stories import Articles
 from es_dedup.simhash import bands, hamming
 from es_dedup.text.normalise import Normalised, normalise
+from es_dedup.text.titles import Title, jaccard, normal_titles
 
 _RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar titles reliably
 _HEADLINE_WORDS = 4  # fewer may be a column's name
@@ -42,7 +41,7 @@ class News(Overlap):
     def __init__(self, threshold: float, options: NewsOptions) -> None:
         self._classifier = Classifier.load(options.model) if options.model else None
         super().__init__(threshold, options)
-        self._titles: TextCache[Title] = TextCache(self._analyse_titles)
+        self._title_noise = options.title_noise
         self._set_limits()
 
     def at(self, threshold: float) -> Self:
@@ -73,7 +72,7 @@ class News(Overlap):
         }
 
     def check(self, document: Document) -> None:
-        title = title_of(document)
+        title = document.text_at(document.fields.title)
         category_of(document)
         if document.text or has_field(document.record, document.fields.text):
             return
@@ -84,7 +83,7 @@ class News(Overlap):
 
     def sign(self, documents: Sequence[Document]) -> Signed:
         bodies = normalise([document.text for document in documents])
-        titles = normal_titles(list(map(title_of, documents)), self.options.title_noise)
+        titles = normal_titles([document.title for document in documents], self.options.title_noise)
         body_bags, title_bags = bags(bodies), bags(titles)
         hashes = weighted_simhashes(title_bags, body_bags, self.options.title_repeats)
         for document, length, simhash in zip(
@@ -106,10 +105,6 @@ class News(Overlap):
             "bands": self._bands(hashes, body_bags, titles, title_bags),
         }
 
-    def prepare(self, documents: Sequence[Document]) -> None:
-        self._containment.prepare(document.text for document in documents)
-        self._titles.fill(map(title_of, documents))
-
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         verdict = self._cascade(document, keeper, common)
         if verdict.duplicate and document.label != keeper.label and not self.options.across_classes:
@@ -118,7 +113,7 @@ class News(Overlap):
 
     def _cascade(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         limits = self._by_class.get(document.label, self._general)
-        titles = self._titles[title_of(document)], self._titles[title_of(keeper)]
+        titles = self._titles[document.title], self._titles[keeper.title]
         similarity = jaccard(titles[0].words, titles[1].words)
         distance = _distance(document, keeper)
         proposer = None
@@ -132,7 +127,7 @@ class News(Overlap):
         elif document.text == keeper.text and titles[0].text == titles[1].text:
             verdict = _SAME
         else:
-            measure = self._containment.measure(document.text, keeper.text, common)
+            measure = self._measure(document, keeper, limits.threshold, common)
             verdict = self._judge_bodies(measure, titles, limits, common, bool(proposer))
         # With no support asked for, passes 2 and 3 decide alone: the published rule.
         duplicate = verdict.duplicate or bool(proposer and not limits.support)
@@ -156,18 +151,15 @@ class News(Overlap):
             and not exceeds(measure.score, limits.threshold)
         )
         least = limits.support if is_rewrite else limits.threshold
-        texts = titles[0].text, titles[1].text
-        verdict = verdict_on(self._containment, measure, least, common, texts)
-        if not verdict.duplicate:  # here `title` names a pass
-            return (
-                replace(verdict, reason="titles_differ") if verdict.reason == "title" else verdict
-            )
         articles = Articles(self._containment, measure, *titles)
-        reason = articles.template_reason()
-        if is_rewrite and not reason:
-            reason = articles.rewrite_reason(limits.threshold)
-        details = {"contains": round(measure.contains, 4)}
-        return Verdict(verdict.score, not reason, reason or verdict.reason, details)
+        verdict = self._verdict(articles, least, common)
+        if (
+            verdict.duplicate
+            and is_rewrite
+            and (reason := articles.rewrite_reason(limits.threshold))
+        ):
+            return replace(verdict, duplicate=False, reason=reason)
+        return replace(verdict, details={"contains": round(measure.contains, 4), **verdict.details})
 
     def _judge_titles(self, title: Title, other: Title, *, has_body: bool) -> Verdict:
         """For a record with no body. In so short a text every word counts, and their order."""
@@ -192,16 +184,6 @@ class News(Overlap):
             parts.append(minhash_bands(title_bags))
         owners, values = map(np.concatenate, zip(*parts, strict=True))
         return Keys.of(owners, values, size)
-
-    def _analyse_titles(self, titles: list[str]) -> list[Title]:
-        words = self._containment.segmenter.words
-        texts = normal_titles(titles, self.options.title_noise).texts()
-        self._containment.titles.fill(texts)
-        return [Title(text, frozenset(words(text))) for text in texts]
-
-
-def title_of(document: Document) -> str:
-    return document.text_at(document.fields.title)
 
 
 def category_of(document: Document) -> str:

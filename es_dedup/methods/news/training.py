@@ -19,12 +19,12 @@ from es_dedup.keys import starts_of
 from es_dedup.local import deduplicate
 from es_dedup.methods.news.bags import bags
 from es_dedup.methods.news.classifier import BUCKETS, Classifier, Terms
-from es_dedup.methods.news.method import category_of, title_of
-from es_dedup.methods.news.titles import normal_titles
+from es_dedup.methods.news.method import category_of
 from es_dedup.parallel import batched, default_workers, map_ahead
 from es_dedup.results import Progress, Result, no_progress
 from es_dedup.settings import Settings, resolve
 from es_dedup.text.normalise import normalise
+from es_dedup.text.titles import normal_titles
 
 MAX_CLASSES = 500
 _MAX_WEIGHTS = 20_000_000  # 40 MB in the file
@@ -149,7 +149,7 @@ def _terms(articles: Sequence[Document], settings: Settings, progress: Progress)
     noise = settings.options_of("news").model_dump()["title_noise"]
 
     def terms_of(chunk: list[Document]) -> Terms:
-        titles = normal_titles(list(map(title_of, chunk)), noise)
+        titles = normal_titles([document.title for document in chunk], noise)
         bodies = normalise([document.text for document in chunk])
         return Terms.of(bags(titles), bags(bodies))
 

@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike
 
-from es_dedup.errors import SettingsError
+from es_dedup.errors import SettingsError, needs_extra
 
 
 @runtime_checkable
@@ -28,6 +28,4 @@ def load_encoder(model: str | Path, threads: int | None = None) -> Encoder:
 
         return OnnxEncoder(model, threads)
     except ImportError as error:
-        raise SettingsError(
-            f"the semantic method needs its extra ({error}): pip install 'es-dedup[semantic]'"
-        ) from None
+        raise SettingsError(f"{needs_extra('The semantic method', 'semantic')} ({error})") from None

@@ -1,10 +1,9 @@
 """A document's sections, from its record's fields and from the headings in its text."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from es_dedup.documents import Document, has_field, value_at
+from es_dedup.documents import Document, has_field, leaves, value_at
 from es_dedup.errors import SettingsError
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise
@@ -72,9 +71,9 @@ class Sectioner:
     def text_of(self, document: Document) -> str:
         """The document as one plain text, with a heading for each field that is a section."""
         path = document.fields.text
-        parts = [] if path in self.fields else [plain_text(document.text_at(path))]
+        parts = [] if path in self.fields else [plain_text(document.text_with_options())]
         for field, tag in self.fields.items():
-            if text := "\n".join(_leaves(value_at(document.record, field))):
+            if text := "\n".join(leaves(value_at(document.record, field))):
                 parts.append(f"【{tag}】{plain_text(text)}")
         return "\n".join(filter(None, parts))
 
@@ -96,12 +95,3 @@ class Sectioner:
 
 def _folded(labels: Sequence[str]) -> list[str]:
     return [label.replace(" ", "") for label in normalise(labels).texts()] if labels else []
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    """The text in a field of any shape: claims often come as a list of objects."""
-    if isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item)
-    elif value is not None and value == value:  # NaN is a data frame's empty cell
-        yield str(value)

@@ -56,7 +56,7 @@ def read_entry(source: Mapping[str, Any]) -> Entry:
 class KeyLists:
     """A batch's keys as JSON, to be cut out document by document."""
 
-    def __init__(self, keys: Mapping[KeyField, Keys, to_keys]) -> None:
+    def __init__(self, keys: Mapping[KeyField, Keys]) -> None:
         self._fields = [(name.encode(), each, each.needed.tolist()) for name, each in keys.items()]
 
     def of(self, position: int, name: str) -> bytes:

@@ -7,11 +7,11 @@ from itertools import product
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from es_dedup.methods.containment import Containment, Measure, Sliced
-from es_dedup.methods.news.titles import Title
-from es_dedup.methods.objections import is_abridged, story
+from es_dedup.methods.objections import SHORT_SLICES, is_abridged, story
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise_text
+from es_dedup.text.titles import Title
 
 _CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
 _SENTENCE_END = re.compile(r"[。！？!?]|\.(?!\S)")
@@ -22,7 +22,9 @@ _AMOUNT = re.compile(
 _SHARES = ("%", "pct", "percent")
 _MOST_AMOUNTS = 20  # that are each held against all of the other text's
 
-_SENTENCE_SLICES, _NOTICE_SLICES, _SHORT_SLICES = 20, 60, 120
+_SENTENCE_SLICES, _NOTICE_SLICES, _LONG_SLICES = 20, 60, 250
+_PLACEHOLDER_CHARACTERS = 30
+_NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
 _HEADLINE_WORDS, _SERIES_WORDS = 3, 4
 _FIGURE_SHARE = 0.2  # of a text's new words; in prose far fewer are figures
 _CONTEXT = 2  # words on either side that show two names to stand in the same place
@@ -41,6 +43,8 @@ class Articles:
         """Why the document is no repost, however much of its body the keeper has."""
         title, other_title = self.title.text, self.other_title.text
         is_retitled = bool(title and other_title) and title != other_title
+        if is_retitled and self._titles_say_more():
+            return "titles_differ"
         if is_retitled and _CORRECTION.search(title) and not _CORRECTION.search(other_title):
             return "correction"
         if is_retitled and (self._is_anonymous() or self._is_series()):
@@ -71,7 +75,7 @@ class Articles:
             return "figures"
 
         subjects, other_subjects = self._subjects()
-        if len(own.distinct) > _SHORT_SLICES:  # a text of this length names what it is about
+        if len(own.distinct) > SHORT_SLICES:  # a text of this length names what it is about
             subjects, other_subjects = subjects & words, other_subjects & other_words
         if subjects and other_subjects:
             return "names"
@@ -81,6 +85,25 @@ class Articles:
         if len(new) > (1 - threshold) * len(words) and len(headline) < _HEADLINE_WORDS:
             return "column"
         return None
+
+    def _titles_say_more(self) -> bool:
+        """Reposts are retitled, so titles part two bodies only where those say too little."""
+        measure, title, other_title = self.measure, self.title, self.other_title
+        slices = len(measure.own.distinct)
+        if slices > (SHORT_SLICES if measure.equal else _LONG_SLICES):
+            return False
+        # A body such as "see the pictures" stands in for the content, which only the title names.
+        if len(measure.own.text) < _PLACEHOLDER_CHARACTERS and title.words and other_title.words:
+            fewest = min(len(title.words), len(other_title.words))
+            differs = 2 * len(title.words & other_title.words) <= fewest
+            if differs or changed_figures(title.text, other_title.text):
+                return True
+        own, other = f"{title.text} {measure.own.text}", f"{other_title.text} {measure.other.text}"
+        if _has_own_number(title, other) and _has_own_number(other_title, own):
+            return True
+        # A caption under a shared introduction: the little that is new is what the title is about.
+        new = (word for word in _long(title.words) if word not in other)
+        return slices <= SHORT_SLICES and any(word in measure.own.text for word in new)
 
     def _is_anonymous(self) -> bool:
         """Does only its title say what the body is about, as with `Dividend 5 cts` or a legend?"""
@@ -109,7 +132,7 @@ class Articles:
             return False  # another spelling
         own = self.measure.own
         named = [bool(_held(side, own.text)) for side in sides]
-        if len(own.distinct) <= _SHORT_SLICES:
+        if len(own.distinct) <= SHORT_SLICES:
             return named[0] == named[1]
         # Both are named in the series' list of links; in a long story they are synonyms.
         prose = normalise_text(_prose(own))
@@ -191,6 +214,10 @@ def _prose(body: Sliced) -> str:
     """A body up to the end of its last sentence."""
     text = plain_text(body.given)
     return text[: max((found.end() for found in _SENTENCE_END.finditer(text)), default=0)]
+
+
+def _has_own_number(title: Title, other: str) -> bool:
+    return any(number not in other for number in _NUMBER.findall(title.text))
 
 
 def _is_figure(word: str) -> bool:
