@@ -41,6 +41,16 @@ def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
             yield Entry(document, digest(record + reading.encode()), record=record)
 
 
+def sign_ahead(entries: list[Entry], engine: Engine) -> None:
+    """Sign a batch before its turn, unless the index may hold payloads that it could reuse."""
+    documents = [entry.document for entry in entries]
+    if not any(map(engine.method.payload_keys, documents)):
+        batch = engine.sign(documents)
+        keys = {field: batch.keys(field) for field in engine.method.retrieval}
+        for position, entry in enumerate(entries):
+            entry.signed = keys, position
+
+
 def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: bool) -> Added:
     engine, store = settlement.engine, settlement.store
     stored = store.entries([entry.document.id for entry in entries])

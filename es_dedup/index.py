@@ -11,7 +11,7 @@ from typing import Any
 from opensearchpy import OpenSearch
 
 from es_dedup import querying
-from es_dedup.adding import Added, Tally, add_batch, new_entries
+from es_dedup.adding import Added, Tally, add_batch, new_entries, sign_ahead
 from es_dedup.documents import Document, Record
 from es_dedup.encoding import digest, encode
 from es_dedup.engine import Engine
@@ -96,13 +96,21 @@ class DedupIndex:
         intake = Intake(profile.settings, profile.method, on_reject)
         entries = new_entries(records, intake)
         size = profile.method.batch_size
-        batches = read_ahead(batched(entries, size, lambda e: len(e.record), _BATCH_BYTES))
+        summary, engine = self._summary(profile), Engine(profile.method, self._workers)
+
+        def prepared(batch: list[Entry]) -> list[Entry]:
+            if summary.unchanged < size:  # else a rerun, where most need no signing
+                sign_ahead(batch, engine)
+            return batch
+
+        batches = batched(entries, size, lambda e: len(e.record), _BATCH_BYTES)
+        batches = read_ahead(map(prepared, batches))
         # Input that is bad from the start leaves no index behind.
         first = next(batches, None)
         if is_new and intake.finished:
             intake.require_named()
         profile = self._create(profile)
-        with closing(Tally(summary := self._summary(profile))) as tally:
+        with closing(Tally(summary)) as tally:
 
             def mended(changes: list[Change]) -> None:
                 tally.revise(changes)

@@ -55,7 +55,12 @@ class Settlement:
             if entry.document.id in out_of_turn:
                 self._may_displace.add(position)
         self._entries += entries
-        sign(self.engine, self.store, [entry.document for entry in entries], self._batch)
+        documents = [entry.document for entry in entries]
+        if ahead := [entry.signed for entry in entries if entry.signed]:
+            keys, positions = ahead[0][0], [position for _, position in ahead]
+            self._batch.add(documents, [(field, keys[field].take(positions)) for field in keys])
+        else:
+            sign(self.engine, self.store, documents, self._batch)
 
     def readmit(self, stored: Iterable[Entry], *, out_of_turn: bool = True) -> bool:
         """Have stored documents decided again. Returns whether any of them was not already."""

@@ -137,6 +137,11 @@ STORY = article("story", paragraphs=1)
         (f"{STORY}甲队得分12，乙队得分15。", f"{STORY}甲队得分15，乙队得分12。", "figures"),
         (f"{STORY}董事会同意这项收购。", f"{STORY}董事会不同意这项收购。", "negation"),
         (STORY, STORY[:20], "few_words"),
+        (
+            {"title": "新相机上市", "text": STORY},
+            {"title": "新相机仅2160元", "text": STORY},
+            "figures",
+        ),
         ('如图，求面积。<img src="1.png">', '如图，求面积。<img src="2.png">', "picture"),
         (
             {"title": "大桥通车", "text": "我要评论"},

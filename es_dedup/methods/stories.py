@@ -49,7 +49,7 @@ class Articles:
             return "correction"
         if is_retitled and (self._is_anonymous() or self._is_series()):
             return "names"
-        if self.measure.equal:
+        if self.measure.equal and len(self.measure.own.distinct) > SHORT_SLICES:
             return None
         if self._has_other_amounts(is_retitled):
             return "figures"

@@ -27,6 +27,9 @@ class Entry:
     verdict: Verdict | None = None  # against that keeper
     empty: bool = False
     record: bytes = field(default=b"", repr=False)  # as JSON, where that is at hand
+    signed: tuple[Mapping[KeyField, Keys], int] | None = (
+        None  # keys made ahead, and its place there
+    )
 
     @property
     def group(self) -> str:
