@@ -96,7 +96,7 @@ class DedupIndex:
         intake = Intake(profile.settings, profile.method, on_reject)
         entries = new_entries(records, intake)
         size = profile.method.batch_size
-        summary, engine = self._summary(profile), Engine(profile.method, self._workers)
+        summary, engine = self._summary(profile), self._engine(profile)
 
         def prepared(batch: list[Entry]) -> list[Entry]:
             if summary.unchanged < size:  # else a rerun, where most need no signing

@@ -138,8 +138,8 @@ STORY = article("story", paragraphs=1)
         (f"{STORY}董事会同意这项收购。", f"{STORY}董事会不同意这项收购。", "negation"),
         (STORY, STORY[:20], "few_words"),
         (
-            {"title": "新相机上市", "text": STORY},
-            {"title": "新相机仅2160元", "text": STORY},
+            {"title": f"{STORY[:12]}上市", "text": STORY},
+            {"title": f"{STORY[:12]}仅2160元", "text": STORY},
             "figures",
         ),
         ('如图，求面积。<img src="1.png">', '如图，求面积。<img src="2.png">', "picture"),

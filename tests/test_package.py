@@ -1,0 +1,119 @@
+"""The package as users get it: installed from a wheel, and used as the manual says."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import typer
+from es_dedup.cli.commands import app
+
+from tests.helpers import COMMAND, parse_jsonl
+
+ROOT = Path(__file__).parents[1]
+FOLDERS = {
+    "es_dedup": "es_dedup",
+    "cli": "es_dedup/cli",
+    "index_templates": "es_dedup/index_templates",
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_wheel_holds_every_file_under_one_name_and_runs(tmp_path):
+    source = tmp_path / "source"
+    for folder in FOLDERS:
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__")
+        )
+    expected = {
+        f"{home}/{path.relative_to(source / folder).as_posix()}"
+        for folder, home in FOLDERS.items()
+        for path in (source / folder).rglob("*")
+        if path.is_file()
+    }
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    build = [
+        "wheel",
+        "--quiet",
+        "--no-deps",
+        "--no-build-isolation",
+        "--no-index",
+        "-w",
+        tmp_path,
+        source,
+    ]
+    subprocess.run([sys.executable, "-m", "pip", *build], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+        wheel.extractall(tmp_path / "site")
+
+    code = "import es_dedup.cli as cli; assert 'site' in cli.__file__; cli.main()"
+    command = [
+        sys.executable,
+        "-c",
+        code,
+        "dedup",
+        ROOT / "examples/articles.jsonl",
+        "--duplicates",
+        "-",
+    ]
+    assert (
+        len(parse_jsonl(subprocess.check_output(command, cwd=tmp_path / "site", encoding="utf-8")))
+        == 4
+    )
+
+
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
+def test_the_readmes_commands_run(page, url, index_name):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [
+        line[line.index(".venv/bin/es-dedup") :]
+        for line in lines
+        if "/es-dedup" in line and "server start" not in line
+    ]
+    script = (
+        "\n".join(commands)
+        .replace(".venv/bin/es-dedup", COMMAND[0])
+        .replace("--index articles", f"--index {index_name}")
+    )
+    printed = subprocess.check_output(
+        ["bash", "-ec", script], cwd=ROOT, env={**os.environ, "ES_DEDUP_URL": url}, encoding="utf-8"
+    )
+    assert len(commands) == 3
+    assert printed.count('"duplicate_of"') == 4
+    assert "library-excerpt" in printed.rpartition('"duplicate_of"')[2]
+
+
+def test_the_api_pages_examples_run(url, index_name, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("ES_DEDUP_URL", url)
+    exec("\n".join(blocks("docs/api.md", "python")).replace('"articles"', repr(index_name)), {})
+    printed = capsys.readouterr().out.splitlines()
+    assert (printed[0], printed[-1]) == ("6 4", "a a 1.0 True")
+
+
+def test_every_command_has_an_example():
+    commands = typer.main.get_command(app).commands
+    leaves = [*commands.pop("server").commands.values(), *commands.values()]
+    assert len(leaves) > 12
+    assert [each.name for each in leaves if "es-dedup " not in f"{each.help} {each.epilog}"] == []
+
+
+def test_links_in_the_manual_lead_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in {
+                    re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
+                }, (page, anchor)
