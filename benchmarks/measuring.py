@@ -39,16 +39,13 @@ def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
         done, peaks = threading.Event(), [0]
 
         def watch() -> None:
-            family = [process]
+            children = 0
             while not done.wait(0.1):
                 with suppress(psutil.Error):
-                    if len(peaks) % 5 == 4 or not all(
-                        p.is_running() for p in family
-                    ):  # listing children is the costly part
-                        family = [process, *process.children()]
-                    # A fork shares most of its pages with its parent.
-                    own = sum(each.memory_full_info().uss for each in family[1:])
-                    peaks.append(process.memory_info().rss + own)
+                    # Seldom, as it takes processor time. A fork shares most pages with its parent.
+                    if len(peaks) % 10 == 0:
+                        children = sum(each.memory_full_info().uss for each in process.children())
+                    peaks.append(process.memory_info().rss + children)
 
         threading.Thread(target=watch, daemon=True).start()
         status = child.wait()
