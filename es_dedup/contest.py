@@ -54,6 +54,11 @@ class Contest:
         in_turn: list[int] = positions[np.argsort(self._turns[positions])].tolist()
         return in_turn
 
+    def efforts(self, suspects: Sequence[int]) -> list[int]:
+        """Roughly what each takes to judge: a long document has more keys."""
+        counts = [self._batch.keys(field).counts[suspects] for field in self._counters]
+        return list(np.sum(counts, axis=0).tolist())
+
     def fetch_candidates(self, suspects: Sequence[int]) -> None:
         """Fetch at one go the stored candidates that are known before any verdict."""
         if self._store:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from es_dedup.errors import InputError
@@ -46,6 +47,9 @@ class Document:
     # Set by `Method.sign`, and stored with the document.
     label: str = ""  # its class in the summary
     payload: bytes = b""  # what is too costly to compute twice, such as vectors
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Document, _VALUES(self)  # twice as fast as pickle's own way with slots
 
     @property
     def given(self) -> str | Record:
@@ -131,3 +135,4 @@ def has_field(record: Record, path: str) -> bool:
 
 
 _ABSENT = object()
+_VALUES = attrgetter(*Document.__slots__)

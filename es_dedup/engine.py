@@ -135,8 +135,10 @@ def _in_processes(contest: Contest, suspects: list[int], shares: int) -> Iterato
     This one then decides them all in turn, and judges only the pairs that no rehearsal has met.
     The result is the same as in one process.
     """
-    size = -(-len(suspects) // shares)
-    own, *others = batched(suspects, size)
+    effort = dict(zip(suspects, contest.efforts(suspects), strict=True))
+    own, *others = batched(
+        suspects, len(suspects), effort.__getitem__, sum(effort.values()) // shares + 1
+    )
 
     def rehearse(share: list[int]) -> Iterator[Verdicts]:
         contest.start_rehearsal()

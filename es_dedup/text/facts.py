@@ -33,6 +33,9 @@ def changed_figures(text: str, other: str) -> list[tuple[str, str]]:
     parts, other_parts = pattern.split(text), pattern.split(other)
     if len(parts) == 1 or parts[1::2] == other_parts[1::2]:
         return []
+    phrases, other_phrases = (_phrases(each, _ONE_SIDE * scale) for each in (parts, other_parts))
+    if phrases <= other_phrases or other_phrases <= phrases:  # figures were only added or cut
+        return []
     own = list(_placed(parts, scale))
     own_at, other_at = _by_place(iter(own)), _by_place(_placed(other_parts, scale))
     changes = {}
@@ -68,6 +71,11 @@ def flipped_negation(text: str, other: str) -> str | None:
             if passage not in plain and before + after in plain and before + after not in negated:
                 return passage
     return None
+
+
+def _phrases(parts: list[str], width: int) -> set[tuple[str, str, str]]:
+    around = zip(parts[::2], parts[1::2], parts[2::2], strict=False)
+    return {(before[-width:], figure, after[:width]) for before, figure, after in around}
 
 
 def _placed(parts: list[str], scale: int) -> Iterator[tuple[str, list[Place]]]:
