@@ -16,7 +16,7 @@ from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.store import OpenSearchStore
 
 MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a request
-_HELD_CHARACTERS = 20_000_000
+_HELD_CHARACTERS = 4_000_000
 _ARRIVALS = 1 << 21  # each batch has this many to itself, written or not
 
 

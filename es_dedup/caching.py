@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_ENTRY_CHARACTERS = 100  # what an entry costs beyond its text
+_ENTRY_CHARACTERS = 150  # what an entry costs beyond its text
 
 
 class TextCache(Generic[T]):
@@ -16,7 +16,7 @@ class TextCache(Generic[T]):
     """
 
     def __init__(
-        self, compute: Callable[[list[str]], list[T]], characters: int = 3_000_000
+        self, compute: Callable[[list[str]], list[T]], characters: int = 1_500_000
     ) -> None:
         self._compute, self._characters = compute, characters
         self._young: dict[str, T] = {}

@@ -19,6 +19,9 @@ from es_dedup.stores.memory import MemoryStore
 Verdicts = dict[int, dict[tuple[Keeper, int], Verdict]]
 
 
+_FIXED_EFFORT = 100  # in keys: what even the shortest document costs
+
+
 class Decision(NamedTuple):
     """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
 
@@ -57,7 +60,7 @@ class Contest:
     def efforts(self, suspects: Sequence[int]) -> list[int]:
         """Roughly what each takes to judge: a long document has more keys."""
         counts = [self._batch.keys(field).counts[suspects] for field in self._counters]
-        return list(np.sum(counts, axis=0).tolist())
+        return list((np.sum(counts, axis=0) + _FIXED_EFFORT).tolist())
 
     def fetch_candidates(self, suspects: Sequence[int]) -> None:
         """Fetch at one go the stored candidates that are known before any verdict."""
