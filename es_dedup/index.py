@@ -33,7 +33,7 @@ from es_dedup.stores.opensearch.store import DOCUMENTS, DUPLICATES, KEEPERS, Ope
 from es_dedup.stores.opensearch.transport import MissingIndex, Transport
 from es_dedup.turns import OnChange, Turns
 
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 10 << 20  # with the next batch in hand, a run stays under 600 MB
 _RECHECK_SECONDS = 1.0  # how long a query trusts what the index last said of itself
 
 
