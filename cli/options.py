@@ -164,6 +164,7 @@ class ServerOptions:
     def connect(self) -> "OpenSearch":
         from es_dedup.connection import connect
 
+        _share_one_heap()
         return connect(**dataclasses.asdict(self))
 
     def open(self, name: str, method: MethodOptions | None = None, **more: Any) -> "DedupIndex":
@@ -214,3 +215,12 @@ def _parse_assignment(assignment: str) -> dict[str, Any]:
     for part in reversed(key.strip().split(".")):
         value = {part: value}
     return dict(value)
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and over a long run they hold a third more."""
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(-8, 1)  # M_ARENA_MAX
