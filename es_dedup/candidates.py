@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.keys import Hashes, Ints, KeyField, distinct
+from es_dedup.keys import Hashes, Ints, KeyField, distinct, held
 from es_dedup.methods.base import Retrieval
 from es_dedup.stores.base import Holder, Store
 from es_dedup.stores.memory import MemoryStore
@@ -59,8 +59,8 @@ class KeyCounter:
             )
             probes = keys.take(np.arange(len(keys)), most)
             self.ask(probes.values)
-            held = np.fromiter(chain(self._holders, self._common), np.uint64)
-            hit = probes.owners(np.flatnonzero(np.isin(probes.values, held)))
+            found = np.fromiter(chain(self._holders, self._common), np.uint64)
+            hit = probes.owners(np.flatnonzero(np.isin(probes.values, found)))
             hits = np.bincount(hit, minlength=len(keys))
             suspect |= hits >= np.maximum((probes.needed * _PROBE_SLACK).round(), 1)
         return suspect
@@ -96,10 +96,8 @@ class KeyCounter:
     def keep(self, document: int) -> None:
         """A suspect has turned out to be a keeper."""
         keys = self._keys[document]
-        if len(self._contested):
-            nearest = self._contested.take(np.searchsorted(self._contested, keys), mode="clip")
-            for key in keys[nearest == keys].tolist():
-                self._hold(key, (document,))
+        for key in keys[held(keys, self._contested)].tolist():
+            self._hold(key, (document,))
 
     def drop(self, document: int) -> None:
         """A keeper has turned out to be a duplicate after all."""

@@ -71,12 +71,12 @@ class Contest:
         """The documents that judging these suspects is likely to read."""
         wanted: dict[Keeper, Document] = {}
         for position in (position for position in chunk if position not in self.rehearsed):
-            if self._kept_twin(position, self._batch.documents[position]):
+            document = self._batch.documents[position]
+            if self._kept_twin(position, document):
                 continue
             keepers = self._forecast(position)
             if not keepers and not any(c.likely_judged[position] for c in self._counters.values()):
                 continue
-            document = self._batch.documents[position]
             others = {k: other for k in keepers if (other := wanted.get(k) or self._document(k))}
             # A plain copy takes no analysis.
             if all(other.text != document.text for other in others.values()):
@@ -95,6 +95,7 @@ class Contest:
     def decide(self, position: int) -> None:
         document = self._batch.documents[position]
         common = common_keys(self._counters, position)
+        common_hash = hash(frozenset(common))
         known = self.rehearsed.pop(position, {})
         if self._noted is not None:
             self._noted[position] = known
@@ -103,7 +104,7 @@ class Contest:
             best: tuple[tuple[Any, ...], Decision] | None = None
             for other in self.method.shortlist(document, list(candidates)) if candidates else ():
                 keeper = candidates[other]
-                pair = keeper, hash(frozenset(common))
+                pair = keeper, common_hash
                 found = known[pair] = known.get(pair) or self.method.judge(document, other, common)
                 merit = found.duplicate, found.variant, found.score, other.rank, -other.arrival
                 if best is None or merit > best[0]:
@@ -120,15 +121,18 @@ class Contest:
             self.decisions[position] = decision
         else:
             self.decisions.pop(position, None)
-        is_duplicate = bool(decision and decision.verdict.duplicate)
-        if is_duplicate:
+        if decision and decision.verdict.duplicate:
             self._common_when_removed[position] = len(common)
+            if position in self._kept:
+                self._kept.remove(position)
+                for counter in self._counters.values():
+                    counter.drop(position)
         else:
             self._common_when_removed.pop(position, None)
-        if is_duplicate == (position in self._kept):
-            self._kept ^= {position}
-            for counter in self._counters.values():
-                (counter.drop if is_duplicate else counter.keep)(position)
+            if position not in self._kept:
+                self._kept.add(position)
+                for counter in self._counters.values():
+                    counter.keep(position)
 
     def reconsider(self) -> None:
         """Undo removals that rested on text which later keepers have shown to be boilerplate."""

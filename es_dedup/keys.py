@@ -89,6 +89,14 @@ def distinct(values: Hashes) -> Hashes:
     return ordered[first_of_run(ordered)]
 
 
+def held(values: Hashes, ascending: Hashes) -> NDArray[np.bool_]:
+    """Which of the values are among the ascending ones."""
+    if not len(ascending):
+        return np.zeros(len(values), bool)
+    found: NDArray[np.bool_] = ascending.take(ascending.searchsorted(values), mode="clip") == values
+    return found
+
+
 def mix(hashes: ArrayLike) -> Hashes:
     """Scramble 64-bit values, so that every bit of the result depends on every bit given."""
     mixed = np.array(hashes, np.uint64, ndmin=1)

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import settings
 from opensearchpy import OpenSearch
 
+from es_dedup import DedupIndex
 from tests import servers
+from tests.sources import Source
 
 # The same examples on every run, and no time limit for a busy machine to break.
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -64,6 +66,16 @@ def index_name(client):
     # By name, since a cluster may refuse to delete by wildcard.
     for index in client.indices.get_alias(index=f"{name}*", expand_wildcards="all"):
         client.indices.delete(index=index, ignore=404)
+
+
+@pytest.fixture
+def source(client, index_name):
+    return Source(client, f"{index_name}-news")
+
+
+@pytest.fixture
+def index(client, index_name):
+    return DedupIndex(client, f"{index_name}-dedup")
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from opensearchpy import helpers
 
 from es_dedup import (
     DedupError,
-    DedupIndex,
     attach,
     collapsed,
     component_template,
@@ -18,16 +17,6 @@ from es_dedup import (
 from tests.corpus import article
 from tests.helpers import stored_groups
 from tests.sources import OTHER, STORY, THIRD, Source, by_text, unordered
-
-
-@pytest.fixture
-def source(client, index_name):
-    return Source(client, f"{index_name}-news")
-
-
-@pytest.fixture
-def index(client, index_name):
-    return DedupIndex(client, f"{index_name}-dedup")
 
 
 def update(name, **doc):

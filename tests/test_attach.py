@@ -16,16 +16,6 @@ from tests.proxy import Proxy
 from tests.sources import OTHER, STORY, THIRD, Source, by_text, unordered
 
 
-@pytest.fixture
-def source(client, index_name):
-    return Source(client, f"{index_name}-news")
-
-
-@pytest.fixture
-def index(client, index_name):
-    return DedupIndex(client, f"{index_name}-dedup")
-
-
 def stored_ids(index):
     return sorted(name.partition("/")[2] for name in stored_groups(index.client, index.name))
 

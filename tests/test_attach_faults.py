@@ -20,16 +20,6 @@ from tests.sources import OTHER, STORY, THIRD, Source, by_text, unordered
 
 
 @pytest.fixture
-def source(client, index_name):
-    return Source(client, f"{index_name}-news")
-
-
-@pytest.fixture
-def index(client, index_name):
-    return DedupIndex(client, f"{index_name}-dedup")
-
-
-@pytest.fixture
 def through(url, index, source, monkeypatch):
     """Attaches with write-back behind a proxy's hook."""
     monkeypatch.setattr(transport, "BACK_OFF", (0, 0))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.caching import TextCache
-from es_dedup.keys import Hashes, Ints, Keys, distinct, starts_of, to_keys
+from es_dedup.keys import Hashes, Ints, Keys, distinct, held, starts_of, to_keys
 from es_dedup.methods.base import Retrieval
 from es_dedup.text.normalise import Normalised, normalise
 from es_dedup.text.shingles import shingles
@@ -156,14 +156,6 @@ class Containment:
         for start, end in runs(surely & ~shared):
             counted[start:end] = end - start < FEW_SLICES
         return counted
-
-
-def held(values: Hashes, ascending: Hashes) -> Flags:
-    """Which of the values are among the ascending ones."""
-    if not len(ascending):
-        return np.zeros(len(values), bool)
-    found: Flags = ascending.take(ascending.searchsorted(values), mode="clip") == values
-    return found
 
 
 def runs(flags: Flags) -> list[tuple[int, int]]:

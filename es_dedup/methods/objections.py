@@ -3,7 +3,8 @@
 import re
 from typing import Any, NamedTuple
 
-from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, held, runs
+from es_dedup.keys import held
+from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, runs
 from es_dedup.text.credits import without_credits
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation, without_figures
 from es_dedup.text.markup import plain_text

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import rjieba
 
-from es_dedup.keys import Hashes, Ints, first_of_run, mix
-from es_dedup.methods.containment import held
+from es_dedup.keys import Hashes, Ints, first_of_run, held, mix
 from es_dedup.simhash import simhashes
 from es_dedup.text.folding import Codes, from_codes, to_codes
 from es_dedup.text.normalise import Normalised, is_word

@@ -1,8 +1,7 @@
 """The `semantic` method: documents that say the same in other words, section by section."""
 
 from collections.abc import Iterator, Sequence, Set
-from copy import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -70,11 +69,6 @@ class Semantic(Method[SemanticOptions]):
     def removal_threshold(self) -> float:
         given = self.options.removal_threshold
         return round((1 + self.threshold) / 2, 6) if given is None else max(given, self.threshold)
-
-    def at(self, threshold: float) -> Self:
-        other = copy(self)
-        other.threshold = threshold
-        return other
 
     def further_fields(self) -> list[str]:
         return list(self._sectioner.fields)
