@@ -1,16 +1,16 @@
 """Counting shared keys: which keepers are worth judging a document against."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
 
+from es_dedup.bundles import bundle
 from es_dedup.keys import Hashes, Ints, KeyField, distinct, held
 from es_dedup.methods.base import Retrieval
 from es_dedup.stores.base import Holder, Store
-from es_dedup.stores.memory import MemoryStore
+from es_dedup.stores.memory import MemoryStore, Postings
 
 # A keeper is a position in the batch, or one of the store's.
 Keeper = int | Holder
@@ -35,118 +35,123 @@ class KeyCounter:
         self._keys = batch.keys(field)
         self._store, self._hidden = store, hidden
         self._asked: Hashes = np.empty(0, np.uint64)
-        self._holders: dict[int, list[Keeper]] = {}
-        self._common: set[int] = set()
+        self._found: dict[int, Sequence[Holder] | None] = {}
 
     def suspects(self, turns: Ints) -> NDArray[np.bool_]:
         """The documents that may have a candidate. All others are keepers without more ado."""
         keys = self._keys
-        self._shared = shared = self._batch.shared(self._field)
+        self._repeated = self._batch.repeated(self._field)
+        self._shared = shared = self._batch.postings(self._field, self._repeated)
         starts, lengths = shared.runs()
         turn = turns[shared.owners]
         is_later = turn > np.repeat(np.minimum.reduceat(turn, starts), lengths)
         may_be_common = np.repeat(lengths > self.retrieval.common, lengths)
         seen = np.bincount(shared.owners[is_later | may_be_common], minlength=len(keys))
         suspect: NDArray[np.bool_] = seen >= keys.needed
-        # Not `suspect` alone: a footer makes a suspect of every page of a site.
-        is_rare = np.repeat(lengths > 1, lengths) & ~may_be_common
-        rare = np.bincount(shared.owners[is_rare], minlength=len(keys))
-        self.likely_judged = suspect & (2 * rare >= keys.needed)
         if self._store:
             # Where a few keys make a candidate, a sample could miss them all.
             most = np.where(
                 keys.needed <= _FEW_KEYS, keys.counts, self.retrieval.probes or keys.counts
             )
             probes = keys.take(np.arange(len(keys)), most)
-            self.ask(probes.values)
-            found = np.fromiter(chain(self._holders, self._common), np.uint64)
-            hit = probes.owners(np.flatnonzero(np.isin(probes.values, found)))
+            hit = probes.owners(np.flatnonzero(held(probes.values, self._ask(probes.values))))
             hits = np.bincount(hit, minlength=len(keys))
             suspect |= hits >= np.maximum((probes.needed * _PROBE_SLACK).round(), 1)
         return suspect
 
     def load(self, suspect: NDArray[np.bool_]) -> None:
         """Learn who holds the suspects' keys, among the documents that are surely keepers."""
-        wanted = self._keys.take(np.flatnonzero(suspect)).values
-        self.ask(wanted)
-        shared = self._shared
-        starts, lengths = shared.runs()
-        is_suspect = suspect[shared.owners]
-        is_wanted = np.repeat(np.logical_or.reduceat(is_suspect, starts), lengths)
-        sure = shared.where(is_wanted & ~is_suspect)
-        for key, owner in zip(sure.keys.tolist(), sure.owners.tolist(), strict=True):
-            self._hold(key, (owner,))
-        # Only a key that another document of the batch holds is worth remembering for a keeper.
-        self._contested = shared.keys[starts[lengths > 1]]
-        del self._shared
+        postings = self._shared
+        if self._store and len(found := self._ask(self._keys.take(suspect.nonzero()[0]).values)):
+            postings = self._batch.postings(self._field, np.concatenate([self._repeated, found]))
+        del self._repeated, self._shared
+        self._bundle(postings, suspect)
 
-    def ask(self, keys: Hashes) -> None:
-        """Learn who holds these keys in the store."""
-        if not self._store:
-            return
-        keys = np.setdiff1d(distinct(keys), self._asked, assume_unique=True)
-        self._asked = np.concatenate([self._asked, keys])
-        found = self._store.holders(self._field, keys, self.retrieval.common, self._hidden)
-        for key, holders in found.items():
-            if holders is None:
-                self._common.add(key)
-            else:
-                self._hold(key, holders)
+    def load_stored(self) -> None:
+        """Learn who holds the documents' keys in the store. None of the batch is a keeper."""
+        postings = self._batch.postings(self._field, self._ask(self._keys.values))
+        self._bundle(postings, np.ones(len(self._keys), bool))
 
     def keep(self, document: int) -> None:
         """A suspect has turned out to be a keeper."""
-        keys = self._keys[document]
-        for key in keys[held(keys, self._contested)].tolist():
-            self._hold(key, (document,))
+        holders, most = self._holders, self.retrieval.common
+        for each in self._bundles_of(document):
+            if (keepers := holders[each]) is not None:
+                holders[each] = (*keepers, document) if len(keepers) < most else None
 
     def drop(self, document: int) -> None:
         """A keeper has turned out to be a duplicate after all."""
-        for holders in filter(None, map(self._holders.get, self._keys[document].tolist())):
-            if document in holders:
-                holders.remove(document)
+        for each in self._bundles_of(document):
+            if keepers := self._holders[each]:
+                self._holders[each] = tuple(keeper for keeper in keepers if keeper != document)
 
-    def neighbours(self, document: int) -> list[int]:
+    @contextmanager
+    def supposing(self, documents: Iterable[int]) -> Iterator[None]:
+        """For a while, count these suspects as keepers too."""
+        holders, before = self._holders, {}
+        for document in documents:
+            for each in self._bundles_of(document):
+                if (keepers := holders[each]) is not None:
+                    before.setdefault(each, keepers)
+                    holders[each] = (*keepers, document)
+        yield
+        for each, keepers in before.items():
+            holders[each] = keepers
+
+    def neighbours(self, document: int) -> set[int]:
         """The batch's keepers that hold any of a document's keys."""
-        return [
-            keeper
-            for keeper in self._counts(self._keys[document].tolist())
-            if isinstance(keeper, int)
-        ]
+        lists = (self._holders[each] or () for each in self._bundles_of(document))
+        return {keeper for keepers in lists for keeper in keepers if keeper >= 0}
 
-    def common(self, document: int) -> set[int]:
-        return self._common.intersection(self._keys[document].tolist())
+    def common(self, document: int) -> frozenset[int]:
+        keys: list[int] = []
+        for each in self._bundles_of(document):
+            if self._holders[each] is None:
+                keys += self._bundles.keys.at(each)
+        return frozenset(keys)
 
     def proposals(self, document: int, *, both_ways: bool = False) -> list[Keeper]:
         """The keepers that hold enough of a document's keys, those that hold most first.
 
         `both_ways` adds stored keepers of whose keys the document holds enough.
         """
-        keys = self._keys[document].tolist()
-        counts = self._counts(keys)
+        holders, sizes, stored = self._holders, self._bundles.sizes, self._bundles.stored
+        usable = self._counts[document]
+        counts: dict[int, int] = {}
+        for each in self._bundles_of(document):
+            keepers, size = holders[each], sizes[each]
+            if keepers is None:
+                usable -= size
+                continue
+            for keeper in keepers:
+                counts[keeper] = counts[keeper] + size if keeper in counts else size
         if not counts:
             return []
-        usable = len(keys) - len(self._common.intersection(keys))
-        needed = int(self._keys.share[document] * usable)
+        needed = int(self._shares[document] * usable)
         enough = [
-            (-count, isinstance(keeper, int), keeper)
+            keeper
             for keeper, count in counts.items()
-            if count >= needed
-            or (both_ways and isinstance(keeper, Holder) and count >= keeper.needed)
+            if count >= needed or (both_ways and keeper < 0 and count >= stored[keeper].needed)
         ]
-        return [keeper for _, _, keeper in sorted(enough)]
+        enough.sort()
+        enough.sort(key=counts.__getitem__, reverse=True)
+        return [stored[keeper] if keeper < 0 else keeper for keeper in enough]
 
-    def _counts(self, keys: list[int]) -> Counter[Keeper]:
-        return Counter(chain.from_iterable(filter(None, map(self._holders.get, keys))))
+    def _bundle(self, postings: Postings, suspect: NDArray[np.bool_]) -> None:
+        self._bundles = bundles = bundle(postings, suspect, self._found, self.retrieval.common)
+        self._holders, self._bundles_of = bundles.holders, bundles.of_documents.at
+        self._counts, self._shares = self._keys.counts.data, self._keys.share.data
 
-    def _hold(self, key: int, keepers: Iterable[Keeper]) -> None:
-        if key in self._common:
-            return
-        holders = self._holders.setdefault(key, [])
-        holders += keepers
-        if len(holders) > self.retrieval.common:
-            self._common.add(key)
-            del self._holders[key]
+    def _ask(self, keys: Hashes) -> Hashes:
+        """Learn who holds these keys in the store. Returns all that it has so far, ascending."""
+        assert self._store
+        keys = np.setdiff1d(distinct(keys), self._asked, assume_unique=True)
+        self._asked = np.concatenate([self._asked, keys])
+        self._found.update(
+            self._store.holders(self._field, keys, self.retrieval.common, self._hidden)
+        )
+        return np.sort(np.fromiter(self._found, np.uint64))
 
 
-def stored_ids(keepers: Sequence[Keeper]) -> list[str]:
+def stored_ids(keepers: Iterable[Keeper]) -> list[str]:
     return [keeper.id for keeper in keepers if isinstance(keeper, Holder)]

@@ -2,8 +2,9 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from itertools import chain, islice
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,18 +16,20 @@ from es_dedup.methods.base import Method, Verdict
 from es_dedup.stores.base import Store
 from es_dedup.stores.memory import MemoryStore
 
-# For each document: its verdicts, by keeper and by the hash of its common keys at the time.
-Verdicts = dict[int, dict[tuple[Keeper, int], Verdict]]
-
-
-_FIXED_EFFORT = 100  # in keys: what even the shortest document costs
-
 
 class Decision(NamedTuple):
     """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
 
     keeper: int | Document  # a position in the batch, or a stored document
     verdict: Verdict
+
+
+class Grounds(NamedTuple):
+    """All that a decision rests on. On equal grounds it is the same, in any process."""
+
+    common: frozenset[int]
+    twin: int | None
+    candidates: list[Keeper] | None  # None where the twin has settled it
 
 
 class Contest:
@@ -38,91 +41,86 @@ class Contest:
         store: Store | None,
     ) -> None:
         self.decisions: dict[int, Decision] = {}
-        self.method, self._batch, self._counters, self._store = method, batch, counters, store
-        self._turns = batch.turns()
-        self._twins = batch.twins(self._turns)
+        self.method, self.batch, self._counters, self._store = method, batch, counters, store
+        turns = batch.turns()
+        self._turns, self._twins = turns.data, batch.twins(turns).data
         self._stored: dict[str, Document | None] = {}
-        self.rehearsed: Verdicts = {}
-        self._noted: Verdicts | None = None
         self._kept: set[int] = set()  # suspects that are keepers
         self._common_when_removed: dict[int, int] = {}  # for each duplicate
 
     def suspects(self) -> list[int]:
         """The documents that need judging, in turn."""
-        counters = self._counters.values()
-        suspect = np.logical_or.reduce([counter.suspects(self._turns) for counter in counters])
+        counters, turns = self._counters.values(), np.asarray(self._turns)
+        suspect = np.logical_or.reduce([counter.suspects(turns) for counter in counters])
         for counter in counters:
             counter.load(suspect)
         positions = np.flatnonzero(suspect)
-        in_turn: list[int] = positions[np.argsort(self._turns[positions])].tolist()
+        in_turn: list[int] = positions[np.argsort(turns[positions])].tolist()
         return in_turn
-
-    def efforts(self, suspects: Sequence[int]) -> list[int]:
-        """Roughly what each takes to judge: a long document has more keys."""
-        counts = [self._batch.keys(field).counts[suspects] for field in self._counters]
-        return list((np.sum(counts, axis=0) + _FIXED_EFFORT).tolist())
 
     def fetch_candidates(self, suspects: Sequence[int]) -> None:
         """Fetch at one go the stored candidates that are known before any verdict."""
         if self._store:
-            self._fetch(stored_ids([k for position in suspects for k in self._forecast(position)]))
+            self._fetch(
+                name
+                for counter in self._counters.values()
+                for position in suspects
+                for name in stored_ids(counter.proposals(position))[: counter.retrieval.candidates]
+            )
 
     def to_analyse(self, chunk: list[int]) -> list[Document]:
         """The documents that judging these suspects is likely to read."""
-        wanted: dict[Keeper, Document] = {}
-        for position in (position for position in chunk if position not in self.rehearsed):
-            document = self._batch.documents[position]
-            if self._kept_twin(position, document):
-                continue
-            keepers = self._forecast(position)
-            if not keepers and not any(c.likely_judged[position] for c in self._counters.values()):
-                continue
-            others = {k: other for k in keepers if (other := wanted.get(k) or self._document(k))}
-            # A plain copy takes no analysis.
-            if all(other.text != document.text for other in others.values()):
-                wanted[position] = document
-                wanted |= others
-        return list(wanted.values())
+        documents = self.batch.documents
+        wanted: dict[Document, None] = {}
+        unsettled = [position for position in chunk if self._twins[position] == position]
+        with ExitStack() as stack:
+            for counter in self._counters.values():
+                stack.enter_context(counter.supposing(unsettled))
+            for position in chunk:
+                document, twin = documents[position], self._kept_twin(position)
+                if twin is not None and documents[twin].text == document.text:
+                    continue
+                if keepers := self._candidates(position):
+                    others = list(map(self._document, keepers))
+                    # A plain copy takes no analysis.
+                    if all(other.text != document.text for other in others):
+                        wanted[document] = None
+                        wanted.update(dict.fromkeys(self.method.shortlist(document, others)))
+        return list(wanted)
 
-    def start_rehearsal(self) -> None:
-        self._noted = {}
-
-    def take_verdicts(self) -> Verdicts:
-        """The verdicts of a rehearsal since the last call."""
-        noted, self._noted = self._noted, {}
-        return noted or {}
-
-    def decide(self, position: int) -> None:
-        document = self._batch.documents[position]
-        common = common_keys(self._counters, position)
-        common_hash = hash(frozenset(common))
-        known = self.rehearsed.pop(position, {})
-        if self._noted is not None:
-            self._noted[position] = known
-
-        def best_of(candidates: Mapping[Document, Keeper]) -> Decision | None:
-            best: tuple[tuple[Any, ...], Decision] | None = None
-            for other in self.method.shortlist(document, list(candidates)) if candidates else ():
-                keeper = candidates[other]
-                pair = keeper, common_hash
-                found = known[pair] = known.get(pair) or self.method.judge(document, other, common)
-                merit = found.duplicate, found.variant, found.score, other.rank, -other.arrival
-                if best is None or merit > best[0]:
-                    best = merit, Decision(keeper if isinstance(keeper, int) else other, found)
-                if found.duplicate and found.score == 1 and other.text == document.text:
-                    break
-            return best[1] if best else None
-
+    def decide(self, position: int) -> Grounds:
+        document = self.batch.documents[position]
+        common, twin = common_keys(self._counters, position), self._kept_twin(position)
+        decision, candidates = None, None
         # A plain copy of a keeper needs no counting of keys.
-        decision = best_of(self._kept_twin(position, document))
+        if twin is not None and self.batch.documents[twin].text == document.text:
+            decision = self._best(document, [twin], common)
         if not (decision and decision.verdict.duplicate):
-            decision = best_of({other: k for k, other in self._candidates(position, document)})
+            candidates = self._candidates(position)
+            decision = self._best(document, candidates, common) if candidates else None
+        self.record(position, decision, len(common))
+        return Grounds(common, twin, candidates)
+
+    def stands_on(self, position: int, grounds: Grounds) -> bool:
+        """Would `decide` have these grounds now?"""
+        common, twin, candidates = grounds
+        return (
+            twin == self._kept_twin(position)
+            and common == common_keys(self._counters, position)
+            and (candidates is None or candidates == self._candidates(position))
+        )
+
+    def record(self, position: int, decision: Decision | None, common: int) -> None:
         if decision:
             self.decisions[position] = decision
         else:
             self.decisions.pop(position, None)
-        if decision and decision.verdict.duplicate:
-            self._common_when_removed[position] = len(common)
+        self.place(position, bool(decision and decision.verdict.duplicate), common)
+
+    def place(self, position: int, is_duplicate: bool, common: int = 0) -> None:
+        """Put a suspect among the duplicates or the keepers. `common` counts its common keys."""
+        if is_duplicate:
+            self._common_when_removed[position] = common
             if position in self._kept:
                 self._kept.remove(position)
                 for counter in self._counters.values():
@@ -164,55 +162,60 @@ class Contest:
         if len(common) == self._common_when_removed[position]:
             return True
         keeper = self.decisions[position].keeper
-        other = self._batch.documents[keeper] if isinstance(keeper, int) else keeper
-        verdict = self.method.judge(self._batch.documents[position], other, common)
+        other = self.batch.documents[keeper] if isinstance(keeper, int) else keeper
+        verdict = self.method.judge(self.batch.documents[position], other, common)
         self._common_when_removed[position] = len(common)
         self.decisions[position] = Decision(keeper, verdict)
         return verdict.duplicate
 
-    def _candidates(self, position: int, document: Document) -> Iterator[tuple[Keeper, Document]]:
-        judged: set[int | str] = set()
+    def _best(
+        self, document: Document, keepers: list[Keeper], common: frozenset[int]
+    ) -> Decision | None:
+        candidates = {self._document(keeper): keeper for keeper in keepers}
+        best = None
+        for other in self.method.shortlist(document, list(candidates)):
+            found = self.method.judge(document, other, common)
+            merit = found.duplicate, found.variant, found.score, other.rank, -other.arrival
+            if best is None or merit > best[0]:
+                best = merit, other, found
+            if found.duplicate and found.score == 1 and other.text == document.text:
+                break
+        if best is None:
+            return None
+        _, other, verdict = best
+        return Decision(keeper if isinstance(keeper := candidates[other], int) else other, verdict)
+
+    def _candidates(self, position: int) -> list[Keeper]:
+        """The best proposals of each field, among the keepers whose turn comes earlier."""
+        turns, turn = self._turns, self._turns[position]
+        chosen: dict[int | str, Keeper] = {}
         for counter in self._counters.values():
-            others = ((each, self._document(each)) for each in self._earlier(position, counter))
-            eligible = (
-                (keeper, other)
-                for keeper, other in others
-                if other and (isinstance(keeper, int) or other.place < document.place)
-            )
-            for keeper, other in islice(eligible, counter.retrieval.candidates):
-                name = keeper if isinstance(keeper, int) else keeper.id
-                if name not in judged:
-                    judged.add(name)
-                    yield keeper, other
+            room = counter.retrieval.candidates
+            for keeper in counter.proposals(position):
+                if isinstance(keeper, int):
+                    if turns[keeper] >= turn:
+                        continue
+                    chosen[keeper] = keeper
+                else:
+                    self._fetch([keeper.id])
+                    stored = self._stored[keeper.id]
+                    if not stored or stored.place >= self.batch.documents[position].place:
+                        continue
+                    chosen.setdefault(keeper.id, keeper)
+                if not (room := room - 1):
+                    break
+        return list(chosen.values())
 
-    def _kept_twin(self, position: int, document: Document) -> dict[Document, Keeper]:
-        twin = int(self._twins[position])
-        if twin == position or twin in self._common_when_removed:
-            return {}
-        other = self._batch.documents[twin]
-        return {other: twin} if other.text == document.text else {}
+    def _kept_twin(self, position: int) -> int | None:
+        twin = self._twins[position]
+        return None if twin == position or twin in self._common_when_removed else twin
 
-    def _forecast(self, position: int) -> list[Keeper]:
-        return [
-            keeper
-            for counter in self._counters.values()
-            for keeper in islice(self._earlier(position, counter), counter.retrieval.candidates)
-        ]
-
-    def _earlier(self, position: int, counter: KeyCounter) -> Iterator[Keeper]:
-        """Proposals, without the keepers of the batch whose turn comes later."""
-        turns = self._turns
-        return (
-            keeper
-            for keeper in counter.proposals(position)
-            if not isinstance(keeper, int) or turns[keeper] < turns[position]
-        )
-
-    def _document(self, keeper: Keeper) -> Document | None:
+    def _document(self, keeper: Keeper) -> Document:
         if isinstance(keeper, int):
-            return self._batch.documents[keeper]
-        self._fetch([keeper.id])
-        return self._stored[keeper.id]
+            return self.batch.documents[keeper]
+        stored = self._stored[keeper.id]
+        assert stored  # or it would be no candidate
+        return stored
 
     def _fetch(self, ids: Iterable[str]) -> None:
         missing = [each for each in dict.fromkeys(ids) if each not in self._stored]
@@ -221,5 +224,5 @@ class Contest:
             self._stored.update({each: found.get(each) for each in missing})
 
 
-def common_keys(counters: Mapping[KeyField, KeyCounter], position: int) -> Set[int]:
+def common_keys(counters: Mapping[KeyField, KeyCounter], position: int) -> frozenset[int]:
     return counters["signatures"].common(position) if "signatures" in counters else frozenset()

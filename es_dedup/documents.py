@@ -59,6 +59,8 @@ class Document:
     @property
     def title(self) -> str:
         title = value_at(self.record, self.fields.title)
+        if title is None:
+            return ""
         return title if isinstance(title, str) else "\n".join(leaves(title))
 
     @property
@@ -78,6 +80,8 @@ class Document:
         value = value_at(self.record, path)
         if isinstance(value, str):
             return value
+        if value is None:
+            return ""
         items = value if isinstance(value, list | tuple) else [value]
         if any(isinstance(item, Mapping | list | bytes) for item in items):
             raise InputError(f"{self.origin}: the field {path!r} does not hold text")
@@ -102,13 +106,16 @@ def value_at(record: Any, path: str, default: Any = None) -> Any:
 
     Paths joined by commas give a list of their values.
     """
-    if isinstance(record, list):
-        found = [value_at(item, path, _ABSENT) for item in record]
-        return [value for value in found if value is not _ABSENT] or default
-    if type(record) is not dict and not isinstance(record, Mapping):
-        return default
+    if type(record) is not dict:
+        if isinstance(record, list):
+            found = [value_at(item, path, _ABSENT) for item in record]
+            return [value for value in found if value is not _ABSENT] or default
+        if not isinstance(record, Mapping):
+            return default
     if path in record:
         return record[path]
+    if "." not in path and "," not in path:
+        return default
     dot = path.find(".")
     while dot >= 0:
         value = value_at(record.get(path[:dot]), path[dot + 1 :], _ABSENT)

@@ -1,14 +1,16 @@
-"""Judging on further cores. It is plain Python, which threads cannot share out."""
+"""Work on further cores where it is plain Python, which threads cannot share out."""
 
+import mmap
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -20,37 +22,62 @@ def can_fork() -> bool:
 
 
 @contextmanager
-def in_fork(work: Callable[[], Iterable[T]]) -> Iterator[Callable[[], list[T]]]:
-    """Run `work` in a copy of this process. Gives a function that waits for its items.
+def in_forks(work: Callable[[int], T], tasks: int, forks: int) -> Iterator[Iterator[T | None]]:
+    """Run `work` for each number below `tasks` in copies of this process. Gives results in order.
 
-    The list is empty if the copy fails, so use this only for work that can be done again.
+    Once a copy has failed, results are None, so use this only for work that can be done again.
     """
-    context, parent = multiprocessing.get_context("fork"), os.getpid()
-    receiver, sender = context.Pipe(duplex=False)
+    taken, parent = mmap.mmap(-1, tasks), os.getpid()
 
-    def run() -> None:
+    def run(sender: "Connection[Any, Any]") -> None:
+        # Two copies may take one task, which wastes only time. A lock could be left held.
+        task = 0
+        while os.getppid() == parent and (task := taken.find(b"\0", task)) >= 0:
+            taken[task] = 1
+            sender.send((task, work(task)))
+        sender.send(None)
+
+    def results(receivers: list[Any]) -> Iterator[T | None]:
+        done: dict[int, T] = {}
+        for task in range(tasks):
+            try:
+                while receivers and task not in done:
+                    for receiver in wait(receivers):
+                        if message := receiver.recv():
+                            done.update([message])
+                        else:
+                            receivers.remove(receiver)
+            except (EOFError, OSError):
+                receivers.clear()
+            yield done.pop(task, None)
+
+    with taken, ExitStack() as stack:
+        yield results([stack.enter_context(_fork(run)) for _ in range(forks)])
+
+
+@contextmanager
+def _fork(run: Callable[[Any], None]) -> Iterator[Any]:
+    """Call `run` in a copy, with the sending end of a pipe. Gives the other end."""
+    import fcntl
+
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+    with suppress(OSError):  # so that the copy seldom waits for the parent to read
+        fcntl.fcntl(sender, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+    def quietly() -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
         receiver.close()
         with suppress(Exception):
-            items = []
-            for item in work():
-                if os.getppid() != parent:
-                    return
-                items.append(item)
-            sender.send(items)
+            run(sender)
 
-    def collect() -> list[T]:
-        with suppress(EOFError, OSError):
-            return list(receiver.recv())
-        return []
-
-    process = context.Process(target=run, daemon=True)
+    process = context.Process(target=quietly, daemon=True)
     # Python warns of BLAS's idle threads, which survive a fork by their own handler.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning), suppress(OSError):
         process.start()
     sender.close()
     try:
-        yield collect
+        yield receiver
     finally:
         receiver.close()
         if process.pid:

@@ -7,7 +7,15 @@ from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
-from es_dedup.documents import STRING_FIELDS, Document, Record, Rejected, has_field, value_at
+from es_dedup.documents import (
+    DEFAULT_FIELDS,
+    STRING_FIELDS,
+    Document,
+    Record,
+    Rejected,
+    has_field,
+    value_at,
+)
 from es_dedup.encoding import digest, encode
 from es_dedup.errors import InputError
 from es_dedup.methods.base import Method
@@ -40,7 +48,7 @@ class Intake:
 
     def numbered(self, records: Records, *, distinct_ids: bool = True) -> Iterator[Document]:
         """A record with no id is named by its file and line, or by its position from 0."""
-        seen: dict[str, str] = {}
+        seen: dict[str, tuple[str, int]] = {}
 
         def identify(document: Document) -> None:
             if not document.id:
@@ -48,8 +56,10 @@ class Intake:
                 document.id = f"{source}:{line}" if source else str(line - 1)
             if distinct_ids:
                 if document.id in seen:
-                    raise _repeated(document, seen[document.id])
-                seen[document.id] = _where(document)
+                    raise _repeated(
+                        document, _where(Document({}, DEFAULT_FIELDS, *seen[document.id]))
+                    )
+                seen[document.id] = document.source, document.line
 
         return self._documents(records, identify)
 
@@ -95,10 +105,10 @@ class Intake:
     ) -> Iterator[Document]:
         fields = self._settings.fields
         for number, item in enumerate(self._items(records), 1):
-            if isinstance(item, str):
-                item = Document({"text": item}, STRING_FIELDS, line=number)
-            elif not isinstance(item, Document | Rejected):
-                if isinstance(item, Mapping):
+            if not isinstance(item, Document) and not isinstance(item, Rejected):
+                if isinstance(item, str):
+                    item = Document({"text": item}, STRING_FIELDS, line=number)
+                elif isinstance(item, Mapping):
                     item = Document(item, fields, line=number)
                 else:
                     kind = type(item).__name__
@@ -144,7 +154,7 @@ class Intake:
             _check_id(document)
         if document.id == RESERVED_ID:
             raise InputError(f"{_where(document)}: the id {RESERVED_ID!r} is reserved")
-        for role in list(self._unseen):
+        for role in list(self._unseen) if self._unseen else ():
             path = getattr(document.fields, role)
             if document.fields is STRING_FIELDS or has_field(document.record, path):
                 del self._unseen[role]
@@ -156,7 +166,9 @@ class Intake:
         if document.fields is STRING_FIELDS:
             return ""
         value = value_at(document.record, document.fields.id)
-        if isinstance(value, Mapping | list):
+        if value and type(value) is str:
+            return value
+        if type(value) is not int and isinstance(value, Mapping | list):
             raise InputError(f"{document.origin}: the id is not a string or a number")
         if isinstance(value, float) and value.is_integer():
             value = int(value)

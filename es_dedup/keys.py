@@ -61,9 +61,8 @@ class Keys:
         """The keys of some documents. `most` cuts each to a sample, as keys are in hash order."""
         chosen = np.asarray(documents, np.int64)
         counts = self.counts[chosen] if most is None else np.minimum(self.counts[chosen], most)
-        starts = starts_of(counts)
-        positions = np.arange(starts[-1]) + np.repeat(self.starts[chosen] - starts[:-1], counts)
-        return Keys(self.values[positions], starts, self.share[chosen])
+        values = self.values[spans(self.starts[chosen], counts)]
+        return Keys(values, starts_of(counts), self.share[chosen])
 
     def owners(self, positions: Ints) -> Ints:
         """The document behind each position in `values`."""
@@ -73,6 +72,12 @@ class Keys:
 def starts_of(counts: ArrayLike) -> Ints:
     """Where each of several runs begins when they are laid end to end, and where the last ends."""
     return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+
+
+def spans(starts: Ints, counts: Ints) -> Ints:
+    """The positions in each of several runs, end to end."""
+    bounds = starts_of(counts)
+    return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], counts)
 
 
 def first_of_run(values: Hashes) -> NDArray[np.bool_]:

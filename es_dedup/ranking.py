@@ -18,6 +18,8 @@ _DATE = re.compile(
     r"(?:\s*(\d{1,2})[:时](\d{1,2})分?(?::?(\d{1,2})秒?)?)?"
 )
 
+_ROLES = frozenset(Fields._fields)
+
 Ranking = Callable[[Document], float]
 
 
@@ -68,7 +70,7 @@ def ranked_path(keep: str, fields: Fields) -> str:
 
 
 def _path(fields: Fields, field: str) -> str:
-    return getattr(fields, field) if field in Fields._fields else field
+    return getattr(fields, field) if field in _ROLES else field
 
 
 def _value(document: Document, field: str) -> str:

@@ -11,8 +11,7 @@ from es_dedup.keys import Hashes, Ints, Keys, mix
 
 _BAND_BITS = 24  # narrower bands collide by chance in a large corpus
 _MOST_BANDS = 40
-# (256, 8): for each byte, +1 where a bit is set and -1 where it is not.
-_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little") * 2.0 - 1
+_MANY_FEATURES = 100  # for each document
 
 
 def simhashes(owners: Ints, features: Hashes, weights: ArrayLike, size: int) -> Hashes:
@@ -20,12 +19,19 @@ def simhashes(owners: Ints, features: Hashes, weights: ArrayLike, size: int) -> 
 
     Give whole-number weights: their sums are exact, so no machine rounds a bit differently.
     """
-    octets = np.ascontiguousarray(features, "<u8").view(np.uint8).reshape(-1, 8)
-    cells, amounts = owners * 256, np.asarray(weights, np.float64)
-    totals = (np.bincount(cells + octets[:, place], amounts, size * 256) for place in range(8))
-    # Row by row: one large product would wake the BLAS threads, which costs more than it saves.
-    sums = [(total.reshape(size, 1, 256) @ _SIGNS)[:, 0] for total in totals]
-    return np.packbits(np.hstack(sums) > 0, axis=1, bitorder="little").view("<u8").ravel()
+    # Weights are summed by the value of several bits at once. Each value costs every document.
+    width = 8 if len(features) > _MANY_FEATURES * size else 4
+    values, amounts = features.view(np.int64), np.asarray(weights, np.float64)
+    halves = np.bincount(owners, amounts, size) / 2
+    hashes = np.zeros(size, np.uint64)
+    for shift in range(0, 64, width):
+        cells = (values >> shift & (1 << width) - 1) * size + owners
+        totals = np.bincount(cells, amounts, size << width).reshape(1 << width, size)
+        for bit in reversed(range(width)):
+            clear, having = totals[: 1 << bit], totals[1 << bit :]
+            hashes |= (having.sum(axis=0) > halves).astype(np.uint64) << np.uint64(shift + bit)
+            totals = clear + having
+    return hashes
 
 
 def hamming(first: int, second: int) -> int:

@@ -34,6 +34,15 @@ class Spool(Sequence[T]):
         self._file.write(data)
         self._offsets.append(self._offsets[-1] + len(data))
 
+    def extend(self, items: Sequence[T], characters: Sequence[int]) -> None:
+        weight = sum(characters) + _ITEM_WEIGHT * len(items)
+        if weight <= self._budget:
+            self._budget -= weight
+            self._held += items
+        else:
+            for item, count in zip(items, characters, strict=True):
+                self.append(item, count)
+
     def flush(self) -> None:
         if self._file:
             self._file.flush()
@@ -50,6 +59,8 @@ class Spool(Sequence[T]):
     @overload
     def __getitem__(self, position: slice) -> list[T]: ...
     def __getitem__(self, position: int | slice) -> Any:
+        if type(position) is int and 0 <= position < len(self._held):
+            return self._held[position]
         chosen = range(len(self))[position]
         if isinstance(chosen, range):
             return [self[each] for each in chosen]

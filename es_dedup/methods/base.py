@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -24,6 +24,37 @@ class Verdict:
     reason: str  # a short fixed name for the rule or pass that decided
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON; goes into every output
     variant: bool = False  # both are kept, and an editor wants to see the pair
+
+
+class LazyDetails(Mapping[str, Any]):
+    """A verdict's details, worked out when first read: most verdicts are never shown."""
+
+    __slots__ = ("_arguments", "_explain", "_known")
+
+    def __init__(self, explain: Callable[..., Mapping[str, Any]], *arguments: Any) -> None:
+        self._explain, self._arguments = explain, arguments
+        self._known: dict[str, Any] | None = None
+
+    @property
+    def _values(self) -> dict[str, Any]:
+        if self._known is None:
+            self._known = dict(self._explain(*self._arguments))
+        return self._known
+
+    def __getitem__(self, name: str) -> Any:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self._values,)
 
 
 class Retrieval(NamedTuple):
@@ -54,7 +85,7 @@ class Method(ABC, Generic[OptionsT]):
     default_threshold: ClassVar[float] = 0.8
     default_keep: ClassVar[str] = "first"
     passes: ClassVar[tuple[str, ...]] = ()  # reasons in order, where the summary is a funnel
-    forkable: ClassVar[bool] = False  # `judge` works in a forked process, and its verdicts pickle
+    forkable: ClassVar[bool] = False  # it can sign and judge in a fork, and its verdicts pickle
     batch_size: ClassVar[int] = 5000  # documents that an index takes at a time
     retrieval: Mapping[KeyField, Retrieval]
 

@@ -24,9 +24,6 @@ class Postings(NamedTuple):
         starts = np.flatnonzero(first_of_run(self.keys))
         return starts, np.diff(starts, append=len(self.keys))
 
-    def where(self, chosen: NDArray[np.bool_]) -> "Postings":
-        return Postings(self.keys[chosen], self.owners[chosen])
-
 
 class MemoryStore:
     """Signed documents, numbered from 0 as they are added."""
@@ -46,8 +43,7 @@ class MemoryStore:
     def add(self, documents: Sequence[Document], keys: Iterable[tuple[KeyField, Keys]]) -> None:
         for field, part in keys:
             self._parts.setdefault(field, []).append(part)
-        for document in documents:
-            self.documents.append(document, len(document.text) + len(document.payload))
+        self.documents.extend(documents, [len(each.text) + len(each.payload) for each in documents])
         self.documents.flush()  # a fork must find nothing left to write
         self.labels += [document.label for document in documents]
         self._ranks.extend([document.rank for document in documents])
@@ -86,16 +82,19 @@ class MemoryStore:
         twins[order] = order[is_first][np.cumsum(is_first) - 1]
         return twins
 
-    def shared(self, field: KeyField) -> Postings:
-        """The postings of every key that two documents hold, and of a few other keys."""
+    def repeated(self, field: KeyField) -> Hashes:
+        """The keys that two documents hold."""
+        ordered = np.sort(self.keys(field).values)
+        again = ordered[1:][ordered[1:] == ordered[:-1]]
+        return again[first_of_run(again)]
+
+    def postings(self, field: KeyField, wanted: Hashes) -> Postings:
+        """The postings of these keys, and of a few others."""
         keys = self.keys(field)
-        ordered = np.sort(keys.values)
-        repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-        del ordered
         # A table of low bits is several times faster than a search, and errs only by letting in.
-        mask = (1 << min((16 * len(repeated)).bit_length(), 27)) - 1
+        mask = (1 << min((32 * len(wanted)).bit_length(), 27)) - 1
         table = np.zeros(mask + 1, bool)
-        table[repeated.view(np.int64) & mask] = True
+        table[wanted.view(np.int64) & mask] = True
         positions = np.flatnonzero(table[keys.values.view(np.int64) & mask])
         values = keys.values[positions]
         order = np.argsort(values)

@@ -3,8 +3,8 @@
 import json
 import re
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from functools import cache, cached_property, lru_cache
+from collections.abc import Sequence, Set
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,7 +14,7 @@ from pydantic import Field
 
 from es_dedup.caching import TextCache
 from es_dedup.documents import Document, value_at
-from es_dedup.methods.base import Method, Options, Retrieval, Signed, Verdict
+from es_dedup.methods.base import LazyDetails, Method, Options, Retrieval, Signed, Verdict
 from es_dedup.methods.questions.cleaning import END, Cleaner
 from es_dedup.methods.questions.differences import HARMLESS, MOST_EDITS, Difference
 from es_dedup.methods.questions.question import Question, with_options
@@ -50,6 +50,7 @@ class Questions(Method[QuestionOptions]):
     options_type = QuestionOptions
     default_threshold = 0.7
     default_keep = "priority"
+    forkable = True
 
     def __init__(self, threshold: float, options: QuestionOptions) -> None:
         super().__init__(threshold, options)
@@ -117,7 +118,7 @@ class Questions(Method[QuestionOptions]):
             reason, score = self._decide(document, keeper)
         duplicate = reason in _DUPLICATE
         variant = reason == "numbers" and score >= self.threshold
-        details = _Details(self._explain, document, keeper, duplicate)
+        details = LazyDetails(self._explain, document, keeper, duplicate)
         return Verdict(score, duplicate, reason, details, variant)
 
     def _decide(self, document: Document, keeper: Document) -> tuple[str, float]:
@@ -182,32 +183,6 @@ class Questions(Method[QuestionOptions]):
         if subjects <= self._mathematics:
             return "mathematics"
         return "wording" if "language" in subjects else "general"
-
-
-class _Details(Mapping[str, Any]):
-    """A verdict's details, worked out when first read: most verdicts are never shown."""
-
-    def __init__(self, explain: Callable[..., dict[str, Any]], *arguments: Any) -> None:
-        self._explain, self._arguments = explain, arguments
-
-    @cached_property
-    def _values(self) -> dict[str, Any]:
-        return self._explain(*self._arguments)
-
-    def __getitem__(self, name: str) -> Any:
-        return self._values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __repr__(self) -> str:
-        return repr(self._values)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (self._values,)
 
 
 def _has_other_figures(question: Question, keeper: Question) -> bool:

@@ -1,0 +1,64 @@
+"""Signing a stream of documents on every core, while it is still being read."""
+
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from es_dedup.documents import Document
+from es_dedup.forking import can_fork, in_forks
+from es_dedup.methods.base import Method, Signed
+from es_dedup.parallel import batched, map_ahead
+
+_CHUNK_DOCUMENTS, _CHUNK_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
+_FIRST_WAVE_SECONDS = 0.5  # of reading
+_WAVE_CHUNKS = 300
+_FORK_CHUNKS = 2  # fewer are not worth a process
+
+Chunk = list[Document]
+Marks = list[tuple[str, bytes]]  # each document's label and payload
+
+
+def signed_chunks(
+    method: Method[Any], documents: Iterable[Document], workers: int
+) -> Iterator[tuple[Chunk, Signed]]:
+    """The documents in order, a chunk at a time, with their keys."""
+    most = min(_CHUNK_DOCUMENTS, method.batch_size)
+    chunks = batched(documents, most, lambda document: len(document.text), _CHUNK_CHARACTERS)
+    # Asked before reading begins: a fork needs nothing of the threads that a reader may start.
+    if workers > 1 and method.forkable and can_fork():
+        return _in_forks(method, chunks, workers)
+    return map_ahead(lambda chunk: (chunk, method.sign(chunk)), chunks, workers)
+
+
+def _in_forks(
+    method: Method[Any], chunks: Iterator[Chunk], workers: int
+) -> Iterator[tuple[Chunk, Signed]]:
+    """Each wave of chunks gets new forks, which costs less than sending texts to old ones.
+
+    Waves are few, as every page that either side writes after a fork is copied.
+    """
+
+    def sign(wave: list[Chunk], number: int) -> tuple[Signed, Marks]:
+        return method.sign(wave[number]), [(each.label, each.payload) for each in wave[number]]
+
+    for chunk in islice(chunks, 1):  # the forks inherit the tables that this loads
+        yield chunk, method.sign(chunk)
+    wave: list[Chunk] = []
+    deadline = time.monotonic() + _FIRST_WAVE_SECONDS
+    for chunk in islice(chunks, _WAVE_CHUNKS):
+        wave.append(chunk)
+        if time.monotonic() > deadline:
+            break
+    while wave:
+        following: list[Chunk] = []
+        forks = min(workers, len(wave) // _FORK_CHUNKS)
+        with in_forks(partial(sign, wave), len(wave), forks if forks > 1 else 0) as results:
+            for number, (chunk, result) in enumerate(zip(wave, results, strict=True)):
+                keys, marks = result or sign(wave, number)
+                for document, (label, payload) in zip(chunk, marks, strict=True):
+                    document.label, document.payload = label, payload
+                yield chunk, keys
+                following += islice(chunks, min(2, _WAVE_CHUNKS - len(following)))
+        wave = following
