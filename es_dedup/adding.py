@@ -144,7 +144,7 @@ class Tally:
         for _, entry, pair in added.given:
             self._moved.pop(entry.document.id, None)
             summary.empty += entry.empty
-            summary.count(entry.document, pair.verdict if pair else None)
+            summary.count(entry.document.label, pair.verdict if pair else None)
             self._note(entry, pair)
         self.revise(added.others)
 
@@ -155,8 +155,8 @@ class Tally:
             if self._given.execute("SELECT 1 FROM given WHERE id = ?", (name,)).fetchone():
                 earlier = self._latest.get(name)
                 verdict = None if earlier is None else self._pairs[earlier].verdict
-                self._summary.count(before.document, verdict, -1)
-                self._summary.count(entry.document, pair.verdict if pair else None)
+                self._summary.count(before.document.label, verdict, -1)
+                self._summary.count(entry.document.label, pair.verdict if pair else None)
             elif self._moved.setdefault(name, before.keeper) == entry.keeper:
                 del self._moved[name]
                 pair = None

@@ -13,6 +13,8 @@ from es_dedup.keys import Hashes, Ints, first_of_run, held, mix, spans, starts_o
 from es_dedup.stores.base import Holder, Holders
 from es_dedup.stores.memory import Postings
 
+_NOBODY = 1 << 62  # stands for a holder of a common key, whose name is never read
+
 
 class Lists(NamedTuple):
     """n lists of numbers, end to end. A memoryview is read several times faster than an array."""
@@ -34,7 +36,7 @@ class Bundles(NamedTuple):
     of_documents: Lists  # for each document of the batch; none unless it is a suspect
     keys: Lists  # (b,)
     sizes: list[int]  # (b,) how many keys each has
-    holders: list[tuple[int, ...] | None]  # (b,) the sure keepers; None where they are too many
+    holders: list[tuple[int, ...]]  # (b,) the sure keepers
     stored: list[Holder]  # ascending
 
 
@@ -66,12 +68,12 @@ def bundle(postings: Postings, suspect: NDArray[np.bool_], found: Holders, commo
     is_suspect = suspect[owners]
     sure = owners[~is_suspect].tolist()
     bounds = starts_of(np.bincount(bundles[~is_suspect], minlength=len(samples))).tolist()
-    in_store = [None if each is None else tuple(map(numbers.__getitem__, each)) for each in lists]
-    holders: list[tuple[int, ...] | None] = []
-    for number, (start, end) in zip(listed[samples].tolist(), pairwise(bounds), strict=True):
-        others = in_store[number]
-        is_common = others is None or len(others) + end - start > common
-        holders.append(None if is_common else (*(others or ()), *sure[start:end]))
+    crowd = (_NOBODY,) * (common + 1)
+    in_store = [crowd if each is None else tuple(map(numbers.__getitem__, each)) for each in lists]
+    holders = [
+        (*in_store[number], *sure[start:end]) if end - start <= common else crowd
+        for number, (start, end) in zip(listed[samples].tolist(), pairwise(bounds), strict=True)
+    ]
 
     owners, bundles = owners[is_suspect], bundles[is_suspect]
     by_owner = np.sort(owners << 32 | bundles) & 0xFFFFFFFF

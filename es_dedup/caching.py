@@ -30,8 +30,8 @@ class TextCache(Generic[T]):
                 self._store(text, value)
 
     def __getitem__(self, text: str) -> T:
-        value = self._recall(text)
-        if value is None:
+        value = self._young.get(text)
+        if value is None and (value := self._recall(text)) is None:
             value = self._compute([text])[0]
             self._store(text, value)
         return value

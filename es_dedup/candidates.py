@@ -76,37 +76,39 @@ class KeyCounter:
         """A suspect has turned out to be a keeper."""
         holders, most = self._holders, self.retrieval.common
         for each in self._bundles_of(document):
-            if (keepers := holders[each]) is not None:
-                holders[each] = (*keepers, document) if len(keepers) < most else None
+            if len(holders[each]) <= most:  # one more, and the key is common for good
+                holders[each] += (document,)
 
     def drop(self, document: int) -> None:
         """A keeper has turned out to be a duplicate after all."""
+        holders = self._holders
         for each in self._bundles_of(document):
-            if keepers := self._holders[each]:
-                self._holders[each] = tuple(keeper for keeper in keepers if keeper != document)
+            if len(holders[each]) <= self.retrieval.common:
+                holders[each] = tuple(keeper for keeper in holders[each] if keeper != document)
 
     @contextmanager
     def supposing(self, documents: Iterable[int]) -> Iterator[None]:
-        """For a while, count these suspects as keepers too."""
-        holders, before = self._holders, {}
+        """For a while, count these suspects as keepers too, but make no key common."""
+        holders, most = self._holders, self.retrieval.common
+        before: dict[int, tuple[int, ...]] = {}
         for document in documents:
             for each in self._bundles_of(document):
-                if (keepers := holders[each]) is not None:
-                    before.setdefault(each, keepers)
-                    holders[each] = (*keepers, document)
+                if len(holders[each]) < most:
+                    before.setdefault(each, holders[each])
+                    holders[each] += (document,)
         yield
         for each, keepers in before.items():
             holders[each] = keepers
 
-    def neighbours(self, document: int) -> set[int]:
+    def neighbours(self, document: int) -> list[int]:
         """The batch's keepers that hold any of a document's keys."""
-        lists = (self._holders[each] or () for each in self._bundles_of(document))
-        return {keeper for keepers in lists for keeper in keepers if keeper >= 0}
+        return [keeper for keeper in self._count(document)[0] if keeper >= 0]
 
     def common(self, document: int) -> frozenset[int]:
+        holders, most = self._holders, self.retrieval.common
         keys: list[int] = []
         for each in self._bundles_of(document):
-            if self._holders[each] is None:
+            if len(holders[each]) > most:
                 keys += self._bundles.keys.at(each)
         return frozenset(keys)
 
@@ -115,19 +117,10 @@ class KeyCounter:
 
         `both_ways` adds stored keepers of whose keys the document holds enough.
         """
-        holders, sizes, stored = self._holders, self._bundles.sizes, self._bundles.stored
-        usable = self._counts[document]
-        counts: dict[int, int] = {}
-        for each in self._bundles_of(document):
-            keepers, size = holders[each], sizes[each]
-            if keepers is None:
-                usable -= size
-                continue
-            for keeper in keepers:
-                counts[keeper] = counts[keeper] + size if keeper in counts else size
+        counts, usable = self._count(document)
         if not counts:
             return []
-        needed = int(self._shares[document] * usable)
+        needed, stored = int(self._shares[document] * usable), self._bundles.stored
         enough = [
             keeper
             for keeper, count in counts.items()
@@ -136,6 +129,24 @@ class KeyCounter:
         enough.sort()
         enough.sort(key=counts.__getitem__, reverse=True)
         return [stored[keeper] if keeper < 0 else keeper for keeper in enough]
+
+    def most_held(self, document: int) -> float:
+        """The greatest share of a document's keys that one keeper holds."""
+        return max(self._count(document)[0].values(), default=0) / max(self._counts[document], 1)
+
+    def _count(self, document: int) -> tuple[dict[int, int], int]:
+        """How many of a document's keys each keeper holds, and how many are not common."""
+        holders, sizes, usable = self._holders, self._bundles.sizes, self._counts[document]
+        counts: dict[int, int] = {}
+        most = self.retrieval.common
+        for each in self._bundles_of(document):
+            keepers, size = holders[each], sizes[each]
+            if len(keepers) > most:
+                usable -= size
+                continue
+            for keeper in keepers:
+                counts[keeper] = counts[keeper] + size if keeper in counts else size
+        return counts, usable
 
     def _bundle(self, postings: Postings, suspect: NDArray[np.bool_]) -> None:
         self._bundles = bundles = bundle(postings, suspect, self._found, self.retrieval.common)

@@ -78,14 +78,13 @@ class Contest:
                 stack.enter_context(counter.supposing(unsettled))
             for position in chunk:
                 document, twin = documents[position], self._kept_twin(position)
-                if twin is not None and documents[twin].text == document.text:
-                    continue
-                if keepers := self._candidates(position):
-                    others = list(map(self._document, keepers))
-                    # A plain copy takes no analysis.
-                    if all(other.text != document.text for other in others):
-                        wanted[document] = None
-                        wanted.update(dict.fromkeys(self.method.shortlist(document, others)))
+                is_copy = twin is not None and documents[twin].text == document.text
+                keepers = [twin] if is_copy else self._candidates(position)
+                others = [self._document(keeper) for keeper in keepers if keeper is not None]
+                # A plain copy takes no analysis.
+                if others and not any(_is_same(other, document) for other in others):
+                    wanted[document] = None
+                    wanted.update(dict.fromkeys(self.method.shortlist(document, others)))
         return list(wanted)
 
     def decide(self, position: int) -> Grounds:
@@ -109,6 +108,12 @@ class Contest:
             and common == common_keys(self._counters, position)
             and (candidates is None or candidates == self._candidates(position))
         )
+
+    def seems_duplicate(self, position: int, share: float) -> bool:
+        """A guess from the keys alone: does one keeper hold more than this share of them?"""
+        counter = self._counters.get("signatures")
+        is_held = counter is not None and counter.most_held(position) > share
+        return is_held or self._kept_twin(position) is not None
 
     def record(self, position: int, decision: Decision | None, common: int) -> None:
         if decision:
@@ -222,6 +227,10 @@ class Contest:
         if missing and self._store:
             found = self._store.documents(missing)
             self._stored.update({each: found.get(each) for each in missing})
+
+
+def _is_same(document: Document, other: Document) -> bool:
+    return document.text == other.text and document.title == other.title
 
 
 def common_keys(counters: Mapping[KeyField, KeyCounter], position: int) -> frozenset[int]:

@@ -56,7 +56,7 @@ class Engine:
         contest = Contest(self.method, batch, self._counters(batch, store, hidden), store)
         suspects = contest.suspects()
         # A long document has more keys, and takes longer.
-        effort = sum(batch.keys(field).counts for field in self.method.retrieval).data
+        effort = batch.key_counts().data
         chunks = list(batched(suspects, _JUDGE_DOCUMENTS, effort.__getitem__, _JUDGE_KEYS))
         forks = min(self.workers, len(chunks) // _FORK_CHUNKS)
         if forks > 1 and self.method.forkable and store is None and can_fork():

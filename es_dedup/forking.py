@@ -42,7 +42,8 @@ def in_forks(work: Callable[[int], T], tasks: int, forks: int) -> Iterator[Itera
         for task in range(tasks):
             try:
                 while receivers and task not in done:
-                    for receiver in wait(receivers):
+                    ready: list[Any] = wait(receivers)
+                    for receiver in ready:
                         if message := receiver.recv():
                             done.update([message])
                         else:

@@ -262,7 +262,7 @@ class DedupIndex:
         summary.outcomes.update({(label, ""): n for label, n in self.store.keeper_labels().items()})
         duplicates = [pair for group in self.groups() for pair in group.duplicates]
         for pair in duplicates:
-            summary.count(pair.document, pair.verdict)
+            summary.count(pair.document.label, pair.verdict)
         return Outcome(summary, duplicates, [])
 
     def stats(self) -> Stats:

@@ -71,7 +71,10 @@ class Keys:
 
 def starts_of(counts: ArrayLike) -> Ints:
     """Where each of several runs begins when they are laid end to end, and where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    given = np.asarray(counts, np.int64)
+    starts = np.zeros(len(given) + 1, np.int64)
+    given.cumsum(out=starts[1:])
+    return starts
 
 
 def spans(starts: Ints, counts: Ints) -> Ints:
@@ -106,9 +109,10 @@ def mix(hashes: ArrayLike) -> Hashes:
     """Scramble 64-bit values, so that every bit of the result depends on every bit given."""
     mixed = np.array(hashes, np.uint64, ndmin=1)
     for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):  # MurmurHash3's constants
-        mixed ^= mixed >> np.uint64(33)
-        mixed *= np.uint64(multiplier)
-    return mixed ^ (mixed >> np.uint64(33))
+        mixed ^= mixed >> 33
+        mixed *= multiplier
+    mixed ^= mixed >> 33
+    return mixed
 
 
 def to_keys(hashes: ArrayLike) -> Hashes:

@@ -1,7 +1,7 @@
 """Deduplication with no server."""
 
 import math
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -14,10 +14,27 @@ from es_dedup.intake import Intake, OnReject, Records
 from es_dedup.methods.base import Verdict
 from es_dedup.results import Pair, Progress, Result, Summary, no_progress
 from es_dedup.settings import Settings, resolve
-from es_dedup.spool import Spool
 from es_dedup.stores.memory import MemoryStore
 
 _HELD_CHARACTERS = 150_000_000  # a stream's documents past this wait in a temporary file
+
+Judged = tuple[int, int, Verdict]  # a document's position, and its keeper's
+
+
+class _Pairs(Sequence[Pair]):
+    """Pairs whose documents stay on disk until they are asked for."""
+
+    def __init__(self, documents: Sequence[Document], judged: list[Judged]) -> None:
+        self._documents, self._judged = documents, judged
+
+    def __len__(self) -> int:
+        return len(self._judged)
+
+    def __getitem__(self, place: int | slice) -> Any:
+        if isinstance(place, slice):
+            return list(_Pairs(self._documents, self._judged[place]))
+        position, keeper, verdict = self._judged[place]
+        return Pair(self._documents[position], self._documents[keeper], verdict)
 
 
 def deduplicate(
@@ -60,21 +77,22 @@ def deduplicate(
     summary.rejected = intake.rejected
     summary.empty = int(batch.is_empty()[first:].sum())
     summary.outcomes.update((label, "") for label in batch.labels[first:])
-    duplicates: Spool[Pair] = Spool(budget / 2)
-    close_calls: Spool[Pair] = Spool(budget / 2)
+    duplicates: list[Judged] = []
+    close_calls: list[Judged] = []
     is_kept = np.arange(len(batch)) >= first
     for position in sorted(position for position in decisions if position >= first):
         keeper, verdict = decisions[position]
         assert isinstance(keeper, int)  # there is no other store
         if keeper < first:
             verdict = replace(verdict, details={**verdict.details, "against": True})
-        pair = Pair(batch.documents[position], batch.documents[keeper], verdict)
-        (duplicates if verdict.duplicate else close_calls).append(pair, pair.characters)
-        summary.count(pair.document, None, -1)
-        summary.count(pair.document, verdict)
+        (duplicates if verdict.duplicate else close_calls).append((position, keeper, verdict))
+        summary.count(batch.labels[position], None, -1)
+        summary.count(batch.labels[position], verdict)
         is_kept[position] = not verdict.duplicate
-    kept = np.flatnonzero(is_kept).tolist()
-    return Result(summary, duplicates.view(), close_calls.view(), batch.documents, kept)
+    documents, kept = batch.documents, np.flatnonzero(is_kept).tolist()
+    pairs = (_Pairs(documents, each) for each in (duplicates, close_calls))
+    removed, close = (each if documents.is_on_disk else list(each) for each in pairs)
+    return Result(summary, removed, close, documents, kept)
 
 
 def compare(

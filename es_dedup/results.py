@@ -75,10 +75,10 @@ class Summary:
     unchanged: int = 0  # already in the index
     regrouped: int = 0  # stored earlier, and now in another group
 
-    def count(self, document: Document, verdict: Verdict | None, times: int = 1) -> None:
+    def count(self, label: str, verdict: Verdict | None, times: int = 1) -> None:
         """Count a document, or with -1 take it back. The reason is empty for one that is kept."""
         reason = verdict.reason if verdict and verdict.duplicate else ""
-        self.outcomes[document.label, reason] += times
+        self.outcomes[label, reason] += times
         self.variants += times * bool(verdict and verdict.variant)
 
     @property

@@ -11,6 +11,7 @@ from typing import IO, Any, TypeVar, overload
 T = TypeVar("T")
 
 _ITEM_WEIGHT = 400  # what the objects around a text cost, in characters
+_RECENT_BYTES = 4 << 20
 
 
 class Spool(Sequence[T]):
@@ -21,6 +22,8 @@ class Spool(Sequence[T]):
         self._held: list[T] = []
         self._file: IO[bytes] | None = None
         self._offsets = array("q", [0])
+        self._recent: dict[int, T] = {}  # an item that was read is often read again at once
+        self._recent_bytes = 0
 
     def append(self, item: T, characters: int) -> None:
         self._budget -= characters + _ITEM_WEIGHT
@@ -47,6 +50,10 @@ class Spool(Sequence[T]):
         if self._file:
             self._file.flush()
 
+    @property
+    def is_on_disk(self) -> bool:
+        return self._file is not None
+
     def view(self) -> Sequence[T]:
         """The items: a plain list, unless some are on disk."""
         return self if self._file else self._held
@@ -66,6 +73,8 @@ class Spool(Sequence[T]):
             return [self[each] for each in chosen]
         if self._file is None or chosen < len(self._held):
             return self._held[chosen]
+        if (item := self._recent.get(chosen)) is not None:
+            return item
         spilled = chosen - len(self._held)
         start, end = self._offsets[spilled : spilled + 2]
         self.flush()
@@ -74,4 +83,9 @@ class Spool(Sequence[T]):
         with mmap.mmap(
             self._file.fileno(), end - base, access=mmap.ACCESS_READ, offset=base
         ) as page:
-            return pickle.loads(page[start - base :])
+            item = pickle.loads(page[start - base :])
+        if self._recent_bytes > _RECENT_BYTES:
+            self._recent, self._recent_bytes = {}, 0
+        self._recent[chosen] = item
+        self._recent_bytes += end - start + _ITEM_WEIGHT
+        return item

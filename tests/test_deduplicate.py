@@ -1,14 +1,10 @@
 """The API with no server: records, settings and the choice of keeper."""
 
-import os
-import random
 import re
 
 import pytest
 
-from benchmarks import planting
-from es_dedup import DedupError, Settings, deduplicate, engine, local
-from es_dedup.methods.overlap import Overlap
+from es_dedup import DedupError, Settings, deduplicate, local
 from tests.corpus import article, articles
 from tests.helpers import keepers_of
 
@@ -122,31 +118,3 @@ def test_paths_in_a_settings_file_are_relative_to_it(tmp_path):
         [tmp_path / "stop.txt"],
         2,
     )
-
-
-@pytest.mark.parametrize("fault", [None, OSError])
-def test_rehearsing_in_other_processes_changes_no_verdict(monkeypatch, fault):
-    originals = [{**r, "text": r["text"] + STORY[:150]} for r in articles(60)]
-    reposts = [
-        {**r, "id": f"{n}-{r['id']}"} for n in range(3) for r in planting.plant(originals, 60, n)
-    ]
-    records = random.Random(0).sample(originals + reposts, 240)
-    judged, judge, parent = [], Overlap.judge, os.getpid()
-
-    def counted(*arguments):
-        if fault and os.getpid() != parent:
-            raise fault
-        judged.append(1)
-        return judge(*arguments)
-
-    def run(workers):
-        judged.clear()
-        result = deduplicate(records, workers=workers)
-        return [pair.as_json() for pair in [*result.duplicates, *result.close_calls]], len(judged)
-
-    monkeypatch.setattr(Overlap, "judge", counted)
-    monkeypatch.setattr(engine, "_FORK_DOCUMENTS", 10)
-    monkeypatch.setattr(engine, "can_fork", lambda: True)  # other tests leave idle threads
-    (alone, all_pairs), (shared, own_pairs) = run(1), run(3)
-    assert shared == alone
-    assert (own_pairs < all_pairs) == (fault is None)

@@ -77,7 +77,7 @@ def outcome_of(pairs):
     summary, spools = Summary("overlap", 0.8), (Spool(0), Spool(0))
     for keeper_id, keeper_text, name, text, verdict in pairs:
         document = Document({}, id=name, text=text)
-        summary.count(document, verdict)
+        summary.count(document.label, verdict)
         pair = Pair(document, Document({}, id=keeper_id, text=keeper_text), verdict)
         spools[not verdict.duplicate].append(pair, pair.characters)
     return Outcome(summary, *spools)

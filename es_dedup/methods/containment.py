@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Iterable, Set
-from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +11,10 @@ from numpy.typing import NDArray
 from es_dedup.caching import TextCache
 from es_dedup.keys import Hashes, Ints, Keys, distinct, held, starts_of, to_keys
 from es_dedup.methods.base import Retrieval
+from es_dedup.text.folding import to_codes
 from es_dedup.text.normalise import Normalised, normalise
 from es_dedup.text.shingles import shingles
-from es_dedup.text.words import Segmenter
+from es_dedup.text.words import Segmenter, hashes_of, lengths_of, word_hashes
 
 Flags = NDArray[np.bool_]
 
@@ -50,6 +50,7 @@ class Sliced(NamedTuple):
 
     given: str
     text: str  # normalised
+    words: Hashes  # its feature words
     slices: Hashes  # in reading order; slice i begins at feature word i
     distinct: Hashes  # ascending
     keys: Hashes  # its sampled shingles, in reading order
@@ -61,8 +62,7 @@ class Sliced(NamedTuple):
         return len(distinct(self.slices[chosen]))
 
 
-@dataclass(frozen=True, slots=True)
-class Measure:
+class Measure(NamedTuple):
     """A document's text measured against a keeper's."""
 
     own: Sliced
@@ -81,7 +81,7 @@ class Containment:
     def __init__(self, segmenter: Segmenter, slice_words: int) -> None:
         self.segmenter = segmenter
         self.slice_words = slice_words
-        self._stop_words = distinct(_hashes_and_lengths(list(segmenter.stop_words))[0])
+        self._stop_words = distinct(hashes_of(segmenter.stop_words - {""}))
         self._cache: TextCache[Sliced] = TextCache(self._slice_all)
 
     def prepare(self, texts: Iterable[str]) -> None:
@@ -108,14 +108,20 @@ class Containment:
         return Measure(own, other, shared, plain_score, score, count / max(len(other.distinct), 1))
 
     def _slice_all(self, given: list[str]) -> list[Sliced]:
+        """Texts that differ only in form are sliced once."""
+        texts = normalise(given).texts()
+        unique = list(dict.fromkeys(texts))
+        sliced = dict(zip(unique, self._slice_normal(unique), strict=True))
+        return [Sliced(each, text, *sliced[text]) for each, text in zip(given, texts, strict=True)]
+
+    def _slice_normal(self, texts: list[str]) -> list[tuple[Hashes, Hashes, Hashes, Hashes, Ints]]:
         """All texts lie end to end here, and are cut apart at the last step."""
-        normalised = normalise(given)
-        texts = normalised.texts()
-        pieces = list(chain.from_iterable(map(self.segmenter.cut, texts)))
-        hashes, lengths = _hashes_and_lengths(pieces)
-        is_feature = ~held(hashes, self._stop_words)
-        offsets = starts_of(lengths)[:-1][is_feature]
-        slices = words = hashes[is_feature]
+        normalised = Normalised(to_codes("".join(texts)), starts_of(lengths_of(texts)))
+        lengths = np.concatenate([lengths_of(self.segmenter.cut(text)) for text in texts])
+        hashes = word_hashes(normalised.codes, lengths)
+        features = np.flatnonzero(~held(hashes, self._stop_words))
+        offsets = starts_of(lengths)[features]
+        slices = words = hashes[features]
         for step in range(1, self.slice_words):
             slices = slices[:-1] * _STRIDE + words[step:]
 
@@ -127,11 +133,9 @@ class Containment:
         word_spans = pairwise(first_words.tolist())
         key_spans = pairwise(sample.owners.searchsorted(np.arange(len(texts) + 1)).tolist())
         return [
-            Sliced(source, text, own, distinct(own), keys[a:b], key_slices[a:b])
-            for source, text, (start, end), (a, b) in zip(
-                given, texts, word_spans, key_spans, strict=True
-            )
-            for own in [slices[start : max(end - self.slice_words + 1, start)].copy()]
+            (words[start:end], own, distinct(own), keys[a:b], key_slices[a:b])
+            for (start, end), (a, b) in zip(word_spans, key_spans, strict=True)
+            for own in [slices[start : max(end - self.slice_words + 1, start)]]
         ]
 
     def _evidence(self, own: Sliced, shared: Flags, common: Set[int]) -> Flags | None:
@@ -161,10 +165,3 @@ class Containment:
 def runs(flags: Flags) -> list[tuple[int, int]]:
     """The start and end of each run of true values."""
     return [found.span() for found in _RUN.finditer(flags.tobytes())]
-
-
-def _hashes_and_lengths(words: list[str]) -> tuple[Hashes, Ints]:
-    """Python's hash differs between runs, but these never leave the process."""
-    hashes, lengths = (np.fromiter(map(each, words), np.int64, len(words)) for each in (hash, len))
-    # It hashes a string's bytes, which are the same for 敢 and "be".
-    return (hashes + lengths).view(np.uint64), lengths

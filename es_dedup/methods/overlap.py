@@ -62,6 +62,8 @@ class Overlap(Method[OverlapOptions]):
         if document.text == keeper.text and document.title == keeper.title:
             return _EQUAL
         measure = self._measure(document, keeper, self.threshold, common)
+        if not exceeds(measure.score, self.threshold):
+            return self._shortfall(measure, self.threshold, common)
         titles = self._titles[document.title], self._titles[keeper.title]
         return self._verdict(Articles(self._containment, measure, *titles), self.threshold, common)
 
@@ -84,25 +86,24 @@ class Overlap(Method[OverlapOptions]):
 
     def _verdict(self, articles: Articles, threshold: float, common: Set[int]) -> Verdict:
         measure = articles.measure
-        details = {"contains": round(measure.contains, 4)}
         if not exceeds(measure.score, threshold):
-            return Verdict(
-                measure.score, False, self._shortfall(measure, threshold, common), details
-            )
+            return self._shortfall(measure, threshold, common)
+        details = {"contains": round(measure.contains, 4)}
         if found := objection(self._containment, measure, threshold):
             return Verdict(measure.score, False, found.reason, details | found.details)
         if reason := articles.template_reason():
             return Verdict(measure.score, False, reason, details)
         return _EQUAL if measure.equal else Verdict(measure.score, True, "overlap", details)
 
-    def _shortfall(self, measure: Measure, threshold: float, common: Set[int]) -> str:
+    def _shortfall(self, measure: Measure, threshold: float, common: Set[int]) -> Verdict:
+        reason = "below_threshold"
         if exceeds(measure.plain_score, threshold):
-            return "boilerplate"
-        if exceeds(measure.contains, threshold):
+            reason = "boilerplate"
+        elif exceeds(measure.contains, threshold):
             reverse = self._containment.measure(measure.other.given, measure.own.given, common)
             if exceeds(reverse.score, threshold) and len(reverse.own.distinct) >= FEW_SLICES:
-                return "contains"
-        return "below_threshold"
+                reason = "contains"
+        return Verdict(measure.score, False, reason, {"contains": round(measure.contains, 4)})
 
     def _analyse_titles(self, titles: list[str]) -> list[Title]:
         words = self._containment.segmenter.words

@@ -1,17 +1,20 @@
 """Reasons to take two articles that share much of their text for two stories all the same."""
 
 import re
-from dataclasses import dataclass
 from itertools import product
+from typing import NamedTuple
 
+import numpy as np
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
+from es_dedup.keys import Hashes, held
 from es_dedup.methods.containment import Containment, Measure, Sliced
 from es_dedup.methods.objections import SHORT_SLICES, is_abridged, story
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise_text
 from es_dedup.text.titles import Title
+from es_dedup.text.words import hashes_of
 
 _CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
 _SENTENCE_END = re.compile(r"[。！？!?]|\.(?!\S)")
@@ -28,10 +31,10 @@ _NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is ofte
 _HEADLINE_WORDS, _SERIES_WORDS = 3, 4
 _FIGURE_SHARE = 0.2  # of a text's new words; in prose far fewer are figures
 _CONTEXT = 2  # words on either side that show two names to stand in the same place
+_AROUND = np.delete(np.arange(2 * _CONTEXT + 1), _CONTEXT)
 
 
-@dataclass(frozen=True, slots=True)
-class Articles:
+class Articles(NamedTuple):
     """A document and a keeper whose bodies pass `overlap`'s judgement at some threshold."""
 
     containment: Containment
@@ -160,24 +163,12 @@ class Articles:
         names, other_names = words - other_words, other_words - words
         if not (names and other_names and words & other_words):
             return False
-        places = self._places(self.measure.own.text, names, other_names)
-        return not places.isdisjoint(self._places(self.measure.other.text, other_names, names))
-
-    def _places(
-        self, text: str, names: frozenset[str], rivals: frozenset[str]
-    ) -> set[tuple[str, ...]]:
-        """The contexts in which a text has one of `names` and never one of `rivals`."""
-        edge = [""] * _CONTEXT
-        words = [*edge, *self._words(text), *edge]
-
-        def around(wanted: frozenset[str]) -> set[tuple[str, ...]]:
-            return {
-                (*words[at - _CONTEXT : at], *words[at + 1 : at + 1 + _CONTEXT])
-                for at, word in enumerate(words)
-                if word in wanted
-            }
-
-        return around(names) - around(rivals)
+        own, other = self.measure.own, self.measure.other
+        if not any(name in own.text for name in names):
+            return False
+        hashes, other_hashes = hashes_of(names), hashes_of(other_names)
+        places = _places(own, hashes) - _places(own, other_hashes)
+        return bool(places & (_places(other, other_hashes) - _places(other, hashes)))
 
     def _subjects(self) -> tuple[frozenset[str], frozenset[str]]:
         """The words of each title that the other article has nowhere."""
@@ -198,6 +189,14 @@ class Articles:
 
 
 Amount = tuple[str, str, str]  # number, scale and unit; a bare number has no unit
+
+
+def _places(body: Sliced, names: Hashes) -> set[tuple[int, ...]]:
+    """The contexts in which a body has one of these words."""
+    edge = np.zeros(_CONTEXT, np.uint64)
+    padded = np.concatenate([edge, body.words, edge])
+    found = held(body.words, np.sort(names)).nonzero()[0]
+    return set(map(tuple, padded[found[:, None] + _AROUND].tolist()))
 
 
 def _amounts(text: str) -> list[Amount]:

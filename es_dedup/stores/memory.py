@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,10 +61,12 @@ class MemoryStore:
         taken.add([self.documents[position] for position in positions], keys)
         return taken
 
+    def key_counts(self) -> Ints:
+        """How many keys each document has, in all fields."""
+        return sum((self.keys(f).counts for f in self._parts), np.zeros(len(self), np.int64))
+
     def is_empty(self) -> NDArray[np.bool_]:
-        """Which documents have no keys at all."""
-        counts: Any = sum((self.keys(f).counts for f in self._parts), np.zeros(len(self), np.int64))
-        return np.asarray(counts == 0)
+        return np.asarray(self.key_counts() == 0)
 
     def turns(self) -> Ints:
         """Each document's position in the order of `Document.place`."""
@@ -85,7 +87,7 @@ class MemoryStore:
     def repeated(self, field: KeyField) -> Hashes:
         """The keys that two documents hold."""
         ordered = np.sort(self.keys(field).values)
-        again = ordered[1:][ordered[1:] == ordered[:-1]]
+        again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
         return again[first_of_run(again)]
 
     def postings(self, field: KeyField, wanted: Hashes) -> Postings:

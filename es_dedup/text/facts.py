@@ -5,7 +5,7 @@ Both texts are normalised. Nothing is aligned, so reordered paragraphs and long 
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from itertools import accumulate
 
 from es_dedup.text.numerals import NUMERAL, value_of
 
@@ -25,6 +25,8 @@ _ONE_SIDE, _BOTH_SIDES = 6, 2
 _LETTERS_PER_CHARACTER = 3
 
 Place = tuple[str, str]  # what comes before and after a figure, other figures masked
+Placed = tuple[str, str, str]  # a figure, and the wide context on either side
+_EDGE = "\0"  # fills the context at a text's ends
 
 
 def changed_figures(text: str, other: str) -> list[tuple[str, str]]:
@@ -36,16 +38,25 @@ def changed_figures(text: str, other: str) -> list[tuple[str, str]]:
     phrases, other_phrases = (_phrases(each, _ONE_SIDE * scale) for each in (parts, other_parts))
     if phrases <= other_phrases or other_phrases <= phrases:  # figures were only added or cut
         return []
-    own = list(_placed(parts, scale))
-    own_at, other_at = _by_place(iter(own)), _by_place(_placed(other_parts, scale))
+    own, others = _placed(parts, scale), _placed(other_parts, scale)
+    edge, narrow = _EDGE * _ONE_SIDE * scale, _BOTH_SIDES * scale
+    after_same = {(figure, before) for figure, before, _ in others if before != edge}
+    before_same = {(figure, after) for figure, _, after in others if after != edge}
+    moved = [
+        (figure, [(before[-narrow:], after[:narrow]), (before, ""), ("", after)])
+        for figure, before, after in own
+        if (figure, before) not in after_same and (figure, after) not in before_same
+    ]
+    wanted = {place for _, places in moved for place in places} - {(edge, ""), ("", edge)}
+    own_at, other_at = (_by_place(each if moved else [], wanted, narrow) for each in (own, others))
     changes = {}
-    for figure, places in own:
-        if figure in changes or any(figure in other_at.get(place, ()) for place in places[1:]):
+    for figure, places in moved:
+        if figure in changes:
             continue
         for place in places:
-            others = other_at.get(place, {})
-            if figure not in others and len(others) < 50:  # more, and it is no one place
-                rivals = [each for each in others if each not in own_at[place]]
+            there = other_at.get(place, {})
+            if figure not in there and len(there) < 50:  # more, and it is no one place
+                rivals = [each for each in there if each not in own_at[place]]
                 if rivals and not any(_agree(figure, rival) for rival in rivals):
                     changes[figure] = rivals[0]
     return list(changes.items())
@@ -78,28 +89,25 @@ def _phrases(parts: list[str], width: int) -> set[tuple[str, str, str]]:
     return {(before[-width:], figure, after[:width]) for before, figure, after in around}
 
 
-def _placed(parts: list[str], scale: int) -> Iterator[tuple[str, list[Place]]]:
-    """Each figure with its narrow place, then its wide ones. Every second part is a figure."""
-    wide, narrow = _ONE_SIDE * scale, _BOTH_SIDES * scale
-    edge = "\0" * wide
-    masked = edge + "#".join(parts[::2]) + edge
-    at = wide - 1
-    for between, figure in zip(parts[::2], parts[1::2], strict=False):
-        at += len(between) + 1
-        before, after = masked[at - wide : at], masked[at + 1 : at + 1 + wide]
-        places = [(before[-narrow:], after[:narrow])]
-        if before != edge:
-            places.append((before, ""))
-        if after != edge:
-            places.append(("", after))
-        yield figure, places
+def _placed(parts: list[str], scale: int) -> list[Placed]:
+    """Every second part is a figure."""
+    wide = _ONE_SIDE * scale
+    masked = _EDGE * wide + "#".join(parts[::2]) + _EDGE * wide
+    ends = accumulate(len(between) + 1 for between in parts[::2])
+    return [
+        (figure, masked[end - 1 : end - 1 + wide], masked[end + wide : end + 2 * wide])
+        for figure, end in zip(parts[1::2], ends, strict=False)
+    ]
 
 
-def _by_place(placed: Iterator[tuple[str, list[Place]]]) -> dict[Place, dict[str, None]]:
+def _by_place(
+    placed: list[Placed], wanted: set[Place], narrow: int
+) -> dict[Place, dict[str, None]]:
     figures: dict[Place, dict[str, None]] = defaultdict(dict)  # a set that keeps its order
-    for figure, places in placed:
-        for place in places:
-            figures[place][figure] = None
+    for figure, before, after in placed:
+        for place in (before[-narrow:], after[:narrow]), (before, ""), ("", after):
+            if place in wanted:
+                figures[place][figure] = None
     return figures
 
 

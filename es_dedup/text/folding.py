@@ -1,5 +1,6 @@
 """One character's normal form: width, case and script folded, and marks of form blanked."""
 
+import mmap
 import re
 import unicodedata
 from functools import cache
@@ -13,7 +14,6 @@ Codes = NDArray[np.uint32]
 SPACE = ord(" ")
 DROPPED = 1  # vanishes without parting its neighbours
 COMPOSITE = 0x110000  # its text must go through `fold_composed`
-_UNSEEN = COMPOSITE + 1
 
 # Marks that can carry meaning. `normalise` blanks the first group unless a neighbour says so.
 CONTEXTUAL = "#*,-./:"
@@ -33,7 +33,8 @@ _SAME = {
     "藉": "借",
 }
 
-_table: Codes = np.full(COMPOSITE, _UNSEEN, np.uint32)  # filled as characters turn up
+# Zero until a character turns up. Forks share this memory, so each is worked out only once.
+_table: Codes = np.frombuffer(mmap.mmap(-1, 4 * COMPOSITE), np.uint32)
 
 
 def to_codes(text: str) -> Codes:
@@ -47,10 +48,11 @@ def from_codes(codes: Codes) -> str:
 def fold(codes: Codes) -> Codes:
     """Each code point's normal form, or SPACE, DROPPED or COMPOSITE."""
     folded = _table.take(codes, mode="wrap")
-    if folded.max(initial=0) == _UNSEEN:
-        for code in set(codes[folded == _UNSEEN].tolist()):
+    if not folded.min(initial=1):
+        unseen = np.flatnonzero(folded == 0)
+        for code in set(codes[unseen].tolist()):
             _table[code] = _entry(chr(code))
-        folded = _table.take(codes, mode="wrap")
+        folded[unseen] = _table.take(codes[unseen], mode="wrap")
     return folded
 
 

@@ -47,7 +47,7 @@ class Normalised(NamedTuple):
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def texts(self) -> list[str]:
         whole, starts = from_codes(self.codes), self.starts.tolist()
@@ -65,7 +65,7 @@ def normalise(texts: Sequence[str]) -> Normalised:
     codes = folded[content_mask(folded)]
     is_end = codes == _END
     ends = np.flatnonzero(is_end)
-    return Normalised(codes[~is_end], np.append(0, ends - np.arange(len(ends))))
+    return Normalised(codes[~is_end], np.concatenate([[0], ends - np.arange(len(ends))]))
 
 
 def normalise_text(text: str) -> str:

@@ -6,6 +6,7 @@ The text must have its widths folded and be in Simplified characters. Signs are 
 import re
 from fractions import Fraction
 from functools import lru_cache
+from math import gcd
 
 _DIGITS = {
     character: value
@@ -96,6 +97,7 @@ NUMERAL = re.compile(f"({_pattern()})", re.ASCII)  # one group, so `split` keeps
 _CHINESE_FRACTION = re.compile("(?:(.+)又)?(.+)分之(.+)")
 _ARABIC_FRACTION = re.compile(r"(?:([0-9]+)[ 又(]+)?([0-9]+)/([0-9]+)\)?")
 _PERCENT = re.compile(r"(.+?) ?(%|‰|per ?cent)")
+_PLAIN = re.compile(r"([0-9]+)(?:\.([0-9]+))?")
 _ARABIC = re.compile(r"[0-9][0-9,.]*")
 
 
@@ -112,6 +114,10 @@ def value_of(numeral: str) -> str:
     """
     if len(numeral) > _LONGEST or re.match("0[0-9]", numeral):
         return numeral
+    if plain := _PLAIN.fullmatch(numeral):  # the commonest, and far quicker than by `Fraction`
+        above, below = int(plain[1] + (plain[2] or "")), 10 ** len(plain[2] or "")
+        divisor = gcd(above, below)
+        return f"{above // divisor}/{below // divisor}".removesuffix("/1")
     numeral = numeral.lower()
     if rank := _rank(numeral):
         return f"{rank}th"

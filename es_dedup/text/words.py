@@ -1,12 +1,16 @@
 """Feature words: jieba's segmentation of normalised text, without the stop words."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
+
 from es_dedup.errors import SettingsError
+from es_dedup.keys import Hashes, Ints, mix, starts_of
+from es_dedup.text.folding import Codes, to_codes
 from es_dedup.text.normalise import WORD_CHARACTERS, normalise, normalise_text
 
 _HAN = re.compile("[\u3400-\u9fff]")
@@ -47,6 +51,21 @@ class Segmenter:
         """The feature words of a normalised text."""
         stop_words = self.stop_words
         return [word for word in self.cut(text) if word not in stop_words]
+
+
+def word_hashes(codes: Codes, lengths: Ints) -> Hashes:
+    """A hash of each word. The words lie end to end, and none is empty."""
+    firsts = starts_of(lengths)[:-1]
+    offsets = np.arange(len(codes)) - firsts.repeat(lengths)
+    return np.add.reduceat(mix(offsets << 32 | codes), firsts)
+
+
+def hashes_of(words: Collection[str]) -> Hashes:
+    return word_hashes(to_codes("".join(words)), lengths_of(words))
+
+
+def lengths_of(words: Collection[str]) -> Ints:
+    return np.fromiter(map(len, words), np.int64, len(words))
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:

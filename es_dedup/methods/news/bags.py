@@ -10,7 +10,7 @@ from es_dedup.keys import Hashes, Ints, first_of_run, held, mix
 from es_dedup.simhash import simhashes
 from es_dedup.text.folding import Codes, from_codes, to_codes
 from es_dedup.text.normalise import Normalised, is_word
-from es_dedup.text.words import Segmenter
+from es_dedup.text.words import Segmenter, lengths_of
 
 _TEXT_END = ord("\n")  # normalised text holds none
 _BEFORE, _SELF = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
@@ -86,7 +86,7 @@ def _word_ends(codes: Codes) -> Ints:
         by_han[:-1] |= by_han[1:]
         words = rjieba.cut(from_codes(codes))
         is_cut = np.zeros(len(codes), bool)
-        is_cut[np.fromiter(map(len, words), np.int64, len(words)).cumsum() - 1] = True
+        is_cut[lengths_of(words).cumsum() - 1] = True
         is_end &= is_cut | ~by_han
     return np.flatnonzero(is_end)
 
@@ -109,4 +109,4 @@ def _hashes(codes: Codes, ends: Ints) -> Hashes:
 @cache
 def _ignored() -> Hashes:
     words = [*filter(None, Segmenter().stop_words), chr(_TEXT_END)]
-    return np.sort(_hashes(to_codes("".join(words)), np.cumsum(list(map(len, words))) - 1))
+    return np.sort(_hashes(to_codes("".join(words)), lengths_of(words).cumsum() - 1))

@@ -24,6 +24,7 @@ from es_dedup.text.folding import SPACE, Codes, to_codes
 from es_dedup.text.normalise import Normalised, is_word
 from es_dedup.text.numerals import NUMERAL, value_of
 from es_dedup.text.shingles import Shingles, shingles
+from es_dedup.text.words import word_hashes
 
 _NUMBER_BIT = 1 << 31  # a number is one code: this bit, and a hash of its value
 _NUMBER_MARK = "\3"
@@ -201,9 +202,7 @@ def _words(codes: Codes, owners: Ints) -> Words:
 
     letters = np.flatnonzero(is_word(codes))
     firsts = np.flatnonzero(np.diff(letters, prepend=-2) > 1)
-    offsets = np.arange(len(letters)) - np.repeat(firsts, np.diff(firsts, append=len(letters)))
-    spelled = mix(codes[letters] + (offsets.astype(np.uint64) << np.uint64(32)))
-    others = np.add.reduceat(spelled, firsts)
+    others = word_hashes(codes[letters], np.diff(firsts, append=len(letters)))
     return Words(
         owners[np.concatenate([pairs, letters[firsts]])],
         mix(np.concatenate([chinese, others])),
