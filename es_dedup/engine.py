@@ -1,6 +1,6 @@
 """The one engine: it signs documents with any method and decides keepers against either store."""
 
-from collections.abc import Collection, Iterable, Iterator, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Set
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from es_dedup.methods.base import Method
 from es_dedup.parallel import batched, default_workers, map_ahead
 from es_dedup.rehearsal import decide_in_forks
 from es_dedup.results import Progress, no_progress
-from es_dedup.signing import signed_chunks
+from es_dedup.signing import sign_in_forks, sign_on_threads
 from es_dedup.stores.base import Store
 from es_dedup.stores.memory import MemoryStore
 
@@ -30,39 +30,55 @@ class Lookup(NamedTuple):
 
 class Engine:
     def __init__(
-        self, method: Method[Any], workers: int | None = None, progress: Progress = no_progress
+        self,
+        method: Method[Any],
+        workers: int | None = None,
+        progress: Progress = no_progress,
+        *,
+        forks: bool = False,
     ) -> None:
+        """`forks` allows further processes. They could not share a store's connections."""
         self.method = method
         self.workers = workers or default_workers()
         self._progress = progress
+        self._forks = forks and method.forkable and self.workers > 1
 
     def sign(self, documents: Iterable[Document], batch: MemoryStore | None = None) -> MemoryStore:
         """Sign documents into `batch`, or into a new one."""
         batch = MemoryStore() if batch is None else batch
-        for chunk, signed in signed_chunks(self.method, documents, self.workers):
+        # Asked before reading begins: a fork needs nothing of the threads that a reader starts.
+        sign = sign_in_forks if self._forks and can_fork() else sign_on_threads
+        for chunk, signed in sign(self.method, documents, self.workers):
             batch.add(chunk, signed.items())
             self._progress("Reading", len(chunk))
         return batch
 
     def decide(
-        self, batch: MemoryStore, store: Store | None = None, hidden: Collection[str] = ()
+        self,
+        batch: MemoryStore,
+        store: Store | None = None,
+        hidden: Collection[str] = (),
+        on_suspects: Callable[[list[int]], None] | None = None,
     ) -> dict[int, Decision]:
         """Judge the batch, in turn, against its own earlier keepers and the store's.
 
         A document with no decision had no candidate. Stored keepers in `hidden` are left out.
+        `on_suspects` is told, once the store has counted keys, which documents may be duplicates.
         """
         if not len(batch):
             return {}
         contest = Contest(self.method, batch, self._counters(batch, store, hidden), store)
         suspects = contest.suspects()
+        contest.fetch_candidates(suspects)
+        if on_suspects:
+            on_suspects(suspects)
         # A long document has more keys, and takes longer.
         effort = batch.key_counts().data
         chunks = list(batched(suspects, _JUDGE_DOCUMENTS, effort.__getitem__, _JUDGE_KEYS))
         forks = min(self.workers, len(chunks) // _FORK_CHUNKS)
-        if forks > 1 and self.method.forkable and store is None and can_fork():
+        if forks > 1 and self._forks and can_fork():
             decided = decide_in_forks(contest, chunks, forks)
         else:
-            contest.fetch_candidates(suspects)
             decided = _in_turn(contest, chunks, max(self.workers - 1, 1))
         for chunk in decided:
             self._progress("Comparing", len(chunk), len(suspects))

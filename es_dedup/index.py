@@ -33,7 +33,7 @@ from es_dedup.stores.opensearch.store import DOCUMENTS, DUPLICATES, KEEPERS, Ope
 from es_dedup.stores.opensearch.transport import MissingIndex, Transport
 from es_dedup.turns import OnChange, Turns
 
-_BATCH_BYTES = 10 << 20  # with the next batch in hand, a run stays under 600 MB
+_BATCH_BYTES = 16 << 20  # with the next batch in hand, a run stays under 600 MB
 _RECHECK_SECONDS = 1.0  # how long a query trusts what the index last said of itself
 
 
@@ -227,8 +227,8 @@ class DedupIndex:
         filters = querying.filters_for(where, profile.settings.filter_fields or [])
         intake = Intake(profile.settings, profile.method, on_reject)
         queries = intake.numbered(records, distinct_ids=False)
-        size = min(profile.method.batch_size, max(10_000 // top, 100))
-        batches = batched(queries, size, lambda query: 3 * len(query.text), _BATCH_BYTES)
+        size = min(profile.method.batch_size, max(5000 // top, 100))
+        batches = batched(queries, size, lambda query: 10 * len(query.text), _BATCH_BYTES)
         return querying.answers(batches, self._engine(profile), self.store, top, filters, progress)
 
     def get(self, id: str | int) -> Document:

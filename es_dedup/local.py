@@ -53,7 +53,7 @@ def deduplicate(
     """
     settings = resolve(settings, changes)
     method = settings.build_method()
-    engine = Engine(method, settings.workers, progress)
+    engine = Engine(method, settings.workers, progress, forks=True)
     # What the caller holds already costs nothing to hold.
     budget = math.inf if isinstance(records, Sized) else _HELD_CHARACTERS
     batch, arrivals = MemoryStore(budget), count()

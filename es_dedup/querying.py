@@ -1,6 +1,7 @@
 """Answering a batch of queries from an index."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import partial
 from typing import Any
 
 from es_dedup.documents import Document, has_field
@@ -36,24 +37,35 @@ def answers(
     filters: Mapping[str, list[str]],
     progress: Progress,
 ) -> Iterator[Answer]:
-    """Two batches are under way at a time, so the server counts while Python judges."""
+    """Threads ask the server about the next batches while this one judges."""
+    gather = partial(_gather, engine=engine, store=store, top=top, filters=filters)
+    for gathered in map_ahead(gather, batches, min(engine.workers, 2)):
+        for chunk in batched(gathered, _CHUNK):
+            compared = (
+                document
+                for query, _, found in chunk
+                if found
+                for document in (query, *(entry.document for entry in found))
+            )
+            engine.method.prepare(list(compared))
+            for query, common, found in chunk:
+                groups = {entry.document: entry.group for entry in found}
+                shown = engine.method.search(query, list(groups), common, top) if found else []
+                yield Answer(query, [Match(d, groups[d], verdict) for d, verdict in shown])
+        progress("Querying", len(gathered))
 
-    def answer(batch: list[Document]) -> list[Answer]:
-        return list(_answer(batch, engine, store, top, filters))
 
-    for answered in map_ahead(answer, batches, min(engine.workers, 2)):
-        yield from answered
-        progress("Querying", len(answered))
-
-
-def _answer(
+def _gather(
     queries: list[Document],
     engine: Engine,
     store: OpenSearchStore,
     top: int,
     filters: Mapping[str, list[str]],
-) -> Iterator[Answer]:
-    """Keys lead to keepers, and each keeper brings some of its duplicates."""
+) -> list[tuple[Document, Set[int], list[Entry]]]:
+    """Each query with its common keys and its candidates.
+
+    Keys lead to keepers, and each keeper brings some of its duplicates.
+    """
     # A filter may pass any one of the candidates, so none can be dropped before it.
     least = MAX_TOP if filters else 2 * top
     signed = sign(engine, store, queries)
@@ -71,19 +83,17 @@ def _answer(
             break
     passing = {name: entry for name, entry in entries.items() if _passes(entry, filters)}
 
-    def candidates(query: Document, lookup: Lookup) -> list[Document]:
+    def candidates(query: Document, lookup: Lookup) -> list[Entry]:
         names = [
             name for keeper in lookup.candidates for name in (keeper, *members.get(keeper, ()))
         ]
-        found = [passing[name].document for name in dict.fromkeys(names) if name in passing]
-        return [each for each in found if not _is_itself(query, each)]
+        found = [passing[name] for name in dict.fromkeys(names) if name in passing]
+        return [entry for entry in found if not _is_itself(query, entry.document)]
 
-    for chunk in batched(zip(queries, lookups, strict=True), _CHUNK):
-        work = [(query, lookup, candidates(query, lookup)) for query, lookup in chunk]
-        engine.method.prepare([d for query, _, found in work if found for d in (query, *found)])
-        for query, lookup, found in work:
-            shown = engine.method.search(query, found, lookup.common, top) if found else []
-            yield Answer(query, [Match(d, entries[d.id].group, verdict) for d, verdict in shown])
+    return [
+        (query, lookup.common, candidates(query, lookup))
+        for query, lookup in zip(queries, lookups, strict=True)
+    ]
 
 
 def _is_itself(query: Document, stored: Document) -> bool:

@@ -1,6 +1,7 @@
 """Changing an index so that every duplicate is left with a keeper that it was judged against."""
 
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ class Settlement:
         self._removed: set[str] = set()
         self._dissolved: set[str] = set()
         self._may_displace: set[int] = set()
+        self._written: set[int] = set()
 
     def admit(
         self,
@@ -61,6 +63,8 @@ class Settlement:
             self._batch.add(documents, [(field, keys[field].take(positions)) for field in keys])
         else:
             sign(self.engine, self.store, documents, self._batch)
+        for entry, is_empty in zip(self._entries, self._batch.is_empty().tolist(), strict=True):
+            entry.empty = is_empty
 
     def readmit(self, stored: Iterable[Entry], *, out_of_turn: bool = True) -> bool:
         """Have stored documents decided again. Returns whether any of them was not already."""
@@ -87,17 +91,32 @@ class Settlement:
         return self.commit(skip_duplicates=journal.skip_duplicates)
 
     def commit(self, *, skip_duplicates: bool = False) -> list[Change]:
-        decisions = self._decide()
-        is_empty = self._batch.is_empty().tolist()
+        only_adds = not (self._before or self._may_displace or self._dissolved)
+        decisions = self._decide_while_writing() if only_adds else self._decide()
         changes = []
         for position, entry in enumerate(self._entries):
             pair = self._pair(entry.document, decisions.get(position))
             entry.keeper = pair.duplicate_of if pair else None
             entry.verdict = pair.verdict if pair and pair.verdict.duplicate else None
-            entry.empty = is_empty[position]
             changes.append(Change(self._before.get(entry.document.id), entry, pair))
         self._write(changes, skip_duplicates)
         return changes
+
+    def _decide_while_writing(self) -> dict[int, Decision]:
+        """Where nothing stored can change, the server takes the sure keepers during the judging."""
+        writes: list[Future[None]] = []
+
+        def write_others(suspects: list[int]) -> None:
+            self._written = set(range(len(self._entries))).difference(suspects)
+            sure = sorted(self._written)
+            self.lease.record([self._entries[position].document.id for position in sure], ())
+            writes.append(pool.submit(self._put, sure))
+
+        with ThreadPoolExecutor(1) as pool:
+            decisions = self.engine.decide(self._batch, self.store, on_suspects=write_others)
+        for write in writes:
+            write.result()
+        return decisions
 
     def _decide(self) -> dict[int, Decision]:
         """Decide, and draw in the stored documents that the decisions unsettle, until none is."""
@@ -135,37 +154,43 @@ class Settlement:
 
     def _write(self, changes: list[Change], skip_duplicates: bool) -> None:
         """Write in an order that leaves no duplicate without its keeper at any moment."""
-        keys = KeyLists({f: self._batch.keys(f) for f in self.engine.method.retrieval if changes})
-        keepers: list[tuple[str, bytes]] = []
-        duplicates: list[tuple[str, bytes]] = []
-        demoted: list[tuple[str, bytes]] = []
+        keepers: list[int] = []
+        duplicates: list[int] = []
+        demoted: list[int] = []
         gone = set(self._removed)
         for position, (before, entry, _) in enumerate(changes):
-            name = entry.document.id
             if before and _standing(before) == _standing(entry):
                 continue
             if entry.keeper is None:
-                keepers.append((name, self._source(entry, keys.of(position, name))))
+                keepers.append(position)
             elif skip_duplicates and not (before and before.keeper is not None):
-                gone.update([name] if before else [])
+                gone.update([entry.document.id] if before else [])
             else:
-                wave = demoted if self._was_keeper(entry) else duplicates
-                wave.append((name, self._source(entry, b"")))
-        written = {name for wave in (keepers, duplicates, demoted) for name, _ in wave}
+                (demoted if self._was_keeper(entry) else duplicates).append(position)
+        written = {self._entries[p].document.id for p in (*keepers, *duplicates, *demoted)}
         if not (written or gone):
             return
         self.lease.record(written | gone, self._dissolved | (written & self._before.keys()))
         for wave in (keepers, duplicates, demoted):
-            self.lease.put(wave)
+            self._put([position for position in wave if position not in self._written])
         for was_keeper in (False, True):
             self.lease.delete([n for n in gone if (self._before[n].keeper is None) == was_keeper])
         self.store.transport.refresh()
         if self._before:  # another thread may have counted the keepers that have now gone
             self.store.forget_common()
 
-    def _source(self, entry: Entry, keys: bytes) -> bytes:
-        payload_keys = self.engine.method.payload_keys(entry.document)
-        return write_entry(entry, keys, self._filter_fields, payload_keys)
+    def _put(self, positions: list[int]) -> None:
+        """Each request is sent as soon as it is full, so few of them are in memory."""
+        method = self.engine.method
+        keys = KeyLists({field: self._batch.keys(field) for field in method.retrieval if positions})
+
+        def source(position: int) -> tuple[str, bytes]:
+            entry = self._entries[position]
+            name, payload_keys = entry.document.id, method.payload_keys(entry.document)
+            own = keys.of(position, name) if entry.keeper is None else b""
+            return name, write_entry(entry, own, self._filter_fields, payload_keys)
+
+        self.lease.put(map(source, positions))
 
     def _pair(self, document: Document, decision: Decision | None) -> Pair | None:
         if decision is None:

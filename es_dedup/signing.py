@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from es_dedup.documents import Document
-from es_dedup.forking import can_fork, in_forks
+from es_dedup.forking import in_forks
 from es_dedup.methods.base import Method, Signed
 from es_dedup.parallel import batched, map_ahead
 
@@ -20,22 +20,17 @@ Chunk = list[Document]
 Marks = list[tuple[str, bytes]]  # each document's label and payload
 
 
-def signed_chunks(
+def sign_on_threads(
     method: Method[Any], documents: Iterable[Document], workers: int
 ) -> Iterator[tuple[Chunk, Signed]]:
     """The documents in order, a chunk at a time, with their keys."""
-    most = min(_CHUNK_DOCUMENTS, method.batch_size)
-    chunks = batched(documents, most, lambda document: len(document.text), _CHUNK_CHARACTERS)
-    # Asked before reading begins: a fork needs nothing of the threads that a reader may start.
-    if workers > 1 and method.forkable and can_fork():
-        return _in_forks(method, chunks, workers)
-    return map_ahead(lambda chunk: (chunk, method.sign(chunk)), chunks, workers)
+    return map_ahead(lambda chunk: (chunk, method.sign(chunk)), _chunks(method, documents), workers)
 
 
-def _in_forks(
-    method: Method[Any], chunks: Iterator[Chunk], workers: int
+def sign_in_forks(
+    method: Method[Any], documents: Iterable[Document], workers: int
 ) -> Iterator[tuple[Chunk, Signed]]:
-    """Each wave of chunks gets new forks, which costs less than sending texts to old ones.
+    """The same. Each wave of chunks gets new forks, which is cheaper than sending them texts.
 
     Waves are few, as every page that either side writes after a fork is copied.
     """
@@ -43,6 +38,7 @@ def _in_forks(
     def sign(wave: list[Chunk], number: int) -> tuple[Signed, Marks]:
         return method.sign(wave[number]), [(each.label, each.payload) for each in wave[number]]
 
+    chunks = _chunks(method, documents)
     for chunk in islice(chunks, 1):  # the forks inherit the tables that this loads
         yield chunk, method.sign(chunk)
     wave: list[Chunk] = []
@@ -62,3 +58,8 @@ def _in_forks(
                 yield chunk, keys
                 following += islice(chunks, min(2, _WAVE_CHUNKS - len(following)))
         wave = following
+
+
+def _chunks(method: Method[Any], documents: Iterable[Document]) -> Iterator[Chunk]:
+    most = min(_CHUNK_DOCUMENTS, method.batch_size)
+    return batched(documents, most, lambda document: len(document.text), _CHUNK_CHARACTERS)

@@ -22,8 +22,7 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(engine, "_JUDGE_DOCUMENTS", 8)
     monkeypatch.setattr(signing, "_CHUNK_DOCUMENTS", 10)
     monkeypatch.setattr(signing, "_WAVE_CHUNKS", 9)
-    for module in (engine, signing):
-        monkeypatch.setattr(module, "can_fork", lambda: True)  # other tests leave idle threads
+    monkeypatch.setattr(engine, "can_fork", lambda: True)  # other tests leave idle threads
 
 
 def everything(records, workers, **settings):

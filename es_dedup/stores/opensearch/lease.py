@@ -12,7 +12,7 @@ import random
 import threading
 import time
 import uuid
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from types import TracebackType
@@ -110,7 +110,7 @@ class Lease:
         if len(writes) > len(old.writes) or len(unsettled) > len(old.unsettled):
             self.begin(old._replace(writes=writes, unsettled=unsettled))
 
-    def put(self, sources: Sequence[tuple[str, bytes]]) -> None:
+    def put(self, sources: Iterable[tuple[str, bytes]]) -> None:
         try:
             self._store.put(sources, self._version())
         except Conflict:

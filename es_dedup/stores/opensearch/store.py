@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,8 @@ KEEPERS = {"term": {"keeper": True}}
 DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the lease
 
 _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 buckets
+# The server reads all inner buckets for each outer one, so the cost grows with their square.
+_COUNTED_TERMS = 3000
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
 _PAGE = 1000
 _COMMON_SECONDS = 300
@@ -131,10 +133,10 @@ class OpenSearchStore:
         rank, arrival = (answer["aggregations"][name]["value"] for name in asked)
         return math.inf if rank is None else rank, int(arrival or 0)
 
-    def put(self, sources: Sequence[tuple[str, bytes]], version: int | None = None) -> None:
+    def put(self, sources: Iterable[tuple[str, bytes]], version: int | None = None) -> None:
         """With `version`, raise `Conflict` for an id that was written under a higher one."""
         lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % _condition(version)
-        self.transport.bulk([Action(name, lines % (encode(name), body)) for name, body in sources])
+        self.transport.bulk(Action(name, lines % (encode(name), body)) for name, body in sources)
 
     def delete(self, ids: Collection[str], version: int | None = None) -> None:
         line = b'{"delete":{"_id":%%s%s}}\n' % _condition(version)
@@ -183,8 +185,7 @@ class OpenSearchStore:
             rest = sorted(set(some) - {bucket.term for bucket in settled})
             return settled + (ask(rest) if rest else [])
 
-        parts = max(self.transport.workers, -(-len(terms) // _TERMS))
-        return list(self.transport.in_parts(ask, terms, max(-(-len(terms) // parts), 2000)))
+        return list(self.transport.in_parts(ask, terms, _COUNTED_TERMS))
 
 
 def _condition(version: int | None) -> bytes:

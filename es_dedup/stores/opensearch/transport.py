@@ -120,7 +120,7 @@ class Transport:
 
     def bulk(
         self,
-        actions: Sequence[Action],
+        actions: Iterable[Action],
         *,
         tolerate: Sequence[int] = (),
         path: str | None = None,
