@@ -1,8 +1,10 @@
 """Changing an index so that every duplicate is left with a keeper that it was judged against."""
 
+import threading
 from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from es_dedup.contest import Decision
@@ -105,18 +107,23 @@ class Settlement:
     def _decide_while_writing(self) -> dict[int, Decision]:
         """Where nothing stored can change, the server takes the sure keepers during the judging."""
         writes: list[Future[None]] = []
+        pool, stopped = ThreadPoolExecutor(1), threading.Event()
 
         def write_others(suspects: list[int]) -> None:
             self._written = set(range(len(self._entries))).difference(suspects)
             sure = sorted(self._written)
             self.lease.record([self._entries[position].document.id for position in sure], ())
-            writes.append(pool.submit(self._put, sure))
+            writes.append(pool.submit(self._put, takewhile(lambda _: not stopped.is_set(), sure)))
 
-        with ThreadPoolExecutor(1) as pool:
+        try:
             decisions = self.engine.decide(self._batch, self.store, on_suspects=write_others)
-        for write in writes:
-            write.result()
-        return decisions
+            for write in writes:
+                write.result()
+            return decisions
+        finally:
+            # After Ctrl-C the lease is handed on at once. Its journal covers what is under way.
+            stopped.set()
+            pool.shutdown(wait=False)
 
     def _decide(self) -> dict[int, Decision]:
         """Decide, and draw in the stored documents that the decisions unsettle, until none is."""
@@ -172,17 +179,18 @@ class Settlement:
             return
         self.lease.record(written | gone, self._dissolved | (written & self._before.keys()))
         for wave in (keepers, duplicates, demoted):
-            self._put([position for position in wave if position not in self._written])
+            if unwritten := [position for position in wave if position not in self._written]:
+                self._put(unwritten)
         for was_keeper in (False, True):
             self.lease.delete([n for n in gone if (self._before[n].keeper is None) == was_keeper])
         self.store.transport.refresh()
         if self._before:  # another thread may have counted the keepers that have now gone
             self.store.forget_common()
 
-    def _put(self, positions: list[int]) -> None:
+    def _put(self, positions: Iterable[int]) -> None:
         """Each request is sent as soon as it is full, so few of them are in memory."""
         method = self.engine.method
-        keys = KeyLists({field: self._batch.keys(field) for field in method.retrieval if positions})
+        keys = KeyLists({field: self._batch.keys(field) for field in method.retrieval})
 
         def source(position: int) -> tuple[str, bytes]:
             entry = self._entries[position]

@@ -231,19 +231,21 @@ def test_ctrl_c_ends_dedup_and_leaves_no_worker(rerun):
         os.killpg(process.pid, 0)
 
 
+@pytest.mark.parametrize("step", ["sign", "judge"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_no_forked_worker_outlives_dedup(rerun, tmp_path, number):
+def test_no_forked_worker_outlives_dedup(rerun, tmp_path, number, step):
     file = write_jsonl(tmp_path / "b.jsonl", planted(1500, 2))
     prelude = f"""
-import multiprocessing, os
+import os
 from es_dedup import engine
 from es_dedup.methods.overlap import Overlap
-engine.default_workers, judge = lambda: 2, Overlap.judge
+engine.default_workers, work, parent, told = lambda: 2, Overlap.{step}, os.getpid(), {str(tmp_path / "told")!r}
 def signal_once_forked(*arguments):
-    if multiprocessing.active_children():
-        os.kill(os.getpid(), {int(number)})
-    return judge(*arguments)
-Overlap.judge = signal_once_forked
+    if os.getpid() != parent and not os.path.exists(told):
+        os.mkdir(told)
+        os.kill(parent, {int(number)})
+    return work(*arguments)
+Overlap.{step} = signal_once_forked
 """
     with rerun(file, prelude=prelude) as process:
         process.communicate(timeout=120)  # the pipes stay open while any worker lives

@@ -156,6 +156,7 @@ class Lease:
         if self._lock.acquire(timeout=0.5):
             with suppress(DedupError):
                 self._transport.once("PUT", self._path, self._body(None), **self._condition)
+            self._lock.release()
 
     def _confirm(self) -> None:
         """Raise if this process has stalled, or its machine slept, and another has taken over."""
