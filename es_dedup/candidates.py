@@ -1,5 +1,6 @@
 """Counting shared keys: which keepers are worth judging a document against."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -137,15 +138,20 @@ class KeyCounter:
     def _count(self, document: int) -> tuple[dict[int, int], int]:
         """How many of a document's keys each keeper holds, and how many are not common."""
         holders, sizes, usable = self._holders, self._bundles.sizes, self._counts[document]
-        counts: dict[int, int] = {}
         most = self.retrieval.common
+        once: list[int] = []  # often thousands, which `Counter` takes far faster than a loop
+        heavy: list[int] = []
         for each in self._bundles_of(document):
-            keepers, size = holders[each], sizes[each]
-            if len(keepers) > most:
-                usable -= size
-                continue
-            for keeper in keepers:
-                counts[keeper] = counts[keeper] + size if keeper in counts else size
+            if len(holders[each]) > most:
+                usable -= sizes[each]
+            elif sizes[each] == 1:
+                once += holders[each]
+            else:
+                heavy.append(each)
+        counts: dict[int, int] = Counter(once) if once else {}
+        for each in heavy:
+            for keeper in holders[each]:
+                counts[keeper] = counts.get(keeper, 0) + sizes[each]
         return counts, usable
 
     def _bundle(self, postings: Postings, suspect: NDArray[np.bool_]) -> None:

@@ -70,6 +70,8 @@ class Contest:
 
     def to_analyse(self, chunk: list[int]) -> list[Document]:
         """The documents that judging these suspects is likely to read."""
+        if type(self.method).prepare is Method.prepare:  # nothing would be done with them
+            return []
         documents = self.batch.documents
         wanted: dict[Document, None] = {}
         unsettled = [position for position in chunk if self._twins[position] == position]

@@ -68,19 +68,37 @@ def _fork(run: Callable[[Any], None]) -> Iterator[Any]:
 
     def quietly() -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         receiver.close()
         with suppress(Exception):
             run(sender)
 
     process = context.Process(target=quietly, daemon=True)
-    # Python warns of BLAS's idle threads, which survive a fork by their own handler.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning), suppress(OSError):
-        process.start()
-    sender.close()
     try:
+        # Python warns of threads, such as BLAS's and a reader's, of which the copy needs nothing.
+        quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
+        with sender, _signals_put_off(), quiet, suppress(OSError):
+            process.start()
         yield receiver
     finally:
         receiver.close()
         if process.pid:
             process.kill()
             process.join()
+
+
+@contextmanager
+def _signals_put_off() -> Iterator[None]:
+    """Python runs hooks around a fork and ignores their exceptions, a `KeyboardInterrupt` too."""
+    given = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {int(number): handler for number, handler in given.items() if callable(handler)}
+    caught: list[int] = []
+    for number in handlers:
+        signal.signal(number, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for number in caught:
+            handlers[number](number, None)

@@ -248,5 +248,5 @@ def signal_once_forked(*arguments):
 Overlap.{step} = signal_once_forked
 """
     with rerun(file, prelude=prelude) as process:
-        process.communicate(timeout=120)  # the pipes stay open while any worker lives
-    assert process.returncode in (130, -signal.SIGKILL)
+        said = process.communicate(timeout=120)[1]  # the pipes stay open while any worker lives
+    assert process.returncode in (130, -signal.SIGKILL), said

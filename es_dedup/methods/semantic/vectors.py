@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -50,7 +51,7 @@ class Embedded(NamedTuple):
     @classmethod
     def unpack(cls, payload: bytes) -> Self:
         end = payload.index(b"\n")
-        width, sections = json.loads(payload[:end].decode())
+        width, sections = msgspec.json.decode(payload[:end])
         vectors = np.frombuffer(payload, np.int8, offset=end + 1).reshape(-1, width)
         return cls(list(map(Section._make, sections)), vectors)
 
