@@ -1,6 +1,7 @@
 """The command line. Each command is a thin call to the library, imported only when it runs."""
 
 import _thread
+import atexit
 import gc
 import os
 import signal
@@ -18,6 +19,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Documents hold no cycles, and the collector would walk them all again and again.
     gc.set_threshold(200_000, 20, 50)
+    atexit.register(gc.freeze)  # nor need it look at every module once more
     _stop_on_signals()
     from .commands import app
 

@@ -49,7 +49,14 @@ class Document:
     payload: bytes = b""  # what is too costly to compute twice, such as vectors
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Document, _VALUES(self)  # twice as fast as pickle's own way with slots
+        """Pickle's own way is slow with slots, and leaves a copy in UTF-8 inside each text."""
+        values = list(_VALUES(self))
+        record, path, text = self.record, self.fields.text, self.text
+        values[_FIELDS] = tuple(self.fields)
+        if type(record) is dict and record.get(path) is text:
+            values[_RECORD] = {**record, path: _SAME_TEXT}
+        values[_TEXT] = text.encode("utf-8", "surrogatepass")
+        return _unpickled, tuple(values)
 
     @property
     def given(self) -> str | Record:
@@ -141,5 +148,15 @@ def has_field(record: Record, path: str) -> bool:
     return value_at(record, path, _ABSENT) is not _ABSENT
 
 
+def _unpickled(record: Any, fields: tuple[str, ...], *others: Any) -> Document:
+    document = Document(record, Fields._make(fields), *others)
+    document.text = others[_TEXT - 2].decode("utf-8", "surrogatepass")
+    if type(record) is dict and record.get(document.fields.text) is _SAME_TEXT:
+        record[document.fields.text] = document.text
+    return document
+
+
 _ABSENT = object()
+_SAME_TEXT = ...  # no record holds this, and it unpickles as itself
+_RECORD, _FIELDS, _TEXT = map(Document.__slots__.index, ("record", "fields", "text"))
 _VALUES = attrgetter(*Document.__slots__)

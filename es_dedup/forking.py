@@ -67,13 +67,19 @@ def _fork(run: Callable[[Any], None]) -> Iterator[Any]:
         fcntl.fcntl(sender, fcntl.F_SETPIPE_SZ, 1 << 20)
 
     def quietly() -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        receiver.close()
         with suppress(Exception):
             run(sender)
 
-    process = context.Process(target=quietly, daemon=True)
+    def begin() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        receiver.close()
+        # A new thread gets a heap of its own. Filling gaps in the parent's would copy its pages.
+        thread = threading.Thread(target=quietly)
+        thread.start()
+        thread.join()
+
+    process = context.Process(target=begin, daemon=True)
     try:
         # Python warns of threads, such as BLAS's and a reader's, of which the copy needs nothing.
         quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)

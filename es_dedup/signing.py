@@ -12,7 +12,7 @@ from es_dedup.methods.base import Method, Signed
 from es_dedup.parallel import batched, map_ahead
 
 _CHUNK_DOCUMENTS, _CHUNK_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
-_FIRST_WAVE_SECONDS = 0.5  # of reading
+_FIRST_WAVE_SECONDS = 0.25  # of reading
 _WAVE_CHUNKS = 300
 _FORK_CHUNKS = 2  # fewer are not worth a process
 
