@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import peers
-from benchmarks.measuring import ES_DEDUP, Table, keepers_in, save, timed
+from benchmarks.measuring import ES_DEDUP, Run, Table, keepers_in, module, save, timed
 from benchmarks.planting import Record
+from benchmarks.without_server import CORES
 from es_dedup import deduplicate
 from es_dedup.documents import Document
 from es_dedup.methods.questions.method import QuestionOptions, Questions
@@ -87,18 +88,24 @@ def generated(size: int) -> Iterator[Record]:
 
 def growth(size: int, folder: Path) -> None:
     table = Table("`dedup --method questions` on generated word problems")
-    for count in (size // 100, size // 10, size):
+    for count in (size // 100, size // 10, size * 3 // 10, size):
         corpus, found = save(folder / "bank.jsonl.gz", generated(count)), folder / "found.jsonl"
-        run = timed(ES_DEDUP, "dedup", corpus, "--method", "questions", "--duplicates", found)
         copies = {r["id"]: r["copy_of"] for r in peers.read(str(corpus)) if "copy_of" in r}
-        keepers = keepers_in(found)
-        right = len(keepers.items() & copies.items())
-        cells = {
-            "a second": f"{count / run.seconds:,.0f}",
-            "copies found": f"{right:,} of {len(copies):,}",
-            "others removed": str(len(keepers) - right),
-        }
-        table.row(f"{count:,} questions", run, **cells)
+        ours = timed(ES_DEDUP, "dedup", corpus, "--method", "questions", "--duplicates", found)
+        table.row(f"{count:,}, es-dedup", ours, **_cells(ours, ours, keepers_in(found), copies))
+        if count < size:  # the peer's time grows with the square of the size
+            run = module("peers", "simhash", corpus, found, CORES)
+            name = f"{count:,}, simhash, processes: {CORES}"
+            table.row(name, run, **_cells(run, ours, keepers_in(found), copies))
+
+
+def _cells(run: Run, ours: Run, keepers: dict[str, str], copies: dict[str, str]) -> dict[str, str]:
+    right = len(keepers.items() & copies.items())
+    return {
+        "times ours": f"{run.seconds / ours.seconds:.1f}",
+        "copies found": f"{right:,} of {len(copies):,}",
+        "others removed": f"{len(keepers.keys() - copies.keys()):,}",
+    }
 
 
 if __name__ == "__main__":

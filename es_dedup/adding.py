@@ -37,7 +37,7 @@ def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
         except InputError as error:
             intake.reject(Rejected(f"{document.origin}: {error}", document.record))
         else:
-            reading = f"{document.fields[1:]!r}{document.owner}"
+            reading = f"{document.fields[1:]!r}{document.owner}{document.pictures}"
             yield Entry(document, digest(record + reading.encode()), record=record)
 
 

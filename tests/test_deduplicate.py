@@ -1,10 +1,13 @@
 """The API with no server: records, settings and the choice of keeper."""
 
+import pickle
 import re
+from dataclasses import astuple
 
 import pytest
 
 from es_dedup import DedupError, Settings, deduplicate, local
+from es_dedup.documents import Document, Fields
 from tests.corpus import article, articles
 from tests.helpers import keepers_of
 
@@ -118,3 +121,14 @@ def test_paths_in_a_settings_file_are_relative_to_it(tmp_path):
         [tmp_path / "stop.txt"],
         2,
     )
+
+
+@pytest.mark.parametrize("text", ["", "plain", "临溪\ud83d\ude00😀\0"])
+@pytest.mark.parametrize("fields", [Fields(), Fields(text="body.main")])
+def test_a_document_comes_back_whole_from_the_spool(text, fields):
+    record = {"n": 1, "text": text, "body": {"main": text}}
+    document = Document(record, fields, "a.csv", 3, "<img>", "me", "id", text, 2.0, 7, "x", b"y")
+    copy = pickle.loads(pickle.dumps(document))
+    assert astuple(copy) == astuple(document)
+    assert (list(copy.record), type(copy.fields)) == (["n", "text", "body"], Fields)
+    assert record["text"] is text

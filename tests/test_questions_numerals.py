@@ -1,4 +1,5 @@
 import random
+from fractions import Fraction
 
 import pytest
 
@@ -34,6 +35,14 @@ from es_dedup.text.numerals import NUMERAL, numbers
 )
 def test_values(text, values):
     assert numbers(text) == values.split()
+
+
+def test_decimals_have_the_value_of_their_fraction():
+    rng = random.Random(0)
+    decimals = [
+        f"{rng.randrange(30)}.{rng.randrange(1000):03}"[: rng.randint(4, 6)] for _ in range(500)
+    ]
+    assert numbers("，".join(decimals)) == [str(Fraction(each)) for each in decimals]
 
 
 def in_chinese(number):

@@ -15,7 +15,7 @@ from es_dedup.text.facts import changed_figures
 from es_dedup.text.folding import to_codes
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import is_word, normalise, normalise_text
-from es_dedup.text.words import Segmenter
+from es_dedup.text.words import Segmenter, hashes_of
 from tests.corpus import article
 
 PIECES = [
@@ -125,10 +125,11 @@ def test_bands_miss_no_pair_within_the_distance(value, flipped):
     assert set(bands[0].tolist()) & set(bands[1].tolist())
 
 
-def test_simhashes_equal_the_plain_sum():
+@pytest.mark.parametrize("count", [2, 60, 900])
+def test_simhashes_equal_the_plain_sum(count):
     rng = np.random.default_rng(0)
-    owners, weights = rng.integers(0, 3, 60), rng.integers(1, 9, 60)
-    features = rng.integers(0, 2**64, 60, np.uint64)
+    owners, weights = rng.integers(0, 3, count), rng.integers(1, 9, count)
+    features = rng.integers(0, 2**64, count, np.uint64)
     own = [
         [(int(f), int(w)) for f, w, o in zip(features, weights, owners, strict=True) if o == n]
         for n in range(3)
@@ -138,6 +139,11 @@ def test_simhashes_equal_the_plain_sum():
         for each in own
     ]
     assert simhash.simhashes(owners, features, weights, 3).tolist() == plain
+
+
+def test_words_with_the_same_characters_hash_apart():
+    words = [format(number, "b") for number in range(2000)] + ["敢", "be", "eb"]
+    assert len(set(hashes_of(words).tolist())) == len(words)
 
 
 def test_words_are_jiebas():

@@ -19,7 +19,7 @@ import xlsxwriter
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from es_dedup import deduplicate, read_documents
+from es_dedup import DedupIndex, deduplicate, read_documents
 from es_dedup.errors import InputError
 from es_dedup.files import from_table, take_rows, write_records
 from tests.files.support import (
@@ -202,7 +202,7 @@ def test_pandas_index_arrays_and_missing_values():
 
 def test_json_lines_import_no_other_format_library(tmp_path):
     script = (
-        "import sys; from es_dedup import files; assert files.from_table([]) is None;"
+        "import sys; from es_dedup import DedupIndex, files; assert files.from_table([]) is None;"
         "files.write_records(sys.argv[2], files.read_documents(sys.argv[1]));"
         "print({'pandas', 'polars', 'pyarrow', 'openpyxl', 'xlsxwriter', 'chardetng_py'} & set(sys.modules))"
     )
@@ -210,14 +210,25 @@ def test_json_lines_import_no_other_format_library(tmp_path):
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True) == "set()\n"
 
 
-@pytest.mark.parametrize("method", ["overlap", "questions"])
-def test_rows_that_differ_by_a_floating_picture_both_stay(tmp_path, caplog, method):
-    with xlsxwriter.Workbook(tmp_path / "bank.xlsx") as book:
+def with_pictures(path, widths):
+    with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
-        sheet.write_column(0, 0, ["题干", *["如图，求阴影部分的面积。"] * 3])
-        for row, width in enumerate((1, 2, 1), 1):
+        sheet.write_column(0, 0, ["题干", *["如图，求阴影部分的面积。"] * len(widths)])
+        for row, width in enumerate(widths, 1):
             header = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", width, 1) + bytes(200)
             sheet.insert_image(row, 1, "figure.png", {"image_data": io.BytesIO(header)})
-    result = deduplicate(read_documents([tmp_path / "bank.xlsx"]), method=method)
+    return read_documents([path])
+
+
+def test_an_index_sees_that_only_a_picture_has_changed(tmp_path, client, index_name):
+    index = DedupIndex(client, index_name, method="questions")
+    assert index.add(with_pictures(tmp_path / "bank.xlsx", (1, 1))).summary.duplicates == 1
+    summary = index.add(with_pictures(tmp_path / "bank.xlsx", (1, 2))).summary
+    assert (summary.unchanged, summary.duplicates, index.stats().groups) == (1, 0, 2)
+
+
+@pytest.mark.parametrize("method", ["overlap", "questions"])
+def test_rows_that_differ_by_a_floating_picture_both_stay(tmp_path, caplog, method):
+    result = deduplicate(with_pictures(tmp_path / "bank.xlsx", (1, 2, 1)), method=method)
     assert [(pair.document.line, pair.keeper.line) for pair in result.duplicates] == [(4, 2)]
     assert "no output holds them" in caplog.text

@@ -28,6 +28,10 @@ _NEGATION = re.compile(
 _ARTICLE = re.compile("一[个只条根块辆台本堆批袋桶张件项段幅种座家所道]")
 _OPENERS = ("在", "当", "把", "将", "读", "它", "它们")  # of a clause
 _CLOSERS = ("是", "为", "的是", "谁", "什么", "是谁", "是什么")  # of a stem
+# What an editor notes of a question's kind or difficulty, or of how to set the answer out.
+_NOTE = re.compile(
+    r"[(\[](?:(?:单|多|单项|多项|不定项)选择?题?|过程完整|(?:注意|要求)?写出?(?:解题|计算)?过程)[)\]]"
+)
 _MOST_NAMES = 20
 _CONTEXT = 8  # tokens
 
@@ -199,6 +203,8 @@ def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bo
         return False
     first, last = added[0], added[-1]
     text = _text(reading, range(first, last + 1))
+    if _NOTE.fullmatch(text):
+        return first == reading.places[0] or last == reading.places[-1]
     before = reading.units[first - 1] if first else EDGE
     after = reading.units[last + 1] if last + 1 < len(reading.units) else EDGE
     opens_clause = before.kind == "punctuation" or reading.tokens[first - 1] in ("那么", "则", "求")
