@@ -8,7 +8,7 @@ They read with the same fast libraries as es-dedup, and hash on as many processe
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import compress, islice
 from multiprocessing import Pool
 from typing import Any
 
@@ -78,6 +78,41 @@ def rensa(path: str, processes: int) -> Found:
     return keep_first(sketches(path, rensa_sketch, processes), lsh)
 
 
+def rensa_prehashed(path: str, processes: int) -> Found:
+    """NumPy hashes the 5-grams, so no strings are made. rensa's own threads do the rest."""
+    import numpy as np
+    from rensa import RMinHash, RMinHashLSH
+
+    lsh, sketched, count = RMinHashLSH(THRESHOLD, PERMUTATIONS, BANDS), [], 0
+    for batch in batches((record for record in read(path) if record["text"].strip()), 64):
+        texts = [record["text"] + "\0" * 4 for record in batch]
+        codes = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
+        hashes = codes.astype(np.uint64)
+        for step in range(1, 5):
+            hashes[step:] = hashes[step:] * np.uint64(0x9E3779B97F4A7C15) + codes[:-step]
+        starts = np.cumsum([0, *map(len, texts)]).astype(np.uint64)
+        matrix = RMinHash.digest_matrix_from_flat_token_hashes(hashes, starts, PERMUTATIONS, 42)
+        lsh.insert_matrix(matrix, count)
+        sketched.append(([record["id"] for record in batch], matrix))
+        count += len(batch)
+
+    # A matrix gives only flags, so the few flagged rows are matched to their keepers here.
+    buckets: dict[tuple[int, bytes], list[tuple[str, Any]]] = {}
+    for names, matrix in sketched:
+        flags = lsh.query_duplicate_flags_matrix(matrix)
+        rows = matrix.to_rows() if any(flags) else []
+        for name, row in compress(zip(names, rows, strict=False), flags):
+            sketch = np.array(row)
+            bands = [(n, band.tobytes()) for n, band in enumerate(sketch.reshape(BANDS, -1))]
+            kept = dict(each for band in bands for each in buckets.get(band, ()))
+            near = [((sketch == other).mean(), keeper) for keeper, other in kept.items()]
+            if near and max(near)[0] >= THRESHOLD:
+                yield name, max(near)[1]
+            else:
+                for band in bands:
+                    buckets.setdefault(band, []).append((name, sketch))
+
+
 def jieba_words(text: str) -> list[str]:
     import jieba
 
@@ -126,5 +161,6 @@ def simhash(path: str, processes: int) -> Found:
 
 
 if __name__ == "__main__":
-    peer = {"rensa": rensa, "datasketch": datasketch, "simhash": simhash}[sys.argv[1]]
+    peers = (rensa, rensa_prehashed, datasketch, simhash)
+    peer = {each.__name__: each for each in peers}[sys.argv[1]]
     write(sys.argv[3], peer(sys.argv[2], int(sys.argv[4]) if sys.argv[4:] else 1))

@@ -21,6 +21,9 @@ def beside(peer: str, method: str, records: list[Record], folder: Path) -> None:
     for processes in [CORES] if peer == "datasketch" else sorted({1, CORES}):
         run = module("peers", peer, corpus, found, processes)
         table.compare(f"{peer}, processes: {processes}", run, **quality(keepers_in(found), records))
+    if peer == "rensa":
+        run = module("peers", "rensa_prehashed", corpus, found)
+        table.compare("rensa, hashed by NumPy", run, **quality(keepers_in(found), records))
 
 
 def start_up(records: list[Record], folder: Path) -> None:
