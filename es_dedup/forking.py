@@ -1,5 +1,6 @@
 """Work on further cores where it is plain Python, which threads cannot share out."""
 
+import gc
 import mmap
 import multiprocessing
 import os
@@ -9,8 +10,8 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing.connection import Connection, wait
-from typing import Any, TypeVar
+from multiprocessing.connection import Connection, Pipe, wait
+from typing import Any, NoReturn, TypeVar
 
 T = TypeVar("T")
 
@@ -61,36 +62,44 @@ def _fork(run: Callable[[Any], None]) -> Iterator[Any]:
     """Call `run` in a copy, with the sending end of a pipe. Gives the other end."""
     import fcntl
 
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
+    receiver, sender = Pipe(duplex=False)
     with suppress(OSError):  # so that the copy seldom waits for the parent to read
         fcntl.fcntl(sender, fcntl.F_SETPIPE_SZ, 1 << 20)
-
-    def quietly() -> None:
-        with suppress(Exception):
-            run(sender)
-
-    def begin() -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        receiver.close()
-        # A new thread gets a heap of its own. Filling gaps in the parent's would copy its pages.
-        thread = threading.Thread(target=quietly)
-        thread.start()
-        thread.join()
-
-    process = context.Process(target=begin, daemon=True)
+    process = 0
     try:
         # Python warns of threads, such as BLAS's and a reader's, of which the copy needs nothing.
         quiet = warnings.catch_warnings(action="ignore", category=DeprecationWarning)
         with sender, _signals_put_off(), quiet, suppress(OSError):
-            process.start()
+            # Not a `Process`: that closes standard input, whose lock a reader may be holding.
+            if not (process := os.fork()):
+                _live(run, sender, receiver)
         yield receiver
     finally:
         receiver.close()
-        if process.pid:
-            process.kill()
-            process.join()
+        if process:
+            with suppress(ProcessLookupError, ChildProcessError):  # where SIGCHLD is ignored
+                os.kill(process, signal.SIGKILL)
+                os.waitpid(process, 0)
+
+
+def _live(run: Callable[[Any], None], sender: Any, receiver: Any) -> NoReturn:
+    """The whole life of a copy. It says nothing, and cleans up nothing of its parent's."""
+
+    def quietly() -> None:
+        with suppress(BaseException):
+            run(sender)
+
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends it
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        receiver.close()
+        gc.freeze()
+        # A new thread gets a heap of its own. Filling gaps in the parent's would copy its pages.
+        thread = threading.Thread(target=quietly)
+        thread.start()
+        thread.join()
+    finally:
+        os._exit(0)
 
 
 @contextmanager

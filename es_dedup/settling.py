@@ -112,7 +112,10 @@ class Settlement:
         def write_others(suspects: list[int]) -> None:
             self._written = set(range(len(self._entries))).difference(suspects)
             sure = sorted(self._written)
-            self.lease.record([self._entries[position].document.id for position in sure], ())
+            entries = [self._entries[position] for position in sure]
+            for entry in entries:  # a try that lost its lease may have marked it a duplicate
+                entry.keeper = entry.verdict = None
+            self.lease.record([entry.document.id for entry in entries], ())
             writes.append(pool.submit(self._put, takewhile(lambda _: not stopped.is_set(), sure)))
 
         try:

@@ -2,7 +2,10 @@
 
 import os
 import random
+import select
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -104,3 +107,19 @@ def test_results_come_in_order_and_no_fork_outlives_its_use():
     for process in set(processes):
         with pytest.raises(ProcessLookupError):
             os.kill(process, 0)
+
+
+def test_a_fork_does_not_wait_for_a_reader_of_standard_input():
+    script = """
+import sys, threading, time
+from es_dedup.forking import in_forks
+threading.Thread(target=sys.stdin.buffer.read).start()
+time.sleep(0.2)
+with in_forks(str, 2, 2) as results:
+    print(list(results), flush=True)
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], text=True, **pipes) as process:
+        answered = select.select([process.stdout], [], [], 30)[0] and process.stdout.readline()
+        process.kill()
+    assert answered == "['0', '1']\n"

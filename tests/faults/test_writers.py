@@ -11,6 +11,7 @@ from opensearchpy import OpenSearch
 
 from es_dedup import DedupError, DedupIndex
 from es_dedup.methods.overlap import Overlap
+from es_dedup.stores.opensearch.lease import Lease, LeaseLost
 from tests.corpus import articles
 from tests.faults.support import (
     EXCERPT,
@@ -313,3 +314,20 @@ def test_the_summary_follows_a_later_batch_that_overturns_an_earlier_one(
     summary = outcome.summary
     assert (summary.kept, summary.duplicates, summary.regrouped) == counts
     assert keepers_of(outcome) == stored_duplicates(client, index_name) == duplicates
+
+
+def test_a_second_try_forgets_the_verdicts_of_the_first(index, client, monkeypatch):
+    index.add(records(gone=STORY))
+    put, lost = Lease.put, []
+
+    def overtaken(lease, sources):
+        sources = list(sources)
+        if sources and not lost:
+            lost.append(client.delete(index=index.name, id="gone", refresh=True))
+            raise LeaseLost
+        put(lease, sources)
+
+    monkeypatch.setattr(Lease, "put", overtaken)
+    index.add(records(a=STORY))
+    assert lost
+    assert stored_groups(client, index.name) == {"a": "a"}
