@@ -22,7 +22,7 @@ DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the lease
 
 _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 buckets
 # The server reads all inner buckets for each outer one, so the cost grows with their square.
-_COUNTED_TERMS = 3000
+_BUCKETS = 1500  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
 _PAGE = 1000
 _COMMON_SECONDS = 300
@@ -185,7 +185,12 @@ class OpenSearchStore:
             rest = sorted(set(some) - {bucket.term for bucket in settled})
             return settled + (ask(rest) if rest else [])
 
-        return list(self.transport.in_parts(ask, terms, _COUNTED_TERMS))
+        # A sample shows how many terms will have a bucket.
+        sample, rest = terms[:_BUCKETS], terms[_BUCKETS:]
+        found = list(self.transport.in_parts(ask, sample, _BUCKETS))
+        shared_out = max(-(-len(rest) // self.transport.workers), _BUCKETS)
+        size = min(_BUCKETS * _BUCKETS // max(len(found), 1), shared_out, _TERMS)
+        return [*found, *self.transport.in_parts(ask, rest, size)]
 
 
 def _condition(version: int | None) -> bytes:
