@@ -31,7 +31,7 @@ class Run:
 
 def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
     with tempfile.TemporaryFile() as log:
-        started = time.perf_counter()
+        started, stolen = time.perf_counter(), _stolen()
         child = subprocess.Popen(
             list(map(str, command)), stdout=output or subprocess.DEVNULL, stderr=log
         )
@@ -51,10 +51,17 @@ def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
         status = child.wait()
         seconds = time.perf_counter() - started
         done.set()
+        if (lost := (_stolen() - stolen) / seconds) > 0.05:
+            print(f"The host took {lost:.0%} of the next run's processors.", file=sys.stderr)
         if status:
             log.seek(0)
             raise RuntimeError(f"{command} failed: {log.read().decode()[-2000:]}")
     return Run(seconds, max(peaks) / 1e6)
+
+
+def _stolen() -> float:
+    """The seconds, for each core, that a virtual machine's host has given to others."""
+    return float(getattr(psutil.cpu_times(), "steal", 0) / psutil.cpu_count())
 
 
 def module(name: str, *arguments: Any) -> Run:

@@ -75,27 +75,30 @@ class Wording:
         words, other_words = ([w for w in side if w != " "] for side in (words, other_words))
         runs = _shared_runs(words, other_words)
         shared = sum(run.size for run in runs) / min(len(words), len(other_words))
-        if shared >= _HALF and (exchange := self._exchange(words, other_words, runs)):
+        if shared >= _HALF and (exchange := self._exchange(words, other_words, runs, shared)):
             return exchange
         return next(self._edits(words, other_words), None) if shared >= _MOSTLY else None
 
     def _exchange(
-        self, words: list[str], others: list[str], runs: list[Match]
+        self, words: list[str], others: list[str], runs: list[Match], shared: float
     ) -> Difference | None:
         """Two runs that changed places around other words: A sued B, and B sued A.
 
-        A clause that moves as a whole touches its neighbour in one text or the other.
+        A clause that moves as a whole touches its neighbour in one text or the other. That is
+        enough in a rewording. In a light edit, the two must touch in both.
         """
-        if _VOICE.intersection(words) != _VOICE.intersection(others):
-            return None
         stop_words = self._segmenter.stop_words
         telling = [run for run in runs if set(words[run.a : run.a + run.size]) - stop_words]
         for first, second in combinations(telling, 2):
-            between = (
-                words[first.a + first.size : second.a],
-                others[second.b + second.size : first.b],
-            )
-            if all(set(gap) - _CONJUNCTIONS for gap in between):
+            if first.b < second.b:
+                continue
+            gap = set(words[first.a + first.size : second.a]) - _CONJUNCTIONS
+            other_gap = set(others[second.b + second.size : first.b]) - _CONJUNCTIONS
+            is_parted = (gap or other_gap) if shared >= _MOSTLY else (gap and other_gap)
+            # 被 stands between the two, and 把 before them.
+            voice = _VOICE & gap | {"把"}.intersection(words[: first.a])
+            other_voice = _VOICE & other_gap | {"把"}.intersection(others[: second.b])
+            if is_parted and voice == other_voice:
                 moved = (_joined(words[run.a : run.a + run.size]) for run in (first, second))
                 return Difference("word_order", *moved)
         return None
