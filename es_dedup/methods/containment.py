@@ -132,10 +132,10 @@ class Containment:
         key_slices = key_words - first_words[sample.owners]
         word_spans = pairwise(first_words.tolist())
         key_spans = pairwise(sample.owners.searchsorted(np.arange(len(texts) + 1)).tolist())
-        return [
-            (words[start:end], own, distinct(own), keys[a:b], key_slices[a:b])
+        return [  # copies, or one text in the cache would keep the arrays of all
+            (words[start:end].copy(), own, distinct(own), keys[a:b], key_slices[a:b])
             for (start, end), (a, b) in zip(word_spans, key_spans, strict=True)
-            for own in [slices[start : max(end - self.slice_words + 1, start)]]
+            for own in [slices[start : max(end - self.slice_words + 1, start)].copy()]
         ]
 
     def _evidence(self, own: Sliced, shared: Flags, common: Set[int]) -> Flags | None:
