@@ -1,6 +1,7 @@
 """Corpora of other sizes and shapes, made from the one given."""
 
 import random
+import re
 from collections.abc import Iterator
 
 from benchmarks.planting import Record, plant
@@ -37,7 +38,7 @@ def grown(records: list[Record], times: int) -> Iterator[Record]:
 
 def shapes(records: list[Record]) -> dict[str, list[Record]]:
     """About the same amount of text, in shapes that stress different steps."""
-    lines = (line.strip() for record in records for line in record["text"].split("。"))
+    lines = (line.strip() for record in records for line in re.split(r"。|\.\s", record["text"]))
     half = records[: len(records) // 2]
     return {
         "as given": records,
