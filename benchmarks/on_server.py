@@ -73,6 +73,7 @@ class Bench:
         records = random.Random(0).sample(records, len(records))
         unseen, stored = records[:count], records[count:]
         queries = unseen[: count * 9 // 10] + planting.plant(stored, count // 10)
+        random.Random(0).shuffle(queries)
         corpus = save(self.folder / "queries.jsonl.gz", queries)
         ours = self.name()
         self.ours("index", ours, save(self.folder / "corpus.jsonl.gz", stored))
