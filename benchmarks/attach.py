@@ -4,6 +4,7 @@ python benchmarks/attach.py CORPUS [--url URL] [--shards 3] [--times 1]
 
 It creates the indices bench-attach-*, and deletes them at the end. With --times N the corpus is
 loaded N times, each further time with its Chinese characters exchanged, so the texts are new.
+Only the first run is then measured.
 """
 
 import argparse
@@ -163,8 +164,10 @@ def main() -> None:
     client = connect(given.url)
     with own_indices(client):
         load(client, given.corpus, given.shards, given.times)
-        before = bodies(client)
+        before = bodies(client) if given.times == 1 else None
         run_attach(client, given.url, "first attach, read only")
+        if before is None:
+            return
         run_attach(client, given.url, "first --write-back", "--write-back")
         run_attach(client, given.url, "again, nothing changed", "--write-back")
         assert bodies(client) == before

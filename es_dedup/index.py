@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 from opensearchpy import OpenSearch
@@ -106,7 +106,7 @@ class DedupIndex:
         batches = batched(entries, size, lambda e: len(e.record), _BATCH_BYTES)
         batches = read_ahead(map(prepared, batches))
         # Input that is bad from the start leaves no index behind.
-        first = next(batches, None)
+        first = list(islice(batches, 1))
         if is_new and intake.finished:
             intake.require_named()
         profile = self._create(profile)
@@ -121,12 +121,13 @@ class DedupIndex:
                 return Journal([e.document.id for e in batch], skip_duplicates=skip_duplicates)
 
             change = partial(add_batch, skip_duplicates=skip_duplicates)
-            batches = chain(filter(None, [first]), batches)
+            batches = chain((first.pop() for _ in range(len(first))), batches)  # and let it go
             for added in self._turns(profile).each(batches, change, journal, mended):
                 tally.add(added)
                 if on_change:
                     on_change([*added.given, *added.others])
                 progress("Indexing", len(added.given))
+                del added  # or three batches are in memory, not two
             summary.rejected = intake.rejected
             return tally.outcome()
 

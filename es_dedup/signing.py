@@ -13,7 +13,7 @@ from es_dedup.parallel import batched, map_ahead
 
 _CHUNK_DOCUMENTS, _CHUNK_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
 _FIRST_WAVE_SECONDS = 0.25  # of reading
-_WAVE_CHUNKS = 300
+_WAVE_CHUNKS, _WAVE_DOCUMENTS = 300, 100_000
 _FORK_CHUNKS = 2  # fewer are not worth a process
 
 Chunk = list[Document]
@@ -41,13 +41,11 @@ def sign_in_forks(
     chunks = _chunks(method, documents)
     for chunk in islice(chunks, 1):  # the forks inherit the tables that this loads
         yield chunk, method.sign(chunk)
-    wave: list[Chunk] = []
     deadline = time.monotonic() + _FIRST_WAVE_SECONDS
-    for chunk in islice(chunks, _WAVE_CHUNKS):
-        wave.append(chunk)
-        if time.monotonic() > deadline:
-            break
-    while wave:
+    wave: list[Chunk] = []
+    while time.monotonic() < deadline and _read_on(chunks, wave):
+        pass
+    while wave or _read_on(chunks, wave):
         following: list[Chunk] = []
         forks = min(workers, len(wave) // _FORK_CHUNKS)
         with in_forks(partial(sign, wave), len(wave), forks if forks > 1 else 0) as results:
@@ -56,8 +54,17 @@ def sign_in_forks(
                 for document, (label, payload) in zip(chunk, marks, strict=True):
                     document.label, document.payload = label, payload
                 yield chunk, keys
-                following += islice(chunks, min(2, _WAVE_CHUNKS - len(following)))
+                for _ in range(2):
+                    _read_on(chunks, following)
         wave = following
+
+
+def _read_on(chunks: Iterator[Chunk], wave: list[Chunk]) -> bool:
+    """Add a chunk to the wave, unless the wave is full or the input has ended."""
+    if len(wave) >= _WAVE_CHUNKS or sum(map(len, wave)) >= _WAVE_DOCUMENTS:
+        return False
+    wave += (read := list(islice(chunks, 1)))
+    return bool(read)
 
 
 def _chunks(method: Method[Any], documents: Iterable[Document]) -> Iterator[Chunk]:

@@ -44,6 +44,7 @@ class Turns:
                 yield from self.each([batch[:half], batch[half:]], change, journal, on_mended)
             else:
                 yield result
+                del result  # or it is held through the next turn
 
     def take(
         self,
