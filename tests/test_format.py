@@ -82,7 +82,11 @@ def golden(name):
 
 @pytest.fixture
 def old_index(client, index_name):
-    stored = golden("index")
+    return restored(client, index_name, "index")
+
+
+def restored(client, index_name, file):
+    stored = golden(file)
     client.indices.create(index=index_name, body={"mappings": stored["mappings"]})
     for name, source in stored["documents"].items():
         client.index(index=index_name, id=name, body=source)
@@ -111,6 +115,15 @@ def test_an_old_index_matches_and_can_be_changed(old_index, client):
     assert keepers_of(old_index.add([{"id": "new", "text": ORCHARD.upper()}])) == {"new": "orchard"}
     old_index.delete("ferry")
     assert stored_duplicates(client, old_index.name) == {"new": "orchard"}
+
+
+def test_pages_stored_without_a_key_for_their_title_match_and_regroup(client, index_name):
+    index = restored(client, index_name, "gallery")
+    assert stored_duplicates(client, index_name) == {"night": "pier"}
+    pier = {"title": "组图：新换的跳板", "text": FERRY}
+    assert keepers_of(index.add([{**pier, "id": "copy"}])) == {"copy": "pier"}
+    index.regroup()
+    assert stored_duplicates(client, index_name) == {"copy": "pier"}
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ DEAL = "Harbour Mills said it has agreed to sell its packaging unit to {} for an
         ),
         pytest.param(
             story("专家分析本轮走势", f"{BLURB}\n{LINKS}"),
-            story("图表：本周号码分布", LINKS),
+            story("本周号码分布", LINKS),
             "names",
             id="a picture page with only the site's links",
         ),

@@ -170,9 +170,55 @@ def test_a_high_score_is_not_enough(first, second, reason):
     assert (verdict.duplicate, verdict.reason) == (False, reason)
 
 
-def test_a_true_copy_is_found_among_many_titles_on_one_stub(removed):
+INTRODUCTION = "这套临湖的老房子住着一家三口，主人花了半年时间重新布置。原木家具配上亚麻窗帘，让朝北的房间也显得明亮，随处可见的绿植则是从旧居一盆一盆搬来的。"
+PAGE = {"title": "临湖的老房子", "text": INTRODUCTION}
+
+
+@pytest.mark.parametrize("method", ["overlap", "news"])
+@pytest.mark.parametrize(
+    ("first", "second", "stays"),
+    [
+        ({"title": "临湖的老房子(组图)"}, {"title": "暖色小家(图)"}, True),
+        ({"title": "组图：临湖的老房子"}, {"title": "暖色小家"}, True),
+        ({"title": "临湖的老房子(组图)"}, {"title": "临湖的老房子续篇(组图)"}, True),
+        ({"text": INTRODUCTION + article("home")}, {"title": "视频-走进湖边人家"}, True),
+        ({"text": INTRODUCTION + article("home")}, {"title": "调查-你会怎样装修"}, True),
+        ({}, {"title": "暖色小家", "text": f'{INTRODUCTION}<img src="2.png">'}, True),
+        ({}, {"title": "暖色小家"}, False),
+        ({}, {"title": "试图把家变成图书馆"}, False),
+        ({"title": "临湖的老房子(组图)"}, {"title": "组图：临湖的老房子"}, False),
+        (
+            {"title": "临湖的老房子(图)", "text": f'{INTRODUCTION}<img src="1.png">'},
+            {"title": "暖色小家(图)", "text": f'<img src="1.png">{INTRODUCTION}'},
+            False,
+        ),
+        (
+            {"title": "临湖的老房子(图)", "text": INTRODUCTION + article("home", 12)},
+            {"title": "暖色小家"},
+            False,
+        ),
+        (
+            {"title": "临湖的老房子(图)", "text": INTRODUCTION + article("home", 12)},
+            {"title": "暖色小家(图)", "text": INTRODUCTION + article("home", 12)},
+            False,
+        ),
+    ],
+)
+def test_a_few_lines_beside_other_pictures_stay(first, second, stays, method):
+    verdict = compare(PAGE | first, PAGE | second, method=method).verdict
+    assert (verdict.duplicate, verdict.reason == "picture") == (not stays, stays)
+
+
+def test_a_number_in_the_title_parts_short_texts_that_cite_it():
+    text = f"第102期的结果已经公布。{STORY}"
+    first, second = ({"title": f"第{n}期冷门回顾", "text": text} for n in (102, 103))
+    assert compare(first, second).reason == "figures"
+
+
+@pytest.mark.parametrize("text", ["点击查看大图", INTRODUCTION], ids=["stub", "introduction"])
+def test_a_true_copy_is_found_among_many_titles_on_one_text(removed, text):
     rng = random.Random(4)
-    pages = [{"id": n, "title": sentence(rng, 6), "text": "点击查看大图"} for n in range(40)]
+    pages = [{"id": n, "title": f"组图：{sentence(rng, 6)}", "text": text} for n in range(40)]
     assert removed([*pages, {**pages[30], "id": "copy"}]) == {"copy": "30"}
 
 

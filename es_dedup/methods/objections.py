@@ -31,7 +31,7 @@ def objection(containment: Containment, measure: Measure, threshold: float) -> O
     if len(own.distinct) <= SHORT_SLICES and (
         len(own.text) < _CAPTION_CHARACTERS or _SEE_PICTURE.search(own.text)
     ):
-        pictures, other_pictures = (set(_PICTURE.findall(side.given)) for side in (own, other))
+        pictures, other_pictures = pictures_in(own.given), pictures_in(other.given)
         if pictures and other_pictures and not pictures <= other_pictures:
             return Objection("picture", {})
     if measure.equal:
@@ -47,6 +47,10 @@ def objection(containment: Containment, measure: Measure, threshold: float) -> O
     if edits <= _FEW_EDITS and _own_openings(containment, measure):
         return Objection("opening", {})
     return None
+
+
+def pictures_in(text: str) -> set[str]:
+    return set(_PICTURE.findall(text))
 
 
 def exceeds(score: float, threshold: float) -> bool:

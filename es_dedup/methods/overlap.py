@@ -15,11 +15,11 @@ from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, runs
 from es_dedup.methods.objections import exceeds, objection, story
 from es_dedup.methods.stories import Articles
 from es_dedup.text.normalise import normalise
-from es_dedup.text.titles import Title, normal_titles
+from es_dedup.text.titles import Title, announces_exhibit, normal_titles
 from es_dedup.text.words import Segmenter
 
 _EQUAL = Verdict(1.0, True, "equal")
-_SHORT_CHARACTERS = 64
+_SHORT_CHARACTERS = 600  # about the longest Chinese text that a title can set apart
 _CREDITED_SCORE = 0.5  # no byline costs more
 
 
@@ -108,4 +108,7 @@ class Overlap(Method[OverlapOptions]):
     def _analyse_titles(self, titles: list[str]) -> list[Title]:
         words = self._containment.segmenter.words
         texts = normal_titles(titles, self._title_noise).texts()
-        return [Title(text, frozenset(words(text))) for text in texts]
+        return [
+            Title(text, frozenset(words(text)), announces_exhibit(given))
+            for given, text in zip(titles, texts, strict=True)
+        ]

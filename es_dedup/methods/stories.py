@@ -9,11 +9,11 @@ from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from es_dedup.keys import Hashes, held
 from es_dedup.methods.containment import Containment, Measure, Sliced
-from es_dedup.methods.objections import SHORT_SLICES, is_abridged, story
+from es_dedup.methods.objections import SHORT_SLICES, is_abridged, pictures_in, story
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise_text
-from es_dedup.text.titles import Title
+from es_dedup.text.titles import Title, jaccard
 from es_dedup.text.words import hashes_of
 
 _CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
@@ -25,7 +25,8 @@ _AMOUNT = re.compile(
 _SHARES = ("%", "pct", "percent")
 _MOST_AMOUNTS = 20  # that are each held against all of the other text's
 
-_SENTENCE_SLICES, _NOTICE_SLICES, _LONG_SLICES = 20, 60, 250
+_SENTENCE_SLICES, _LONG_SLICES = 20, 250
+_ALIKE = 0.4  # the Jaccard similarity of one title's two wordings
 _PLACEHOLDER_CHARACTERS = 30
 _NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
 _HEADLINE_WORDS, _SERIES_WORDS = 3, 4
@@ -48,12 +49,17 @@ class Articles(NamedTuple):
         is_retitled = bool(title and other_title) and title != other_title
         if is_retitled and self._titles_say_more():
             return "titles_differ"
+        if is_retitled and self._introduces_exhibit():
+            return "picture"
         if is_retitled and _CORRECTION.search(title) and not _CORRECTION.search(other_title):
             return "correction"
         if is_retitled and (self._is_anonymous() or self._is_series()):
             return "names"
-        if self.measure.equal and len(self.measure.own.distinct) > SHORT_SLICES:
+        is_short = len(self.measure.own.distinct) <= SHORT_SLICES
+        if self.measure.equal and not is_short:
             return None
+        if is_retitled and is_short and changed_figures(title, other_title):
+            return "figures"
         if self._has_other_amounts(is_retitled):
             return "figures"
         return "names" if is_retitled and self._swaps_names() else None
@@ -108,13 +114,27 @@ class Articles(NamedTuple):
         new = (word for word in _long(title.words) if word not in other)
         return slices <= SHORT_SLICES and any(word in measure.own.text for word in new)
 
+    def _introduces_exhibit(self) -> bool:
+        """Is the body a few lines beside pictures or the like, which the keeper may not show?
+
+        The pages of a gallery repeat one introduction, so only their titles tell them apart.
+        """
+        own, other = self.measure.own, self.measure.other
+        is_alike = jaccard(self.title.words, self.other_title.words) > _ALIKE
+        if len(own.distinct) > (SHORT_SLICES if is_alike else _LONG_SLICES):
+            return False
+        if pictures := pictures_in(own.given):
+            return not pictures <= pictures_in(other.given)
+        is_other_short = len(other.distinct) <= SHORT_SLICES
+        return self.title.has_exhibit or (is_other_short and self.other_title.has_exhibit)
+
     def _is_anonymous(self) -> bool:
         """Does only its title say what the body is about, as with `Dividend 5 cts` or a legend?"""
         own, other = self.measure.own, self.measure.other
         slices = max(len(own.distinct), len(other.distinct))
         if slices <= _SENTENCE_SLICES:
             says_little = True
-        elif slices <= _NOTICE_SLICES:
+        elif slices <= SHORT_SLICES:
             says_little = not (_heads(self.title, own.text) or _heads(self.other_title, other.text))
         else:  # a page of pictures may have no text but the links that end other articles too
             says_little = not _prose(own) and bool(_prose(other))
@@ -224,8 +244,8 @@ def _is_figure(word: str) -> bool:
 
 
 def _heads(title: Title, text: str) -> bool:
-    """Does the text have a fair part of the title's words?"""
-    return 3 * len(_held(title.words, text)) >= len(_long(title.words))
+    """Does the text have half of the title's words?"""
+    return 2 * len(_held(title.words, text)) >= len(_long(title.words))
 
 
 def _held(words: frozenset[str], text: str) -> frozenset[str]:

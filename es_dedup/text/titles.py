@@ -17,6 +17,12 @@ _TAG = re.compile(
     rf"|^\s*+(?:(?:{_FORMAT})\s?(?:[:：|｜丨]|-(?!\d))\s*+)++",
     re.IGNORECASE,
 )
+_EXHIBIT = re.compile(
+    r"(?<![试試企意力妄])[图圖](?![书書])|[视視音][频頻]|照片|[宣传傳预預告]{2}片|影[片像]"
+    r"|(?:[转轉]播|[赛賽日]程|[时時][刻间間]|一[览覽])表|排行榜|(?:[调調]查|投票)[-:：]"
+    r"|\b(?:photos?|pictures?|videos?|gallery|slideshow|charts?|graphics?|podcast)\b",
+    re.IGNORECASE,
+)
 _SEPARATOR = re.compile(r"([_|｜丨]|\s[-–—]\s|(?<=[^ -~])[-–—]{1,2}(?=[^ -~]))")
 _SITE = re.compile(
     r"(?:[网網报報社]|[网網]站|在[线線]|新[闻聞]|[资資][讯訊]|[频頻]道|中心|[门門][户戶]|客[户戶]端|[电電][视視]台|周刊"
@@ -31,6 +37,7 @@ _SECTION_BYTES = 12
 class Title(NamedTuple):
     text: str  # normalised, and without noise
     words: frozenset[str]
+    has_exhibit: bool
 
 
 def normal_titles(titles: Sequence[str], noise: Sequence[str] = ()) -> Normalised:
@@ -54,6 +61,11 @@ def without_noise(title: str, noise: Sequence[str] = ()) -> str:
         del parts[-2:]
         longest = _SECTION_BYTES if last else longest
     return "".join(parts)
+
+
+def announces_exhibit(title: str) -> bool:
+    """Does a title, as given, say that its page shows pictures, a recording, a table or a poll?"""
+    return bool(_EXHIBIT.search(plain_text(title)))
 
 
 def jaccard(first: frozenset[str], second: frozenset[str]) -> float:
