@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 from es_dedup.keys import held
 from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, runs
-from es_dedup.text.credits import without_credits
+from es_dedup.text.credits import story
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation, without_figures
-from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise
 
 _FEW_EDITS = 2  # up to here every difference is taken as meant; past it, some are slips
@@ -17,7 +16,7 @@ _CAPTION_CHARACTERS = 64  # under a picture, so short a text is not the content
 _SEE_PICTURE = re.compile(r"[如下上左右据读看]图|图[中示]|\b(?:figure|diagram|graph|picture)\b")
 _PICTURE = re.compile(r"""<img\s[^<>]*?\bsrc\s*=\s*["']?([^\s"'<>]+)""", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d]")
-_NEGATION_CHARACTERS = 5000  # one negation does not make a longer text another document
+MOST_CHARACTERS = 5000  # one word does not make a longer text another document
 
 
 class Objection(NamedTuple):
@@ -41,7 +40,7 @@ def objection(containment: Containment, measure: Measure, threshold: float) -> O
     edits = len(runs(~measure.shared))
     if figures := _figures(containment, measure):
         return Objection("figures", {"figures": figures[:5]})
-    is_close = edits <= _FEW_EDITS and len(own.text) <= _NEGATION_CHARACTERS
+    is_close = edits <= _FEW_EDITS and len(own.text) <= MOST_CHARACTERS
     if is_close and (passage := flipped_negation(own.text, other.text)):
         return Objection("negation", {"passage": passage})
     if edits <= _FEW_EDITS and _own_openings(containment, measure):
@@ -114,7 +113,3 @@ def _own_openings(containment: Containment, measure: Measure) -> bool:
         openings.append(set(containment.segmenter.words(side.text)[:length]))
     # Openings with mostly the same words are one opening, edited.
     return len(openings[0] & openings[1]) < 0.6 * min(map(len, openings))
-
-
-def story(text: str) -> str:
-    return without_credits(plain_text(text))

@@ -12,8 +12,11 @@ from es_dedup.documents import Document
 from es_dedup.methods import containment
 from es_dedup.methods.base import Method, Options, Signed, Verdict
 from es_dedup.methods.containment import FEW_SLICES, Containment, Measure, runs
-from es_dedup.methods.objections import exceeds, objection, story
+from es_dedup.methods.exercises import unless_other_question
+from es_dedup.methods.objections import exceeds, objection
+from es_dedup.methods.replacements import telling_replacement
 from es_dedup.methods.stories import Articles
+from es_dedup.text.credits import story
 from es_dedup.text.normalise import normalise
 from es_dedup.text.titles import Title, announces_exhibit, normal_titles
 from es_dedup.text.words import Segmenter
@@ -65,7 +68,10 @@ class Overlap(Method[OverlapOptions]):
         if not exceeds(measure.score, self.threshold):
             return self._shortfall(measure, self.threshold, common)
         titles = self._titles[document.title], self._titles[keeper.title]
-        return self._verdict(Articles(self._containment, measure, *titles), self.threshold, common)
+        verdict = self._verdict(
+            Articles(self._containment, measure, *titles), self.threshold, common
+        )
+        return unless_other_question(document, keeper, verdict)
 
     def worth_showing(self, verdict: Verdict) -> bool:
         if verdict.reason == "few_words":
@@ -93,6 +99,8 @@ class Overlap(Method[OverlapOptions]):
             return Verdict(measure.score, False, found.reason, details | found.details)
         if reason := articles.template_reason():
             return Verdict(measure.score, False, reason, details)
+        if found := telling_replacement(self._containment, measure):
+            return Verdict(measure.score, False, found.reason, details | found.details)
         return _EQUAL if measure.equal else Verdict(measure.score, True, "overlap", details)
 
     def _shortfall(self, measure: Measure, threshold: float, common: Set[int]) -> Verdict:

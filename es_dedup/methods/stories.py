@@ -9,7 +9,8 @@ from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from es_dedup.keys import Hashes, held
 from es_dedup.methods.containment import Containment, Measure, Sliced
-from es_dedup.methods.objections import SHORT_SLICES, is_abridged, pictures_in, story
+from es_dedup.methods.objections import SHORT_SLICES, is_abridged, pictures_in
+from es_dedup.text.credits import story
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise_text

@@ -2,6 +2,8 @@
 
 import re
 
+from es_dedup.text.markup import plain_text
+
 _HEAD, _TAIL = 160, 300  # credits are looked for this many characters from either end
 _LONGEST = 60
 
@@ -24,8 +26,15 @@ _CREDIT = re.compile(
     r"|^\s*(?:[时時][间間][:：])?\d{4}[-/.年]\d\d?[-/.月]\d\d?日?\s*\d\d?:\d\d(?::\d\d)?\s*$",
     re.IGNORECASE,
 )
+_WRITERS = re.compile(
+    r"([记記]者|通[讯訊][员員]|[编編][辑輯]|作者)(?:[:： \u3000]++[\u4e00-\u9fff]{1,3}(?!\S)){1,4}"
+)
 _QUANTITY = re.compile(r"\d\s*(?:[%％‰元万萬亿億人名例吨噸度点點米倍]|percent|pct|million|billion)")
 _STAMP = re.compile(r"\d{4}[-/.年]\d\d?[-/.月]\d\d?日?\s*\d\d?:\d\d(?::\d\d)?(?=\s|$)")
+
+
+def story(text: str) -> str:
+    return without_credits(plain_text(text))
 
 
 def without_credits(text: str) -> str:
@@ -41,6 +50,7 @@ def without_credits(text: str) -> str:
 
 def _cleared(text: str) -> str:
     text = _BRACKETED.sub(lambda found: "\n" if _is_credit(found[1]) else found[0], text)
+    text = _WRITERS.sub(r"\1", text)  # a space would part the names from their credit
     return "".join(clause for clause in _CLAUSE.split(text) if not _is_credit(clause))
 
 

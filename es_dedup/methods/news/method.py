@@ -11,6 +11,7 @@ from es_dedup.keys import Hashes, Keys
 from es_dedup.methods import containment
 from es_dedup.methods.base import Retrieval, Signed, Verdict
 from es_dedup.methods.containment import Measure
+from es_dedup.methods.exercises import unless_other_question
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
@@ -129,6 +130,7 @@ class News(Overlap):
         else:
             measure = self._measure(document, keeper, limits.threshold, common)
             verdict = self._judge_bodies(measure, titles, limits, common, bool(proposer))
+            verdict = unless_other_question(document, keeper, verdict)
         # With no support asked for, passes 2 and 3 decide alone: the published rule.
         duplicate = verdict.duplicate or bool(proposer and not limits.support)
         caught_by = proposer or ("body" if document.payload else "title")

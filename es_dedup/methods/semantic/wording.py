@@ -8,13 +8,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from es_dedup.methods.semantic.passages import size_of
-from es_dedup.methods.semantic.statements import (
-    changed_figure,
-    changed_negation,
-    opposite_direction,
-)
 from es_dedup.methods.semantic.vectors import Stored, unit
+from es_dedup.text.names import names_in, tagged
 from es_dedup.text.normalise import normalise
+from es_dedup.text.statements import changed_figure, changed_negation, opposite_direction
 from es_dedup.text.words import Segmenter
 
 _FEW_BYTES = 15  # the model finds most texts of under five characters alike
@@ -24,8 +21,6 @@ _SAME_THING, _SAME_ACT = 0.85, 0.7  # the cosine of synonyms; related nouns also
 _CLAUSE_BYTES = 18  # feature words that say something of their own
 _MUCH_LONGER = 1.7
 
-_NAME_TAGS = ("nr", "nrt", "ns", "nt")  # jieba's people, places and organisations
-_LATIN_NAME = re.compile(r"(?<![A-Za-z])(?:(?<=[^.!?] )[A-Z][a-z]++|[A-Z][a-z]*+[A-Z][A-Za-z]*+)")
 _HAN = re.compile("[\u3400-\u9fff]")
 _VOICE = frozenset(["把", "被", "by"])  # these turn a sentence round and keep its meaning
 _CONJUNCTIONS = frozenset(["和", "与", "及", "以及", "或", "或者", "跟", "同", "and", "or"])
@@ -67,8 +62,8 @@ class Wording:
         if bool(_HAN.search(own)) != bool(_HAN.search(others)):
             return None  # a translation has no words in common
 
-        names = [name for name in self._names(passage, own) if name not in others]
-        other_names = [name for name in self._names(other, others) if name not in own]
+        names = [name for name in names_in(passage, own) if name not in others]
+        other_names = [name for name in names_in(other, others) if name not in own]
         if names and other_names:
             return Difference("name", names[0], other_names[0])
         words, other_words = self._segmenter.cut(own), self._segmenter.cut(others)
@@ -103,10 +98,6 @@ class Wording:
                 return Difference("word_order", *moved)
         return None
 
-    def _names(self, passage: str, normalised: str) -> list[str]:
-        chinese = [word for word, tag in _tagged(normalised) if tag in _NAME_TAGS]
-        return chinese + [name.lower() for name in _LATIN_NAME.findall(passage)]
-
     def _edits(self, words: list[str], others: list[str]) -> Iterator[Difference]:
         """Words put in the place of others that are no synonyms, and clauses added."""
         own_only = set(words) - set(others) - self._segmenter.stop_words
@@ -124,7 +115,7 @@ class Wording:
     def _are_synonyms(self, first: str, second: str) -> bool:
         # jieba tags nouns n..., and the words of other scripts eng or x.
         are_things = all(
-            any(tag[0] in "nex" for _, tag in _tagged(side)) for side in (first, second)
+            any(tag[0] in "nex" for _, tag in tagged(side)) for side in (first, second)
         )
         vectors = unit(self._embed([first, second]))
         return bool(vectors[0] @ vectors[1] >= (_SAME_THING if are_things else _SAME_ACT))
@@ -140,12 +131,6 @@ def _shared_runs(words: list[str], others: list[str]) -> list[Match]:
         left[run.a : run.a + run.size] = [0] * run.size
         right[run.b : run.b + run.size] = [1] * run.size
     return sorted(runs)
-
-
-def _tagged(text: str) -> list[tuple[str, str]]:
-    import rjieba  # loads its dictionary
-
-    return list(rjieba.tag(text))
 
 
 def _joined(words: Sequence[str]) -> str:

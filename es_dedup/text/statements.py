@@ -1,4 +1,4 @@
-"""What a passage states that embeddings blur: figures, negations and directions.
+"""What a passage states that scores of likeness blur: figures, negations and directions.
 
 These hold across Chinese and English, and whatever the wording. All texts are normalised.
 """

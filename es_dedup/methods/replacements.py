@@ -1,0 +1,76 @@
+"""Words put in the place of others that make a close copy say something else."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from es_dedup.keys import distinct, held
+from es_dedup.methods.containment import Containment, Measure, Sliced
+from es_dedup.methods.objections import MOST_CHARACTERS, Objection
+from es_dedup.text.credits import story
+from es_dedup.text.names import names_in
+from es_dedup.text.statements import opposite_direction
+
+T = TypeVar("T")
+
+_FEW_CHANGES = 3  # different ones; among more, a replaced word is as likely a slip
+_FEW_WORDS = 4  # in one change
+_OPPOSITES = """高低 南北 东西 涨跌 升降 增减 多少 大小 上下 左右 前后 内外 胜负 输赢 男女
+    买卖 早晚 快慢 强弱 长短 进出 正负 冷热 盈亏 开关 远近 轻重 深浅 好坏 新旧 主客""".split()  # noqa: SIM905
+
+
+def telling_replacement(containment: Containment, measure: Measure) -> Objection | None:
+    """An opposite or another name, in a text that has hardly any other change."""
+    if measure.shared.all() or not _replaces_words(measure.own, measure.other):
+        return None
+    own, other = (containment.sliced(story(side.given)) for side in (measure.own, measure.other))
+    words = [containment.segmenter.words(side.text) for side in (own, other)]
+    changes = [("".join(put), "".join(taken)) for put, taken in _replaced(*words)]
+    for put, taken in changes:
+        if opposite_direction(put, taken) or _differ_in_opposites(put, taken):
+            return Objection("opposite", {"words": [put, taken]})
+    names, other_names = (_own_names(*sides) for sides in ((own, other), (other, own)))
+    for put, taken in changes:
+        name = next((name for name in names if name in put), None)
+        rival = next((name for name in other_names if name in taken), None)
+        if name and rival:
+            return Objection("names", {"words": [name, rival]})
+    return None
+
+
+def _replaces_words(own: Sliced, other: Sliced) -> bool:
+    """A quick look at the words' hashes, which spares most copies another segmentation."""
+    if max(len(own.text), len(other.text)) > MOST_CHARACTERS:
+        return False
+    new = distinct(own.words[~held(own.words, np.sort(other.words))])
+    if len(new) > _FEW_CHANGES * _FEW_WORDS:
+        return False
+    return bool(_replaced(own.words.tolist(), other.words.tolist()))
+
+
+def _replaced(words: Sequence[T], others: Sequence[T]) -> list[tuple[tuple[T, ...], tuple[T, ...]]]:
+    """The few words that stand where the other text has a few others. None, if much is changed."""
+    matches = Indel.opcodes(words, others).as_matching_blocks()
+    blocks = [(0, 0, 0), *((match.a, match.b, match.size) for match in matches)]
+    gaps = dict.fromkeys(
+        (tuple(words[a + size : next_a]), tuple(others[b + size : next_b]))
+        for (a, b, size), (next_a, next_b, _) in pairwise(blocks)
+    )
+    changes = [gap for gap in gaps if gap[0]]
+    if len(changes) > _FEW_CHANGES:
+        return []
+    return [gap for gap in changes if gap[1] and max(map(len, gap)) <= _FEW_WORDS]
+
+
+def _differ_in_opposites(put: str, taken: str) -> bool:
+    changed = [a + b for a, b in zip(put, taken, strict=False) if a != b]
+    is_one = len(put) == len(taken) and len(changed) == 1
+    return is_one and (changed[0] in _OPPOSITES or changed[0][::-1] in _OPPOSITES)
+
+
+def _own_names(text: Sliced, other: Sliced) -> list[str]:
+    unwrapped = " ".join(text.given.split())  # or a paragraph's first word would pass for a name
+    return [name for name in names_in(unwrapped, text.text) if name not in other.text]
