@@ -47,6 +47,13 @@ def outcome(first, second, method="overlap"):
         (notice(who="南京"), notice(who="杭州"), "names"),
         (DEAL.format("Oakline", "rose"), DEAL.format("Ashline", "rose"), "names"),
         (DEAL.format("Oakline", "rose"), DEAL.format("Oakline", "fell"), "opposite"),
+        (DEAL.format("it", "rose fast") * 2, DEAL.format("it", "fell back") * 2, "opposite"),
+        (f"房东起诉租户。{LONG}", f"租户起诉房东。{LONG}", "word_order"),
+        (
+            notice(who="南京", where="杭州") + LONG,
+            notice(who="杭州", where="南京") + LONG,
+            "word_order",
+        ),
         (notice(), notice(how="提升"), True),
         (DEAL.format("Oakline", "rose"), DEAL.format("Oakline", "grew"), True),
         (f"本报记者 王小明 \n{notice()}{LONG}", f"本报记者 李华 \n{notice()}{LONG}", True),

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Levenshtein
 
 from es_dedup.keys import distinct, held
 from es_dedup.methods.containment import Containment, Measure, Sliced
@@ -13,6 +13,7 @@ from es_dedup.methods.objections import MOST_CHARACTERS, Objection
 from es_dedup.text.credits import story
 from es_dedup.text.names import names_in
 from es_dedup.text.statements import opposite_direction
+from es_dedup.text.words import joined
 
 T = TypeVar("T")
 
@@ -23,15 +24,17 @@ _OPPOSITES = """高低 南北 东西 涨跌 升降 增减 多少 大小 上下 �
 
 
 def telling_replacement(containment: Containment, measure: Measure) -> Objection | None:
-    """An opposite or another name, in a text that has hardly any other change."""
+    """An opposite, another name or two words exchanged, in a text with hardly any other change."""
     if measure.shared.all() or not _replaces_words(measure.own, measure.other):
         return None
     own, other = (containment.sliced(story(side.given)) for side in (measure.own, measure.other))
     words = [containment.segmenter.words(side.text) for side in (own, other)]
-    changes = [("".join(put), "".join(taken)) for put, taken in _replaced(*words)]
+    changes = [(joined(put), joined(taken)) for put, taken in _replaced(*words)]
     for put, taken in changes:
         if opposite_direction(put, taken) or _differ_in_opposites(put, taken):
             return Objection("opposite", {"words": [put, taken]})
+        if (taken, put) in changes and put != taken:
+            return Objection("word_order", {"words": [put, taken]})
     names, other_names = (_own_names(*sides) for sides in ((own, other), (other, own)))
     for put, taken in changes:
         name = next((name for name in names if name in put), None)
@@ -52,8 +55,8 @@ def _replaces_words(own: Sliced, other: Sliced) -> bool:
 
 
 def _replaced(words: Sequence[T], others: Sequence[T]) -> list[tuple[tuple[T, ...], tuple[T, ...]]]:
-    """The few words that stand where the other text has a few others. None, if much is changed."""
-    matches = Indel.opcodes(words, others).as_matching_blocks()
+    """The few words that stand where the other text has a few others, unless much is changed."""
+    matches = Levenshtein.opcodes(words, others).as_matching_blocks()
     blocks = [(0, 0, 0), *((match.a, match.b, match.size) for match in matches)]
     gaps = dict.fromkeys(
         (tuple(words[a + size : next_a]), tuple(others[b + size : next_b]))

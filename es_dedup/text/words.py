@@ -53,6 +53,11 @@ class Segmenter:
         return [word for word in self.cut(text) if word not in stop_words]
 
 
+def joined(words: Sequence[str]) -> str:
+    text = "".join(words)
+    return text if _HAN.search(text) else " ".join(words)
+
+
 def word_hashes(codes: Codes, lengths: Ints) -> Hashes:
     """A hash of each word. The words lie end to end, and none is empty."""
     firsts = starts_of(lengths)[:-1]

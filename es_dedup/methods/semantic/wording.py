@@ -1,7 +1,7 @@
 """Edits that change the meaning of a passage while leaving most of its words, and its vector."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from difflib import Match, SequenceMatcher
 from functools import cached_property
 from itertools import combinations
@@ -12,7 +12,7 @@ from es_dedup.methods.semantic.vectors import Stored, unit
 from es_dedup.text.names import names_in, tagged
 from es_dedup.text.normalise import normalise
 from es_dedup.text.statements import changed_figure, changed_negation, opposite_direction
-from es_dedup.text.words import Segmenter
+from es_dedup.text.words import Segmenter, joined
 
 _FEW_BYTES = 15  # the model finds most texts of under five characters alike
 _HALF = 0.5  # with this share of words in common, their order is compared
@@ -94,7 +94,7 @@ class Wording:
             voice = _VOICE & gap | {"把"}.intersection(words[: first.a])
             other_voice = _VOICE & other_gap | {"把"}.intersection(others[: second.b])
             if is_parted and voice == other_voice:
-                moved = (_joined(words[run.a : run.a + run.size]) for run in (first, second))
+                moved = (joined(words[run.a : run.a + run.size]) for run in (first, second))
                 return Difference("word_order", *moved)
         return None
 
@@ -105,10 +105,10 @@ class Wording:
         matcher = SequenceMatcher(None, words, others, autojunk=False)
         for _, start, stop, other_start, other_stop in matcher.get_opcodes():
             put, taken = words[start:stop], others[other_start:other_stop]
-            new = _joined([word for word in put if word in own_only])
-            old = _joined([word for word in taken if word in other_only])
+            new = joined([word for word in put if word in own_only])
+            old = joined([word for word in taken if word in other_only])
             if size_of(new) - size_of(old) >= _CLAUSE_BYTES:
-                yield Difference("addition", _joined(put), _joined(taken))
+                yield Difference("addition", joined(put), joined(taken))
             elif new and old and not self._are_synonyms(new, old):
                 yield Difference("wording", new, old)
 
@@ -131,8 +131,3 @@ def _shared_runs(words: list[str], others: list[str]) -> list[Match]:
         left[run.a : run.a + run.size] = [0] * run.size
         right[run.b : run.b + run.size] = [1] * run.size
     return sorted(runs)
-
-
-def _joined(words: Sequence[str]) -> str:
-    text = "".join(words)
-    return text if _HAN.search(text) else " ".join(words)
