@@ -41,10 +41,11 @@ class Bench:
         """Let the server compile both sides' code, on texts that no later query has."""
         backwards = [{**record, "text": record["text"][::-1]} for record in with_reposts(records)]
         corpus = save(self.folder / "warm.jsonl.gz", backwards)
-        module("min_hash", "index", self.url, self.name(), corpus, self._found)
-        for _ in range(3):
-            self.ours("index", index := self.name(), corpus)
-            self.ours("query", index, "--file", corpus, "--json")
+        for _ in range(3):  # after one round, a new node is still compiling on the same cores
+            module("min_hash", "index", self.url, self.name(), corpus, self._found)
+            for _ in range(3):
+                self.ours("index", index := self.name(), corpus)
+                self.ours("query", index, "--file", corpus, "--json")
 
     def indexing(self, records: list[Record]) -> None:
         records = with_reposts(records)

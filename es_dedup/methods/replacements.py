@@ -12,6 +12,7 @@ from es_dedup.methods.containment import Containment, Measure, Sliced
 from es_dedup.methods.objections import MOST_CHARACTERS, Objection
 from es_dedup.text.credits import story
 from es_dedup.text.names import names_in
+from es_dedup.text.normalise import normalise
 from es_dedup.text.statements import opposite_direction
 from es_dedup.text.words import joined
 
@@ -27,19 +28,17 @@ def telling_replacement(containment: Containment, measure: Measure) -> Objection
     """An opposite, another name or two words exchanged, in a text with hardly any other change."""
     if measure.shared.all() or not _replaces_words(measure.own, measure.other):
         return None
-    own, other = (containment.sliced(story(side.given)) for side in (measure.own, measure.other))
-    words = [containment.segmenter.words(side.text) for side in (own, other)]
+    stories = [story(side.given) for side in (measure.own, measure.other)]
+    text, other_text = normalise(stories).texts()
+    words = map(containment.segmenter.words, (text, other_text))
     changes = [(joined(put), joined(taken)) for put, taken in _replaced(*words)]
     for put, taken in changes:
         if opposite_direction(put, taken) or _differ_in_opposites(put, taken):
             return Objection("opposite", {"words": [put, taken]})
         if (taken, put) in changes and put != taken:
             return Objection("word_order", {"words": [put, taken]})
-    names, other_names = (_own_names(*sides) for sides in ((own, other), (other, own)))
-    for put, taken in changes:
-        name = next((name for name in names if name in put), None)
-        rival = next((name for name in other_names if name in taken), None)
-        if name and rival:
+        name = _new_name(put, stories[0], other_text)
+        if name and (rival := _new_name(taken, stories[1], text)):
             return Objection("names", {"words": [name, rival]})
     return None
 
@@ -74,6 +73,8 @@ def _differ_in_opposites(put: str, taken: str) -> bool:
     return is_one and (changed[0] in _OPPOSITES or changed[0][::-1] in _OPPOSITES)
 
 
-def _own_names(text: Sliced, other: Sliced) -> list[str]:
-    unwrapped = " ".join(text.given.split())  # or a paragraph's first word would pass for a name
-    return [name for name in names_in(unwrapped, text.text) if name not in other.text]
+def _new_name(words: str, given: str, other_text: str) -> str | None:
+    """A name among these words of `given` that the other text has nowhere."""
+    unwrapped = " ".join(given.split())  # or a paragraph's first word would pass for a name
+    names = names_in(unwrapped, words)
+    return next((name for name in names if name in words and name not in other_text), None)
