@@ -55,6 +55,8 @@ def outcome(first, second, method="overlap"):
             "word_order",
         ),
         (notice(), notice(how="提升"), True),
+        (DEAL.format("it", "rose Monday"), DEAL.format("it", "rose Friday").upper(), "names"),
+        (DEAL.format("it", "rose Monday"), DEAL.format("it", "rose today").upper(), True),
         (DEAL.format("Oakline", "rose"), DEAL.format("Oakline", "grew"), True),
         (f"本报记者 王小明 \n{notice()}{LONG}", f"本报记者 李华 \n{notice()}{LONG}", True),
         (f"{DEAL.format('it', 'rose')}\n Reuter", f"{DEAL.format('it', 'rose')}\n More", True),

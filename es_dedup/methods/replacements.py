@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 _FEW_CHANGES = 3  # different ones; among more, a replaced word is as likely a slip
 _FEW_WORDS = 4  # in one change
+# A later repost puts one for a weekday. In a text in capitals it would pass for a name.
+_RELATIVE_DAYS = ("yesterday", "today", "tonight", "tomorrow")
 _OPPOSITES = """高低 南北 东西 涨跌 升降 增减 多少 大小 上下 左右 前后 内外 胜负 输赢 男女
     买卖 早晚 快慢 强弱 长短 进出 正负 冷热 盈亏 开关 远近 轻重 深浅 好坏 新旧 主客""".split()  # noqa: SIM905
 
@@ -76,5 +78,5 @@ def _differ_in_opposites(put: str, taken: str) -> bool:
 def _new_name(words: str, given: str, other_text: str) -> str | None:
     """A name among these words of `given` that the other text has nowhere."""
     unwrapped = " ".join(given.split())  # or a paragraph's first word would pass for a name
-    names = names_in(unwrapped, words)
+    names = (name for name in names_in(unwrapped, words) if name not in _RELATIVE_DAYS)
     return next((name for name in names if name in words and name not in other_text), None)
