@@ -106,6 +106,12 @@ def test_an_article_that_asks_a_question_is_prose():
     assert outcome(first, second) is True
 
 
+@pytest.mark.parametrize("opening", ["请先完成以下步骤。", "路面的结合材料已经更换。"])
+def test_words_of_an_exam_do_not_make_prose_a_question(opening):
+    steps = opening + notice()
+    assert outcome(steps, f"{steps}谢谢配合。") is True
+
+
 def test_a_field_named_options_may_hold_anything():
     record = {"text": LONG, "options": {"a": {"b": {"c": {"d": {"e": ["red"]}}}}}}
     assert outcome(record, record | {"text": LONG + "。"}) is True
