@@ -113,6 +113,7 @@ INTRODUCTION, BLURB = article("introduction", 2), article("blurb", 4)
 LEGEND = "注：红色字体为新增伤病，绿色字体为伤愈复出，带问号的球员能否出场尚不确定，名单以临场公布为准，仅供读者参考。"
 DIVIDEND = "Qtly div five cts vs five cts prior\n Pay July 15\n Record June 30"
 LINKS = "相关阅读 [英超赔率回顾] [德甲赔率回顾] [西甲赔率回顾] [意甲赔率回顾] [法甲赔率回顾] 点击进入专题查看更多图表 欢迎下载手机客户端 订阅每周赛程提醒"
+WORKS = "沿江步道的改造工程将在雨季结束后开始，施工期间部分路段的限速会降低，请往来车辆留意现场的指示牌。靠近码头的停车场照常开放，附近商户的营业时间不受影响，公交线路暂时绕行滨河大道，沿途站点另行公告。"
 RAIN = "Rainfall in the past day was recorded in these areas of the soybean belt, the weather office said: Northfield {}, Eastbrook {}, Southgate {}, Westmere nil."
 DEAL = "Harbour Mills said it has agreed to sell its packaging unit to {} for an undisclosed sum. The unit makes cartons for dairies and bakeries across the region, and the sale is expected to close in the autumn after regulators have reviewed it."
 
@@ -161,6 +162,18 @@ DEAL = "Harbour Mills said it has agreed to sell its packaging unit to {} for an
             story("本周号码分布", LINKS),
             "names",
             id="a picture page with only the site's links",
+        ),
+        pytest.param(
+            story("专家分析本轮走势", f"{BLURB}\n{LINKS}"),
+            story("图表：本周号码分布", LINKS),
+            "picture",
+            id="the same under a title that says so",
+        ),
+        pytest.param(
+            story("沿江步道改造工程雨季结束后开始 市民叫好", f"{WORKS}\n{LINKS}"),
+            story("本周号码分布", LINKS),
+            "names",
+            id="the links that end a short item",
         ),
         pytest.param(
             story("本赛季西甲主场赔率完整回顾", f"{INTRODUCTION}\n{LINKS}"),

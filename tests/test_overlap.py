@@ -215,10 +215,12 @@ def test_a_number_in_the_title_parts_short_texts_that_cite_it():
     assert compare(first, second).reason == "figures"
 
 
-@pytest.mark.parametrize("text", ["点击查看大图", INTRODUCTION], ids=["stub", "introduction"])
-def test_a_true_copy_is_found_among_many_titles_on_one_text(removed, text):
+@pytest.mark.parametrize(
+    ("tag", "text"), [("", "点击查看大图"), ("组图：", INTRODUCTION)], ids=["stub", "introduction"]
+)
+def test_a_true_copy_is_found_among_many_titles_on_one_text(removed, tag, text):
     rng = random.Random(4)
-    pages = [{"id": n, "title": f"组图：{sentence(rng, 6)}", "text": text} for n in range(40)]
+    pages = [{"id": n, "title": tag + sentence(rng, 6), "text": text} for n in range(40)]
     assert removed([*pages, {**pages[30], "id": "copy"}]) == {"copy": "30"}
 
 

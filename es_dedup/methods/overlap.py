@@ -18,7 +18,7 @@ from es_dedup.methods.replacements import telling_replacement
 from es_dedup.methods.stories import Articles
 from es_dedup.text.credits import story
 from es_dedup.text.normalise import normalise
-from es_dedup.text.titles import Title, announces_exhibit, normal_titles
+from es_dedup.text.titles import Title, normal_titles
 from es_dedup.text.words import Segmenter
 
 _EQUAL = Verdict(1.0, True, "equal")
@@ -117,6 +117,6 @@ class Overlap(Method[OverlapOptions]):
         words = self._containment.segmenter.words
         texts = normal_titles(titles, self._title_noise).texts()
         return [
-            Title(text, frozenset(words(text)), announces_exhibit(given))
+            Title(text, frozenset(words(text)), given)
             for given, text in zip(titles, texts, strict=True)
         ]

@@ -14,7 +14,7 @@ from es_dedup.text.credits import story
 from es_dedup.text.facts import changed_figures, figures_in, flipped_negation
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise_text
-from es_dedup.text.titles import Title, jaccard
+from es_dedup.text.titles import Title, announces_exhibit, jaccard
 from es_dedup.text.words import hashes_of
 
 _CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
@@ -26,7 +26,7 @@ _AMOUNT = re.compile(
 _SHARES = ("%", "pct", "percent")
 _MOST_AMOUNTS = 20  # that are each held against all of the other text's
 
-_SENTENCE_SLICES, _LONG_SLICES = 20, 250
+_SENTENCE_SLICES, _NOTICE_SLICES, _LONG_SLICES = 20, 60, 250
 _ALIKE = 0.4  # the Jaccard similarity of one title's two wordings
 _PLACEHOLDER_CHARACTERS = 30
 _NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
@@ -126,19 +126,20 @@ class Articles(NamedTuple):
             return False
         if pictures := pictures_in(own.given):
             return not pictures <= pictures_in(other.given)
-        is_other_short = len(other.distinct) <= SHORT_SLICES
-        return self.title.has_exhibit or (is_other_short and self.other_title.has_exhibit)
+        if announces_exhibit(self.title.given):
+            return True
+        return len(other.distinct) <= SHORT_SLICES and announces_exhibit(self.other_title.given)
 
     def _is_anonymous(self) -> bool:
         """Does only its title say what the body is about, as with `Dividend 5 cts` or a legend?"""
         own, other = self.measure.own, self.measure.other
         slices = max(len(own.distinct), len(other.distinct))
-        if slices <= _SENTENCE_SLICES:
-            says_little = True
-        elif slices <= SHORT_SLICES:
-            says_little = not (_heads(self.title, own.text) or _heads(self.other_title, other.text))
-        else:  # a page of pictures may have no text but the links that end other articles too
-            says_little = not _prose(own) and bool(_prose(other))
+        is_unheaded = slices <= SHORT_SLICES and not (
+            _heads(self.title, own.text) or _heads(self.other_title, other.text)
+        )
+        # A page of pictures may have no text but the links that end other articles too.
+        is_links = slices > _NOTICE_SLICES and not _prose(own) and bool(_prose(other))
+        says_little = slices <= _SENTENCE_SLICES or is_unheaded or is_links
         return says_little and all(self._subjects())
 
     def _is_series(self) -> bool:

@@ -37,7 +37,7 @@ _SECTION_BYTES = 12
 class Title(NamedTuple):
     text: str  # normalised, and without noise
     words: frozenset[str]
-    has_exhibit: bool
+    given: str
 
 
 def normal_titles(titles: Sequence[str], noise: Sequence[str] = ()) -> Normalised:
