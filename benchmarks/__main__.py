@@ -17,7 +17,7 @@ from benchmarks import growth, without_server
 from benchmarks.on_server import Bench
 from benchmarks.planting import Record
 from es_dedup import Settings, read_documents
-from es_dedup.intake import Intake
+from es_dedup.records.intake import Intake
 from es_dedup.server import LocalNode
 
 LOCAL = ["start-up", "rensa", "datasketch", "simhash", "shapes", "dedup-growth"]

@@ -23,7 +23,7 @@ from typing import Any
 from opensearchpy import OpenSearch, helpers
 
 from es_dedup import DedupIndex, collapsed, connect, count_groups, follow, read_documents
-from es_dedup.encoding import digest, encode
+from es_dedup.support.encoding import digest, encode
 
 SOURCE, INDEX = "bench-attach-source", "bench-attach-dedup"
 HAN = range(0x4E00, 0x9FA6)

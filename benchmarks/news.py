@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 
 from benchmarks.planting import Record, plant, recall, sentences
 from es_dedup import deduplicate, read_documents
-from es_dedup.methods.news.training import train
+from es_dedup.review.training import train
 from es_dedup.text.words import Segmenter
 
 Rewrite = Callable[[str, Sequence[str], random.Random], str]

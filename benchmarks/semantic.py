@@ -24,12 +24,12 @@ import numpy as np
 
 from es_dedup import DedupIndex, read_documents
 from es_dedup.connection import connect
-from es_dedup.engine import Engine
-from es_dedup.intake import Intake
+from es_dedup.engine.engine import Engine
 from es_dedup.methods.semantic.encoder import load_encoder
 from es_dedup.methods.semantic.options import DEFAULT_MODEL
 from es_dedup.methods.semantic.passages import split_passages
 from es_dedup.methods.semantic.vectors import Embedded, unit
+from es_dedup.records.intake import Intake
 from es_dedup.settings import Settings
 from es_dedup.stores.base import Holder
 

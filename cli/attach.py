@@ -14,7 +14,7 @@ from .outputs import RejectOptions
 if TYPE_CHECKING:
     from es_dedup.existing.attachment import Options, Report
     from es_dedup.existing.marks import Mark
-    from es_dedup.index import DedupIndex
+    from es_dedup.index.api import DedupIndex
 
 _EXAMPLES = 10
 

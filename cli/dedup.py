@@ -30,8 +30,8 @@ def dedup(
 
     Example: es-dedup dedup articles.jsonl -o kept.jsonl --duplicates duplicates.csv
     """
+    from es_dedup.deduplication import deduplicate
     from es_dedup.files import outputs_together, write_records
-    from es_dedup.local import deduplicate
 
     settings = method.settings(**fields.given())
     has_output = output or outputs.duplicates or outputs.variants or outputs.report

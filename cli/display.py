@@ -24,7 +24,7 @@ def say(message: str) -> None:
 
 
 def print_json(objects: Iterable[Mapping[str, Any]]) -> None:
-    from es_dedup.encoding import encode
+    from es_dedup.support.encoding import encode
 
     for each in objects:
         sys.stdout.buffer.write(encode(each) + b"\n")

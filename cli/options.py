@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from opensearchpy import OpenSearch
 
     from es_dedup.documents import Document, Rejected
-    from es_dedup.index import DedupIndex
+    from es_dedup.index.api import DedupIndex
     from es_dedup.settings import Settings
 
 
@@ -168,7 +168,7 @@ class ServerOptions:
         return connect(**dataclasses.asdict(self))
 
     def open(self, name: str, method: MethodOptions | None = None, **more: Any) -> "DedupIndex":
-        from es_dedup.index import DedupIndex
+        from es_dedup.index.api import DedupIndex
 
         client = self.connect()
         settings = (method or MethodOptions()).settings(

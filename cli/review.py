@@ -40,7 +40,7 @@ def compare(
 
     Example: es-dedup compare original.txt repost.html
     """
-    from es_dedup import local
+    from es_dedup import deduplication
     from es_dedup.documents import Document
 
     from .verdicts import comparison_json, print_comparison
@@ -58,7 +58,7 @@ def compare(
     first, second = documents
     if bool(first.source) != bool(second.source):
         say(f"{'B' if first.source else 'A'} names no file, so it is compared as a text.")
-    pair = local.compare(first, second, settings)
+    pair = deduplication.compare(first, second, settings)
     if as_json:
         print_json([comparison_json(pair, settings)])
     else:
@@ -95,8 +95,8 @@ def evaluate(
 
     Example: es-dedup evaluate examples/pairs.csv
     """
-    from es_dedup import evaluation
-    from es_dedup.labelled import read_pairs
+    from es_dedup.review import evaluation
+    from es_dedup.review.labelled import read_pairs
 
     from .verdicts import print_evaluation
 

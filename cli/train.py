@@ -8,7 +8,7 @@ from .options import AsJson, FieldOptions, FileOptions, Files, MethodOptions, op
 from .outputs import RejectOptions
 
 if TYPE_CHECKING:
-    from es_dedup.methods.news.training import Training
+    from es_dedup.review.training import Training
 
 
 def train(
@@ -34,7 +34,7 @@ def train(
     """
     from es_dedup.errors import SettingsError
     from es_dedup.files import check_outputs, outputs_together
-    from es_dedup.methods.news import training
+    from es_dedup.review import training
 
     if output == "-":
         raise SettingsError("a model cannot go to standard output; give -o a file's name")

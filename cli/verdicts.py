@@ -16,7 +16,7 @@ from es_dedup.text.differences import Marked
 from .matches import console, literal
 
 if TYPE_CHECKING:
-    from es_dedup.evaluation import Evaluation, Mistake
+    from es_dedup.review.evaluation import Evaluation, Mistake
 
 _TEXT_CHARACTERS, _MISTAKE_CHARACTERS = 3000, 160
 

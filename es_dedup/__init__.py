@@ -7,7 +7,8 @@ from es_dedup.errors import DedupError
 
 if TYPE_CHECKING:
     from es_dedup.connection import connect as connect
-    from es_dedup.evaluation import evaluate as evaluate
+    from es_dedup.deduplication import compare as compare
+    from es_dedup.deduplication import deduplicate as deduplicate
     from es_dedup.existing.actions import with_groups as with_groups
     from es_dedup.existing.attachment import attach as attach
     from es_dedup.existing.attachment import follow as follow
@@ -16,25 +17,24 @@ if TYPE_CHECKING:
     from es_dedup.existing.searching import count_groups as count_groups
     from es_dedup.existing.searching import without_duplicates as without_duplicates
     from es_dedup.files import read_documents as read_documents
-    from es_dedup.index import DedupIndex as DedupIndex
-    from es_dedup.local import compare as compare
-    from es_dedup.local import deduplicate as deduplicate
-    from es_dedup.methods.news.training import train as train
+    from es_dedup.index.api import DedupIndex as DedupIndex
+    from es_dedup.review.evaluation import evaluate as evaluate
+    from es_dedup.review.training import train as train
     from es_dedup.settings import Settings as Settings
 
 # Imported on first use, so that `es-dedup --help` loads neither NumPy nor the client.
 _HOMES = {
-    "DedupIndex": "index",
+    "DedupIndex": "index.api",
     "Settings": "settings",
     "attach": "existing.attachment",
     "collapsed": "existing.searching",
-    "compare": "local",
+    "compare": "deduplication",
     "component_template": "existing.marks",
     "connect": "connection",
     "count_groups": "existing.searching",
-    "deduplicate": "local",
-    "evaluate": "evaluation",
-    "train": "methods.news.training",
+    "deduplicate": "deduplication",
+    "evaluate": "review.evaluation",
+    "train": "review.training",
     "follow": "existing.attachment",
     "read_documents": "files",
     "with_groups": "existing.actions",

@@ -9,6 +9,8 @@ from es_dedup.errors import InputError
 
 Record = Mapping[str, Any]
 
+RESERVED_ID = "es-dedup:lease"
+
 
 class Fields(NamedTuple):
     """Where a record keeps each thing that a method may read, as dotted paths."""
@@ -38,7 +40,7 @@ class Document:
     pictures: str = ""  # <img> tags for pictures that the file holds outside the record
     owner: str = ""  # the attached source that it came from; only that source may delete it
 
-    # Set by `es_dedup.intake`.
+    # Set by `es_dedup.records.intake`.
     id: str = ""
     text: str = ""
     rank: float = 0.0  # among copies the highest rank is kept,

@@ -7,7 +7,17 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from es_dedup.documents import Document
-from es_dedup.methods.base import Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A method's judgement of one document against one keeper."""
+
+    score: float  # 0 to 1
+    duplicate: bool
+    reason: str  # a short fixed name for the rule or pass that decided
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON; goes into every output
+    variant: bool = False  # both are kept, and an editor wants to see the pair
 
 
 class Progress(Protocol):

@@ -6,7 +6,7 @@ from dataclasses import astuple
 
 import pytest
 
-from es_dedup import DedupError, Settings, deduplicate, local
+from es_dedup import DedupError, Settings, deduplicate, deduplication
 from es_dedup.documents import Document, Fields
 from tests.corpus import article, articles
 from tests.helpers import keepers_of
@@ -69,7 +69,7 @@ def test_keep(keep, keeper):
 def test_a_spooled_corpus_gives_the_same_result(monkeypatch):
     records = articles(40) + [{"id": f"c{n}", "text": article(f"a{n}")[20:]} for n in range(30)]
     expected = deduplicate(records)
-    monkeypatch.setattr(local, "_HELD_CHARACTERS", 5000)
+    monkeypatch.setattr(deduplication, "_HELD_CHARACTERS", 5000)
     result = deduplicate(iter(records))
     assert not isinstance(result.duplicates, list)
     assert (result.kept, keepers_of(result)) == (expected.kept, keepers_of(expected))

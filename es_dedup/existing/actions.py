@@ -8,13 +8,13 @@ from typing import Any
 from opensearchpy.helpers import expand_action
 
 from es_dedup.documents import Document, Record, has_field, value_at
-from es_dedup.engine import Engine
+from es_dedup.engine.engine import Engine
 from es_dedup.errors import IndexMismatchError, InputError
 from es_dedup.existing import marks
 from es_dedup.existing.marks import FIELD, Mark
 from es_dedup.existing.source import Address, Reader, SourceIndex, check_apart, describe_source
-from es_dedup.index import DedupIndex
-from es_dedup.settling import Change, sign
+from es_dedup.index.api import DedupIndex
+from es_dedup.index.changes import Change, sign
 from es_dedup.stores.opensearch import schema
 from es_dedup.stores.opensearch.transport import Transport
 

@@ -8,7 +8,6 @@ from itertools import chain, islice
 from typing import Any, TypedDict, Unpack
 
 from es_dedup.documents import Document, Rejected
-from es_dedup.encoding import digest, encode
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.existing.ledger import READ, REJECTED, Ledger
 from es_dedup.existing.marks import Mark
@@ -22,11 +21,12 @@ from es_dedup.existing.source import (
 )
 from es_dedup.existing.tables import Tables, Unread
 from es_dedup.existing.writing import WriteBack
-from es_dedup.index import DedupIndex
-from es_dedup.intake import OnReject
+from es_dedup.index.api import DedupIndex
+from es_dedup.records.intake import OnReject
 from es_dedup.results import Progress, no_progress
 from es_dedup.stores.opensearch import schema
 from es_dedup.stores.opensearch.transport import Item, Transport
+from es_dedup.support.encoding import digest, encode
 
 _ROUNDS = 3  # a round takes in what was written during the last; a busy source never runs out
 _FETCH_BYTES, _FETCH_DOCUMENTS = 4 << 20, 1000

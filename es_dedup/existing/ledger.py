@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from es_dedup.encoding import digest, encode
 from es_dedup.existing.listing import Listing, Shard
 from es_dedup.stores.opensearch.store import OpenSearchStore
+from es_dedup.support.encoding import digest, encode
 
 UNREAD, READ, REJECTED = range(3)  # a row's state in the listing
 

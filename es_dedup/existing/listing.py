@@ -10,11 +10,11 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from es_dedup.encoding import digest, encode
 from es_dedup.errors import ServerError
 from es_dedup.existing.source import SourceIndex
-from es_dedup.parallel import map_ahead
 from es_dedup.stores.opensearch.transport import Item, Transport
+from es_dedup.support.encoding import digest, encode
+from es_dedup.support.parallel import map_ahead
 
 PAGE = 4000  # documents; a replica that is behind may have more, and a search returns 10,000
 _HITS = 10_000

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document, has_field
 from es_dedup.errors import InputError
 from es_dedup.existing.marks import GROUP
-from es_dedup.local import deduplicate
 from es_dedup.settings import Settings, resolve
 
 _COUNT = "dedup_groups"

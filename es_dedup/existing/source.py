@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
 from es_dedup.documents import Document, Record, has_field, value_at
-from es_dedup.encoding import digest, encode
 from es_dedup.errors import IndexMismatchError, SettingsError
-from es_dedup.index import DedupIndex
-from es_dedup.intake import MAX_ID_BYTES
-from es_dedup.ranking import ranked_path
+from es_dedup.index.api import DedupIndex
+from es_dedup.records.intake import MAX_ID_BYTES
+from es_dedup.records.ranking import ranked_path
 from es_dedup.stores.opensearch.transport import MissingIndex, Transport
+from es_dedup.support.encoding import digest, encode
 
 # A whole mapping can run to megabytes, and `follow` asks again and again.
 _DESCRIBED = ",".join(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from es_dedup.encoding import encode
 from es_dedup.errors import ServerError
 from es_dedup.existing import marks
 from es_dedup.existing.listing import Listing
@@ -10,6 +9,7 @@ from es_dedup.existing.marks import Mark, Step
 from es_dedup.existing.source import SourceIndex, describe
 from es_dedup.existing.tables import Tables
 from es_dedup.stores.opensearch.transport import Action, Transport
+from es_dedup.support.encoding import encode
 
 _CHANGED, _DELETED = 409, 404
 

@@ -4,10 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from es_dedup.errors import InputError
-from es_dedup.settings import Settings
 
 
 def _names(plain: str, owners: str = "", owned: str = "") -> list[str]:
@@ -108,13 +107,23 @@ class Columns:
         return fitting[0]
 
 
+class FieldSettings(Protocol):
+    """What a reader needs of `Settings`."""
+
+    @property
+    def method(self) -> str | None: ...
+    @property
+    def named_fields(self) -> dict[str, str]: ...
+
+
 class DocumentColumns(Columns):
     """The roles in `Fields`."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(_USUAL_NAMES, settings.named_fields)
+    def __init__(self, settings: FieldSettings | None) -> None:
+        super().__init__(_USUAL_NAMES, settings.named_fields if settings else {})
         self._known |= {_TOPIC, *_SUMMARIES}
-        self._sectioned = settings.method == "semantic"  # there a column's name is its section
+        # There a column's name is its section.
+        self._sectioned = settings is not None and settings.method == "semantic"
 
     def of_header(self, names: Sequence[str], origin: str) -> Mapping[str, str]:
         found = self._find(tuple(names), origin)

@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from es_dedup.documents import Document, Fields
-from es_dedup.files.columns import DocumentColumns
+from es_dedup.files.columns import DocumentColumns, FieldSettings
 from es_dedup.files.grid import unique_names
-from es_dedup.settings import Settings
 
 _TABLES = {"pandas": ["DataFrame"], "polars": ["DataFrame"], "pyarrow": ["Table", "RecordBatch"]}
 
 
-def from_table(table: Any, settings: Settings | None = None) -> Iterable[Document] | None:
+def from_table(table: Any, settings: FieldSettings | None = None) -> Iterable[Document] | None:
     """The rows of a pandas, Polars or Arrow table as documents; None for anything else."""
     library = _library(table)
     if library is None:
@@ -25,7 +24,7 @@ def from_table(table: Any, settings: Settings | None = None) -> Iterable[Documen
     else:
         header, rows = table.schema.names, _arrow_rows(table)
     names = unique_names(header, "the table")
-    fields = Fields(**DocumentColumns(settings or Settings()).of_header(names, "the table"))
+    fields = Fields(**DocumentColumns(settings).of_header(names, "the table"))
     return (
         Document(dict(zip(names, row, strict=True)), fields, line=line)
         for line, row in enumerate(rows, 1)

@@ -9,10 +9,9 @@ from pathlib import Path
 from es_dedup.documents import DEFAULT_FIELDS, Document, Fields, Rejected
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.files import delimited, json_files, parquet, texts, workbook
-from es_dedup.files.columns import Columns, DocumentColumns
+from es_dedup.files.columns import Columns, DocumentColumns, FieldSettings
 from es_dedup.files.formats import EXTENSIONS, FORMATS, split_name
 from es_dedup.files.source import Row, Source
-from es_dedup.settings import Settings
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -34,14 +33,14 @@ log = logging.getLogger("es_dedup")
 
 def read_documents(
     paths: Paths,
-    settings: Settings | None = None,
+    settings: FieldSettings | None = None,
     *,
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Iterator[Document | Rejected]:
     """The records of files and folders, streamed. `-` is standard input."""
-    columns = DocumentColumns(settings or Settings())
+    columns = DocumentColumns(settings)
     return as_documents(_read(paths, Source("", columns, encoding, sheet), format))
 
 

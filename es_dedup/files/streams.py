@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from es_dedup.errors import DedupError, InputError
 from es_dedup.files import limits
-from es_dedup.parallel import map_ahead
+from es_dedup.support.parallel import map_ahead
 
 _BLOCK = 4 * limits.MIB
 _SAMPLE = limits.MIB

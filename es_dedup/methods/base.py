@@ -3,7 +3,6 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -11,19 +10,9 @@ from pydantic import BaseModel, ConfigDict
 from es_dedup.documents import Document, has_field
 from es_dedup.errors import InputError
 from es_dedup.keys import KeyField, Keys
+from es_dedup.results import Verdict as Verdict
 
 Signed = Mapping[KeyField, Keys]
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    """A method's judgement of one document against one keeper."""
-
-    score: float  # 0 to 1
-    duplicate: bool
-    reason: str  # a short fixed name for the rule or pass that decided
-    details: Mapping[str, Any] = field(default_factory=dict)  # JSON; goes into every output
-    variant: bool = False  # both are kept, and an editor wants to see the pair
 
 
 class LazyDetails(Mapping[str, Any]):

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.caching import TextCache
 from es_dedup.keys import Hashes, Ints, Keys, distinct, held, starts_of, to_keys
 from es_dedup.methods.base import Retrieval
+from es_dedup.support.caching import TextCache
 from es_dedup.text.folding import to_codes
 from es_dedup.text.normalise import Normalised, normalise
 from es_dedup.text.shingles import shingles

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from es_dedup.caching import TextCache
 from es_dedup.documents import Document
 from es_dedup.methods import containment
 from es_dedup.methods.base import Method, Options, Signed, Verdict
@@ -16,6 +15,7 @@ from es_dedup.methods.exercises import unless_other_question
 from es_dedup.methods.objections import exceeds, objection
 from es_dedup.methods.replacements import telling_replacement
 from es_dedup.methods.stories import Articles
+from es_dedup.support.caching import TextCache
 from es_dedup.text.credits import story
 from es_dedup.text.normalise import normalise
 from es_dedup.text.titles import Title, normal_titles

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from es_dedup.encoding import encode
 from es_dedup.methods.base import Verdict
 from es_dedup.results import Pair
+from es_dedup.support.encoding import encode
 from es_dedup.text.differences import Kind, Marked, mark_differences
 
 # What each reason says of the later document. A reason that is not here is shown by name alone.

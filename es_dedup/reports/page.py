@@ -6,9 +6,9 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from es_dedup.encoding import encode
 from es_dedup.reports.contents import contents
 from es_dedup.results import Outcome
+from es_dedup.support.encoding import encode
 
 
 def write_report(path: str | Path, outcome: Outcome) -> None:

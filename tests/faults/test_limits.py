@@ -12,8 +12,8 @@ from functools import cache
 import pytest
 
 from es_dedup import DedupError, deduplicate
-from es_dedup.adding import MAX_RECORD_BYTES
-from es_dedup.intake import MAX_CHARACTERS, MAX_ID_BYTES
+from es_dedup.index.adding import MAX_RECORD_BYTES
+from es_dedup.records.intake import MAX_CHARACTERS, MAX_ID_BYTES
 from tests.corpus import articles, vocabulary
 from tests.faults.support import OTHER, STORY, planted, records, start
 from tests.helpers import keepers_of, read_jsonl, run, stored_groups, write_jsonl
@@ -237,7 +237,7 @@ def test_no_forked_worker_outlives_dedup(rerun, tmp_path, number, step):
     file = write_jsonl(tmp_path / "b.jsonl", planted(1500, 2))
     prelude = f"""
 import os
-from es_dedup import engine
+from es_dedup.engine import engine
 from es_dedup.methods.overlap import Overlap
 engine.default_workers, work, parent, told = lambda: 2, Overlap.{step}, os.getpid(), {str(tmp_path / "told")!r}
 def signal_once_forked(*arguments):

@@ -7,9 +7,9 @@ import numpy as np
 import rjieba
 
 from es_dedup.keys import Hashes, Ints, first_of_run, held, mix
-from es_dedup.simhash import simhashes
 from es_dedup.text.folding import Codes, from_codes, to_codes
 from es_dedup.text.normalise import Normalised, is_word
+from es_dedup.text.simhash import simhashes
 from es_dedup.text.words import Segmenter, lengths_of
 
 _TEXT_END = ord("\n")  # normalised text holds none

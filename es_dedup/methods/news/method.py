@@ -18,8 +18,8 @@ from es_dedup.methods.news.options import Limits, NewsOptions
 from es_dedup.methods.objections import exceeds
 from es_dedup.methods.overlap import Overlap
 from es_dedup.methods.stories import Articles
-from es_dedup.simhash import bands, hamming
 from es_dedup.text.normalise import Normalised, normalise
+from es_dedup.text.simhash import bands, hamming
 from es_dedup.text.titles import Title, jaccard, normal_titles
 
 _RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar titles reliably

@@ -12,7 +12,6 @@ import mmh3
 import numpy as np
 from pydantic import Field
 
-from es_dedup.caching import TextCache
 from es_dedup.documents import Document, value_at
 from es_dedup.methods.base import LazyDetails, Method, Options, Retrieval, Signed, Verdict
 from es_dedup.methods.questions.cleaning import END, Cleaner
@@ -22,7 +21,8 @@ from es_dedup.methods.questions.signing import Signer
 from es_dedup.methods.questions.tables import longest_of, read_mapping, read_rows, sets_of
 from es_dedup.methods.questions.tokens import Strictness, Vocabulary
 from es_dedup.methods.questions.verdict import Judge, likeness
-from es_dedup.simhash import hamming
+from es_dedup.support.caching import TextCache
+from es_dedup.text.simhash import hamming
 
 _KEYS_VERSION = 1  # raise it when a change to the code moves the golden keys
 _PAYLOAD = struct.Struct("<3Q")  # a `Signature`

@@ -19,11 +19,11 @@ from es_dedup.methods.base import Signed
 from es_dedup.methods.questions.cleaning import END, OPTION
 from es_dedup.methods.questions.idf import pair_weights
 from es_dedup.methods.questions.tables import longest_of, with_capitals
-from es_dedup.simhash import band_masks, simhashes
 from es_dedup.text.folding import SPACE, Codes, to_codes
 from es_dedup.text.normalise import Normalised, is_word
 from es_dedup.text.numerals import NUMERAL, value_of
 from es_dedup.text.shingles import Shingles, shingles
+from es_dedup.text.simhash import band_masks, simhashes
 from es_dedup.text.words import word_hashes
 
 _NUMBER_BIT = 1 << 31  # a number is one code: this bit, and a hash of its value

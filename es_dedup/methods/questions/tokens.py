@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from es_dedup.caching import TextCache
 from es_dedup.methods.questions.cleaning import PICTURE
 from es_dedup.methods.questions.question import BLANK
 from es_dedup.methods.questions.tables import Row, longest_of, sets_of, with_capitals
+from es_dedup.support.caching import TextCache
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL, value_of
 
 # From the most lenient: `notation` is mathematics that asks how a number is written, `wording` is

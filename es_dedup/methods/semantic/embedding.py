@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from es_dedup.caching import TextCache
 from es_dedup.documents import Document
 from es_dedup.errors import SettingsError
 from es_dedup.methods.semantic.encoder import Encoder
 from es_dedup.methods.semantic.passages import size_of, split_passages
 from es_dedup.methods.semantic.sections import WHOLE, Sectioner
 from es_dedup.methods.semantic.vectors import Embedded, Section, Stored, mean_direction, to_stored
-from es_dedup.parallel import batched
+from es_dedup.support.caching import TextCache
+from es_dedup.support.parallel import batched
 from es_dedup.text.normalise import normalise
 
 _CACHE_CHARACTERS = 20_000_000  # about 150,000 passages, in 100 MB

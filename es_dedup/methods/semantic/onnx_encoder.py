@@ -15,7 +15,7 @@ from tokenizers import Encoding, Tokenizer
 from es_dedup.errors import SettingsError
 from es_dedup.methods.semantic.model_files import ModelFiles
 from es_dedup.methods.semantic.vectors import scattered, unit
-from es_dedup.parallel import default_workers
+from es_dedup.support.parallel import default_workers
 
 
 class OnnxEncoder:

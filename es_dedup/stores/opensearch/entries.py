@@ -9,9 +9,9 @@ from typing import Any
 import msgspec
 
 from es_dedup.documents import DEFAULT_FIELDS, Document, Fields, Record, value_at
-from es_dedup.encoding import encode
 from es_dedup.keys import KeyField, Keys, to_keys
 from es_dedup.methods.base import Verdict
+from es_dedup.support.encoding import encode
 
 _FILTER_CHARACTERS = 2000  # a keyword holds 32,766 bytes
 

@@ -19,12 +19,12 @@ from types import TracebackType
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
-from es_dedup.encoding import encode
+from es_dedup.documents import RESERVED_ID
 from es_dedup.errors import DedupError, ServerError
-from es_dedup.intake import RESERVED_ID
 from es_dedup.stores.opensearch import schema
 from es_dedup.stores.opensearch.store import OpenSearchStore
 from es_dedup.stores.opensearch.transport import Conflict, NotFound, TooLarge
+from es_dedup.support.encoding import encode
 
 EXPIRY = 15.0
 _POLL = 0.04

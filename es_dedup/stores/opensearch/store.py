@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from es_dedup.documents import Document
-from es_dedup.encoding import encode
 from es_dedup.errors import ServerError
 from es_dedup.keys import Hashes, KeyField, distinct, to_keys
-from es_dedup.parallel import batched
 from es_dedup.stores.base import Holder, Holders
 from es_dedup.stores.opensearch.entries import Entry, needed_keys, read_entry
 from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
+from es_dedup.support.encoding import encode
+from es_dedup.support.parallel import batched
 
 DUPLICATES = {"term": {"keeper": False}}
 KEEPERS = {"term": {"keeper": True}}

@@ -13,9 +13,9 @@ from urllib.parse import quote
 from opensearchpy import OpenSearch, exceptions
 
 from es_dedup.connection import TIMEOUT, explain, root_cause
-from es_dedup.encoding import encode
 from es_dedup.errors import DedupError, IndexMismatchError, ServerError
-from es_dedup.parallel import batched, map_ahead
+from es_dedup.support.encoding import encode
+from es_dedup.support.parallel import batched, map_ahead
 
 T = TypeVar("T")
 Item = dict[str, Any]  # one document's part of an answer

@@ -1,0 +1,111 @@
+"""Deduplication with no server."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from es_dedup.documents import Document, Record
+from es_dedup.engine.engine import Engine
+from es_dedup.engine.memory import MemoryStore
+from es_dedup.methods.base import Verdict
+from es_dedup.records.intake import Intake, OnReject, Records
+from es_dedup.results import Pair, Progress, Result, Summary, no_progress
+from es_dedup.settings import Settings, resolve
+
+_HELD_CHARACTERS = 150_000_000  # a stream's documents past this wait in a temporary file
+
+Judged = tuple[int, int, Verdict]  # a document's position, and its keeper's
+
+
+class _Pairs(Sequence[Pair]):
+    """Pairs whose documents stay on disk until they are asked for."""
+
+    def __init__(self, documents: Sequence[Document], judged: list[Judged]) -> None:
+        self._documents, self._judged = documents, judged
+
+    def __len__(self) -> int:
+        return len(self._judged)
+
+    def __getitem__(self, place: int | slice) -> Any:
+        if isinstance(place, slice):
+            return list(_Pairs(self._documents, self._judged[place]))
+        position, keeper, verdict = self._judged[place]
+        return Pair(self._documents[position], self._documents[keeper], verdict)
+
+
+def deduplicate(
+    records: Records,
+    settings: Settings | None = None,
+    *,
+    against: Records | None = None,
+    on_reject: OnReject | None = None,
+    progress: Progress = no_progress,
+    **changes: Any,
+) -> Result:
+    """Split records, strings or mappings, into those to keep and the duplicates.
+
+    Records in `against` come before all others and are never kept or reported themselves.
+    Further keyword arguments are settings, such as `threshold=0.9` or `method="news"`.
+    """
+    settings = resolve(settings, changes)
+    method = settings.build_method()
+    engine = Engine(method, settings.workers, progress, forks=True)
+    # What the caller holds already costs nothing to hold.
+    budget = math.inf if isinstance(records, Sized) else _HELD_CHARACTERS
+    batch, arrivals = MemoryStore(budget), count()
+
+    def arriving(documents: Iterable[Document], rank: float | None = None) -> Iterator[Document]:
+        for document in documents:
+            document.arrival = next(arrivals)
+            document.rank = document.rank if rank is None else rank
+            yield document
+
+    if against is not None:
+        reference = Intake(settings, method).numbered(against, distinct_ids=False)
+        engine.sign(arriving(reference, rank=math.inf), batch)
+    first = len(batch)
+    intake = Intake(settings, method, on_reject)
+    engine.sign(arriving(intake.numbered(records)), batch)
+    intake.require_named()
+    decisions = engine.decide(batch)
+
+    summary = Summary(settings.method_name, method.threshold, method.passes)
+    summary.rejected = intake.rejected
+    summary.empty = int(batch.is_empty()[first:].sum())
+    summary.outcomes.update((label, "") for label in batch.labels[first:])
+    duplicates: list[Judged] = []
+    close_calls: list[Judged] = []
+    is_kept = np.arange(len(batch)) >= first
+    for position in sorted(position for position in decisions if position >= first):
+        keeper, verdict = decisions[position]
+        assert isinstance(keeper, int)  # there is no other store
+        if keeper < first:
+            verdict = replace(verdict, details={**verdict.details, "against": True})
+        (duplicates if verdict.duplicate else close_calls).append((position, keeper, verdict))
+        summary.count(batch.labels[position], None, -1)
+        summary.count(batch.labels[position], verdict)
+        is_kept[position] = not verdict.duplicate
+    documents, kept = batch.documents, np.flatnonzero(is_kept).tolist()
+    pairs = (_Pairs(documents, each) for each in (duplicates, close_calls))
+    removed, close = (each if documents.is_on_disk else list(each) for each in pairs)
+    return Result(summary, removed, close, documents, kept)
+
+
+def compare(
+    first: str | Record | Document,
+    second: str | Record | Document,
+    settings: Settings | None = None,
+    **changes: Any,
+) -> Pair:
+    """The verdict on `second` if it arrives after `first`."""
+    settings = resolve(settings, changes)
+    method = settings.build_method()
+    documents = Intake(settings, method).numbered([first, second], distinct_ids=False)
+    keeper, document = batch = Engine(method, 1).sign(documents)
+    if batch.is_empty().any():
+        return Pair(document, keeper, Verdict(0.0, False, "empty"))
+    return Pair(document, keeper, method.judge(document, keeper, frozenset()))

@@ -1,0 +1,1 @@
+"""Signing a batch, finding candidates and choosing keepers, for any method and store."""

@@ -1,0 +1,103 @@
+"""The store in memory: a whole corpus for `dedup`, or one batch on its way into an index."""
+
+import math
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from es_dedup.documents import Document
+from es_dedup.keys import Hashes, Ints, KeyField, Keys, first_of_run
+from es_dedup.support.spool import Spool
+
+
+class Postings(NamedTuple):
+    """Pairs of a key and a document that holds it, grouped by key."""
+
+    keys: Hashes
+    owners: Ints
+
+    def runs(self) -> tuple[Ints, Ints]:
+        """Where each key's run starts, and its length."""
+        starts = np.flatnonzero(first_of_run(self.keys))
+        return starts, np.diff(starts, append=len(self.keys))
+
+
+class MemoryStore:
+    """Signed documents, numbered from 0 as they are added."""
+
+    def __init__(self, budget: float = math.inf) -> None:
+        self.documents: Spool[Document] = Spool(budget)
+        self.labels: list[str] = []
+        self._parts: dict[KeyField, list[Keys]] = {}
+        self._ranks, self._arrivals = array("d"), array("q")
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self.documents)
+
+    def add(self, documents: Sequence[Document], keys: Iterable[tuple[KeyField, Keys]]) -> None:
+        for field, part in keys:
+            self._parts.setdefault(field, []).append(part)
+        self.documents.extend(documents, [len(each.text) + len(each.payload) for each in documents])
+        self.documents.flush()  # a fork must find nothing left to write
+        self.labels += [document.label for document in documents]
+        self._ranks.extend([document.rank for document in documents])
+        self._arrivals.extend([document.arrival for document in documents])
+
+    def keys(self, field: KeyField) -> Keys:
+        parts = self._parts[field]
+        if len(parts) > 1:
+            parts[:] = [Keys.join(parts)]
+        return parts[0]
+
+    def take(self, positions: Sequence[int]) -> "MemoryStore":
+        taken = MemoryStore()
+        keys = [(field, self.keys(field).take(positions)) for field in self._parts]
+        taken.add([self.documents[position] for position in positions], keys)
+        return taken
+
+    def key_counts(self) -> Ints:
+        """How many keys each document has, in all fields."""
+        return sum((self.keys(f).counts for f in self._parts), np.zeros(len(self), np.int64))
+
+    def is_empty(self) -> NDArray[np.bool_]:
+        return np.asarray(self.key_counts() == 0)
+
+    def turns(self) -> Ints:
+        """Each document's position in the order of `Document.place`."""
+        return np.argsort(np.lexsort((np.array(self._arrivals), np.negative(self._ranks))))
+
+    def twins(self, turns: Ints) -> Ints:
+        """For each document, the first in turn that has the very same keys."""
+        prints = np.zeros(len(self), np.uint64)
+        for keys in map(self.keys, self._parts):
+            filled = np.flatnonzero(keys.counts)
+            prints[filled] += np.add.reduceat(keys.values, keys.starts[filled])
+        order = np.lexsort((turns, prints))
+        is_first = first_of_run(prints[order])
+        twins = np.empty(len(self), np.int64)
+        twins[order] = order[is_first][np.cumsum(is_first) - 1]
+        return twins
+
+    def repeated(self, field: KeyField) -> Hashes:
+        """The keys that two documents hold."""
+        ordered = np.sort(self.keys(field).values)
+        again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
+        return again[first_of_run(again)]
+
+    def postings(self, field: KeyField, wanted: Hashes) -> Postings:
+        """The postings of these keys, and of a few others."""
+        keys = self.keys(field)
+        # A table of low bits is several times faster than a search, and errs only by letting in.
+        mask = (1 << min((32 * len(wanted)).bit_length(), 27)) - 1
+        table = np.zeros(mask + 1, bool)
+        table[wanted.view(np.int64) & mask] = True
+        positions = np.flatnonzero(table[keys.values.view(np.int64) & mask])
+        values = keys.values[positions]
+        order = np.argsort(values)
+        return Postings(values[order], keys.owners(positions)[order])

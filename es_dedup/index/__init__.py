@@ -1,0 +1,1 @@
+"""Deduplication on an OpenSearch index: changing it, and querying it."""

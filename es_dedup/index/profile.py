@@ -1,0 +1,68 @@
+"""What an index remembers of its settings, and how a client's own are laid over them."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from es_dedup.documents import DEFAULT_FIELDS
+from es_dedup.methods.base import Method
+from es_dedup.settings import Settings
+from es_dedup.stores.opensearch.schema import check_shape
+from es_dedup.support.encoding import encode
+
+_NOT_REMEMBERED = {"workers", "shards", "replicas", *(f"{r}_field" for r in DEFAULT_FIELDS._fields)}
+
+
+class Profile:
+    """The settings in force for one index, and the method built from them."""
+
+    def __init__(
+        self, index: str, given: Settings, meta: Mapping[str, Any] | None, last: "Profile | None"
+    ) -> None:
+        """`last` lends its method if the settings are the same, to save loading a model again."""
+        self.meta = meta
+        stored = self.stored_settings(meta or {})
+        if stored.method and given.method:
+            check_shape(index, {"method": stored.method}, {"method": given.method})
+        self.settings = stored.overridden(given.anchored(Path()).given())
+        self.method: Method[Any]
+        if last and meta and last.as_meta()["settings"] == meta["settings"]:
+            self.method = last.method
+        else:
+            self.method = self.settings.build_method()
+        shape = {
+            "method": self.settings.method_name,
+            "keep": self.settings.keep or self.method.default_keep,
+            "filter_fields": sorted(self.settings.filter_fields or []),
+            **self.method.key_settings(),
+        }
+        self.shape = json.loads(encode(shape))
+        if meta:
+            check_shape(index, json.loads(meta["shape"]), self.shape)
+
+    @staticmethod
+    def stored_settings(meta: Mapping[str, Any]) -> Settings:
+        return Settings.model_validate(json.loads(meta.get("settings", "{}")))
+
+    def as_meta(self) -> dict[str, str]:
+        """Held as JSON text, which the server cannot reinterpret."""
+        name = self.settings.method_name
+        remembered = {
+            key: value
+            for key, value in self.settings.given().items()
+            if key in Settings.model_fields and key not in _NOT_REMEMBERED
+        }
+        # An object given through the API, such as an encoder, must be given again each time.
+        table = self.settings.given().get(name, {})
+        options = {key: value for key, value in table.items() if _is_plain(value)}
+        remembered |= {"method": name, "threshold": self.method.threshold, name: options}
+        return {"settings": encode(remembered).decode(), "shape": json.dumps(self.shape)}
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return all(map(_is_plain, value.values()))
+    if isinstance(value, list | tuple | set | frozenset):
+        return all(map(_is_plain, value))
+    return value is None or isinstance(value, str | int | float | Path)

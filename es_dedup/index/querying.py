@@ -1,0 +1,107 @@
+"""Answering a batch of queries from an index."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from functools import partial
+from typing import Any
+
+from es_dedup.documents import Document, has_field
+from es_dedup.engine.engine import Engine, Lookup
+from es_dedup.errors import SettingsError
+from es_dedup.index.changes import sign
+from es_dedup.results import Answer, Match, Progress
+from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
+from es_dedup.stores.opensearch.store import OpenSearchStore
+from es_dedup.support.parallel import batched, map_ahead
+
+Where = Mapping[str, Any]  # for each declared field, a value or a list of values
+
+MAX_TOP = 1000
+_CHUNK = 48
+
+
+def filters_for(where: Where | None, declared: Sequence[str]) -> dict[str, list[str]]:
+    for path in where or {}:
+        if path not in declared:
+            raise SettingsError(
+                f"the index cannot filter on {path!r}. Fields are declared with --filter-field "
+                f"when it is created; this one has: {', '.join(declared) or 'none'}"
+            )
+    return {path: filter_terms(path, value) for path, value in (where or {}).items()}
+
+
+def answers(
+    batches: Iterable[list[Document]],
+    engine: Engine,
+    store: OpenSearchStore,
+    top: int,
+    filters: Mapping[str, list[str]],
+    progress: Progress,
+) -> Iterator[Answer]:
+    """Threads ask the server about the next batches while this one judges."""
+    gather = partial(_gather, engine=engine, store=store, top=top, filters=filters)
+    for gathered in map_ahead(gather, batches, min(engine.workers, 2)):
+        for chunk in batched(gathered, _CHUNK):
+            compared = (
+                document
+                for query, _, found in chunk
+                if found
+                for document in (query, *(entry.document for entry in found))
+            )
+            engine.method.prepare(list(compared))
+            for query, common, found in chunk:
+                groups = {entry.document: entry.group for entry in found}
+                shown = engine.method.search(query, list(groups), common, top) if found else []
+                yield Answer(query, [Match(d, groups[d], verdict) for d, verdict in shown])
+        progress("Querying", len(gathered))
+
+
+def _gather(
+    queries: list[Document],
+    engine: Engine,
+    store: OpenSearchStore,
+    top: int,
+    filters: Mapping[str, list[str]],
+) -> list[tuple[Document, Set[int], list[Entry]]]:
+    """Each query with its common keys and its candidates.
+
+    Keys lead to keepers, and each keeper brings some of its duplicates.
+    """
+    # A filter may pass any one of the candidates, so none can be dropped before it.
+    least = MAX_TOP if filters else 2 * top
+    signed = sign(engine, store, queries)
+    seen: set[str] = set()
+    members: dict[str, list[str]] = {}
+    entries: dict[str, Entry] = {}
+    while True:
+        lookups = engine.look_up(signed, store, least=least)
+        keepers = {name for lookup in lookups for name in lookup.candidates} - seen
+        seen |= keepers
+        members |= (brought := store.some_members(keepers, top + 1, list(filters.values())))
+        entries |= store.entries(keepers.union(*brought.values()))
+        # If a writer has just removed a keeper, its duplicates may be under another by now.
+        if all(name in entries and entries[name].keeper is None for name in keepers):
+            break
+    passing = {name: entry for name, entry in entries.items() if _passes(entry, filters)}
+
+    def candidates(query: Document, lookup: Lookup) -> list[Entry]:
+        names = [
+            name for keeper in lookup.candidates for name in (keeper, *members.get(keeper, ()))
+        ]
+        found = [passing[name] for name in dict.fromkeys(names) if name in passing]
+        return [entry for entry in found if not _is_itself(query, entry.document)]
+
+    return [
+        (query, lookup.common, candidates(query, lookup))
+        for query, lookup in zip(queries, lookups, strict=True)
+    ]
+
+
+def _is_itself(query: Document, stored: Document) -> bool:
+    """Another file may use the same ids, and a query with no id is only numbered."""
+    has_own_id = not query.line or has_field(query.record, query.fields.id)
+    return has_own_id and (query.id, query.text) == (stored.id, stored.text)
+
+
+def _passes(entry: Entry, filters: Mapping[str, list[str]]) -> bool:
+    record = entry.document.record
+    return all(set(terms) & set(record_terms(record, path)) for path, terms in filters.items())

@@ -1,0 +1,1 @@
+"""From the user's records to checked documents, and their order."""

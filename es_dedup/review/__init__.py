@@ -1,0 +1,1 @@
+"""Measuring and tuning a method on the user's own data."""

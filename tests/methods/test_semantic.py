@@ -1,0 +1,158 @@
+"""The semantic method with the real model."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from es_dedup import DedupIndex, compare, deduplicate
+from es_dedup.errors import IndexMismatchError
+from es_dedup.methods.semantic.encoder import load_encoder
+from es_dedup.methods.semantic.options import DEFAULT_MODEL
+
+EXAMPLES = Path(__file__).parents[2] / "examples" / "patents.jsonl"
+PATENTS = {
+    record["id"]: record for record in map(json.loads, EXAMPLES.read_text("utf-8").splitlines())
+}
+PLANTER = PATENTS["planter"]
+KETTLE = "本装置通过温度传感器检测水温，当水温过高时自动切断电源，从而防止水壶干烧。"
+BRIDGE = "青石镇新建的跨河大桥经过三年施工，本周正式向社会车辆开放。"
+
+
+class Recording:
+    """The real model, with a note of what it was asked."""
+
+    def __init__(self, encoder, name=None):
+        self.name, self._encoder, self.texts = name or encoder.name, encoder, []
+
+    def encode(self, texts):
+        self.texts += texts
+        return self._encoder.encode(texts)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_encoder(DEFAULT_MODEL)
+
+
+@pytest.fixture
+def semantic(model):
+    return {"method": "semantic", "semantic": {"encoder": Recording(model)}}
+
+
+@pytest.mark.parametrize(
+    ("reason", "first", "second"),
+    [
+        ("figures", "将混合物加热至80摄氏度并保温30分钟。", "将混合物加热至30摄氏度并保温80分钟。"),
+        ("figures", "将混合物加热至80摄氏度并保温30分钟。", "将混合物加热至80华氏度并保温30分钟。"),
+        ("figures", "将混合物加热至80摄氏度并保温30分钟。", "Heat the mixture to 80 degrees Celsius and hold it for 40 minutes."),
+        ("figures", "样品在5℃的冰箱中保存，使用前取出摇匀。", "样品在-5℃的冰箱中保存，使用前取出摇匀。"),
+        ("figures", "机架的两侧各装有一个用于检测物料位置的传感器。", "机架的两侧各装有三个用于检测物料位置的传感器。"),
+        ("negation", f"{BRIDGE[:-1]}，大桥两侧设有独立的人行道和照明设施。", f"{BRIDGE[:-1]}，大桥两侧没有独立的人行道和照明设施。"),
+        ("negation", "The coating, which is sprayed on the steel plate in the last step, is stable in sea water.", "The coating, which is sprayed on the steel plate in the last step, is unstable in sea water."),
+        ("opposite", "控制器根据传感器测得的水温和水位提高加热管的功率。", "控制器根据传感器测得的水温和水位降低加热管的功率。"),
+        ("name", "这家生产新能源汽车电池的公司计划在北京建设研发中心。", "这家生产新能源汽车电池的公司计划在上海建设研发中心。"),
+        ("name", "该方法先对接收信号进行DCT变换，再滤除高频噪声。", "该方法先对接收信号进行DFT变换，再滤除高频噪声。"),
+        ("wording", "将粉末加入反应釜，滴加盐酸并持续搅拌，过滤后烘干得到产物。", "将粉末加入反应釜，滴加硫酸并持续搅拌，过滤后烘干得到产物。"),
+        ("word_order", "工作时，主动齿轮通过链条带动滚筒转动。", "工作时，滚筒通过链条带动主动齿轮转动。"),
+        ("word_order", "比赛结束后，红队战胜蓝队，冠军奖杯由组委会保管。", "比赛结束后，蓝队战胜红队，冠军奖杯被组委会保管。"),
+        ("word_order", "古老的石桥连接着城区和港口。", "石桥连接着城区和那座古老的港口。"),
+        ("addition", KETTLE, KETTLE.replace("电源，", "电源，并且发出蜂鸣警报提醒用户，")),
+        ("new_passage", PLANTER["abstract"] + PLANTER["claims"], PLANTER["abstract"] + "外壳上印有可以更换的装饰图案。" + PLANTER["claims"]),
+    ],
+)  # fmt: skip
+def test_a_high_cosine_does_not_hide_a_change(semantic, reason, first, second):
+    verdict = compare(first, second, threshold=0.5, **semantic).verdict  # removes from 0.75
+    assert (verdict.duplicate, verdict.variant, verdict.reason) == (False, True, reason)
+    assert verdict.details["difference"]["passage"] in second
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("将混合物加热至80摄氏度并保温30分钟。", "把混合物升温到80℃，再保温三十分钟。"),
+        ("将混合物加热至80摄氏度并保温30分钟。", "Heat the mixture to 80 degrees Celsius and hold it for thirty minutes."),
+        (KETTLE, KETTLE.replace("装置", "设备").replace("防止", "避免")),
+        (KETTLE, "本装置通过温度传感器检测水温。当水温过高时自动切断电源。从而防止水壶干烧。"),
+        ("工作时，主动齿轮带动滚筒，使物料混合均匀。", "工作时，滚筒被主动齿轮带动，使物料混合均匀。"),
+        (KETTLE + BRIDGE, BRIDGE + KETTLE),
+        (KETTLE, "<p>本裝置通過溫度傳感器檢測水溫,當水溫過高時自動切\n斷電源,從而防止水壺干燒</p>"),
+        ("壳体由塑料和橡胶制成，表面印有防滑花纹。", "壳体由橡胶和塑料制成，表面印有防滑花纹。"),
+        (PLANTER, f"【权利要求书】{PLANTER['claims']}\n摘要：{PLANTER['abstract']}"),
+        (PLANTER, {"abstract": PLANTER["abstract"]}),
+        (PLANTER, PLANTER["abstract"]),
+        (PLANTER["abstract"] + PLANTER["claims"], PLANTER),
+    ],
+)  # fmt: skip
+def test_the_same_meaning_is_a_duplicate(semantic, first, second):
+    assert [pair.id for pair in deduplicate([first, second], **semantic).duplicates] in (
+        ["1"],
+        ["planter"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"abstract": PLANTER["abstract"]}, PLANTER),
+        ({"abstract": KETTLE, "claims": BRIDGE}, {"abstract": BRIDGE, "claims": KETTLE}),
+        ("谢谢", "多谢"),
+        ("ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ ᎠᏕᎶᏆᏍᏗ", "ᎣᏏᏲ ᏙᎯᏧ ᎣᏍᏓ"),  # a script that the model lacks
+        ("……", "……"),
+    ],
+)
+def test_these_are_both_kept(semantic, first, second):
+    assert not compare(first, second, **semantic).verdict.duplicate
+
+
+def test_text_past_the_window_counts_without_any_punctuation(semantic):
+    opening = re.sub(r"\W", "", (PLANTER["abstract"] + PLANTER["claims"]) * 6)
+    assert not compare(opening + KETTLE, opening + BRIDGE, **semantic).verdict.duplicate
+
+
+def test_the_examples(semantic):
+    result = deduplicate(PATENTS.values(), **semantic)
+    assert {pair.id: pair.duplicate_of for pair in result.duplicates} == {
+        "planter-reworded": "planter",
+        "planter-english": "planter",
+        "helmet-reworded": "helmet",
+    }
+    assert [(pair.id, pair.reason) for pair in result.variants] == [("planter-90s", "figures")]
+    texts = semantic["semantic"]["encoder"].texts
+    assert len(texts) == len(set(texts))
+
+
+def test_a_query_shows_sections_cosines_and_passages(client, index_name, semantic):
+    index = DedupIndex(client, index_name, **semantic)
+    index.add(
+        [PLANTER, PATENTS["helmet"], PATENTS["drying-rack"], {"id": "bridge", "text": BRIDGE}]
+    )
+
+    (match,) = index.query({"abstract": PATENTS["planter-reworded"]["abstract"], "claims": KETTLE})
+    assert (match.id, match.duplicate, match.verdict.reason) == ("planter", False, "section")
+    (section,) = match.verdict.details["sections"]
+    assert (section["tag"], section["cosine"]) == ("abstract", round(match.score, 4))
+    assert section["passage"] in PATENTS["planter-reworded"]["abstract"]
+    assert section["matched_passage"] in PLANTER["abstract"]
+
+    (match,) = index.query(
+        "自行车头盔的背面有转弯指示灯，骑车的人按一下车把上的开关，后面的车就知道他要拐弯。"
+    )
+    assert match.id == "helmet"
+
+
+def test_an_index_lends_its_vectors_and_refuses_another_model(client, index_name, semantic, model):
+    DedupIndex(client, index_name, **semantic).add([PLANTER])
+
+    later = Recording(model)
+    index = DedupIndex(client, index_name, semantic={"encoder": later})
+    index.add([PLANTER, PATENTS["planter-lamp"]])
+    index.query_id("planter")
+    index.regroup()
+    assert later.texts == [PATENTS["planter-lamp"]["claims"]]
+
+    with pytest.raises(IndexMismatchError, match="model"):
+        DedupIndex(client, index_name, semantic={"encoder": Recording(model, "other")}).query(
+            KETTLE
+        )

@@ -1,0 +1,44 @@
+"""Each folder imports only from the rows below it, as docs/design.md lays them out."""
+
+import ast
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+ROWS = [
+    "cli",
+    "review reports existing",
+    "index deduplication",
+    "engine",
+    "records stores",
+    "settings connection",
+    "methods",
+    "judging",
+    "files server credentials",
+    "text",
+    "results",
+    "keys documents support",
+    "errors",
+]
+DEPTHS = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
+
+
+def imports():
+    """Each import of ours, as the importing and the imported module, without `es_dedup`."""
+    for path in [*(ROOT / "es_dedup").rglob("*.py"), *(ROOT / "cli").glob("*.py")]:
+        own = path.relative_to(ROOT).with_suffix("").parts
+        own = own[1:] if own[0] == "es_dedup" else own
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom) and own != ("__init__",):
+                module = getattr(node, "module", None)
+                for alias in node.names:
+                    package, *parts = (f"{module}.{alias.name}" if module else alias.name).split(
+                        "."
+                    )
+                    if package == "es_dedup":
+                        yield own, tuple(parts)
+
+
+def test_imports_lead_downwards():
+    crossing = [(own, other) for own, other in imports() if own[0] != other[0]]
+    assert len(crossing) > 100
+    assert [(own, other) for own, other in crossing if DEPTHS[own[0]] >= DEPTHS[other[0]]] == []
