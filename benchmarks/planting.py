@@ -14,6 +14,51 @@ _SENTENCE = re.compile(r"[^。！？]*[。！？]+[”’」]?\s*|[^。！？]+"
 _ENGLISH_SENTENCE = re.compile(r".+?(?:[.!?]\"?\s+|$)", re.DOTALL)
 _OUTLETS = ("东川日报", "海城晚报", "北岭新闻网", "江湾都市报", "云溪在线")
 _NAMES = ("林舟", "许青禾", "周远", "沈一帆", "陆小满", "何知行")
+_SWAPS = dict(
+    pair.split(":")
+    for pair in [
+        "表示:说",
+        "但是:但",
+        "目前:当前",
+        "已经:已",
+        "由于:因为",
+        "可以:能够",
+        "如果:假如",
+        "与:和",
+        "中国:我国",
+        "非常:十分",
+        "认为:觉得",
+        "因此:所以",
+        "获得:取得",
+        "办理:办里",
+        "发展:发斩",
+        "时间:时见",
+        "问题:问提",
+        "市场:市厂",
+        "公司:公思",
+        "工作:工做",
+        "比赛:比塞",
+        "学生:学声",
+        "影响:影想",
+        "关系:关细",
+        "said:stated",
+        "about:around",
+        "mln:million",
+        "dlrs:dollars",
+        "because:since",
+        "company:compnay",
+        "government:goverment",
+        "would:woudl",
+    ]
+)
+_EDITS: list[tuple[re.Pattern[str], Callable[[str], str]]] = [
+    (re.compile("|".join(rf"\b{w}\b" if w.isascii() else w for w in _SWAPS)), _SWAPS.__getitem__),
+    (
+        re.compile(r"(?<=[一-龥]{2})[的了](?=[一-龥]{2})|\b(?:the|that|also) (?=[a-z]{2})"),
+        lambda _: "",
+    ),
+    (re.compile("(?<=[一-龥]，)(?=[一-龥]{4})"), lambda _: "而"),
+]
 
 
 def sentences(text: str) -> list[str]:
@@ -21,13 +66,15 @@ def sentences(text: str) -> list[str]:
 
 
 def edited(text: str, rng: random.Random) -> str:
-    """One slip for each 60 characters, or each 40 English words: dropped, added or replaced."""
-    units = text.split(" ") if text.isascii() else list(text)
-    letters = [unit for unit in units if unit.isalpha()] or units
-    for _ in range(max(len(text.split()) // 40 if text.isascii() else len(units) // 60, 1)):
-        at, stray = rng.randrange(len(units)), rng.choice(letters)
-        units[at : at + 1] = rng.choice([[], [stray], [units[at], stray]])
-    return (" " if text.isascii() else "").join(units)
+    """Copy-edits, one in 60 characters or 40 English words: function words, synonyms and slips."""
+    places = [(found, edit) for pattern, edit in _EDITS for found in pattern.finditer(text)]
+    wanted = max(len(text.split()) // 40 if text.isascii() else len(text) // 60, 1)
+    chosen = rng.sample(places, min(wanted, len(places)))
+    done = len(text)
+    for found, edit in sorted(chosen, key=lambda each: -each[0].start()):
+        if found.end() <= done:
+            text, done = text[: found.start()] + edit(found[0]) + text[found.end() :], found.start()
+    return text
 
 
 def excerpted(text: str, rng: random.Random) -> str:

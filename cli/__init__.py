@@ -1,12 +1,12 @@
 """The command line. Each command is a thin call to the library, imported only when it runs."""
 
-import _thread
 import atexit
 import gc
 import os
 import signal
 import socket
 import sys
+import threading
 import time
 
 from es_dedup.errors import DedupError
@@ -52,9 +52,6 @@ def _stop_on_signals() -> None:
         time.sleep(_GRACE_SECONDS)
         os._exit(128 + number)
 
-    # It holds no lock, so `can_fork` need not count it. A fork's signals are its own.
-    _thread.start_new_thread(watch, ())
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
+    threading.Thread(target=watch, daemon=True).start()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -8,9 +8,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from es_dedup.documents import Document
-from es_dedup.reports.explanation import shortened
+from es_dedup.reports.explanation import change, shortened
+from es_dedup.reports.marks import mark_differences, readable
 from es_dedup.results import Answer, Match
-from es_dedup.text.differences import mark_differences, readable
 
 from .display import printable
 
@@ -46,14 +46,24 @@ def print_answer(answer: Answer) -> None:
     )
     for match in answer.matches:
         said, style = ("yes", "red") if match.duplicate else ("no", "green")
+        if match.verdict.variant:
+            said, style = "no, a variant", "yellow"
         table.add_row(
             literal(match.id),
             f"{match.score:.3f}",
             literal(match.group),
-            literal(f"{said}: {match.verdict.reason}", style),
+            literal(f"{said}: {match.verdict.reason}{_difference(match)}", style),
             literal(_passage(query, match)),
         )
     out.print(table, "")
+
+
+def _difference(match: Match) -> str:
+    """What makes a variant one."""
+    differences = match.verdict.details.get("differences") if match.verdict.variant else None
+    return (
+        f" ({change(differences[0]['keeper'], differences[0]['text'], 40)})" if differences else ""
+    )
 
 
 def _passage(query: Document, match: Match) -> str:

@@ -63,6 +63,13 @@ class MethodOptions:
             metavar="RULE",
         ),
     ] = None
+    remove_variants: Annotated[
+        bool | None,
+        _method(
+            "--remove-variants/--keep-variants",
+            help="Also remove close copies that say something of their own.",
+        ),
+    ] = None
     model: Annotated[
         str | None, _method(help="news: a trained classifier. semantic: a hub name or a folder.")
     ] = None
@@ -86,7 +93,8 @@ class MethodOptions:
         settings = Settings.read(self.config) if self.config else Settings()
         for assignment in self.assignments or []:
             settings = settings.overridden(_parse_assignment(assignment))
-        plain = {name: getattr(self, name) for name in ("method", "threshold", "keep", "workers")}
+        names = ("method", "threshold", "keep", "remove_variants", "workers")
+        plain = {name: getattr(self, name) for name in names}
         settings = settings.overridden(plain | more)
         table = {
             "model": self.model,

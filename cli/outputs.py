@@ -16,7 +16,7 @@ class OutputOptions:
         str | None, option(help="Write the duplicates: .jsonl, .csv or .xlsx.", metavar="FILE")
     ] = None
     variants: Annotated[
-        str | None, option(help="Write the questions kept as variants of others.", metavar="FILE")
+        str | None, option(help="Write the variants, with what differs.", metavar="FILE")
     ] = None
     report: ReportPath = None
 

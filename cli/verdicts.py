@@ -9,9 +9,9 @@ from rich.text import Text
 
 from es_dedup.methods import method_type
 from es_dedup.reports.explanation import abridged, marked_pair, meaning, notes
+from es_dedup.reports.marks import Marked
 from es_dedup.results import Pair, verdict_json
 from es_dedup.settings import Settings
-from es_dedup.text.differences import Marked
 
 from .matches import console, literal
 
@@ -21,9 +21,14 @@ if TYPE_CHECKING:
 _TEXT_CHARACTERS, _MISTAKE_CHARACTERS = 3000, 160
 
 # Brackets as in `git diff --word-diff`, so that the marks can be read without colour.
-_MARKS = {"shared": ("{}", ""), "moved": ("[~{}~]", "cyan"), "omitted": ("[… {} …]", "dim")}
+_MARKS = {
+    "shared": ("{}", ""),
+    "moved": ("[~{}~]", "cyan"),
+    "harmless": ("[={}=]", "yellow"),
+    "omitted": ("[… {} …]", "dim"),
+}
 _ONLY_IN = (("[-{}-]", "bold red"), ("{{+{}+}}", "bold green"))
-_LEGEND = "[-only in A-]  {+only in B+}  [~moved~]"
+_LEGEND = "[-only in A-]  {+only in B+}  [~moved~]  [=harmless=]"
 
 
 def comparison_json(pair: Pair, settings: Settings) -> dict[str, Any]:
@@ -34,8 +39,8 @@ def comparison_json(pair: Pair, settings: Settings) -> dict[str, Any]:
         "variant": pair.verdict.variant,
         "method": settings.method_name,
         "threshold": _threshold(settings),
-        "only_in_a": first.of_kind("differs"),
-        "only_in_b": second.of_kind("differs"),
+        "only_in_a": first.of_kind("differs", "harmless"),
+        "only_in_b": second.of_kind("differs", "harmless"),
     }
 
 

@@ -53,7 +53,7 @@ def deduplicate(
     """
     settings = resolve(settings, changes)
     method = settings.build_method()
-    engine = Engine(method, settings.workers, progress, forks=True)
+    engine = Engine(method, settings.workers, progress)
     # What the caller holds already costs nothing to hold.
     budget = math.inf if isinstance(records, Sized) else _HELD_CHARACTERS
     batch, arrivals = MemoryStore(budget), count()
@@ -108,4 +108,4 @@ def compare(
     keeper, document = batch = Engine(method, 1).sign(documents)
     if batch.is_empty().any():
         return Pair(document, keeper, Verdict(0.0, False, "empty"))
-    return Pair(document, keeper, method.judge(document, keeper, frozenset()))
+    return Pair(document, keeper, method.outcome(method.judge(document, keeper, frozenset())))

@@ -28,11 +28,8 @@ class Keys:
         """Keys from 64-bit `hashes`, each belonging to the document numbered in `owners`."""
         if size > MAX_BATCH:
             raise ValueError(f"at most {MAX_BATCH} documents are signed at a time")
-        bits = np.uint64(KEY_BITS)
-        packed = distinct(np.asarray(owners).astype(np.uint64) << bits | to_keys(hashes))
-        counts = np.bincount((packed >> bits).astype(np.int64), minlength=size)
-        values = packed & np.uint64((1 << KEY_BITS) - 1)
-        return cls(values, starts_of(counts), np.broadcast_to(np.asarray(share, float), size))
+        values, starts = _grouped(owners, to_keys(hashes), size)
+        return cls(values, starts, np.broadcast_to(np.asarray(share, float), size))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -64,9 +61,27 @@ class Keys:
         values = self.values[spans(self.starts[chosen], counts)]
         return Keys(values, starts_of(counts), self.share[chosen])
 
+    def extended(self, documents: Sequence[int], more: "Keys") -> "Keys":
+        """With further keys for some documents. A candidate needs no more than it did of either."""
+        owners = [np.repeat(np.arange(len(self)), self.counts), np.repeat(documents, more.counts)]
+        joined = _grouped(
+            np.concatenate(owners), np.concatenate([self.values, more.values]), len(self)
+        )
+        share = self.share.copy()
+        fewest = np.minimum(self.counts[documents], more.counts)
+        share[documents] *= fewest / np.maximum(np.diff(joined[1])[documents], 1)
+        return Keys(*joined, share)
+
     def owners(self, positions: Ints) -> Ints:
         """The document behind each position in `values`."""
         return np.searchsorted(self.starts, positions, side="right") - 1
+
+
+def _grouped(owners: ArrayLike, keys: Hashes, size: int) -> tuple[Hashes, Ints]:
+    bits = np.uint64(KEY_BITS)
+    packed = distinct(np.asarray(owners).astype(np.uint64) << bits | keys)
+    counts = np.bincount((packed >> bits).astype(np.int64), minlength=size)
+    return packed & np.uint64((1 << KEY_BITS) - 1), starts_of(counts)
 
 
 def starts_of(counts: ArrayLike) -> Ints:

@@ -17,7 +17,10 @@ class Verdict:
     duplicate: bool
     reason: str  # a short fixed name for the rule or pass that decided
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON; goes into every output
-    variant: bool = False  # both are kept, and an editor wants to see the pair
+    variant: bool = False  # it passes the threshold, and is kept as it says something of its own
+    reworded: bool = (
+        False  # a duplicate only by its score, so a nearer keeper's verdict comes first
+    )
 
 
 class Progress(Protocol):
@@ -203,7 +206,12 @@ class Match:
 
     def as_json(self) -> dict[str, Any]:
         named: Mapping[str, Any] = {"id": self.id, "group": self.group}
-        return {**named, "duplicate": self.duplicate, **verdict_json(self.verdict)}
+        return {
+            **named,
+            "duplicate": self.duplicate,
+            "variant": self.verdict.variant,
+            **verdict_json(self.verdict),
+        }
 
 
 class Answer(NamedTuple):

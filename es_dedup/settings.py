@@ -24,6 +24,7 @@ class Settings(BaseModel):
     method: Name | None = None
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     keep: Name | None = None
+    remove_variants: bool | None = None
     workers: Annotated[int, Field(ge=1)] | None = None
 
     id_field: Name | None = None
@@ -126,7 +127,9 @@ class Settings(BaseModel):
     def build_method(self) -> Method[Any]:
         chosen = method_type(self.method_name)
         threshold = chosen.default_threshold if self.threshold is None else self.threshold
-        return chosen(threshold, self.options_of(self.method_name))
+        method = chosen(threshold, self.options_of(self.method_name))
+        method.removes_variants = bool(self.remove_variants)
+        return method
 
 
 def resolve(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:

@@ -1,17 +1,16 @@
 """Counting shared keys: which keepers are worth judging a document against."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.engine.bundles import bundle
-from es_dedup.engine.memory import MemoryStore, Postings
-from es_dedup.keys import Hashes, Ints, KeyField, distinct, held
+from es_dedup.engine.memory import MemoryStore
+from es_dedup.keys import Hashes, Ints, KeyField, distinct, held, starts_of
 from es_dedup.methods.base import Retrieval
 from es_dedup.stores.base import Holder, Store
+from es_dedup.support.compiled import compiled
 
 # A keeper is a position in the batch, or one of the store's.
 Keeper = int | Holder
@@ -20,8 +19,19 @@ _FEW_KEYS = 4
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 
 
+class Count(NamedTuple):
+    """What a document's keys propose."""
+
+    keepers: list[Keeper]  # those that hold most first
+    common: int  # how many of its keys are common
+
+
 class KeyCounter:
-    """For one key field: the keepers, in the batch and in the store, that hold each key."""
+    """For one key field: the keepers, in the batch and in the store, that hold each key.
+
+    Each key that two documents hold has a place in `_table`: its count of keepers, which stops at
+    one more than `common`, and then their numbers. Stored keepers are numbered after the batch.
+    """
 
     def __init__(
         self,
@@ -32,22 +42,17 @@ class KeyCounter:
         hidden: Collection[str] = (),
     ) -> None:
         self.retrieval = retrieval
-        self._batch, self._field = batch, field
-        self._keys = batch.keys(field)
+        self.keys, self._field = batch.keys(field), field
         self._store, self._hidden = store, hidden
         self._asked: Hashes = np.empty(0, np.uint64)
         self._found: dict[int, Sequence[Holder] | None] = {}
 
     def suspects(self, turns: Ints) -> NDArray[np.bool_]:
         """The documents that may have a candidate. All others are keepers without more ado."""
-        keys = self._keys
-        self._repeated = self._batch.repeated(self._field)
-        self._shared = shared = self._batch.postings(self._field, self._repeated)
-        starts, lengths = shared.runs()
-        turn = turns[shared.owners]
-        is_later = turn > np.repeat(np.minimum.reduceat(turn, starts), lengths)
-        may_be_common = np.repeat(lengths > self.retrieval.common, lengths)
-        seen = np.bincount(shared.owners[is_later | may_be_common], minlength=len(keys))
+        keys = self.keys
+        ordered = np.sort(keys.values)
+        self._number(distinct(ordered[1:][ordered[1:] == ordered[:-1]]))
+        seen = _seen_before(self._numbers, keys.starts, self._lengths, turns, self.retrieval.common)
         suspect: NDArray[np.bool_] = seen >= keys.needed
         if self._store:
             # Where a few keys make a candidate, a sample could miss them all.
@@ -62,102 +67,88 @@ class KeyCounter:
 
     def load(self, suspect: NDArray[np.bool_]) -> None:
         """Learn who holds the suspects' keys, among the documents that are surely keepers."""
-        postings = self._shared
-        if self._store and len(found := self._ask(self._keys.take(suspect.nonzero()[0]).values)):
-            postings = self._batch.postings(self._field, np.concatenate([self._repeated, found]))
-        del self._repeated, self._shared
-        self._bundle(postings, suspect)
+        if self._store and len(found := self._ask(self.keys.take(suspect.nonzero()[0]).values)):
+            self._number(distinct(np.concatenate([self._shared, found])))
+        self._lay_out()
+        _keep_all(self._table, self._slots, self.keys.starts, ~suspect, self.retrieval.common)
 
     def load_stored(self) -> None:
         """Learn who holds the documents' keys in the store. None of the batch is a keeper."""
-        postings = self._batch.postings(self._field, self._ask(self._keys.values))
-        self._bundle(postings, np.ones(len(self._keys), bool))
+        self._number(self._ask(self.keys.values))
+        self._lay_out()
 
     def keep(self, document: int) -> None:
         """A suspect has turned out to be a keeper."""
-        holders, most = self._holders, self.retrieval.common
-        for each in self._bundles_of(document):
-            if len(holders[each]) <= most:  # one more, and the key is common for good
-                holders[each] += (document,)
+        _keep(self._table, self._slots, self.keys.starts, document, self.retrieval.common)
 
-    def drop(self, document: int) -> None:
-        """A keeper has turned out to be a duplicate after all."""
-        holders = self._holders
-        for each in self._bundles_of(document):
-            if len(holders[each]) <= self.retrieval.common:
-                holders[each] = tuple(keeper for keeper in holders[each] if keeper != document)
-
-    @contextmanager
-    def supposing(self, documents: Iterable[int]) -> Iterator[None]:
-        """For a while, count these suspects as keepers too, but make no key common."""
-        holders, most = self._holders, self.retrieval.common
-        before: dict[int, tuple[int, ...]] = {}
-        for document in documents:
-            for each in self._bundles_of(document):
-                if len(holders[each]) < most:
-                    before.setdefault(each, holders[each])
-                    holders[each] += (document,)
-        yield
-        for each, keepers in before.items():
-            holders[each] = keepers
-
-    def neighbours(self, document: int) -> list[int]:
-        """The batch's keepers that hold any of a document's keys."""
-        return [keeper for keeper in self._count(document)[0] if keeper >= 0]
-
-    def common(self, document: int) -> frozenset[int]:
-        holders, most = self._holders, self.retrieval.common
-        keys: list[int] = []
-        for each in self._bundles_of(document):
-            if len(holders[each]) > most:
-                keys += self._bundles.keys.at(each)
-        return frozenset(keys)
-
-    def proposals(self, document: int, *, both_ways: bool = False) -> list[Keeper]:
-        """The keepers that hold enough of a document's keys, those that hold most first.
+    def count(self, document: int, *, both_ways: bool = False) -> Count:
+        """The keepers that hold enough of a document's keys.
 
         `both_ways` adds stored keepers of whose keys the document holds enough.
         """
-        counts, usable = self._count(document)
-        if not counts:
-            return []
-        needed, stored = int(self._shares[document] * usable), self._bundles.stored
-        enough = [
-            keeper
-            for keeper, count in counts.items()
-            if count >= needed or (both_ways and keeper < 0 and count >= stored[keeper].needed)
+        numbers, common = _count(
+            self._table,
+            self._slots[self._starts[document] : self._starts[document + 1]],
+            self._tallies,
+            self._needs if both_ways else self._needs[:0],
+            self._shares[document],
+            self.retrieval.common,
+        )
+        ranked = sorted(numbers.tolist())
+        return Count(
+            self._keepers([each & 0xFFFFFFFF for each in ranked]) if ranked else [], common
+        )
+
+    def common(self, document: int) -> list[int]:
+        """Those of a document's keys that too many keepers hold."""
+        common: list[int] = self.keys[document][self._is_common(document)].tolist()
+        return common
+
+    def common_in_store(self, document: int) -> list[int]:
+        return [key for key in self.keys[document].tolist() if self._found.get(key, ()) is None]
+
+    def first_holders(self, document: int) -> list[Keeper]:
+        """The keepers that held a document's common keys before those became common."""
+        slots = self._slots[self._starts[document] : self._starts[document + 1]]
+        places = slots[self._is_common(document), None] + np.arange(1, self.retrieval.common + 2)
+        return self._keepers(
+            number for number in np.unique(self._table[places]).tolist() if number >= 0
+        )
+
+    def _is_common(self, document: int) -> NDArray[np.bool_]:
+        slots = self._slots[self._starts[document] : self._starts[document + 1]]
+        is_common: NDArray[np.bool_] = (slots >= 0) & (self._table[slots] > self.retrieval.common)
+        return is_common
+
+    def _keepers(self, numbers: Iterable[int]) -> list[Keeper]:
+        size = len(self._shares)
+        return [number if number < size else self._stored[number - size] for number in numbers]
+
+    def _number(self, shared: Hashes) -> None:
+        """Give each key of the batch its position among these ascending ones, or -1."""
+        self._shared = shared
+        self._numbers, self._lengths = _positions(self.keys.values, shared)
+
+    def _lay_out(self) -> None:
+        size, most = len(self.keys), self.retrieval.common
+        self._stored = sorted({each for holders in self._found.values() for each in holders or ()})
+        numbers = {holder: number for number, holder in enumerate(self._stored, size)}
+        rows = [
+            [most + 1, *[-1] * (most + 1)] if each is None else [len(each), *map(numbers.get, each)]
+            for each in self._found.values()
         ]
-        enough.sort()
-        enough.sort(key=counts.__getitem__, reverse=True)
-        return [stored[keeper] if keeper < 0 else keeper for keeper in enough]
-
-    def most_held(self, document: int) -> float:
-        """The greatest share of a document's keys that one keeper holds."""
-        return max(self._count(document)[0].values(), default=0) / max(self._counts[document], 1)
-
-    def _count(self, document: int) -> tuple[dict[int, int], int]:
-        """How many of a document's keys each keeper holds, and how many are not common."""
-        holders, sizes, usable = self._holders, self._bundles.sizes, self._counts[document]
-        most = self.retrieval.common
-        once: list[int] = []  # often thousands, which `Counter` takes far faster than a loop
-        heavy: list[int] = []
-        for each in self._bundles_of(document):
-            if len(holders[each]) > most:
-                usable -= sizes[each]
-            elif sizes[each] == 1:
-                once += holders[each]
-            else:
-                heavy.append(each)
-        counts: dict[int, int] = Counter(once) if once else {}
-        for each in heavy:
-            for keeper in holders[each]:
-                counts[keeper] = counts.get(keeper, 0) + sizes[each]
-        return counts, usable
-
-    def _bundle(self, postings: Postings, suspect: NDArray[np.bool_]) -> None:
-        self._bundles = bundles = bundle(postings, suspect, self._found, self.retrieval.common)
-        self._holders, self._bundles_of = bundles.holders, bundles.of_documents.at
-        self._counts, self._shares = self._keys.counts.data, self._keys.share.data
+        at = self._shared.searchsorted(np.fromiter(self._found, np.uint64))
+        self._lengths[at] += np.array([row[0] for row in rows], np.int32)
+        places = starts_of(np.minimum(self._lengths, most + 1) + 1)
+        self._table = np.zeros(places[-1] + 1, np.int32)
+        for place, row in zip(places[at].tolist(), rows, strict=True):
+            self._table[place : place + len(row)] = row
+        places[-1] = -1
+        self._slots: Ints = places[self._numbers]
+        del self._numbers
+        self._needs = np.array([holder.needed for holder in self._stored], np.int32)
+        self._tallies = np.zeros(size + len(self._stored), np.int32)
+        self._starts, self._shares = self.keys.starts.data, self.keys.share.data
 
     def _ask(self, keys: Hashes) -> Hashes:
         """Learn who holds these keys in the store. Returns all that it has so far, ascending."""
@@ -172,3 +163,93 @@ class KeyCounter:
 
 def stored_ids(keepers: Iterable[Keeper]) -> list[str]:
     return [keeper.id for keeper in keepers if isinstance(keeper, Holder)]
+
+
+@compiled
+def _positions(values: Hashes, wanted: Hashes) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Each value's position among the wanted, or -1; and how many values each of those has."""
+    mask = 63
+    while mask < 4 * len(wanted):
+        mask = 2 * mask + 1
+    table = np.full(mask + 1, -1, np.int32)  # keys are hashes, so their low bits spread them
+    for position in range(len(wanted)):
+        at = np.int64(wanted[position]) & mask
+        while table[at] >= 0:
+            at = (at + 1) & mask
+        table[at] = position
+    positions, lengths = np.empty(len(values), np.int32), np.zeros(len(wanted) + 1, np.int32)
+    for number in range(len(values)):
+        at = np.int64(values[number]) & mask
+        while table[at] >= 0 and wanted[table[at]] != values[number]:
+            at = (at + 1) & mask
+        positions[number] = table[at]
+        lengths[table[at]] += 1
+    return positions, lengths[:-1]
+
+
+@compiled
+def _seen_before(
+    slots: NDArray[np.int32], starts: Ints, lengths: NDArray[np.int32], turns: Ints, common: int
+) -> Ints:
+    """How many of each document's keys an earlier one holds, or so many that they may be common."""
+    firsts, seen = np.full(len(lengths), len(turns)), np.zeros(len(turns), np.int64)
+    for document, turn in enumerate(turns):
+        for slot in slots[starts[document] : starts[document + 1]]:
+            if slot >= 0:
+                firsts[slot] = min(firsts[slot], turn)
+    for document, turn in enumerate(turns):
+        for slot in slots[starts[document] : starts[document + 1]]:
+            if slot >= 0 and (firsts[slot] < turn or lengths[slot] > common):
+                seen[document] += 1
+    return seen
+
+
+@compiled
+def _keep(table: NDArray[np.int32], slots: Ints, starts: Ints, document: int, common: int) -> None:
+    for slot in slots[starts[document] : starts[document + 1]]:
+        if slot >= 0 and table[slot] <= common:  # one more, and the key is common for good
+            table[slot] += 1
+            table[slot + table[slot]] = document
+
+
+@compiled
+def _keep_all(
+    table: NDArray[np.int32], slots: Ints, starts: Ints, kept: NDArray[np.bool_], common: int
+) -> None:
+    for document in range(len(kept)):
+        if kept[document]:
+            _keep(table, slots, starts, document, common)
+
+
+@compiled
+def _count(
+    table: NDArray[np.int32],
+    slots: Ints,
+    tallies: NDArray[np.int32],
+    needs: NDArray[np.int32],
+    share: float,
+    common: int,
+) -> tuple[Ints, int]:
+    """The keepers that hold enough of these keys, and how many are common. `tallies` is left 0.
+
+    A keeper's number has its tally, negated, in the upper half, so that sorting ranks them.
+    """
+    size, skipped = 0, 0
+    for slot in slots:
+        if slot >= 0:
+            skipped += table[slot] > common
+            size += table[slot]
+    met, size = np.empty(size, np.int64), 0
+    for slot in slots:
+        if slot >= 0 and table[slot] <= common:
+            for keeper in table[slot + 1 : slot + 1 + table[slot]]:
+                met[size] = keeper
+                size += tallies[keeper] == 0
+                tallies[keeper] += 1
+    needed, first_stored, found = int(share * (len(slots) - skipped)), len(tallies) - len(needs), 0
+    for keeper in met[:size]:
+        tally, tallies[keeper] = tallies[keeper], 0
+        if tally >= needed or (keeper >= first_stored and tally >= needs[keeper - first_stored]):
+            met[found] = keeper - (np.int64(tally) << 32)
+            found += 1
+    return met[:found], skipped

@@ -3,26 +3,13 @@
 import math
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.documents import Document
-from es_dedup.keys import Hashes, Ints, KeyField, Keys, first_of_run
+from es_dedup.keys import Ints, KeyField, Keys, first_of_run
 from es_dedup.support.spool import Spool
-
-
-class Postings(NamedTuple):
-    """Pairs of a key and a document that holds it, grouped by key."""
-
-    keys: Hashes
-    owners: Ints
-
-    def runs(self) -> tuple[Ints, Ints]:
-        """Where each key's run starts, and its length."""
-        starts = np.flatnonzero(first_of_run(self.keys))
-        return starts, np.diff(starts, append=len(self.keys))
 
 
 class MemoryStore:
@@ -31,6 +18,7 @@ class MemoryStore:
     def __init__(self, budget: float = math.inf) -> None:
         self.documents: Spool[Document] = Spool(budget)
         self.labels: list[str] = []
+        self.family_keys: dict[int, list[int]] = {}  # of the keepers that were found crowded
         self._parts: dict[KeyField, list[Keys]] = {}
         self._ranks, self._arrivals = array("d"), array("q")
 
@@ -44,7 +32,6 @@ class MemoryStore:
         for field, part in keys:
             self._parts.setdefault(field, []).append(part)
         self.documents.extend(documents, [len(each.text) + len(each.payload) for each in documents])
-        self.documents.flush()  # a fork must find nothing left to write
         self.labels += [document.label for document in documents]
         self._ranks.extend([document.rank for document in documents])
         self._arrivals.extend([document.arrival for document in documents])
@@ -83,21 +70,3 @@ class MemoryStore:
         twins = np.empty(len(self), np.int64)
         twins[order] = order[is_first][np.cumsum(is_first) - 1]
         return twins
-
-    def repeated(self, field: KeyField) -> Hashes:
-        """The keys that two documents hold."""
-        ordered = np.sort(self.keys(field).values)
-        again: Hashes = ordered[1:][ordered[1:] == ordered[:-1]]
-        return again[first_of_run(again)]
-
-    def postings(self, field: KeyField, wanted: Hashes) -> Postings:
-        """The postings of these keys, and of a few others."""
-        keys = self.keys(field)
-        # A table of low bits is several times faster than a search, and errs only by letting in.
-        mask = (1 << min((32 * len(wanted)).bit_length(), 27)) - 1
-        table = np.zeros(mask + 1, bool)
-        table[wanted.view(np.int64) & mask] = True
-        positions = np.flatnonzero(table[keys.values.view(np.int64) & mask])
-        values = keys.values[positions]
-        order = np.argsort(values)
-        return Postings(values[order], keys.owners(positions)[order])

@@ -100,6 +100,7 @@ class Settlement:
             pair = self._pair(entry.document, decisions.get(position))
             entry.keeper = pair.duplicate_of if pair else None
             entry.verdict = pair.verdict if pair and pair.verdict.duplicate else None
+            entry.in_family = position in self._batch.family_keys
             changes.append(Change(self._before.get(entry.document.id), entry, pair))
         self._write(changes, skip_duplicates)
         return changes
@@ -114,7 +115,7 @@ class Settlement:
             sure = sorted(self._written)
             entries = [self._entries[position] for position in sure]
             for entry in entries:  # a try that lost its lease may have marked it a duplicate
-                entry.keeper = entry.verdict = None
+                entry.keeper, entry.verdict, entry.in_family = None, None, False
             self.lease.record([entry.document.id for entry in entries], ())
             writes.append(pool.submit(self._put, takewhile(lambda _: not stopped.is_set(), sure)))
 
@@ -150,7 +151,7 @@ class Settlement:
 
     def _displaced(self, challengers: list[int], hidden: list[str]) -> list[Entry]:
         """Stored keepers that are duplicates of a new keeper with an earlier place."""
-        batch = self._batch.take(challengers)
+        batch, method = self._batch.take(challengers), self.engine.method
         lookups = self.engine.look_up(batch, self.store, hidden, least=100)
         stored = self.store.entries({name for lookup in lookups for name in lookup.candidates})
         return [
@@ -159,7 +160,9 @@ class Settlement:
             for name in lookup.candidates
             if name in stored
             and document.place < stored[name].document.place
-            and self.engine.method.judge(stored[name].document, document, lookup.common).duplicate
+            and method.outcome(
+                method.judge(stored[name].document, document, lookup.common)
+            ).duplicate
         ]
 
     def _write(self, changes: list[Change], skip_duplicates: bool) -> None:
@@ -198,7 +201,11 @@ class Settlement:
         def source(position: int) -> tuple[str, bytes]:
             entry = self._entries[position]
             name, payload_keys = entry.document.id, method.payload_keys(entry.document)
-            own = keys.of(position, name) if entry.keeper is None else b""
+            own = (
+                keys.of(position, name, self._batch.family_keys.get(position, ()))
+                if entry.keeper is None
+                else b""
+            )
             return name, write_entry(entry, own, self._filter_fields, payload_keys)
 
         self.lease.put(map(source, positions))
@@ -234,4 +241,4 @@ def sign(
 
 def _standing(entry: Entry) -> Any:
     verdict = entry.verdict and (entry.verdict.score, entry.verdict.reason, entry.verdict.details)
-    return entry.digest, entry.document.place, entry.keeper, encode(verdict)
+    return entry.digest, entry.document.place, entry.keeper, entry.in_family, encode(verdict)

@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from es_dedup.documents import Document, has_field
-from es_dedup.engine.engine import Engine, Lookup
+from es_dedup.engine.engine import Engine
+from es_dedup.engine.keepers import Lookup
 from es_dedup.errors import SettingsError
 from es_dedup.index.changes import sign
 from es_dedup.results import Answer, Match, Progress
@@ -51,7 +52,9 @@ def answers(
             for query, common, found in chunk:
                 groups = {entry.document: entry.group for entry in found}
                 shown = engine.method.search(query, list(groups), common, top) if found else []
-                yield Answer(query, [Match(d, groups[d], verdict) for d, verdict in shown])
+                yield Answer(
+                    query, [Match(d, groups[d], engine.method.outcome(v)) for d, v in shown]
+                )
         progress("Querying", len(gathered))
 
 

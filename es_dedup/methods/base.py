@@ -3,13 +3,14 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, final
 
 from pydantic import BaseModel, ConfigDict
 
 from es_dedup.documents import Document, has_field
 from es_dedup.errors import InputError
-from es_dedup.keys import KeyField, Keys
+from es_dedup.keys import Hashes, KeyField, Keys
 from es_dedup.results import Verdict as Verdict
 
 Signed = Mapping[KeyField, Keys]
@@ -74,9 +75,10 @@ class Method(ABC, Generic[OptionsT]):
     default_threshold: ClassVar[float] = 0.8
     default_keep: ClassVar[str] = "first"
     passes: ClassVar[tuple[str, ...]] = ()  # reasons in order, where the summary is a funnel
-    forkable: ClassVar[bool] = False  # it can sign and judge in a fork, and its verdicts pickle
+    has_families: ClassVar[bool] = False  # it has `family_keys`
     batch_size: ClassVar[int] = 5000  # documents that an index takes at a time
     retrieval: Mapping[KeyField, Retrieval]
+    removes_variants = False  # set from the settings
 
     def __init__(self, threshold: float, options: OptionsT) -> None:
         """Raise `SettingsError` here for a table or model that cannot be used."""
@@ -120,6 +122,10 @@ class Method(ABC, Generic[OptionsT]):
         A document's keys must not depend on the others. Its `label` and `payload` may be set.
         """
 
+    def family_keys(self, document: Document) -> Hashes:
+        """Hashes that tell a document from keepers which share most of its signatures."""
+        raise NotImplementedError
+
     def prepare(self, documents: Sequence[Document]) -> None:
         """Fill caches for documents about to be judged. This runs beside `judge`."""
 
@@ -133,6 +139,13 @@ class Method(ABC, Generic[OptionsT]):
 
         `common` holds those of the document's signatures that many keepers share.
         """
+
+    @final
+    def outcome(self, verdict: Verdict) -> Verdict:
+        """What becomes of a judged document under the settings."""
+        if not (verdict.variant and self.removes_variants):
+            return verdict
+        return replace(verdict, duplicate=True, variant=False, reworded=True)
 
     def search(
         self, query: Document, candidates: Sequence[Document], common: Set[int], top: int

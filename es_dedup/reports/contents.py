@@ -20,8 +20,8 @@ from es_dedup.reports.explanation import (
     shortened,
     standing,
 )
+from es_dedup.reports.marks import readable
 from es_dedup.results import Outcome, Pair
-from es_dedup.text.differences import readable
 
 CLOSEST = 100  # on each side of the threshold
 MOST_DUPLICATES = 100_000
@@ -140,7 +140,7 @@ class _Rows:
     A text is a list of pieces. A piece's first character tells its kind.
     """
 
-    _SIGNS = {"shared": "=", "moved": "~", "differs": "!", "omitted": "#"}  # noqa: RUF012
+    _SIGNS = {"shared": "=", "moved": "~", "harmless": "?", "differs": "!", "omitted": "#"}  # noqa: RUF012
 
     def __init__(self, expected: int) -> None:
         self.pairs: list[Any] = []

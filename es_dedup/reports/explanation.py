@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 from es_dedup.methods.base import Verdict
+from es_dedup.reports.marks import Kind, Marked, mark_differences
 from es_dedup.results import Pair
 from es_dedup.support.encoding import encode
-from es_dedup.text.differences import Kind, Marked, mark_differences
 
 # What each reason says of the later document. A reason that is not here is shown by name alone.
 _MEANINGS = {
@@ -15,21 +15,26 @@ _MEANINGS = {
     "same_meaning": "Every section says what the keeper says.",
     "below_threshold": "The score does not pass the threshold.",
     "below_removal_threshold": "Similar, but not close enough to be removed.",
-    "boilerplate": "What they share, many other documents have too.",
     "contains": "This text contains the keeper, and more.",
     "empty": "A text is empty once its form is removed.",
     "few_words": "Too few words to count as a copy.",
     "figures": "A figure differs.",
     "negation": "One text negates what the other says.",
-    "question": "These are exam questions, and the method `questions` would keep both.",
-    "opening": "Each opens with words of its own, so what they share may be a footer.",
+    "passage": "This text has a passage of its own.",
+    "sign": "A sign or symbol differs.",
+    "markup": "A link, a tag or embedded code differs, and there is little other text.",
+    "subject": "One thing is put for another.",
+    "moved": "A phrase stands in another place.",
+    "dropped": "Words are left out of a short text.",
+    "restated": "A short text repeats the keeper's words in another place.",
+    "day": "A short text names its day otherwise.",
+    "kin": "A short text has a related word, or another form of one.",
     "title": "The titles are alike, and the bodies agree.",
     "section": "One section is similar.",
     "other_section": "A section has no counterpart in the keeper.",
     "new_passage": "A passage has no counterpart in the keeper.",
     "addition": "This text says more than the keeper.",
     "opposite": "One text says the opposite of the other.",
-    "name": "A name differs.",
     "wording": "Words differ that are not known to mean the same.",
     "word_order": "The same words play other parts.",
     "exact": "The questions are the same once they are cleaned.",
@@ -52,9 +57,7 @@ _MEANINGS = {
     "simhash": "The simhashes are near, and the bodies agree.",
     "body": "The keeper's body holds most of this one.",
     "correction": "The title announces a correction.",
-    "names": "The same template, about someone or something else.",
-    "longer": "This text adds too much to be a rewrite.",
-    "column": "The title is a column's name, and the words are new.",
+    "names": "A name differs.",
     "titles_differ": "The titles differ, and the texts say too little to outweigh that.",
     "other_class": "A copy, but in another class.",
     "no_candidate": "The texts share too few keys to be compared.",
@@ -74,7 +77,8 @@ class Piece(NamedTuple):
 def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked]]:
     """The title and body of the keeper, and then those of the document."""
     titles = mark_differences(pair.keeper.title, pair.document.title)
-    bodies = mark_differences(pair.keeper.text, pair.document.text)
+    differences = pair.verdict.details.get("differences", ()) if pair.verdict.variant else ()
+    bodies = mark_differences(pair.keeper.text, pair.document.text, differences)
     return (titles[0], bodies[0]), (titles[1], bodies[1])
 
 
@@ -121,7 +125,9 @@ def abridged(marked: Marked, most: int) -> list[Piece]:
             pieces.append(Piece(kind, text[start:end]))
             room -= min(end - start, 2 * edge)
             continue
-        cut = _omitted(end - start - 2 * edge, "differing" if kind == "differs" else kind)
+        cut = _omitted(
+            end - start - 2 * edge, "differing" if kind in ("differs", "harmless") else kind
+        )
         pieces += [
             Piece(kind, text[start : start + edge]),
             cut,
@@ -151,28 +157,26 @@ def _notes(name: str, value: Any) -> Iterator[tuple[str, str]]:
             for each in differences[:_MOST_DIFFERENCES]:
                 label = each["rule"] + ", harmless" * each["harmless"]
                 place = f", after “{each['after'].strip()}”" if each["after"] else ""
-                yield label, _change(each["keeper"], each["text"]) + place
+                yield label, change(each["keeper"], each["text"]) + place
             if len(differences) > _MOST_DIFFERENCES:
                 yield "further differences", str(len(differences) - _MOST_DIFFERENCES)
-        case "figures", [*changes]:
-            yield name, ", ".join(_change(other, own) for own, other in changes)
         case "sections", [*sections]:
             for section in sections:
                 label = f"{section['tag']}, cosine {section['cosine']:.3f}"
-                yield label, _change(section["matched_passage"], section["passage"])
+                yield label, change(section["matched_passage"], section["passage"])
         case "difference", {"passage": own, "matched_passage": other}:
-            yield "differing words", _change(value["matched_words"], value["words"])
-            yield "differing passage", _change(other, own)
+            yield "differing words", change(value["matched_words"], value["words"])
+            yield "differing passage", change(other, own)
         case _, Mapping():
             yield name, ", ".join(f"{key} {_plain(item)}" for key, item in value.items())
         case _:
             yield name, _plain(value)
 
 
-def _change(before: str, after: str) -> str:
+def change(before: str, after: str, most: int = _NOTE_CHARACTERS) -> str:
     if before == after:
         return before
-    return " → ".join(shortened(side, _NOTE_CHARACTERS // 2 - 2) or "∅" for side in (before, after))
+    return " → ".join(shortened(side, most // 2 - 2) or "∅" for side in (before, after))
 
 
 def _plain(value: Any) -> str:

@@ -139,6 +139,7 @@ function markedText(className, text, changeTag) {
     const words = piece.slice(1);
     if (piece[0] === "#") return element("span", "cut", `${words} left out`);
     if (piece[0] === "!") return element(changeTag, "", shown(words, "differing"));
+    if (piece[0] === "?") return element("span", "harmless", shown(words, "differing"));
     return element("span", piece[0] === "~" ? "moved" : "", shown(words, "shared"));
   });
   // Without a language, a browser may draw Chinese with Japanese glyphs.

@@ -174,7 +174,11 @@ def _signed_apart(method: Method[Any], pairs: Sequence[Labelled]) -> MemoryStore
 
 def _mistake(method: Method[Any], pair: Labelled, empty: bool) -> Mistake:
     keeper, document = sorted(_documents([pair]), key=lambda each: each.place)
-    verdict = Verdict(0.0, False, "empty") if empty else method.judge(document, keeper, frozenset())
+    verdict = (
+        Verdict(0.0, False, "empty")
+        if empty
+        else method.outcome(method.judge(document, keeper, frozenset()))
+    )
     if verdict.duplicate and pair.duplicate:  # missed all the same
         verdict = replace(verdict, duplicate=False, reason="no_candidate")
     return Mistake(pair.name, Pair(document, keeper, verdict))

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document
 from es_dedup.errors import InputError, SettingsError
+from es_dedup.judging.titles import normal_titles
 from es_dedup.keys import starts_of
 from es_dedup.methods.news.bags import bags
 from es_dedup.methods.news.classifier import BUCKETS, Classifier, Terms
@@ -24,7 +25,6 @@ from es_dedup.results import Progress, Result, no_progress
 from es_dedup.settings import Settings, resolve
 from es_dedup.support.parallel import batched, default_workers, map_ahead
 from es_dedup.text.normalise import normalise
-from es_dedup.text.titles import normal_titles
 
 MAX_CLASSES = 500
 _MAX_WEIGHTS = 20_000_000  # 40 MB in the file

@@ -4,7 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from es_dedup.documents import Document
-from es_dedup.keys import Hashes, KeyField
+from es_dedup.keys import KEY_BITS, Hashes, KeyField
+
+FAMILY_KEY = 1 << KEY_BITS  # no hash; a keeper that is stored with family keys has this one too
 
 
 class Holder(NamedTuple):
@@ -20,9 +22,14 @@ Holders = Mapping[int, Sequence[Holder] | None]
 
 class Store(Protocol):
     def holders(
-        self, field: KeyField, keys: Hashes, common: int, hidden: Collection[str] = ()
+        self,
+        field: KeyField,
+        keys: Hashes,
+        common: int,
+        hidden: Collection[str] = (),
+        without: int | None = None,
     ) -> Holders:
-        """Who holds these keys, leaving out the keepers in `hidden`."""
+        """Who holds these keys, leaving out the keepers in `hidden` and those with `without`."""
 
     def documents(self, ids: Collection[str]) -> Mapping[str, Document]:
         """Those of the documents that exist."""

@@ -46,10 +46,6 @@ class Spool(Sequence[T]):
             for item, count in zip(items, characters, strict=True):
                 self.append(item, count)
 
-    def flush(self) -> None:
-        if self._file:
-            self._file.flush()
-
     @property
     def is_on_disk(self) -> bool:
         return self._file is not None
@@ -77,8 +73,8 @@ class Spool(Sequence[T]):
             return item
         spilled = chosen - len(self._held)
         start, end = self._offsets[spilled : spilled + 2]
-        self.flush()
-        # A mapping has no position that threads or forked processes could move under each other.
+        self._file.flush()
+        # A mapping has no position that threads could move under each other.
         base = start - start % mmap.ALLOCATIONGRANULARITY
         with mmap.mmap(
             self._file.fileno(), end - base, access=mmap.ACCESS_READ, offset=base

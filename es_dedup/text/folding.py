@@ -1,13 +1,14 @@
 """One character's normal form: width, case and script folded, and marks of form blanked."""
 
-import mmap
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import opencc
 from numpy.typing import NDArray
+
+from es_dedup.support.compiled import compiled
 
 Codes = NDArray[np.uint32]
 
@@ -33,8 +34,7 @@ _SAME = {
     "藉": "借",
 }
 
-# Zero until a character turns up. Forks share this memory, so each is worked out only once.
-_table: Codes = np.frombuffer(mmap.mmap(-1, 4 * COMPOSITE), np.uint32)
+_table: Codes = np.zeros(COMPOSITE, np.uint32)  # zero until a character turns up
 
 
 def to_codes(text: str) -> Codes:
@@ -47,13 +47,48 @@ def from_codes(codes: Codes) -> str:
 
 def fold(codes: Codes) -> Codes:
     """Each code point's normal form, or SPACE, DROPPED or COMPOSITE."""
-    folded = _table.take(codes, mode="wrap")
-    if not folded.min(initial=1):
-        unseen = np.flatnonzero(folded == 0)
-        for code in set(codes[unseen].tolist()):
+    return fold_all(codes)[0]
+
+
+def fold_all(codes: Codes) -> tuple[Codes, bool]:
+    """`fold`, and whether anything is COMPOSITE."""
+    folded, lowest, highest = _look_up(codes, _table)
+    if not lowest:
+        for code in set(codes[folded == 0].tolist()):
             _table[code] = _entry(chr(code))
-        folded[unseen] = _table.take(codes[unseen], mode="wrap")
-    return folded
+        folded, lowest, highest = _look_up(codes, _table)
+    return folded, highest == COMPOSITE
+
+
+@compiled
+def _look_up(codes: Codes, table: Codes) -> tuple[Codes, int, int]:
+    folded, lowest, highest = np.empty(len(codes), np.uint32), COMPOSITE, 0
+    for at in range(len(codes)):
+        folded[at] = code = table[min(codes[at], len(table) - 1)]
+        lowest, highest = min(lowest, code), max(highest, code)
+    return folded, lowest, highest
+
+
+def fold_in_place(text: str) -> tuple[Codes, NDArray[np.int64]]:
+    """`fold_composed` without what is DROPPED, and where in the text each character comes from."""
+    folded, has_composite = fold_all(to_codes(text))
+    origins = np.arange(len(text))
+    if has_composite:
+        clusters: dict[int, int] = {}  # characters that expand or combine: from where to where
+        start = 0
+        for at in np.flatnonzero(folded == COMPOSITE).tolist():
+            if not _combines(_fold_character(text[at])[0]) or "\u1100" <= text[at] < "\u1160":
+                start = at
+            elif clusters.get(start) != at:
+                start = max(at - 1, 0)
+            clusters[start] = at + 1
+        counts, pieces, done = np.ones(len(text), np.int64), [], 0
+        for start, end in clusters.items():
+            pieces += [folded[done:start], _fold_cluster(text[start:end])]
+            counts[start:end], counts[start], done = 0, len(pieces[-1]), end
+        folded, origins = np.concatenate([*pieces, folded[done:]]), origins.repeat(counts)
+    present = folded != DROPPED
+    return (folded, origins) if present.all() else (folded[present], origins[present])
 
 
 def fold_composed(text: str) -> Codes:
@@ -75,6 +110,9 @@ def fold_composed(text: str) -> Codes:
     codes = to_codes(text)
     folded_codes = fold(codes)
     return np.where(folded_codes == COMPOSITE, codes, folded_codes)
+
+
+_fold_cluster = lru_cache(4096)(fold_composed)
 
 
 def _entry(character: str) -> int:

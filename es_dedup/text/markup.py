@@ -30,24 +30,53 @@ _HIDDEN_START = re.compile(r"<!--|<(script|style)(?:\s[^<>]*+)?>", re.IGNORECASE
 _ENTITY = re.compile(r"&(?:amp;)*+(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});")
 _INLINE_NAMES = frozenset(_INLINE)
 
+FILLER = "\u200b"  # holds a place, and is dropped by folding
+LINK = re.compile(r"\]\(([^()\s]{0,500}[/#.][^()\s]{1,500})(?: \"[^\"\n]{0,200}\")?\)")
+_FOOTNOTES = r"(?:\[\^?\d{1,3}(?:[-–,] ?\d{1,3}){0,9}\])++"
+_VOWELS = re.compile("[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0652\u0670]+")
+# Each with something that a text must hold for the pattern to match.
+_TYPESETTING = (
+    ("-", re.compile(r"-(?<=[^\W\d_A-Z]-)\r?\n[ \t]*+(?=[a-zß-ÿа-я])")),
+    (">", re.compile(r"^(?: ?>(?![=\d]))++", re.MULTILINE)),
+    ("]", LINK),
+    (
+        "]",
+        re.compile(
+            rf"(?=\[)(?:(?<=[.,;!?。，；！？”\"]){_FOOTNOTES}|(?<=[一-龥]){_FOOTNOTES}(?=[。，；]))"
+        ),
+    ),
+    ("\u0627", _VOWELS),
+    ("\u05d9", _VOWELS),
+)
 
-def plain_text(text: str) -> str:
-    """The text that a browser would show."""
+
+def plain_text(text: str, filler: str = "") -> str:
+    """The text that a browser would show. With a `filler`, each character stays in its place."""
+
+    def put(found: re.Match[str], shown: str) -> str:
+        return shown + filler * (len(found[0]) - len(shown))
+
     if "<" in text:
-        text = TAG.sub(_gap_for, _without_hidden(text))
+        pieces = split_hidden(text)
+        pieces[1::2] = [filler * len(hidden) for hidden in pieces[1::2]]
+        text = TAG.sub(lambda tag: put(tag, _gap_for(tag)), "".join(pieces))
     if "&" in text:
-        text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]};"), text)
-        text = text.replace("&amp;", "&")
+        text = _ENTITY.sub(lambda entity: put(entity, html.unescape(f"&{entity[1]};")), text)
+        text = text.replace("&amp;", "&" + filler * 4)
     return text
 
 
-def _gap_for(tag: re.Match[str]) -> str:
-    return "" if (tag["name"] or "").lower() in _INLINE_NAMES else "\n"
+def without_typesetting(text: str) -> str:
+    """With FILLER for line-end hyphens, `>` before lines, links, footnote marks and vowel marks."""
+    for sign, pattern in _TYPESETTING:
+        if sign in text:  # far quicker than the pattern
+            text = pattern.sub(lambda found: FILLER * len(found[0]), text)
+    return text
 
 
-def _without_hidden(text: str) -> str:
-    """Drop comments, scripts and styles. One that is never closed stays, as text."""
-    shown: list[str] = []
+def split_hidden(text: str) -> list[str]:
+    """Every second piece is a comment, script or style. One that is never closed is text."""
+    pieces: list[str] = []
     unclosed: set[str] = set()
     position = 0
     for start in _HIDDEN_START.finditer(text):
@@ -55,8 +84,12 @@ def _without_hidden(text: str) -> str:
         if start.start() < position or closer in unclosed:
             continue
         if end := re.compile(closer, re.IGNORECASE).search(text, start.end()):
-            shown.append(text[position : start.start()])
+            pieces += [text[position : start.start()], text[start.start() : end.end()]]
             position = end.end()
         else:
             unclosed.add(closer)
-    return "".join([*shown, text[position:]])
+    return [*pieces, text[position:]]
+
+
+def _gap_for(tag: re.Match[str]) -> str:
+    return "" if (tag["name"] or "").lower() in _INLINE_NAMES else "\n"

@@ -13,30 +13,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Hashes, Ints, starts_of
+from es_dedup.support.compiled import compiled
 from es_dedup.text.folding import (
     COMPOSITE,
     DROPPED,
     SPACE,
     Codes,
-    fold,
+    fold_all,
     fold_composed,
     from_codes,
     to_codes,
 )
 from es_dedup.text.markup import plain_text
 
-_END = 0  # closes each text while they lie in one array
-
 # Scripts that part their words with spaces, as a regular expression's character class.
 WORD_CHARACTERS = "0-9a-z\u00df-\u00f6\u00f8-\u0dff\u10a0-\u10ff\u1e00-\u1fff"
-_IS_WORD = np.zeros(0x2001, bool)
+IS_WORD = np.zeros(0x2001, bool)
 for _first, _last in zip(WORD_CHARACTERS[::3], WORD_CHARACTERS[2::3], strict=True):
-    _IS_WORD[ord(_first) : ord(_last) + 1] = True
+    IS_WORD[ord(_first) : ord(_last) + 1] = True
 
-_ALWAYS, _JOINS_DIGITS = 1, 2
-_ROLES = np.zeros(128, np.uint8)
-_ROLES[list(b"$%&+")], _ROLES[list(b".:/*")] = _ALWAYS, _JOINS_DIGITS
-_NEIGHBOURS = np.arange(-1, 5)[:, None]
+_MINUS, _COMMA, _SHARP, _ZERO = b"-,#0"
+_ALWAYS, _JOINS_DIGITS = tuple(b"$%&+"), tuple(b".:/*")
 
 
 class Normalised(NamedTuple):
@@ -61,11 +58,19 @@ class Normalised(NamedTuple):
 
 
 def normalise(texts: Sequence[str]) -> Normalised:
-    folded = _fold_all([plain_text(text) for text in texts])
-    codes = folded[content_mask(folded)]
-    is_end = codes == _END
-    ends = np.flatnonzero(is_end)
-    return Normalised(codes[~is_end], np.concatenate([[0], ends - np.arange(len(ends))]))
+    return normalise_plain(list(map(plain_text, texts)))
+
+
+def normalise_plain(plain: Sequence[str]) -> Normalised:
+    """For texts that are without markup already."""
+    starts = starts_of(list(map(len, plain)))
+    folded, has_composite = fold_all(to_codes("".join(plain)))
+    if has_composite:
+        pieces = np.split(folded, starts[1:-1])
+        for number in set(starts.searchsorted(np.flatnonzero(folded == COMPOSITE), "right") - 1):
+            pieces[number] = fold_composed(plain[number])
+        folded, starts = np.concatenate(pieces), starts_of(list(map(len, pieces)))
+    return Normalised(*_contents(folded, starts, IS_WORD))
 
 
 def normalise_text(text: str) -> str:
@@ -73,50 +78,57 @@ def normalise_text(text: str) -> str:
 
 
 def is_word(codes: Codes) -> NDArray[np.bool_]:
-    return _IS_WORD.take(codes, mode="clip")
+    return IS_WORD.take(codes, mode="clip")
 
 
-def _fold_all(texts: Sequence[str]) -> Codes:
-    ends = starts_of([len(text) + 1 for text in texts])[1:] - 1
-    folded = fold(to_codes(" ".join([*texts, ""])))
-    folded[ends] = _END
-    if folded.max(initial=0) == COMPOSITE:
-        pieces, done = [], 0
-        composite = np.searchsorted(ends, np.flatnonzero(folded == COMPOSITE))
-        for number in sorted(set(composite.tolist())):
-            text, end = texts[number], ends[number]
-            pieces += [folded[done : end - len(text)], fold_composed(text)]
-            done = end
-        folded = np.concatenate([*pieces, folded[done:]])
-    dropped = folded == DROPPED
-    return folded[~dropped] if dropped.any() else folded
+@compiled
+def _contents(folded: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, Ints]:
+    """What stays of each folded text, and where that starts. `folded` is overwritten."""
+    last, size, new_starts = len(words) - 1, 0, np.zeros_like(starts)
+    for number in range(len(starts) - 1):
+        text, length = folded[starts[number] : starts[number + 1]], 0
+        for code in text:
+            text[length] = code
+            length += code != DROPPED
+        text = text[:length]
+        before, in_word, is_parted = SPACE, False, False
+        for at in range(length):
+            code = text[at]
+            if code > ord(":") or _is_digit(code) or _has_meaning(text, at, before, words):
+                is_letter = words[min(code, last)]
+                if is_parted and in_word and is_letter:
+                    folded[size] = SPACE
+                    size += 1
+                folded[size] = code
+                size, in_word, is_parted = size + 1, is_letter, False
+            elif not (code == _COMMA and _is_digit(before) and _digits_after(text, at) == 3):
+                is_parted = True
+            before = code
+        new_starts[number + 1] = size
+    return folded[:size], new_starts
 
 
-def content_mask(folded: Codes) -> NDArray[np.bool_]:
-    """Which folded characters stay. Marks that turn out to be form are blanked in place."""
-    marks = np.flatnonzero((folded - np.uint32(ord("#")) <= ord(":") - ord("#")) & ~_digit(folded))
-    # (6, m): each mark's neighbours, from one before it to four after.
-    near = folded.take(marks + _NEIGHBOURS, mode="clip")
-    digit, (before, mark) = _digit(near), near[:2]
-    role = _ROLES.take(mark)
-    in_number = digit[0] & digit[2]
-    meaningful = (
-        (role == _ALWAYS)
-        | ((role == _JOINS_DIGITS) & in_number)
-        | ((mark == ord("-")) & digit[2] & (before != ord("-")))
-        | ((mark == ord("#")) & is_word(before))
-    )
-    thousands = (mark == ord(",")) & in_number & digit[3] & digit[4] & ~digit[5]
-    folded[marks[~meaningful]] = SPACE
-
-    keep: NDArray[np.bool_] = folded != SPACE
-    edges = np.flatnonzero(keep[1:] != keep[:-1])  # the last position of each run
-    gaps = edges[1:] if len(keep) and not keep[0] else edges
-    left, right = gaps[:-1:2], gaps[1::2] + 1  # the characters on either side of each gap
-    keep[left[is_word(folded[left]) & is_word(folded[right])] + 1] = True
-    keep[marks[thousands]] = False
-    return keep
+@compiled
+def _has_meaning(text: Codes, at: int, before: int, words: NDArray[np.bool_]) -> bool:
+    """Is this mark part of what the text says, as in -5, 1.5 and C#?"""
+    mark = text[at]
+    if mark == _SHARP:
+        return bool(words[min(before, len(words) - 1)])
+    if mark == _MINUS or mark in _JOINS_DIGITS:
+        fits = before != _MINUS if mark == _MINUS else _is_digit(before)
+        return bool(fits) and _digits_after(text, at) > 0
+    return mark in _ALWAYS
 
 
-def _digit(codes: Codes) -> NDArray[np.bool_]:
-    return codes - np.uint32(ord("0")) < 10
+@compiled
+def _digits_after(text: Codes, at: int) -> int:
+    """How many digits follow, up to four."""
+    count = 0
+    while count < 4 and at + count + 1 < len(text) and _is_digit(text[at + count + 1]):
+        count += 1
+    return count
+
+
+@compiled
+def _is_digit(code: int) -> bool:
+    return bool(_ZERO <= code <= _ZERO + 9)

@@ -5,13 +5,14 @@ from itertools import combinations
 from math import comb
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from es_dedup.keys import Hashes, Ints, Keys, mix
+from es_dedup.support.compiled import compiled
 
 _BAND_BITS = 24  # narrower bands collide by chance in a large corpus
 _MOST_BANDS = 40
-_MANY_FEATURES = 100  # for each document
+_BITS = np.uint32(1) << np.arange(32, dtype=np.uint32)
 
 
 def simhashes(owners: Ints, features: Hashes, weights: ArrayLike, size: int) -> Hashes:
@@ -19,18 +20,24 @@ def simhashes(owners: Ints, features: Hashes, weights: ArrayLike, size: int) -> 
 
     Give whole-number weights: their sums are exact, so no machine rounds a bit differently.
     """
-    # Weights are summed by the value of several bits at once. Each value costs every document.
-    width = 8 if len(features) > _MANY_FEATURES * size else 4
-    values, amounts = features.view(np.int64), np.asarray(weights, np.float64)
-    halves = np.bincount(owners, amounts, size) / 2
+    return _simhashes(owners, features, np.asarray(weights, np.int32), size)
+
+
+@compiled
+def _simhashes(owners: Ints, features: Hashes, weights: NDArray[np.int32], size: int) -> Hashes:
+    totals, having = np.zeros(size, np.int64), np.zeros((size, 2, 32), np.uint32)
+    for at in range(len(features)):
+        owner, weight = owners[at], np.uint32(weights[at])
+        totals[owner] += weight
+        for half in range(2):  # in 32 bits, which the processor takes four at a time
+            bits, sums = np.uint32(features[at] >> np.uint64(32 * half)), having[owner, half]
+            for bit in range(32):
+                sums[bit] += weight if bits & _BITS[bit] else np.uint32(0)
     hashes = np.zeros(size, np.uint64)
-    for shift in range(0, 64, width):
-        cells = (values >> shift & (1 << width) - 1) * size + owners
-        totals = np.bincount(cells, amounts, size << width).reshape(1 << width, size)
-        for bit in reversed(range(width)):
-            clear, having = totals[: 1 << bit], totals[1 << bit :]
-            hashes |= (having.sum(axis=0) > halves).astype(np.uint64) << np.uint64(shift + bit)
-            totals = clear + having
+    for owner in range(size):
+        for bit in range(64):
+            if 2 * np.int64(having[owner, bit // 32, bit % 32]) > totals[owner]:
+                hashes[owner] |= np.uint64(1) << np.uint64(bit)
     return hashes
 
 

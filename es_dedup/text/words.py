@@ -36,7 +36,8 @@ class Segmenter:
                     own.add_word(word, int(entry[2]) if entry[2] else None, None)
             self._cut = own.cut
         extra = [word for path in stop_words for word in word_list(path)]
-        self.stop_words = _default_stop_words() | {" ", *normalise(extra).texts()}
+        self.own_stop_words = frozenset(normalise(extra).texts())
+        self.stop_words = _default_stop_words() | {" ", *self.own_stop_words}
 
     def cut(self, text: str) -> list[str]:
         """A normalised text in pieces: every word, mark and space."""

@@ -14,7 +14,8 @@ from opensearchpy import OpenSearch
 
 from es_dedup import DedupError, DedupIndex
 from es_dedup.documents import Document
-from es_dedup.methods.overlap import Overlap, OverlapOptions
+from es_dedup.methods.overlap import Overlap
+from es_dedup.methods.prose import ProseOptions
 from es_dedup.stores.opensearch import schema
 from es_dedup.support.encoding import digest
 from es_dedup.text.normalise import normalise
@@ -52,7 +53,7 @@ RECORDS = [
 
 def signatures():
     documents = [Document({"text": text}, text=text) for text in TEXTS.values()]
-    keys = Overlap(0.8, OverlapOptions()).sign(documents)["signatures"]
+    keys = Overlap(0.8, ProseOptions()).sign(documents)["signatures"]
     return {name: keys[position].tolist() for position, name in enumerate(TEXTS)}
 
 

@@ -8,7 +8,7 @@ from es_dedup import DedupIndex, compare, deduplicate
 from tests.helpers import keepers_of, read_jsonl
 
 CASES = [
-    pytest.param(path.stem, case, id=f"{path.stem}-{number}-{case['why']}")
+    pytest.param(case.get("method", path.stem), case, id=f"{path.stem}-{number}-{case['why']}")
     for path in sorted((Path(__file__).parents[1] / "cases").glob("*.jsonl"))
     for number, case in enumerate(read_jsonl(path))
 ]

@@ -13,7 +13,7 @@ from benchmarks.news import rewrite
 from benchmarks.planting import plant, recall
 from es_dedup import DedupIndex, Settings, compare, deduplicate
 from es_dedup.errors import IndexMismatchError, InputError, SettingsError
-from es_dedup.text.titles import without_noise
+from es_dedup.judging.titles import without_noise
 from tests.corpus import article, sentence
 from tests.helpers import keepers_of, parse_jsonl, read_jsonl, run
 

@@ -7,11 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from es_dedup.methods import containment
 from es_dedup.text import shingles as shingling
-from es_dedup.text import simhash
-from es_dedup.text.credits import without_credits
-from es_dedup.text.facts import changed_figures
+from es_dedup.text import signatures, simhash
 from es_dedup.text.folding import to_codes
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import is_word, normalise, normalise_text
@@ -61,9 +58,9 @@ def test_normalising_twice_equals_once(text):
 @given(st.lists(TEXTS, max_size=6))
 def test_a_text_is_signed_alike_in_any_batch(texts):
     assert normalise(texts).texts() == [normalise_text(text) for text in texts]
-    together = containment.sign(normalise(texts), 0.8)
+    together = signatures.sign(normalise(texts), 0.8)
     for number, text in enumerate(texts):
-        assert together[number].tolist() == containment.sign(normalise([text]), 0.8)[0].tolist()
+        assert together[number].tolist() == signatures.sign(normalise([text]), 0.8)[0].tolist()
 
 
 @given(TEXTS)
@@ -112,7 +109,7 @@ def test_the_vectorised_signer_equals_the_plain_one(size, window, least):
 
 def test_any_47_shared_characters_give_a_shared_key():
     text = normalise_text(article(1, paragraphs=10))
-    keys = containment.sign(
+    keys = signatures.sign(
         normalise([text, *(text[at : at + 47] for at in range(len(text) - 47))]), 0.8
     )
     assert all(np.isin(keys[number], keys[0]).any() for number in range(1, len(keys)))
@@ -172,37 +169,3 @@ def test_other_alphabets_are_cut_at_spaces():
         "туман",
         "1.5",
     ]
-
-
-@pytest.mark.parametrize(
-    ("text", "other", "changes"),
-    [
-        ("事故造成3人受伤", "事故造成5人受伤", [("3", "5")]),
-        ("事故造成三人受伤", "事故造成3人受伤", []),
-        ("大会于20\n08年召开", "大会于2008年召开", []),
-        ("上涨-0.6个点", "上涨0.6个点", [("-0.6", "0.6")]),
-        ("Qtly div three cts, pay April 15", "Qtly div 15 cts, pay April 15", [("three", "15")]),
-        (
-            "The plant closes in August, it said",
-            "The plant closes in April, it said",
-            [("august", "april")],
-        ),
-    ],
-)
-def test_changed_figures(text, other, changes):
-    assert changed_figures(normalise_text(text), normalise_text(other)) == changes
-
-
-@pytest.mark.parametrize(
-    ("text", "story"),
-    [
-        ("本报3月2日讯（记者 林舟）大桥通车。", "大桥通车"),
-        ("2024-03-02 10:15 来源：东川日报\n大桥通车。\n责任编辑：NN012", "大桥通车"),
-        ("LEEDS, March 3 (Wire) - The pier reopened.", "the pier reopened"),
-        ("3月2日，全市停水。", "3月2日全市停水"),
-        ("3月2日电力供应中断。", "3月2日电力供应中断"),
-        ("据记者了解有3人受伤。", "据记者了解有3人受伤"),
-    ],
-)
-def test_credits_go_and_facts_stay(text, story):
-    assert normalise_text(without_credits(text)) == story

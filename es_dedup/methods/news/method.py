@@ -1,5 +1,6 @@
 """The cascade of patent CN113688629: classify, then remove by simhash, title and body."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, Self
@@ -7,20 +8,19 @@ from typing import Any, Self
 import numpy as np
 
 from es_dedup.documents import Document, has_field
+from es_dedup.judging.score import exceeds
+from es_dedup.judging.titles import Title, jaccard, normal_titles
+from es_dedup.judging.weighing import KINDS, Counts, Table
 from es_dedup.keys import Hashes, Keys
-from es_dedup.methods import containment
-from es_dedup.methods.base import Retrieval, Signed, Verdict
-from es_dedup.methods.containment import Measure
-from es_dedup.methods.exercises import unless_other_question
+from es_dedup.methods.base import LazyDetails, Retrieval, Signed, Verdict
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
-from es_dedup.methods.objections import exceeds
-from es_dedup.methods.overlap import Overlap
-from es_dedup.methods.stories import Articles
+from es_dedup.methods.prose import RETRIEVAL, Prose
+from es_dedup.support.caching import TextCache
+from es_dedup.text import signatures
 from es_dedup.text.normalise import Normalised, normalise
 from es_dedup.text.simhash import bands, hamming
-from es_dedup.text.titles import Title, jaccard, normal_titles
 
 _RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar titles reliably
 _HEADLINE_WORDS = 4  # fewer may be a column's name
@@ -29,20 +29,22 @@ _LABEL_CHARACTERS = 100
 _SAME = Verdict(1.0, True, "equal", {"contains": 1.0})
 
 
-class News(Overlap):
+class News(Prose[NewsOptions]):
     options_type = NewsOptions
-    options: NewsOptions
+    # A desk rewrites more freely than a site that reposts, and often only one paragraph.
+    table = Table(KINDS | {"kin": Counts.COPY_EDIT}, places=2.5, passage=24, local=True)
     passes = ("simhash", "title", "body")
     retrieval = {  # noqa: RUF012
         # A rewrite or a short excerpt shares few keys, which a smaller sample could miss.
-        "signatures": containment.RETRIEVAL._replace(probes=24),
+        "signatures": RETRIEVAL._replace(probes=24),
         "bands": Retrieval(common=32, candidates=8),
     }
 
     def __init__(self, threshold: float, options: NewsOptions) -> None:
         self._classifier = Classifier.load(options.model) if options.model else None
         super().__init__(threshold, options)
-        self._title_noise = options.title_noise
+        self.title_noise = options.title_noise
+        self._titles: TextCache[Title] = TextCache(self._analyse_titles)
         self._set_limits()
 
     def at(self, threshold: float) -> Self:
@@ -62,6 +64,10 @@ class News(Overlap):
         self._title_bands = any(each is not None and each < _RETRIEVABLE_SUPPORT for each in asked)
         # A rewrite keeps whole sentences, and so more keys than scattered slips of the same score.
         self._sought_score = min((each.support + each.threshold) / 2 for each in limits)
+
+    @property
+    def least_score(self) -> float:
+        return min(each.support for each in (self._general, *self._by_class.values()))
 
     def key_settings(self) -> dict[str, Any]:
         return super().key_settings() | {
@@ -83,7 +89,8 @@ class News(Overlap):
             super().check(document)
 
     def sign(self, documents: Sequence[Document]) -> Signed:
-        bodies = normalise([document.text for document in documents])
+        given = [document.text for document in documents]
+        bodies = normalise(given)
         titles = normal_titles([document.title for document in documents], self.options.title_noise)
         body_bags, title_bags = bags(bodies), bags(titles)
         hashes = weighted_simhashes(title_bags, body_bags, self.options.title_repeats)
@@ -101,18 +108,27 @@ class News(Overlap):
             bodies = normalise(
                 [b or t for b, t in zip(bodies.texts(), titles.texts(), strict=True)]
             )
+        keys = signatures.sign(bodies, self._sought_score, titles.digests())
         return {
-            "signatures": containment.sign(bodies, self._sought_score, titles.digests()),
+            "signatures": signatures.with_bare_forms(keys, given, self._sought_score),
             "bands": self._bands(hashes, body_bags, titles, title_bags),
         }
 
+    def prepare(self, documents: Sequence[Document]) -> None:
+        super().prepare(documents)
+        self._titles.fill(document.title for document in documents)
+
+    def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
+        return super().shortlist(document, keepers) if document.payload else keepers
+
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
-        verdict = self._cascade(document, keeper, common)
-        if verdict.duplicate and document.label != keeper.label and not self.options.across_classes:
-            return replace(verdict, duplicate=False, reason="other_class")
+        verdict = self._cascade(document, keeper)
+        is_apart = document.label != keeper.label and not self.options.across_classes
+        if is_apart and (verdict.duplicate or verdict.variant):
+            return replace(verdict, duplicate=False, variant=False, reason="other_class")
         return verdict
 
-    def _cascade(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+    def _cascade(self, document: Document, keeper: Document) -> Verdict:
         limits = self._by_class.get(document.label, self._general)
         titles = self._titles[document.title], self._titles[keeper.title]
         similarity = jaccard(titles[0].words, titles[1].words)
@@ -128,49 +144,40 @@ class News(Overlap):
         elif document.text == keeper.text and titles[0].text == titles[1].text:
             verdict = _SAME
         else:
-            measure = self._measure(document, keeper, limits.threshold, common)
-            verdict = self._judge_bodies(measure, titles, limits, common, bool(proposer))
-            verdict = unless_other_question(document, keeper, verdict)
+            verdict = self._judge_bodies(document, keeper, limits, bool(proposer))
         # With no support asked for, passes 2 and 3 decide alone: the published rule.
         duplicate = verdict.duplicate or bool(proposer and not limits.support)
         caught_by = proposer or ("body" if document.payload else "title")
         details = {"distance": distance, "title_similarity": round(similarity, 4)}
         reason = caught_by if duplicate else verdict.reason
-        return Verdict(verdict.score, duplicate, reason, {**details, **verdict.details})
+        merged = LazyDetails(ChainMap, verdict.details, details)
+        variant = verdict.variant and not duplicate
+        return Verdict(verdict.score, duplicate, reason, merged, variant, verdict.reworded)
 
     def _judge_bodies(
-        self,
-        measure: Measure,
-        titles: tuple[Title, Title],
-        limits: Limits,
-        common: Set[int],
-        is_proposed: bool,
+        self, document: Document, keeper: Document, limits: Limits, is_proposed: bool
     ) -> Verdict:
         """Pass 4, or for a pair that pass 2 or 3 has proposed, the support of the bodies."""
-        is_rewrite = (
-            is_proposed
-            and exceeds(measure.score, limits.support)
-            and not exceeds(measure.score, limits.threshold)
-        )
+        score = self.score(document, keeper, limits.threshold)
+        # Rewriting leaves a text about as long. What it grows by is new, and pass 4 limits that.
+        has_grown = score.value < limits.threshold * score.contains
+        is_rewrite = is_proposed and not has_grown and exceeds(score.value, limits.support)
         least = limits.support if is_rewrite else limits.threshold
-        articles = Articles(self._containment, measure, *titles)
-        verdict = self._verdict(articles, least, common)
-        if (
-            verdict.duplicate
-            and is_rewrite
-            and (reason := articles.rewrite_reason(limits.threshold))
-        ):
-            return replace(verdict, duplicate=False, reason=reason)
-        return replace(verdict, details={"contains": round(measure.contains, 4), **verdict.details})
+        verdict = self.verdict(document, keeper, score, least, self.table)
+        return _SAME if verdict.reason == "equal" else verdict
 
     def _judge_titles(self, title: Title, other: Title, *, has_body: bool) -> Verdict:
         """For a record with no body. In so short a text every word counts, and their order."""
         if title.text != other.text:
-            score = self._containment.measure(title.text, other.text).score
+            score = self.scorer.score(title.text, other.text).value
             return Verdict(score, False, "titles_differ")
         if has_body and len(title.words) < _HEADLINE_WORDS:
             return Verdict(1.0, False, "few_words")
         return Verdict(1.0, True, "equal")
+
+    def _analyse_titles(self, titles: list[str]) -> list[Title]:
+        texts = normal_titles(titles, self.title_noise).texts()
+        return [Title(text, frozenset(self.scorer.segmenter.words(text))) for text in texts]
 
     def _bands(self, hashes: Hashes, bodies: Bags, titles: Normalised, title_bags: Bags) -> Keys:
         """The simhash's bands, and the title's: one for all of it, and if needed its MinHashes."""

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from es_dedup.methods.base import Options
-from es_dedup.methods.overlap import OverlapOptions
+from es_dedup.methods.prose import ProseOptions
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Distance = Annotated[int, Field(ge=0, le=10)]  # past 10, bands propose nearly everything
@@ -28,7 +28,7 @@ class ClassOptions(Options):
     distance: Distance | None = None
 
 
-class NewsOptions(OverlapOptions):
+class NewsOptions(ProseOptions):
     model: Path | None = None
     title_repeats: Annotated[int, Field(ge=0, le=100)] = 2
     title_noise: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)

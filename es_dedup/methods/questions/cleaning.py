@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 import mmh3
 import numpy as np
 
+from es_dedup.judging.lexicons import longest_of
 from es_dedup.methods.questions.latex import plain_latex, script, underlined
-from es_dedup.methods.questions.tables import longest_of
 from es_dedup.text.folding import SPACE, Codes, fold, from_codes, to_codes
 from es_dedup.text.markup import plain_text
 

@@ -9,10 +9,19 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import OSA, Levenshtein
-
+from es_dedup.judging import polarity, slips
+from es_dedup.judging.alignment import align_items
+from es_dedup.judging.wording import is_english
 from es_dedup.methods.questions.question import Question
-from es_dedup.methods.questions.tokens import EDGE, MATHEMATICAL, Reading, Strictness, Unit
+from es_dedup.methods.questions.tokens import (
+    A_PERSON,
+    EDGE,
+    MATHEMATICAL,
+    Reading,
+    Strictness,
+    Unit,
+)
+from es_dedup.methods.questions.wording import excuse, is_instruction
 from es_dedup.text.numerals import NUMERAL
 
 MOST_EDITS = 2000  # bounds the cost of a diff
@@ -22,18 +31,11 @@ HARMFUL = ("picture", "numbers", "options", "negation", "formula", "case", "blan
 # Those that make a duplicate, the boldest first.
 HARMLESS = ("renamed", "spelling", "synonym", "stop_word", "option_order", "same_value", "form")
 
-_NEGATION = re.compile(
-    r"[不没无非未否]|错误|\b(?:not|no|never|except|incorrect)\b|n't", re.IGNORECASE
-)
 _ARTICLE = re.compile("一[个只条根块辆台本堆批袋桶张件项段幅种座家所道]")
 _OPENERS = ("在", "当", "把", "将", "读", "它", "它们")  # of a clause
 _CLOSERS = ("是", "为", "的是", "谁", "什么", "是谁", "是什么")  # of a stem
-# What an editor notes of a question's kind or difficulty, or of how to set the answer out.
-_NOTE = re.compile(
-    r"[(\[](?:(?:单|多|单项|多项|不定项)选择?题?|过程完整|(?:注意|要求)?写出?(?:解题|计算)?过程)[)\]]"
-)
 _MOST_NAMES = 20
-_CONTEXT = 8  # tokens
+_CONTEXT, _NEIGHBOURS = 8, 4  # tokens that are shown, and that are read, beside a difference
 
 
 class Difference(NamedTuple):
@@ -52,10 +54,19 @@ class Renaming:
 
     def __init__(self, question: Question, keeper: Question) -> None:
         self._question, self._keeper = question, keeper
+        self.stems = question.stem, keeper.stem
+        options = sorted(question.options)
+        self.is_pinned = (
+            options == sorted(keeper.options)
+            and sum(len(each) > 3 and not each.isascii() for each in options) > 2
+        )
         self._forward: dict[str, str] = {}
 
     def allows(self, unit: Unit, other: Unit, token: str, other_token: str) -> bool:
-        if not unit.family or unit.family != other.family:
+        families = {
+            each.family or _family_of(word) for each, word in ((unit, token), (other, other_token))
+        }
+        if len(families) > 1 or "" in families:
             return False
         if token not in self._forward and len(self._forward) < _MOST_NAMES:
             # A name that is only in the options is an answer, and no part of the story.
@@ -110,10 +121,7 @@ class Comparison:
         """Runs that are equal, and between them whole runs that are not."""
         own, other = self._own.meanings, self._other.meanings
         done = other_done = 0
-        # With a hint, the cost grows with the edits and not with the square of the length.
-        for start, other_start, size in Levenshtein.editops(
-            own, other, score_hint=32
-        ).as_matching_blocks():
+        for start, other_start, size in [*align_items(own, other), (len(own), len(other), 0)]:
             if start > done or other_start > other_done:
                 yield "changed", done, start, other_done, other_start
             done, other_done = start + size, other_start + size
@@ -141,9 +149,13 @@ class Comparison:
     ) -> list[Difference]:
         """`places` are the tokens that count within `span`."""
         own, other = self._own, self._other
-        rule = self._excuse(places, other_places)
+        rule = self._excuse(places, other_places) or self._reworded(span, other_span)
         if not rule:
             units = [own.units[n] for n in places] + [other.units[n] for n in other_places]
+            if own.numbers == other.numbers or not any(
+                map(_is_figure, (_text(own, span), _text(other, other_span)))
+            ):
+                units = [unit for unit in units if unit.kind != "number"]
             rule = _harm(units, _text(own, span), _text(other, other_span))
         return [self._difference(rule, span, other_span)]
 
@@ -152,9 +164,13 @@ class Comparison:
         if not places or not other_places:
             reading, added = (own, places) if places else (other, other_places)
             return "stop_word" if _is_filler(reading, added, self._strictness) else None
-        if len(places) == len(other_places) and all(
-            self._renaming.allows(own.units[a], other.units[b], own.tokens[a], other.tokens[b])
-            for a, b in zip(places, other_places, strict=True)
+        if (
+            self._strictness in MATHEMATICAL
+            and len(places) == len(other_places)
+            and all(
+                self._renaming.allows(own.units[a], other.units[b], own.tokens[a], other.tokens[b])
+                for a, b in zip(places, other_places, strict=True)
+            )
         ):
             return "renamed"
         if self._strictness not in MATHEMATICAL:
@@ -169,6 +185,22 @@ class Comparison:
         if len(words) == len(others) and all(map(_is_same_word, words, others)):
             return "spelling"
         return None
+
+    def _reworded(self, span: range, other_span: range) -> str | None:
+        if self._strictness in ("wording", "literal"):
+            return None
+        own, other = self._own, self._other
+        return excuse(
+            _text(own, range(max(span.start - _NEIGHBOURS, 0), span.start)),
+            _text(own, span),
+            _text(other, other_span),
+            _text(own, range(span.stop, span.stop + _NEIGHBOURS)),
+            is_mathematics=self._strictness in MATHEMATICAL,
+            is_pinned=self._renaming.is_pinned,
+            known=self._renaming.stems[bool(span)]
+            if "".join(own.tokens) == self._renaming.stems[0]
+            else "",
+        )
 
     def _moved_blank(self) -> Difference | None:
         """A blank may be left out, but not put elsewhere."""
@@ -192,9 +224,9 @@ def _harm(units: list[Unit], text: str, other: str) -> str:
         return "numbers"
     if text.lower() == other.lower():
         return "case"
-    if bool(_NEGATION.search(text)) != bool(_NEGATION.search(other)):
+    if polarity.changed_negation(text.lower().replace("'", ""), other.lower().replace("'", "")):
         return "negation"
-    return "formula" if kinds <= {"symbol", "punctuation", "stop_word"} else "wording"
+    return "formula" if kinds and kinds <= {"symbol", "punctuation", "stop_word"} else "wording"
 
 
 def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bool:
@@ -203,10 +235,15 @@ def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bo
         return False
     first, last = added[0], added[-1]
     text = _text(reading, range(first, last + 1))
-    if _NOTE.fullmatch(text):
-        return first == reading.places[0] or last == reading.places[-1]
     before = reading.units[first - 1] if first else EDGE
     after = reading.units[last + 1] if last + 1 < len(reading.units) else EDGE
+    if is_instruction(text):
+        is_at_end = first == reading.places[0] or last == reading.places[-1]
+        stands_apart = {before.kind, after.kind} <= {"punctuation", "stop_word", "blank"} or text[
+            0
+        ] in "(["
+        if is_at_end and stands_apart:
+            return True
     opens_clause = before.kind == "punctuation" or reading.tokens[first - 1] in ("那么", "则", "求")
     if opens_clause and after.prose and text in _OPENERS:
         return True
@@ -226,14 +263,21 @@ def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bo
 
 
 def _is_same_word(word: str, other: str) -> bool:
-    """An English word with and without -s, or a long one with a letter dropped or two swapped."""
+    """An English word with and without -s, or misspelt."""
     short, long = sorted((word, other), key=len)
-    if not re.fullmatch("[a-z]{3,30}", short) or not long.isalpha() or short[0] != long[0]:
-        return word == other
-    if long in (short, f"{short}s"):
-        return long == short or not NUMERAL.fullmatch(short)  # ten is not tens
-    is_slip = len(long) > len(short) or sorted(short) == sorted(long)
-    return len(short) > 5 and is_slip and OSA.distance(short, long) == 1
+    if long == f"{short}s" and re.fullmatch("[a-z]{3,30}", short):
+        return not NUMERAL.fullmatch(short)  # ten is not tens
+    return word == other or ((word + other).islower() and slips.is_misspelling(word, other))
+
+
+def _family_of(word: str) -> str:
+    """A word with a capital that no dictionary has is somebody's name."""
+    return A_PERSON if re.fullmatch("[A-Z][a-z]{3,}", word) and not is_english(word.lower()) else ""
+
+
+def _is_figure(text: str) -> bool:
+    """一 alone is more often the article."""
+    return any(numeral != "一" for numeral in NUMERAL.findall(text))
 
 
 def _blanks(reading: Reading) -> dict[int, int]:

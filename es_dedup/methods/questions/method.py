@@ -13,12 +13,14 @@ import numpy as np
 from pydantic import Field
 
 from es_dedup.documents import Document, value_at
+from es_dedup.judging import lexicons
+from es_dedup.judging.lexicons import longest_of
 from es_dedup.methods.base import LazyDetails, Method, Options, Retrieval, Signed, Verdict
 from es_dedup.methods.questions.cleaning import END, Cleaner
-from es_dedup.methods.questions.differences import HARMLESS, MOST_EDITS, Difference
+from es_dedup.methods.questions.differences import HARMFUL, HARMLESS, MOST_EDITS, Difference
 from es_dedup.methods.questions.question import Question, with_options
 from es_dedup.methods.questions.signing import Signer
-from es_dedup.methods.questions.tables import longest_of, read_mapping, read_rows, sets_of
+from es_dedup.methods.questions.tables import read_mapping, read_rows, sets_of
 from es_dedup.methods.questions.tokens import Strictness, Vocabulary
 from es_dedup.methods.questions.verdict import Judge, likeness
 from es_dedup.support.caching import TextCache
@@ -50,7 +52,6 @@ class Questions(Method[QuestionOptions]):
     options_type = QuestionOptions
     default_threshold = 0.7
     default_keep = "priority"
-    forkable = True
 
     def __init__(self, threshold: float, options: QuestionOptions) -> None:
         super().__init__(threshold, options)
@@ -61,7 +62,13 @@ class Questions(Method[QuestionOptions]):
         self._mapping = read_mapping(options.mappings)
         self._cleaner = cleaner = Cleaner(self._mapping)
         stop_words = read_rows("stop_words.txt", options.stop_words, cleaner.words, least=1)
-        synonyms = read_rows("synonyms.txt", options.synonyms, cleaner.words, least=2)
+        synonyms = read_rows(
+            "synonyms.txt",
+            options.synonyms,
+            cleaner.words,
+            least=2,
+            shared=lexicons.rows("synonyms", "all"),
+        )
         names = read_rows("names.txt", options.names, cleaner.words, least=2)
         self._vocabulary = cache(lambda level: Vocabulary(level, stop_words, synonyms, names))
         self._stop_words = sorted({word for row in stop_words for word in row.entries})
@@ -117,7 +124,7 @@ class Questions(Method[QuestionOptions]):
         if document.text != keeper.text:
             reason, score = self._decide(document, keeper)
         duplicate = reason in _DUPLICATE
-        variant = reason == "numbers" and score >= self.threshold
+        variant = reason in HARMFUL and score >= self.threshold
         details = LazyDetails(self._explain, document, keeper, duplicate)
         return Verdict(score, duplicate, reason, details, variant)
 

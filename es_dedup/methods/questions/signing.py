@@ -14,11 +14,12 @@ import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
+from es_dedup.judging.lexicons import longest_of
 from es_dedup.keys import Hashes, Ints, Keys, first_of_run, mix, starts_of
 from es_dedup.methods.base import Signed
 from es_dedup.methods.questions.cleaning import END, OPTION
 from es_dedup.methods.questions.idf import pair_weights
-from es_dedup.methods.questions.tables import longest_of, with_capitals
+from es_dedup.methods.questions.tables import with_capitals
 from es_dedup.text.folding import SPACE, Codes, to_codes
 from es_dedup.text.normalise import Normalised, is_word
 from es_dedup.text.numerals import NUMERAL, value_of

@@ -1,8 +1,8 @@
 """The plain tables that steer cleaning and the verdict: ours, then the user's on top."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,9 +36,11 @@ def read_mapping(extra: Sequence[Path]) -> dict[str, str]:
     return mapping
 
 
-def read_rows(default: str, extra: Sequence[Path], clean: Clean, least: int) -> list[Row]:
+def read_rows(
+    default: str, extra: Sequence[Path], clean: Clean, least: int, shared: Sequence[list[str]] = ()
+) -> list[Row]:
     """The lines of a table of words, each of `least` entries or more, cleaned like questions."""
-    rows, origins = [], []
+    rows, origins = [Row(list(entries), False) for entries in shared], [default] * len(shared)
     for path in [_FOLDER / default, *extra]:
         mathematics_only = False
         for origin, line in _lines(path):
@@ -81,32 +83,11 @@ def sets_of(rows: Iterable[Row]) -> dict[str, str]:
     return {entry: root(entry) for entry in list(parents)}
 
 
-def longest_of(entries: Collection[str]) -> str:
-    """A pattern for the longest of `entries`. Latin words match only as whole words."""
-
-    def branch(words: list[str], depth: int) -> str:
-        choices = []
-        for character, group in groupby(words, lambda word: word[depth : depth + 1]):
-            if not character:
-                choices.append("(?![A-Za-z])" if _is_letter(words[0][-1]) else "")
-                continue
-            opening = "(?<![A-Za-z].)" if depth == 0 and _is_letter(character) else ""
-            choices.append(re.escape(character) + opening + branch(list(group), depth + 1))
-        return choices[0] if len(choices) == 1 else f"(?:{'|'.join(choices)})"
-
-    # Factored by prefix, as `re` tries the branches one by one.
-    return branch(sorted(set(entries), reverse=True), 0) if entries else "(?!)"
-
-
 def with_capitals(entries: Iterable[str]) -> dict[str, str]:
     """Each entry under its own spelling, and as an English sentence would start with it."""
     spellings = {entry: entry for entry in entries}
     words = [entry for entry in spellings if re.match("[a-z]{3}|if|is|he|in |do ", entry)]
     return {word[0].upper() + word[1:]: word for word in words} | spellings
-
-
-def _is_letter(character: str) -> bool:
-    return character.isascii() and character.isalpha()
 
 
 def _lines(path: Path) -> Iterator[tuple[str, str]]:

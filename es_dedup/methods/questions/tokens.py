@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from es_dedup.judging.lexicons import longest_of
 from es_dedup.methods.questions.cleaning import PICTURE
 from es_dedup.methods.questions.question import BLANK
-from es_dedup.methods.questions.tables import Row, longest_of, sets_of, with_capitals
+from es_dedup.methods.questions.tables import Row, sets_of, with_capitals
 from es_dedup.support.caching import TextCache
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL, value_of
 
@@ -31,7 +32,7 @@ _PERSON = re.compile(
     rf"|[{_SURNAMES}](?:{_TITLES}|[小晓]?[{_GIVEN}](?![花球色纸旗均方]))"
     r"|M(?:rs?|s|iss)\.? [A-Z][a-z]+"
 )
-_A_PERSON = "小明"  # its set in the table of names takes in those known by their form
+A_PERSON = "小明"  # its set in the table of names takes in those known by their form
 _PUNCTUATION = frozenset(",，、.。;:?!\"'《》·")
 _LETTERS = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0400-\u052f"
 _PROSE = re.compile(f"[\u3400-\u9fff①-⑳]|[{_LETTERS}][a-z\u00df-\u052f]|I$")
@@ -169,7 +170,7 @@ class Vocabulary:
         if NUMERAL.fullmatch(token):
             return Unit(self._number(token), "number", False, not token[-1].isascii() and prose)
         if self.is_mathematics and _PERSON.fullmatch(token):
-            return Unit(token, "name", False, True, self._families[_A_PERSON])
+            return Unit(token, "name", False, True, self._families[A_PERSON])
         if self.strictness != "literal" and _CAPITALISED.fullmatch(token):
             return Unit(token.lower(), "word", False, True)
         return Unit(

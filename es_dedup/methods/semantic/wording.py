@@ -1,17 +1,17 @@
 """Edits that change the meaning of a passage while leaving most of its words, and its vector."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
-from difflib import Match, SequenceMatcher
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
+from es_dedup.judging.alignment import align_items
+from es_dedup.judging.figures import changed_figure, figures
+from es_dedup.judging.polarity import changed_negation, opposite
+from es_dedup.judging.wording import HAN, names, tagged
 from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.vectors import Stored, unit
-from es_dedup.text.names import names_in, tagged
 from es_dedup.text.normalise import normalise
-from es_dedup.text.statements import changed_figure, changed_negation, opposite_direction
 from es_dedup.text.words import Segmenter, joined
 
 _FEW_BYTES = 15  # the model finds most texts of under five characters alike
@@ -21,7 +21,6 @@ _SAME_THING, _SAME_ACT = 0.85, 0.7  # the cosine of synonyms; related nouns also
 _CLAUSE_BYTES = 18  # feature words that say something of their own
 _MUCH_LONGER = 1.7
 
-_HAN = re.compile("[\u3400-\u9fff]")
 _VOICE = frozenset(["把", "被", "by"])  # these turn a sentence round and keep its meaning
 _CONJUNCTIONS = frozenset(["和", "与", "及", "以及", "或", "或者", "跟", "同", "and", "or"])
 
@@ -32,6 +31,12 @@ class Difference(NamedTuple):
     reason: str
     own: str = ""
     other: str = ""
+
+
+class Run(NamedTuple):
+    a: int
+    b: int
+    size: int
 
 
 class Wording:
@@ -48,9 +53,9 @@ class Wording:
         if own == others:
             return None
         checks = (
-            ("figures", changed_figure),
+            ("figures", lambda *sides: changed_figure(*map(figures, sides))),
             ("negation", changed_negation),
-            ("opposite", opposite_direction),
+            ("opposite", opposite),
         )
         for reason, check in checks:
             if found := check(own, others):
@@ -59,23 +64,23 @@ class Wording:
             return Difference("few_words")
         if size_of(own) > _MUCH_LONGER * size_of(others):
             return Difference("addition")
-        if bool(_HAN.search(own)) != bool(_HAN.search(others)):
+        if bool(HAN.search(own)) != bool(HAN.search(others)):
             return None  # a translation has no words in common
 
-        names = [name for name in names_in(passage, own) if name not in others]
-        other_names = [name for name in names_in(other, others) if name not in own]
-        if names and other_names:
-            return Difference("name", names[0], other_names[0])
+        new = [name for name in names(tagged(own), passage) if name not in others]
+        gone = [name for name in names(tagged(others), other) if name not in own]
+        if new and gone:
+            return Difference("names", new[0], gone[0])
         words, other_words = self._segmenter.cut(own), self._segmenter.cut(others)
         words, other_words = ([w for w in side if w != " "] for side in (words, other_words))
-        runs = _shared_runs(words, other_words)
+        runs = list(map(Run._make, align_items(words, other_words, shortest=1)))
         shared = sum(run.size for run in runs) / min(len(words), len(other_words))
         if shared >= _HALF and (exchange := self._exchange(words, other_words, runs, shared)):
             return exchange
         return next(self._edits(words, other_words), None) if shared >= _MOSTLY else None
 
     def _exchange(
-        self, words: list[str], others: list[str], runs: list[Match], shared: float
+        self, words: list[str], others: list[str], runs: list[Run], shared: float
     ) -> Difference | None:
         """Two runs that changed places around other words: A sued B, and B sued A.
 
@@ -102,9 +107,9 @@ class Wording:
         """Words put in the place of others that are no synonyms, and clauses added."""
         own_only = set(words) - set(others) - self._segmenter.stop_words
         other_only = set(others) - set(words) - self._segmenter.stop_words
-        matcher = SequenceMatcher(None, words, others, autojunk=False)
-        for _, start, stop, other_start, other_stop in matcher.get_opcodes():
-            put, taken = words[start:stop], others[other_start:other_stop]
+        blocks = [(0, 0, 0), *align_items(words, others), (len(words), len(others), 0)]
+        for (a, b, size), (next_a, next_b, _) in pairwise(blocks):
+            put, taken = words[a + size : next_a], others[b + size : next_b]
             new = joined([word for word in put if word in own_only])
             old = joined([word for word in taken if word in other_only])
             if size_of(new) - size_of(old) >= _CLAUSE_BYTES:
@@ -113,21 +118,7 @@ class Wording:
                 yield Difference("wording", new, old)
 
     def _are_synonyms(self, first: str, second: str) -> bool:
-        # jieba tags nouns n..., and the words of other scripts eng or x.
-        are_things = all(
-            any(tag[0] in "nex" for _, tag in tagged(side)) for side in (first, second)
-        )
+        # jieba tags nouns n..., and the words of other scripts eng.
+        are_things = all(any(tag[0] in "ne" for _, tag in tagged(side)) for side in (first, second))
         vectors = unit(self._embed([first, second]))
         return bool(vectors[0] @ vectors[1] >= (_SAME_THING if are_things else _SAME_ACT))
-
-
-def _shared_runs(words: list[str], others: list[str]) -> list[Match]:
-    """The runs of words that both have, in any order, taking the longest first."""
-    left: list[str | int] = list(words)
-    right: list[str | int] = list(others)
-    runs = []
-    while (run := SequenceMatcher(None, left, right, autojunk=False).find_longest_match()).size:
-        runs.append(run)
-        left[run.a : run.a + run.size] = [0] * run.size
-        right[run.b : run.b + run.size] = [1] * run.size
-    return sorted(runs)

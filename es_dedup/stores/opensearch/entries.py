@@ -26,6 +26,7 @@ class Entry:
     keeper: str | None = None  # None for a keeper
     verdict: Verdict | None = None  # against that keeper
     empty: bool = False
+    in_family: bool = False  # a keeper that is stored with family keys
     record: bytes = field(default=b"", repr=False)  # as JSON, where that is at hand
     signed: tuple[Mapping[KeyField, Keys], int] | None = (
         None  # keys made ahead, and its place there
@@ -50,6 +51,7 @@ def read_entry(source: Mapping[str, Any]) -> Entry:
     )
     document.text = state["text"] if "text" in state else document.text_at(document.fields.text)
     entry = Entry(document, state["digest"], state["batch"], empty=state.get("empty", False))
+    entry.in_family = state.get("family", False)
     if verdict:
         entry.keeper = source["group"]
         entry.verdict = Verdict(verdict["score"], True, verdict["reason"], verdict["details"])
@@ -62,11 +64,14 @@ class KeyLists:
     def __init__(self, keys: Mapping[KeyField, Keys]) -> None:
         self._fields = [(name.encode(), each, each.needed.tolist()) for name, each in keys.items()]
 
-    def of(self, position: int, name: str) -> bytes:
+    def of(self, position: int, name: str, family: Sequence[int] = ()) -> bytes:
         """The members of a JSON object that make a document a candidate for others."""
         members, needs = [], []
         for key_field, keys, needed in self._fields:
-            if values := keys[position].tolist():
+            if values := [
+                *keys[position].tolist(),
+                *(family if key_field == b"signatures" else ()),
+            ]:
                 members.append(b'"%s":%s,' % (key_field, msgspec.json.encode(values)))
             needs.append(f"{key_field.decode()[0]}{needed[position]}")
         # The aggregation returns this one value, so it also says how many keys make a candidate.
@@ -103,6 +108,8 @@ def write_entry(
         source["label"] = document.label
     if entry.empty:
         state["empty"] = True
+    if entry.in_family:
+        state["family"] = True
     if document.payload:
         state["payload"] = base64.b64encode(document.payload).decode()
     if payload_keys:

@@ -38,19 +38,25 @@ class OpenSearchStore:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         # A footer's keys match a large part of the index, so it pays to ask about them only once.
-        self._common: dict[KeyField, set[int]] = {}
+        self._common: dict[tuple[KeyField, int], set[int]] = {}
         self._common_since = time.monotonic()
 
     def holders(
-        self, field: KeyField, keys: Hashes, common: int, hidden: Collection[str] = ()
+        self,
+        field: KeyField,
+        keys: Hashes,
+        common: int,
+        hidden: Collection[str] = (),
+        without: int | None = None,
     ) -> Holders:
         if time.monotonic() - self._common_since > _COMMON_SECONDS:
             self.forget_common()
-        known = self._common.setdefault(field, set())
+        known = self._common.setdefault((field, common), set())
         found: dict[int, list[Holder] | None] = dict.fromkeys(known.intersection(keys.tolist()))
         if found:
             keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
-        others = {"must_not": [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]}
+        left_out: list[Any] = [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]
+        others = {"must_not": left_out + [{"term": {field: without}}] * (without is not None)}
         for bucket in self._count(field, keys.tolist(), "holder", common, others):
             key = bucket.term
             if bucket.documents > common:

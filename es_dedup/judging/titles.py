@@ -18,7 +18,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _EXHIBIT = re.compile(
-    r"(?<![试試企意力妄])[图圖](?![书書])|[视視音][频頻]|照片|[宣传傳预預告]{2}片|影[片像]"
+    r"(?<![试試企意力妄地])[图圖](?![书書])|[视視音][频頻]|照片|[宣传傳预預告]{2}片|影[片像]"
     r"|(?:[转轉]播|[赛賽日]程|[时時][刻间間]|一[览覽])表|排行榜|(?:[调調]查|投票)[-:：]"
     r"|\b(?:photos?|pictures?|videos?|gallery|slideshow|charts?|graphics?|podcast)\b",
     re.IGNORECASE,
@@ -30,6 +30,7 @@ _SITE = re.compile(
     r"|^(?:新浪|搜狐|[网網]易|[腾騰][讯訊]|[凤鳳]凰|央[视視]|新[华華]|澎湃)",
     re.IGNORECASE,
 )
+_BRACKETED = re.compile(r"[【\[][^【】\[\]]{1,12}[】\]]")
 _SITE_BYTES = 30  # ten Chinese characters, or some five English words
 _SECTION_BYTES = 12
 
@@ -37,7 +38,6 @@ _SECTION_BYTES = 12
 class Title(NamedTuple):
     text: str  # normalised, and without noise
     words: frozenset[str]
-    given: str
 
 
 def normal_titles(titles: Sequence[str], noise: Sequence[str] = ()) -> Normalised:
@@ -61,6 +61,18 @@ def without_noise(title: str, noise: Sequence[str] = ()) -> str:
         del parts[-2:]
         longest = _SECTION_BYTES if last else longest
     return "".join(parts)
+
+
+def without_shared_noise(title: str, other: str) -> tuple[str, str]:
+    """Two titles without the tags and the closing parts that both have, which a site has added."""
+    for tag in set(_BRACKETED.findall(title)) & set(_BRACKETED.findall(other)):
+        title, other = title.replace(tag, ""), other.replace(tag, "")
+    parts, others = _SEPARATOR.split(title), _SEPARATOR.split(other)
+    while min(len(parts), len(others)) > 1 and (
+        parts[-1] == others[-1] or parts[-2] == "--" == others[-2]
+    ):
+        del parts[-2:], others[-2:]
+    return "".join(parts), "".join(others)
 
 
 def announces_exhibit(title: str) -> bool:

@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 
 from es_dedup.reports.explanation import abridged
-from es_dedup.text.differences import mark_differences
+from es_dedup.reports.marks import mark_differences
 from es_dedup.text.normalise import normalise_text
 
 

@@ -1,0 +1,80 @@
+"""Figures as a text states them: value, sign, unit and bound. All texts are folded."""
+
+import re
+from functools import cache
+from itertools import zip_longest
+from typing import NamedTuple
+
+from es_dedup.judging import lexicons
+from es_dedup.text.numerals import NUMERAL, value_of
+
+_MINUS = re.compile(r"(?:(?<!-)-|零下|负|minus |negative )$")
+_ZEROS = re.compile("(?<=二)[0o]{1,2}(?=[一二三四五六七八九])")  # in a year
+_RANGE = re.compile(r"[^-]{0,3}-|.*[a-z]-")  # what parts two figures, as in 5℃-8℃, or F-16
+
+
+class Figure(NamedTuple):
+    value: str
+    unit: int | None  # its row in the lexicon
+    written: str
+    start: int = 0
+    end: int = 0
+
+
+def figures(text: str) -> list[Figure]:
+    if not NUMERAL.search(text):
+        return []
+    text = lexicons.pattern("units", "lookalikes").sub(lambda found: "_" * len(found[0]), text)
+    text = _ZEROS.sub(lambda found: "〇" * len(found[0]), text)
+    units, spellings = _units()
+    found, end = [], 0
+    for numeral in NUMERAL.finditer(text):
+        if numeral.start() < end:  # the unit `second`
+            continue
+        gap = text[max(end, numeral.start() - 9) : numeral.start()]
+        is_range = _RANGE.fullmatch(gap) and (end or (gap[-2:-1].isascii() and len(gap) > 1))
+        minus = None if is_range else _MINUS.search(gap)
+        start = numeral.start() - (len(minus[0]) if minus else 0)
+        unit = spellings.match(text, numeral.end() + text.startswith(" ", numeral.end()))
+        end = (unit or numeral).end()
+        value = "-" * bool(minus) + value_of(numeral[0]).removesuffix("th")
+        # A bare one is mostly an article: 一种, 一旦. Any other figure in its place still shows.
+        if value != "1" or unit or numeral[0] == "1":
+            found.append(
+                Figure(value, units[unit[0]] if unit else None, text[start:end], start, end)
+            )
+    return found
+
+
+def changed_figure(own: list[Figure], others: list[Figure]) -> tuple[str, str] | None:
+    """The first figures that differ in value, unit or order. One is empty if it is missing."""
+    for first, second in zip_longest(own, others, fillvalue=Figure("", None, "")):
+        units = {first.unit, second.unit} - {None}
+        if first.value != second.value or len(units) > 1:
+            return first.written, second.written
+    return None
+
+
+def by_value(text: str, found: list[Figure]) -> str:
+    """The text with one spelling for each of its figures."""
+    for figure in reversed(found):
+        text = f"{text[: figure.start]} {figure.value} {figure.unit} {text[figure.end :]}"
+    return re.sub(r"[\s,，。、]+", " ", text).strip()
+
+
+def bounds(text: str, found: list[Figure]) -> set[int]:
+    """The rows of the words that make these figures limits or estimates."""
+    rows = lexicons.row_numbers("units", "bounds")
+    return {
+        row
+        for word in lexicons.pattern("units", "bounds").finditer(text)
+        if any(each.start - 3 < word.end() and word.start() < each.end + 2 for each in found)
+        for row in rows[word[0]]
+    }
+
+
+@cache
+def _units() -> tuple[dict[str, int], re.Pattern[str]]:
+    rows = {name: min(row) for name, row in lexicons.row_numbers("units", "units").items()}
+    rows = {f"{name}s": row for name, row in rows.items() if name[2:] and name.isascii()} | rows
+    return rows, re.compile(lexicons.longest_of(rows))

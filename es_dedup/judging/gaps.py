@@ -1,0 +1,88 @@
+"""What lies between the blocks that two texts share."""
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from es_dedup.judging.alignment import Block, align
+from es_dedup.judging.units import CAPITALS, PAUSE, SENTENCE, SIGNS, Table, Units
+from es_dedup.support.compiled import compiled
+
+CONTEXT = 4  # units on either side of a gap, enough to complete a word
+
+
+class Gap(NamedTuple):
+    """Units of the document, and those of the keeper in their place. Either may be empty."""
+
+    start: int
+    end: int
+    other_start: int
+    other_end: int
+    before: int = 0  # how many shared units lead up to it in both texts, up to CONTEXT
+    after: int = 0
+
+
+class Alignment:
+    def __init__(self, own: Units, other: Units) -> None:
+        self.own, self.other = own, other
+        self.blocks = align(own.codes, other.codes, own.table[PAUSE], other.table[PAUSE])
+        self.gaps: list[Gap] = []
+        self.seams: list[int] = []  # where the document joins what the keeper has apart
+        # One shared unit between two gaps is part of one change.
+        ends = (0, 0), (len(own) - 1, len(other) - 1)
+        blocks = [each for each in self.blocks if each[2] > 1 or each[:2] in ends]
+        self._starts = [*sorted(j for _, j, _ in blocks), len(other)]
+        self._ends = [0, *sorted(j + size for _, j, size in blocks)]
+        for first, second in pairwise([(0, 0, 0), *blocks, (len(own), len(other), 0)]):
+            self.gaps += (g for g in self._between(first, second) if g[0] < g[1] or g[2] < g[3])
+
+    def is_paired(self, other_unit: int) -> bool:
+        return bisect_left(self._starts, other_unit + 1) == bisect_left(self._ends, other_unit + 1)
+
+    def unequal_forms(self) -> Iterator[tuple[bool, int, int]]:
+        """Paired units with other capitals (True), or with other signs before them (False)."""
+        own, other = self.own, self.other
+        for i, j, size in self.blocks:
+            first = 0 if i == j == 0 else 1
+            last = size + (i + size == len(own) and j + size == len(other))
+            for row, start, end in ((SIGNS, first, last), (CAPITALS, 0, size)):
+                while (start := _next_unequal(own.table, other.table, row, i, j, start, end)) < end:
+                    yield row == CAPITALS, i + start, j + start
+                    start += 1
+
+    def _between(self, first: Block, second: Block) -> Iterator[Gap]:
+        """The rest of the first block's sentence, whole sentences, and the opening of the next."""
+        (i, j, size), (end, other_end, next_size) = first, second
+        start, other_start = i + size, j + size
+        before, after = min(size, CONTEXT), min(next_size, CONTEXT)
+        # The keeper's unpaired units after the first block, and before the second.
+        free_end = self._starts[bisect_left(self._starts, other_start)]
+        free_start = self._ends[bisect_left(self._ends, other_end + 1) - 1]
+        is_in_order = free_end == other_end and other_start <= other_end
+        head = self.own.pauses.find(SENTENCE, start, end + 1)
+        other_head = self.other.pauses.find(SENTENCE, other_start, free_end + 1)
+        sizes = end - start, other_end - other_start
+        is_small = 0 < min(sizes) <= max(sizes) <= 2 * CONTEXT
+        if is_in_order and (is_small or (other_head < 0 and (sizes[1] or head < 0))):
+            yield Gap(start, end, other_start, other_end, before, after)
+            return
+        tail = self.own.pauses.rfind(SENTENCE, start, end + 1)
+        other_tail = self.other.pauses.rfind(SENTENCE, free_start, other_end + 1)
+        if other_head < 0:
+            other_head, other_tail = free_end, other_end if is_in_order else other_tail
+        other_tail = free_start if other_tail < 0 else other_tail
+        if head < 0:
+            head = tail = end if other_head > other_start or other_tail == other_end else start
+            if not is_in_order:
+                self.seams.append(start)
+        yield Gap(start, head, other_start, other_head, before, 0)
+        yield Gap(head, tail, other_head, other_tail if is_in_order else other_head)
+        yield Gap(tail, end, other_tail, other_end, 0, after)
+
+
+@compiled
+def _next_unequal(own: Table, other: Table, row: int, i: int, j: int, start: int, end: int) -> int:
+    while start < end and own[row, i + start] == other[row, j + start]:
+        start += 1
+    return start

@@ -1,0 +1,76 @@
+"""What two titles say of a pair. Reposts are retitled, so they count most beside a short text."""
+
+import re
+
+from es_dedup.judging import signs
+from es_dedup.judging.alignment import coverage
+from es_dedup.judging.differences import Difference, Reader
+from es_dedup.judging.gaps import Alignment
+from es_dedup.judging.titles import announces_exhibit, without_shared_noise
+from es_dedup.judging.units import Units
+from es_dedup.judging.weighing import KINDS, Counts
+from es_dedup.judging.wording import tagged
+
+_CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
+_NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
+_CAPTION, _SHORT, _INTRODUCTION = 120, 260, 550  # sizes of a body
+
+
+def title_difference(title: str, other_title: str, own: Units, other: Units) -> Difference | None:
+    """For titles without their noise, over the bodies `own` and `other`."""
+    mine, theirs = map(Units, without_shared_noise(title, other_title))
+    if not (len(mine) and len(theirs)):
+        return None
+    kind = _kind(mine, theirs, own, other)
+    return Difference(kind, slice(0, 0), slice(0, 0), words=(title, other_title)) if kind else None
+
+
+def shows_other_exhibit(title: str, other_title: str, own: Units, other: Units) -> bool:
+    """Is the body a few lines beside pictures or the like, which the keeper may not show?
+
+    The pages of a gallery repeat one introduction, so only their titles, as given, tell them apart.
+    """
+    is_alike = coverage(Units(title).codes, Units(other_title).codes, 1) > 0.6
+    if own.size > (_SHORT if is_alike else _INTRODUCTION):
+        return False
+    if pictures := signs.pictures(own.given):
+        return not pictures <= signs.pictures(other.given)
+    return announces_exhibit(title) or (other.size <= _SHORT and announces_exhibit(other_title))
+
+
+def _kind(title: Units, other_title: Units, own: Units, other: Units) -> str | None:
+    if _CORRECTION.search(title.folded) and not _CORRECTION.search(other_title.folded):
+        return "correction"
+    known = f"{other_title.folded} {other.folded}"
+    if own.size <= _INTRODUCTION and any(n not in known for n in _NUMBER.findall(title.folded)):
+        return "figures"
+    if own.size <= _SHORT and (
+        _is_unrelated(title, known)
+        or (
+            4 * other.size <= 5 * own.size
+            and _is_unrelated(other_title, f"{title.folded} {own.folded}")
+        )
+    ):
+        return "titles_differ"
+    # One title with one thing changed names another issue of a series.
+    alignment = Alignment(title, other_title)
+    if len(alignment.gaps) > 1 or 2 * sum(size for *_, size in alignment.blocks) < len(title):
+        return None
+    for found in Reader(alignment).differences():
+        counts = KINDS.get(found.kind, Counts.TELLING)
+        is_replaced = found.words is not None and all(found.words)
+        if counts is Counts.TELLING and (
+            is_replaced or (found.kind == "negation" and own.size <= _INTRODUCTION)
+        ):
+            return found.kind
+        if counts is Counts.EDITING and is_replaced and own.size <= _SHORT:
+            words = [word for word, tag in tagged(title.folded[found.own]) if tag[0] != "v"]
+            if any(word[:4] not in known for word in words) or own.size <= _CAPTION:
+                return "titles_differ"
+    return None
+
+
+def _is_unrelated(title: Units, known: str) -> bool:
+    """Does the other document have hardly any of the things that a title names?"""
+    words = [word for word, tag in tagged(title.folded) if len(word) > 1 and tag[0] in "nejl"]
+    return 2 * sum(word in known for word in words) < len(words)

@@ -1,0 +1,58 @@
+"""Negations and opposites, in Chinese and English. All texts are folded."""
+
+import re
+from collections import Counter
+from functools import cache
+
+from es_dedup.judging import lexicons
+
+
+def negations(text: str) -> list[str]:
+    known = lexicons.words("negations", "negations")
+    found = lexicons.pattern("negations", "negations", "lookalikes").findall(text)
+    return [word for word in found if word in known]
+
+
+def changed_negation(text: str, other: str) -> tuple[str, str] | None:
+    own, others = negations(text), negations(other)
+    if len(own) != len(others):
+        return " ".join(own), " ".join(others)
+    words, other_words = (set(re.findall("[a-z]{4,}", side)) for side in (text, other))
+    prefixes = lexicons.words("negations", "prefixes")
+    for word in sorted(words - other_words):
+        for rival in sorted(other_words - words):
+            short, long = sorted((word, rival), key=len)
+            if long.endswith(short) and long[: -len(short)] in prefixes:
+                return word, rival
+    return None
+
+
+def opposite(text: str, other: str) -> tuple[str, str] | None:
+    """A direction that one text has more often, while the other has its opposite more often."""
+    rows, pattern = _directions()
+    own, others = ([(rows[word], word) for word in pattern.findall(side)] for side in (text, other))
+    if not (own and others):
+        return None
+    counts, other_counts = (Counter(row for row, _ in side) for side in (own, others))
+    for row in counts - other_counts:
+        if row ^ 1 in other_counts - counts:
+            return dict(own)[row], dict(others)[row ^ 1]
+    return None
+
+
+def differ_in_opposites(word: str, other: str) -> bool:
+    """As 南侧 and 北侧 do, or 甲方 and 乙方."""
+    changed = [(a, b) for a, b in zip(word, other, strict=False) if a != b]
+    is_one = len(word) == len(other) and len(changed) == 1
+    return is_one and lexicons.in_one_row(*changed[0], "opposites", "characters")
+
+
+@cache
+def _directions() -> tuple[dict[str, int], re.Pattern[str]]:
+    rows = {}
+    for number, row in enumerate(lexicons.rows("opposites", "words")):
+        for word in row:
+            stem = word.removesuffix("e")
+            forms = (f"{word}s", f"{stem}ed", f"{stem}ing") if word.isascii() else ()
+            rows.update(dict.fromkeys((word, *forms), number))
+    return rows, re.compile(lexicons.longest_of(rows))

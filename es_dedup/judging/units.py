@@ -1,0 +1,155 @@
+"""A text as the units that are aligned: Chinese characters, words, numbers and symbols."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from es_dedup.support.compiled import compiled
+from es_dedup.text.folding import SPACE, Codes, fold_in_place, from_codes, to_codes
+from es_dedup.text.markup import FILLER, plain_text, without_typesetting
+from es_dedup.text.normalise import IS_WORD
+
+Table = NDArray[np.int32]
+
+CLAUSE, SENTENCE = 1, 2  # the pause before a unit
+START, END, PAUSE, SIGNS, CAPITALS = range(5)  # the rows of a `Table`
+
+_LONGEST_WORD = 64  # a longer run of letters is cut up
+_SIGN = 4  # a mark's role is its pause, plus this if it can carry meaning
+_ROLES = np.zeros(0x3100, np.uint8)
+for _marks, _role in (
+    (",、—–…", CLAUSE),
+    ("。;.\n", SENTENCE),
+    ("*/^_#@\\-`{}", _SIGN),
+    (":()[]|【】", _SIGN + CLAUSE),
+    ("!?", _SIGN + SENTENCE),
+):
+    _ROLES[to_codes(_marks)] = _role
+_BETWEEN = tuple(b" #*,-./:")  # all that folding leaves of the marks between units
+
+
+class Units:
+    """A text's n units. Unit i is `folded[starts[i] : ends[i]]`, and `plain` has the same places.
+
+    Column i of `table` also describes what stands before the unit, and column n the text's end.
+    """
+
+    def __init__(self, given: str) -> None:
+        self.given = given
+        masked = without_typesetting(plain_text(given, FILLER))
+        self._folded, self.origins = fold_in_place(masked)  # each character's place in `given`
+        self._plain = to_codes(masked)[self.origins]
+        self.codes, self.table = _cut(self._folded, self._plain, IS_WORD, _ROLES)
+        self.starts, self.ends = self.table[START].data, self.table[END].data
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def folded(self) -> str:
+        """Width, case and script folded, with the punctuation."""
+        return from_codes(self._folded)
+
+    @cached_property
+    def plain(self) -> str:
+        return from_codes(self._plain)
+
+    @cached_property
+    def pauses(self) -> bytes:
+        return bytes(self.table[PAUSE].astype(np.uint8))
+
+    @cached_property
+    def size(self) -> int:
+        """In Chinese characters. A word or a number counts as two."""
+        return len(self.codes) + int(np.count_nonzero(self.codes >> 31))
+
+    def without(self, marks: bytearray) -> str:
+        """The plain text without the marked units."""
+        return "\n".join(
+            self.plain[self.starts[run.start()] : self.starts[run.end()]]
+            for run in re.finditer(b"\0+", marks)
+        )
+
+    def sentences(self, start: int, end: int) -> Iterator[tuple[bytes, int]]:
+        """The codes of each sentence between two pauses, and where it starts."""
+        while start < end:
+            stop = self.pauses.find(SENTENCE, start + 1)
+            yield self.codes[start:stop].tobytes(), start
+            start = stop
+
+    def span(self, start: int, end: int) -> slice:
+        """The characters of these units."""
+        return slice(self.starts[start], self.ends[end - 1] if end > start else self.starts[start])
+
+    def text(self, start: int, end: int) -> str:
+        return self.folded[self.span(max(start, 0), min(end, len(self.codes)))]
+
+    def before(self, unit: int) -> slice:
+        """The marks and spaces before a unit."""
+        return slice(self.ends[unit - 1] if unit else 0, self.starts[unit])
+
+    def place(self, characters: slice) -> tuple[int, int]:
+        """Where these characters are in the text as given."""
+        start, end = (
+            self.origins.item(at) if at < len(self.origins) else len(self.given)
+            for at in (characters.start, characters.stop)
+        )
+        if characters.stop == characters.start:
+            return start, start
+        last = self.origins.item(characters.stop - 1) + 1
+        return start, last if self.given[last:end].isascii() else end  # with combining marks
+
+
+@compiled
+def _cut(
+    folded: Codes, plain: Codes, words: NDArray[np.bool_], roles: NDArray[np.uint8]
+) -> tuple[Codes, Table]:
+    """Each unit's code, and the table. Punctuation is put back into `folded`."""
+    size, count, at = len(folded), 0, 0
+    codes, table = np.empty(size, np.uint32), np.empty((5, size + 1), np.int32)
+    pause, signs = SENTENCE, 0
+    while at < size:
+        code = folded[at]
+        if code <= ord(":") and code in _BETWEEN:
+            if code == SPACE:
+                folded[at] = code = plain[at] - (0xFEE0 if 0xFF00 < plain[at] < 0xFF5F else 0)
+            role = roles[min(code, len(roles) - 1)]
+            signs = (signs * 31 + code) & 0xFFFFFF if role & _SIGN else signs
+            after = plain[at + 1] if at + 1 < size else SPACE
+            is_inside = (code == ord("\n") or code == ord(".")) and ord("a") <= after <= ord("z")
+            if code == ord(".") and count and table[CAPITALS, count - 1]:  # an initial
+                is_inside |= at - table[START, count - 1] == 1
+            pause = max(pause, 0 if is_inside else role & 3)
+            if code == SPACE and after >= 0x3000:  # Chinese has spaces only between phrases
+                pause = max(pause, CLAUSE)
+            at += 1
+            continue
+        table[START, count], table[PAUSE, count], table[SIGNS, count] = at, pause, signs
+        end, capitals = at + 1, 0
+        if words[min(code, len(words) - 1)]:
+            code, end, capitals = _word(folded, plain, at, words)
+        codes[count], table[END, count], table[CAPITALS, count] = code, end, capitals
+        count, at, pause, signs = count + 1, end, 0, 0
+    table[START, count] = table[END, count] = size
+    table[PAUSE, count], table[SIGNS, count], table[CAPITALS, count] = SENTENCE, signs, 0
+    return codes[:count].copy(), table[:, : count + 1].copy()
+
+
+@compiled
+def _word(folded: Codes, plain: Codes, start: int, words: NDArray[np.bool_]) -> tuple[int, ...]:
+    """The code of the word or number that starts here, its end, and a bit for each capital."""
+    is_number, code, capitals, at = folded[start] <= ord("9"), 0, 0, start
+    while at < min(len(folded), start + _LONGEST_WORD):
+        each = folded[at]
+        if not words[min(each, len(words) - 1)] or (each <= ord("9")) != is_number:
+            goes_on = at + 1 < len(folded) and ord("0") <= folded[at + 1] <= ord("9")
+            is_mark = each in (ord("."), ord(":")) or plain[at] == ord(",")
+            if not (is_number and goes_on and is_mark):
+                break
+        code = (code * 0x01000193 ^ each) * 0x2545F491 >> 7 & 0x7FFFFFFF
+        capitals |= (ord("A") <= plain[at] <= ord("Z")) << min(at - start, 30)
+        at += 1
+    return code | 1 << 31, at, capitals

@@ -1,0 +1,128 @@
+"""Words in the place of others: names, synonyms and short forms. All texts are folded."""
+
+import re
+from collections.abc import Container, Sequence
+from functools import cache
+from itertools import takewhile
+
+from es_dedup.judging import lexicons
+from es_dedup.text.normalise import WORD_CHARACTERS
+
+Word = tuple[str, str]  # with jieba's tag for its part of speech; LATIN for other scripts
+
+LATIN = "eng"
+HAN = re.compile("[\u3400-\u9fff]")
+_RUNS = re.compile(
+    rf"([\u3400-\u9fff]+)|[0-9]+(?:[.:,][0-9]+)*|[{WORD_CHARACTERS[3:]}]+|[\w%&$+=>＜]|[^\0-\u206f\u3000-\u303f\uff00-\uffef]"
+)
+_LATIN_NAME = re.compile(
+    r"(?<![A-Za-z])(?:(?<=[^.!?\s]\s)[A-Z][a-z]++|[A-Z][a-z]*+[A-Z][A-Za-z]*+)"
+)
+_DIVISIONS = ("省", "市", "县")
+
+
+def tagged(text: str, *, guess: bool = True) -> list[Word]:
+    """The words of a text, without punctuation. `guess` finds those that jieba does not list."""
+    words: list[Word] = []
+    for run in _RUNS.finditer(text):
+        if run[1]:
+            import rjieba  # loads its dictionary
+
+            words += rjieba.tag(run[1], guess)
+        else:
+            words.append((run[0], LATIN))
+    return words
+
+
+def unshared(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Word], str]:
+    """Both without the words that they begin and end with, and the word before the rest."""
+
+    def shared(first: list[Word], second: list[Word]) -> int:
+        return sum(
+            1
+            for _ in takewhile(
+                lambda pair: pair[0][0] == pair[1][0], zip(first, second, strict=False)
+            )
+        )
+
+    start = shared(words, others)
+    end = shared(words[start:][::-1], others[start:][::-1])
+    return (
+        words[start : len(words) - end],
+        others[start : len(others) - end],
+        words[start - 1][0] if start else "",
+    )
+
+
+def is_name(tag: str) -> bool:
+    return tag.startswith(("nr", "ns", "nt"))
+
+
+def names(words: Sequence[Word], written: str) -> list[str]:
+    """The people, places and bodies among these words. `written` still has their capitals."""
+    latin = {name.lower() for name in _LATIN_NAME.findall(written)} if not written.isupper() else ()
+    return [word for word, tag in words if word in latin or (is_name(tag) and len(word) > 1)]
+
+
+def are_synonyms(words: Sequence[str], others: Sequence[str]) -> bool:
+    """As a whole, or word for word."""
+    between = " " * "".join([*words, *others]).isascii()
+    if _is_synonym(between.join(words), between.join(others)):
+        return True
+    return len(words) == len(others) > 1 and all(map(_is_synonym, words, others))
+
+
+def is_short_form(short: Sequence[Word], long: Sequence[Word]) -> bool:
+    """As 北大 is of 北京大学, 北京 of 北京市, and IMF of International Monetary Fund."""
+    if len(short) != 1 or not long:
+        return False
+    (word, tag), whole = short[0], "".join(word for word, _ in long)
+    if tag == LATIN:
+        return len(word) > 2 and word == "".join(each[0] for each, _ in long)
+    if tag == "ns" and whole[:-1] == word:
+        return whole.endswith(_DIVISIONS)
+    is_spread = len(word) == 2 and whole[0] == word[0] and word[1] in whole[2:]
+    return is_spread and len(long) == 1 and len(whole) > 3 and (tag == "j" or is_name(tag))
+
+
+def are_kin(word: Word, other: Word) -> bool:
+    """Two verbs on one root, as 借阅 and 阅读, or two forms of an English word.
+
+    A contrast keeps its root in one place: 买入 and 买断.
+    """
+    (text, tag), (rival, rival_tag) = word, other
+    if tag == rival_tag == LATIN:
+        stems = {re.sub("(?<=[a-z]{3})(?:e|e?s|ed|ing)$", "", each) for each in (text, rival)}
+        return len(stems) == 1 and is_english(text) and is_english(rival)
+    is_pair = len(text) == len(rival) == 2 and tag[0] == rival_tag[0] == "v"
+    return is_pair and (text[0] == rival[1] or text[1] == rival[0])
+
+
+def only_describe(words: Sequence[Word], written: str) -> bool:
+    """Can these be left out or put in? A verb, a hedge or a foreign word may turn the sense."""
+    named = re.findall(r"[a-z]+", " ".join(re.findall(r"\b[A-Z]\w*", written)).lower())
+    hedges = lexicons.words("negations", "hedges", "negations")
+    return all(
+        word not in hedges
+        and (word in named or _is_plain_english(word) if tag == LATIN else tag not in ("v", "p"))
+        for word, tag in words
+    )
+
+
+def is_english(word: str) -> bool:
+    return word in _english()
+
+
+def _is_plain_english(word: str) -> bool:
+    return word[0].isdigit() or (word != "to" and word.isascii() and is_english(word))
+
+
+@cache
+def _english() -> Container[str]:
+    from spellchecker import SpellChecker
+
+    return SpellChecker().word_frequency.dictionary
+
+
+def _is_synonym(word: str, other: str) -> bool:
+    return word == other or lexicons.in_one_row(word, other, "synonyms")

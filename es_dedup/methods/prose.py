@@ -1,0 +1,174 @@
+"""What the methods for prose share: their keys, their score, and the way to a verdict."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import Field
+
+from es_dedup.documents import Document
+from es_dedup.judging.alignment import coverage
+from es_dedup.judging.differences import Difference, Reader
+from es_dedup.judging.family import family_hashes
+from es_dedup.judging.furniture import furniture
+from es_dedup.judging.gaps import Alignment
+from es_dedup.judging.headlines import shows_other_exhibit, title_difference
+from es_dedup.judging.score import Score, Scorer, exceeds
+from es_dedup.judging.titles import without_noise
+from es_dedup.judging.units import Units
+from es_dedup.judging.weighing import Table, Weighed, weigh
+from es_dedup.keys import Hashes
+from es_dedup.methods.base import LazyDetails, Method, Options, Retrieval, Verdict
+from es_dedup.support.caching import TextCache
+from es_dedup.text import signatures
+from es_dedup.text.normalise import normalise_text
+from es_dedup.text.words import Segmenter
+
+RETRIEVAL = Retrieval(common=8, candidates=8, probes=10)
+EQUAL = Verdict(1.0, True, "equal")
+
+_FEW_SLICES = 16  # less than a sentence or two
+_SLACK = 0.1  # runs of units only estimate the score
+_FURNITURE_UNITS, _LEAST_STORY = 120, 0.4  # no byline is longer, or leaves less of a text
+_MOST_SHOWN, _SHOWN_CHARACTERS = 50, 200
+
+
+class ProseOptions(Options):
+    slice_words: Annotated[int, Field(ge=1, le=20)] = 3
+    dictionaries: list[Path] = Field(default_factory=list)
+    stop_words: list[Path] = Field(default_factory=list)
+
+
+OptionsT = TypeVar("OptionsT", bound=ProseOptions)
+
+
+class Prose(Method[OptionsT]):
+    table: ClassVar[Table] = Table()
+    has_families = True
+    title_noise: Sequence[str] = ()
+
+    def __init__(self, threshold: float, options: OptionsT) -> None:
+        super().__init__(threshold, options)
+        self.scorer = Scorer(
+            Segmenter(options.dictionaries, options.stop_words), options.slice_words
+        )
+        self._units: TextCache[Units] = TextCache(lambda texts: list(map(Units, texts)))
+
+    @property
+    def least_score(self) -> float:
+        """No pair with a lower score is a duplicate."""
+        return self.threshold
+
+    def key_settings(self) -> dict[str, Any]:
+        return dict(signatures.SETTINGS)
+
+    def family_keys(self, document: Document) -> Hashes:
+        return family_hashes(self._units[document.text], document.title)
+
+    def prepare(self, documents: Sequence[Document]) -> None:
+        self.scorer.prepare(document.text for document in documents)
+
+    def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
+        """Without the keepers that hold too little of the text to be worth segmenting."""
+        if not self.least_score:
+            return keepers
+        own, run = self._units[document.text], min(self.options.slice_words, 3)
+        least = self.least_score - _SLACK
+        least = min(least, max(least * (1 - _FURNITURE_UNITS / max(len(own), 1)), _LEAST_STORY))
+        return [
+            keeper
+            for keeper in keepers
+            if keeper.text == document.text
+            or coverage(own.codes, self._units[keeper.text].codes, run) >= least
+        ]
+
+    def worth_showing(self, verdict: Verdict) -> bool:
+        if verdict.reason == "few_words":
+            return False
+        return verdict.reason == "contains" or super().worth_showing(verdict)
+
+    def score(self, document: Document, keeper: Document, threshold: float) -> Score:
+        """A short story's byline can outweigh the threshold, and is then left out."""
+        score = self.scorer.score(document.text, keeper.text)
+        own = self._units[document.text]
+        missing = (threshold - score.value) * len(own)
+        if exceeds(score.value, threshold) or missing > _FURNITURE_UNITS or not score.value:
+            return score
+        if not any(marks := furniture(own)):
+            return score
+        bare = self.scorer.score(own.without(marks), keeper.text)
+        return bare if exceeds(bare.value, threshold) else score
+
+    def verdict(
+        self, document: Document, keeper: Document, score: Score, threshold: float, table: Table
+    ) -> Verdict:
+        details: dict[str, Any] = {"contains": round(score.contains, 4)}
+        if not exceeds(score.value, threshold):
+            holds_it = (
+                exceeds(score.contains, threshold)
+                and self._units[keeper.text].size > 2 * _FEW_SLICES
+            )
+            return Verdict(
+                score.value, False, "contains" if holds_it else "below_threshold", details
+            )
+        if score.slices < _FEW_SLICES and not exceeds(score.contains, threshold):
+            return Verdict(score.value, False, "few_words", details)
+        weighed = self._weigh(document, keeper, table, all_of_them=False)
+        if weighed.telling:
+            explained = LazyDetails(self._explain, document, keeper, table, details)
+            return Verdict(score.value, False, weighed.telling[0].kind, explained, variant=True)
+        if score.equal:
+            return EQUAL
+        details["differences"] = self._as_json(document, keeper, weighed)
+        return Verdict(score.value, True, "overlap", details, reworded=weighed.is_reworded)
+
+    def _weigh(
+        self, document: Document, keeper: Document, table: Table, *, all_of_them: bool
+    ) -> Weighed:
+        own, other = self._units[document.text], self._units[keeper.text]
+        differences = self._title_differences(document, keeper, own, other)
+        if document.text != keeper.text:
+            titles = f"{document.title}\n{keeper.title}"
+            reader = Reader(Alignment(own, other), self.scorer.segmenter.own_stop_words, titles)
+            differences = chain(reader.differences(), differences)
+        return weigh(differences, own, table, all_of_them=all_of_them)
+
+    def _title_differences(
+        self, document: Document, keeper: Document, own: Units, other: Units
+    ) -> Iterator[Difference]:
+        given = document.title, keeper.title
+        if given[0] == given[1] or not all(given):
+            return
+        titles = [without_noise(title, self.title_noise) for title in given]
+        if len(set(map(normalise_text, titles))) == 1:
+            return
+        if shows_other_exhibit(*given, own, other):
+            yield Difference("picture", slice(0, 0), slice(0, 0), words=given)
+        elif found := title_difference(titles[0], titles[1], own, other):
+            yield found
+
+    def _explain(
+        self, document: Document, keeper: Document, table: Table, details: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        weighed = self._weigh(document, keeper, table, all_of_them=True)
+        return {**details, "differences": self._as_json(document, keeper, weighed)}
+
+    def _as_json(
+        self, document: Document, keeper: Document, weighed: Weighed
+    ) -> list[dict[str, Any]]:
+        """Those that tell come first. One with no place in the texts is in a title or in markup."""
+        own, other = self._units[document.text], self._units[keeper.text]
+        others = [each for each in weighed.others if each.kind not in ("form", "cut")]
+        rows = []
+        for number, found in enumerate([*weighed.telling, *others][:_MOST_SHOWN]):
+            is_placed = found.own.stop or found.other.stop
+            texts = (own.plain[found.own], other.plain[found.other]) if is_placed else found.words
+            text, rival = (each[:_SHOWN_CHARACTERS] for each in texts or ("", ""))
+            after = own.plain[max(found.own.start - 8, 0) : found.own.start]
+            row = {"rule": found.kind, "text": text, "keeper": rival, "after": after}
+            places = {"at": own.place(found.own), "keeper_at": other.place(found.other)}
+            rows.append(
+                row | {"harmless": number >= len(weighed.telling)} | (places if is_placed else {})
+            )
+        return rows

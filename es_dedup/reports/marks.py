@@ -1,0 +1,116 @@
+"""What two texts share and where they differ, marked on the texts as their authors wrote them."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from es_dedup.judging.alignment import Block
+from es_dedup.judging.differences import Reader
+from es_dedup.judging.gaps import Alignment
+from es_dedup.judging.units import Units
+from es_dedup.text.markup import FILLER, plain_text
+from es_dedup.text.normalise import normalise_text
+
+# Where some differences have decided that both texts stay, the others are `harmless`.
+Kind = Literal["shared", "moved", "harmless", "differs"]
+_KINDS: tuple[Kind, ...] = ("shared", "moved", "harmless", "differs")
+_SHARED, _MOVED, _HARMLESS, _DIFFERS = range(4)
+_BLANK = re.compile(rf"{FILLER}+|(?<![^\n])[\s{FILLER}]+|(?<!\s)[^\S\n]++(?=\n)")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+
+
+class Marked(NamedTuple):
+    """A text without its markup, and spans that cover it."""
+
+    text: str
+    spans: list[Span]
+    passage: str  # the longest run that the other text has too
+
+    def of_kind(self, *kinds: Kind) -> list[str]:
+        return [self.text[span.start : span.end] for span in self.spans if span.kind in kinds]
+
+
+def mark_differences(
+    keeper: str, text: str, differences: Sequence[Mapping[str, Any]] = ()
+) -> tuple[Marked, Marked]:
+    """Mark both texts. `differences` are those in the details of their verdict."""
+    if keeper == text:
+        shown = readable(text)
+        whole = Marked(shown, [Span(0, len(shown), "shared")] if shown else [], shown)
+        return whole, whole
+    own, other = Units(text), Units(keeper)
+    alignment = Alignment(own, other)
+    found = list(Reader(alignment).differences())
+    in_order = _heaviest_chain(alignment.blocks)
+    telling = [each for each in differences if not each["harmless"]]
+
+    def marked(units: Units, side: int, place: str, words: str) -> Marked:
+        kinds = bytearray(len(units.given))
+
+        def paint(start: int, end: int, kind: int) -> None:
+            kinds[start:end] = bytes([kind]) * (end - start)
+
+        blocks = sorted(alignment.blocks, key=lambda block: block[side])
+        done, gaps = 0, []
+        for block in blocks:
+            gaps.append(units.span(done, max(block[side], done)))
+            done = max(block[side] + block[2], done)
+            if block not in in_order:
+                paint(*units.place(units.span(block[side], done)), _MOVED)
+        gaps.append(units.span(done, len(units)))
+        gaps += [(each.own, each.other)[side] for each in found if not each.gap]
+        # A method that compares cleaned texts names its differences by their words alone.
+        named = [normalise_text(each[words]) for each in telling if place not in each]
+        for gap in gaps:
+            said = normalise_text(units.plain[gap]) if named else ""
+            tells = not telling or any(each in said or said in each for each in named if each)
+            paint(*units.place(gap), _DIFFERS if tells else _HARMLESS)
+        for each in found:
+            if each.kind == "form":
+                paint(*units.place((each.own, each.other)[side]), _SHARED)
+        for row in telling:
+            if place in row:
+                paint(row[place][0], row[place][1], _DIFFERS)
+        start, size = max(((b[side], b[2]) for b in blocks), key=lambda b: b[1], default=(0, 0))
+        return _shown(units.given, kinds, readable(units.plain[units.span(start, start + size)]))
+
+    return marked(other, 1, "keeper_at", "keeper"), marked(own, 0, "at", "text")
+
+
+def readable(text: str) -> str:
+    """A text without markup, indentation and empty lines."""
+    return "\n".join(filter(None, map(str.strip, plain_text(text).splitlines())))
+
+
+def _shown(given: str, kinds: bytearray, passage: str) -> Marked:
+    """The text without its markup and spare spaces, and the kind of each character that is left."""
+    text = plain_text(given, FILLER)
+    end = len(re.sub(rf"(?<![\s{FILLER}])[\s{FILLER}]++$", "", text))
+    edges = [0, *(at for blank in _BLANK.finditer(text, 0, end) for at in blank.span()), end]
+    kept = [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True)]
+    runs = re.finditer(b"\0+|\1+|\2+|\3+", b"".join(kinds[each] for each in kept))
+    spans = [Span(*run.span(), _KINDS[run[0][0]]) for run in runs]
+    return Marked("".join(text[each] for each in kept), spans, passage)
+
+
+def _heaviest_chain(blocks: Iterable[Block]) -> set[Block]:
+    """Of blocks in the document's order, those that cover most units in the keeper's order too."""
+    ends, weights = [-1], [0]  # the best chains so far; both lists ascend
+    lasts: list[Block | None] = [None]
+    previous: dict[Block, Block | None] = {}
+    for block in blocks:
+        at = bisect_left(ends, block[1])
+        weight, previous[block] = weights[at - 1] + block[2], lasts[at - 1]
+        beaten = slice(at, bisect_right(weights, weight, at))
+        ends[beaten], weights[beaten], lasts[beaten] = [block[1]], [weight], [block]
+    chain, last = set(), lasts[-1]
+    while last:
+        chain.add(last)
+        last = previous[last]
+    return chain
