@@ -27,6 +27,7 @@ _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _LONGEST_READ = 2000  # units; a longer gap is a passage without more ado
 _SENTENCE_UNITS = 6  # a shorter one, such as `Yes.`, says something else in another place
 _LONG_RUN = 32
+_REORDERED = 4  # junctions; two lines that change places make three
 _CUT_UNITS = 8  # that an excerpt leaves out of its first or last sentence
 
 
@@ -96,7 +97,7 @@ class Reader:
                 replaced.add(difference.words)
             yield difference
         for seam in self.alignment.seams:
-            if not self.furniture[seam]:
+            if not (self.furniture[seam] or self._is_repeated(Gap(seam, seam + 1, 0, 0))):
                 yield Difference(
                     "moved", own.span(seam, seam + 1), slice(0, 0), Gap(seam, seam, 0, 0)
                 )
@@ -104,7 +105,7 @@ class Reader:
             if is_case and signs.other_capitals(own, at, other, other_at):
                 found = Difference("case", own.span(at, at + 1), other.span(other_at, other_at + 1))
             elif not is_case and signs.other_signs(own, at, other, other_at):
-                found = Difference("sign", own.before(at), other.before(other_at))
+                found = Difference("sign", own.signs(at), other.signs(other_at))
             else:
                 continue
             if not self.furniture[min(at, len(own) - 1)]:
@@ -123,7 +124,9 @@ class Reader:
         gap = self._without_furniture(whole)
         if gap.start == gap.end and (gap.other_start == gap.other_end or self._is_cut(gap)):
             return named("furniture")
-        if gap.start < gap.end and self._is_repeated(gap):
+        if (gap.start < gap.end or self.alignment.junctions >= _REORDERED) and self._is_repeated(
+            gap
+        ):
             return named("repeated", gap)
         if gap.end - gap.start > _LONGEST_READ:
             return named("passage", gap)
@@ -167,17 +170,19 @@ class Reader:
             return "synonym"
         if is_short_form(content, other_content) or is_short_form(other_content, content):
             return "synonym"
-        if len(words) == len(others) == 1 and words[0][1] == LATIN:
-            is_named = (
-                self._own.plain[self._own.span(*gap[:2])].istitle()
-                and not self._own.pauses[gap.start]
-            )
-            return (
-                "spelling"
-                if not is_named and slips.is_misspelling(words[0][0], others[0][0])
-                else None
-            )
-        return "spelling" if slips.is_mistyped(_letters(text), _letters(rival)) else None
+        if slips.is_mistyped(_letters(text), _letters(rival)):
+            return "spelling"
+        written = self._own.plain[self._own.span(gap.start - gap.before, gap.end + gap.after)]
+        if len(own) == len(other) and HAN.match(own) and HAN.match(other):
+            span = self._other.span(gap.other_start - gap.before, gap.other_end + gap.after)
+            if slips.are_two_scripts(written, self._other.plain[span]):
+                return "form"
+        pairs = list(zip(_texts(content), _texts(other_content), strict=False))
+        is_respelt = len(content) == len(other_content) and all(
+            are_synonyms([word], [other]) or slips.is_misspelling(word, other)
+            for word, other in pairs
+        )
+        return "spelling" if is_respelt and not names(content, written) else None
 
     def _telling(self, change: Change, gap: Gap) -> str | None:
         text, rival, _, _, words, others, preceding = change
@@ -265,15 +270,15 @@ class Reader:
         return Gap(start, end, other_start, other_end, before, after)
 
     def _is_cut(self, gap: Gap) -> bool:
-        """Does the keeper have whole clauses here, or the rest of a sentence that an excerpt cuts?"""
+        """Has the keeper whole clauses here, or the rest of a sentence that an excerpt cuts?"""
         pauses, size = self._other.pauses, gap.other_end - gap.other_start
         opens, closes = pauses[gap.other_start] >= CLAUSE, pauses[gap.other_end] >= CLAUSE
         if opens and closes:
             return size > 2 or not polarity.negations(self._other.text(*gap[2:4]))
         is_excerpt = len(self._other) - len(self._own) >= _CUT_UNITS
         if not gap.before and not gap.start:
-            last = self._other.text(gap.other_end - 2, gap.other_end)
-            return is_excerpt and not polarity.negations(last)
+            last = self._other.text(gap.other_end - 3, gap.other_end).rstrip("会能可得要是再")
+            return is_excerpt and not last.endswith(tuple(polarity.negations(last)))
         # In a language that negates at the end of a sentence, it must not lose only that end.
         return (
             is_excerpt
@@ -282,7 +287,7 @@ class Reader:
         )
 
     def _is_respaced(self, gap: Gap) -> bool:
-        """The same characters, parted otherwise: by a hard wrap, a hyphen, or an excerpt's end."""
+        """The same characters, parted otherwise by a wrap, a hyphen or an excerpt's end."""
         text, other = self._own.text(*gap[:2]), self._other.text(*gap[2:4])
         if not (text and other):
             return False
@@ -298,28 +303,26 @@ class Reader:
         )
 
     def _is_repeated(self, gap: Gap) -> bool:
-        """Is it a sentence that the keeper has elsewhere, or the title, put in the place of none?"""
-        pauses = self._own.pauses
-        start, end = pauses.rfind(SENTENCE, 0, gap.start + 1), pauses.find(SENTENCE, gap.end)
-        if (
-            len(self._titles) >= end - start > 3
-            and _letters(self._own.text(start, end)) in self._titles
-        ):
+        """Is it the title, or made of sentences that the keeper has elsewhere?"""
+        own, other = self._own, self._other
+        start, end = own.sentences_around(gap.start, gap.end)
+        if len(self._titles) >= end - start > 3 and _letters(own.text(start, end)) in self._titles:
             return True
-        if (
-            gap.end - gap.start >= _LONG_RUN
-            and self._own.codes[gap.start : gap.end].tobytes() in self._other.codes.tobytes()
-            and pauses[gap.start]
-        ):
+        is_long = gap.end - gap.start >= _LONG_RUN and own.pauses[gap.start]
+        if is_long and own.codes[gap.start : gap.end].tobytes() in other.codes.tobytes():
             return True
-        is_whole = (start, end) == gap[:2]
-        return (is_whole or gap.other_start == gap.other_end) and all(
-            (at := self._other_sentences.get(sentence)) is not None
-            and (
-                len(sentence) >= 4 * _SENTENCE_UNITS
-                or (not self.alignment.is_paired(at) and gap.other_start == gap.other_end)
-            )
-            for sentence, _ in self._own.sentences(start, end)
+        found = [
+            (len(each), self._other_sentences.get(each)) for each, _ in own.sentences(start, end)
+        ]
+        if not found or any(at is None for _, at in found):
+            return False
+        # Where little else has moved, two short lines that change places may be a form's values.
+        if self.alignment.junctions >= _REORDERED:
+            return True
+        is_added = gap.other_start == gap.other_end
+        return (is_added or (start, end) == gap[:2]) and all(
+            size >= 4 * _SENTENCE_UNITS or (is_added and not self.alignment.is_paired(at or 0))
+            for size, at in found
         )
 
 

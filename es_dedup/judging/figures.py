@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from es_dedup.judging import lexicons
-from es_dedup.text.numerals import NUMERAL, value_of
+from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL, value_of
 
 _MINUS = re.compile(r"(?:(?<!-)-|零下|负|minus |negative )$")
 _ZEROS = re.compile("(?<=二)[0o]{1,2}(?=[一二三四五六七八九])")  # in a year
@@ -24,7 +24,7 @@ class Figure(NamedTuple):
 def figures(text: str) -> list[Figure]:
     if not NUMERAL.search(text):
         return []
-    text = lexicons.pattern("units", "lookalikes").sub(lambda found: "_" * len(found[0]), text)
+    text = _lookalikes().sub(lambda found: "_" * len(found[0]), text)
     text = _ZEROS.sub(lambda found: "〇" * len(found[0]), text)
     units, spellings = _units()
     found, end = [], 0
@@ -71,6 +71,12 @@ def bounds(text: str, found: list[Figure]) -> set[int]:
         if any(each.start - 3 < word.end() and word.start() < each.end + 2 for each in found)
         for row in rows[word[0]]
     }
+
+
+@cache
+def _lookalikes() -> re.Pattern[str]:
+    words = lexicons.pattern("units", "lookalikes").pattern
+    return re.compile(f"(?<![0-9{CHINESE_OPENERS}])(?:{words})(?![钟之])")
 
 
 @cache

@@ -29,6 +29,7 @@ class Alignment:
         self.blocks = align(own.codes, other.codes, own.table[PAUSE], other.table[PAUSE])
         self.gaps: list[Gap] = []
         self.seams: list[int] = []  # where the document joins what the keeper has apart
+        self.junctions = 0  # places where the document leaves the keeper's order
         # One shared unit between two gaps is part of one change.
         ends = (0, 0), (len(own) - 1, len(other) - 1)
         blocks = [each for each in self.blocks if each[2] > 1 or each[:2] in ends]
@@ -60,6 +61,7 @@ class Alignment:
         free_end = self._starts[bisect_left(self._starts, other_start)]
         free_start = self._ends[bisect_left(self._ends, other_end + 1) - 1]
         is_in_order = free_end == other_end and other_start <= other_end
+        self.junctions += not is_in_order
         head = self.own.pauses.find(SENTENCE, start, end + 1)
         other_head = self.other.pauses.find(SENTENCE, other_start, free_end + 1)
         sizes = end - start, other_end - other_start

@@ -7,11 +7,13 @@ from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
+import opencc
 from rapidfuzz.distance import OSA
 
 from es_dedup.judging import lexicons
 from es_dedup.judging.polarity import changed_negation, differ_in_opposites
 from es_dedup.judging.wording import HAN, is_english, is_name, tagged
+from es_dedup.text.normalise import normalise_text
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL
 
 _TWO_SPELLINGS = re.compile(r"(?<=[iy])z(?=[aei])|(?<=...o)u(?=r)|(?<=l)l(?=ed|ing|er)")
@@ -56,6 +58,13 @@ def is_mistyped(text: str, other: str) -> bool:
     return len(word) == 1 and not is_name(rival_tag)
 
 
+def are_two_scripts(text: str, other: str) -> bool:
+    """Is one the other in Traditional characters? Some words differ by more than characters do."""
+    if normalise_text(text + other) == re.sub(r"\W", "", (text + other).lower()):
+        return False  # neither has any
+    return len({normalise_text(_traditional().convert(each)) for each in (text, other)}) == 1
+
+
 def are_alike(character: str, other: str) -> bool:
     """Do two characters sound or look the same?"""
     is_homophone = not _sounds(character).isdisjoint(_sounds(other))
@@ -76,6 +85,11 @@ def _word_at(text: str, at: int) -> tuple[str, str]:
 def _sounds(character: str) -> set[str]:
     readings = unicodedata.normalize("NFD", _readings().get(str(ord(character)), ""))
     return set(_ONE_SOUND.sub("", readings).split(",")) - {""}
+
+
+@cache
+def _traditional() -> opencc.OpenCC:
+    return opencc.OpenCC("s2t")
 
 
 @cache

@@ -17,7 +17,7 @@ Table = NDArray[np.int32]
 CLAUSE, SENTENCE = 1, 2  # the pause before a unit
 START, END, PAUSE, SIGNS, CAPITALS = range(5)  # the rows of a `Table`
 
-_LONGEST_WORD = 64  # a longer run of letters is cut up
+_LONGEST_WORD = 64  # a longer run of letters is compared letter by letter
 _SIGN = 4  # a mark's role is its pause, plus this if it can carry meaning
 _ROLES = np.zeros(0x3100, np.uint8)
 for _marks, _role in (
@@ -73,6 +73,9 @@ class Units:
             for run in re.finditer(b"\0+", marks)
         )
 
+    def sentences_around(self, start: int, end: int) -> tuple[int, int]:
+        return self.pauses.rfind(SENTENCE, 0, start + 1), self.pauses.find(SENTENCE, end)
+
     def sentences(self, start: int, end: int) -> Iterator[tuple[bytes, int]]:
         """The codes of each sentence between two pauses, and where it starts."""
         while start < end:
@@ -90,6 +93,12 @@ class Units:
     def before(self, unit: int) -> slice:
         """The marks and spaces before a unit."""
         return slice(self.ends[unit - 1] if unit else 0, self.starts[unit])
+
+    def signs(self, unit: int) -> slice:
+        """`before` without the spaces at its ends."""
+        marks = self.folded[span := self.before(unit)]
+        start = span.stop - len(marks.lstrip())
+        return slice(start, start + len(marks.strip()))
 
     def place(self, characters: slice) -> tuple[int, int]:
         """Where these characters are in the text as given."""
@@ -110,7 +119,7 @@ def _cut(
     """Each unit's code, and the table. Punctuation is put back into `folded`."""
     size, count, at = len(folded), 0, 0
     codes, table = np.empty(size, np.uint32), np.empty((5, size + 1), np.int32)
-    pause, signs = SENTENCE, 0
+    pause, signs, spelt_until = SENTENCE, 0, 0
     while at < size:
         code = folded[at]
         if code <= ord(":") and code in _BETWEEN:
@@ -129,8 +138,10 @@ def _cut(
             continue
         table[START, count], table[PAUSE, count], table[SIGNS, count] = at, pause, signs
         end, capitals = at + 1, 0
-        if words[min(code, len(words) - 1)]:
+        if at >= spelt_until and words[min(code, len(words) - 1)]:
             code, end, capitals = _word(folded, plain, at, words)
+            if end - at > _LONGEST_WORD:
+                code, spelt_until, end, capitals = folded[at], end, at + 1, 0
         codes[count], table[END, count], table[CAPITALS, count] = code, end, capitals
         count, at, pause, signs = count + 1, end, 0, 0
     table[START, count] = table[END, count] = size
@@ -142,7 +153,7 @@ def _cut(
 def _word(folded: Codes, plain: Codes, start: int, words: NDArray[np.bool_]) -> tuple[int, ...]:
     """The code of the word or number that starts here, its end, and a bit for each capital."""
     is_number, code, capitals, at = folded[start] <= ord("9"), 0, 0, start
-    while at < min(len(folded), start + _LONGEST_WORD):
+    while at < len(folded):
         each = folded[at]
         if not words[min(each, len(words) - 1)] or (each <= ord("9")) != is_number:
             goes_on = at + 1 < len(folded) and ord("0") <= folded[at + 1] <= ord("9")

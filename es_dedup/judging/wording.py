@@ -60,7 +60,11 @@ def is_name(tag: str) -> bool:
 
 def names(words: Sequence[Word], written: str) -> list[str]:
     """The people, places and bodies among these words. `written` still has their capitals."""
-    latin = {name.lower() for name in _LATIN_NAME.findall(written)} if not written.isupper() else ()
+    latin = (
+        {name.lower() for name in _LATIN_NAME.findall(written)}
+        if not (written.isupper() and written.isascii())
+        else ()
+    )
     return [word for word, tag in words if word in latin or (is_name(tag) and len(word) > 1)]
 
 
@@ -110,7 +114,7 @@ def only_describe(words: Sequence[Word], written: str) -> bool:
 
 
 def is_english(word: str) -> bool:
-    return word in _english()
+    return word in _english() or (word.endswith("s") and word[:-1] in _english())
 
 
 def _is_plain_english(word: str) -> bool:

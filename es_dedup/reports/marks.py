@@ -16,7 +16,7 @@ from es_dedup.text.normalise import normalise_text
 Kind = Literal["shared", "moved", "harmless", "differs"]
 _KINDS: tuple[Kind, ...] = ("shared", "moved", "harmless", "differs")
 _SHARED, _MOVED, _HARMLESS, _DIFFERS = range(4)
-_BLANK = re.compile(rf"{FILLER}+|(?<![^\n])[\s{FILLER}]+|(?<!\s)[^\S\n]++(?=\n)")
+_BLANK = re.compile(rf"(?<![^\n])[\s{FILLER}]+|{FILLER}+|(?<!\s)[^\S\n]++(?=\n)")
 
 
 class Span(NamedTuple):

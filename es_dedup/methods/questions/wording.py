@@ -74,9 +74,8 @@ def is_instruction(text: str) -> bool:
 def _instruction() -> re.Pattern[str]:
     lines = word_list(Path(__file__).with_name("instructions.txt"))
     words = lexicons.longest_of([word for line in lines for word in line.split(", ")])
-    return re.compile(
-        rf"(?=.*[题答算程选测]|.*(?:answer|solve|question|work|choose))(?:{words}|[ ,，。.:()\[\]])++"
-    )
+    orders = "[题答算程选测]|answer|solve|question|work|choose"
+    return re.compile(rf"(?=.*(?:{orders}))(?:{words}|[ ,，。.:()\[\]])++")
 
 
 def _is_han(text: str) -> bool:
