@@ -9,6 +9,8 @@ services:
       DISABLE_SECURITY_PLUGIN: "true"
       DISABLE_INSTALL_DEMO_CONFIG: "true"
       OPENSEARCH_JAVA_OPTS: -Xms1g -Xmx1g
+      # With no origin allowed, this refuses what web pages send. Off, their POSTs are carried out.
+      http.cors.enabled: "true"
       # The stock limits are percentages, and block writes on a large disk with plenty free.
       cluster.routing.allocation.disk.watermark.low: 1gb
       cluster.routing.allocation.disk.watermark.high: 500mb

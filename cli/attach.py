@@ -38,12 +38,6 @@ def attach(
     as_json: Annotated[
         bool, option("--json", help="With --dry-run, print every update as a line of JSON.")
     ] = False,
-    no_pipeline: Annotated[
-        bool,
-        option(
-            "--no-pipeline", help="Set no ingest pipeline. A collapse then hides new documents."
-        ),
-    ] = False,
     follow: Annotated[
         bool, option("--follow", help="Keep up with the source until stopped.")
     ] = False,
@@ -82,7 +76,6 @@ def attach(
             "query": _parse_query(query),
             "write_back": write_back,
             "dry_run": dry_run,
-            "pipeline": not no_pipeline,
             "on_mark": show,
             "on_reject": rejects.on_reject,
             "progress": progress,

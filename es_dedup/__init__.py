@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from es_dedup.existing.marks import component_template as component_template
     from es_dedup.existing.searching import collapsed as collapsed
     from es_dedup.existing.searching import count_groups as count_groups
+    from es_dedup.existing.searching import search_groups as search_groups
     from es_dedup.existing.searching import without_duplicates as without_duplicates
     from es_dedup.files import read_documents as read_documents
     from es_dedup.index.api import DedupIndex as DedupIndex
@@ -37,6 +38,7 @@ _HOMES = {
     "train": "review.training",
     "follow": "existing.attachment",
     "read_documents": "files",
+    "search_groups": "existing.searching",
     "with_groups": "existing.actions",
     "without_duplicates": "existing.searching",
 }

@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+from base64 import b64decode
 from collections.abc import Mapping
 from http.client import responses
 from pathlib import Path
@@ -14,7 +15,7 @@ from opensearchpy import ConnectionError as NoAnswerError
 from opensearchpy import ConnectionTimeout, OpenSearch, TransportError
 
 from es_dedup.credentials import authoriser, tls_context
-from es_dedup.errors import ServerError, SettingsError
+from es_dedup.errors import ServerError, SettingsError, serverless
 from es_dedup.server import running_url
 
 # A large bulk on a busy cluster takes long, but a host that is gone must not hold up failover.
@@ -58,8 +59,9 @@ _VARIABLES = ("url", "password", "api_key", "client_key_password", *Options.__an
 def connect(url: str | None = None, **options: Unpack[Options]) -> OpenSearch:
     """A client for `url`, else for ES_DEDUP_URL, else for the local node. Makes no request.
 
-    `url` is one host, or several with commas between. Threads may share the client. It moves on to
-    another host when one cannot be reached, and leaves every other retry to its caller.
+    `url` is one host, several with commas between, or an Elastic Cloud ID. Threads may share the
+    client. It moves on to another host when one cannot be reached, and leaves every other retry to
+    its caller.
     """
     if unknown := options.keys() - Options.__annotations__.keys():
         raise SettingsError(f"Unknown connection options: {', '.join(sorted(unknown))}.")
@@ -77,7 +79,7 @@ def connect(url: str | None = None, **options: Unpack[Options]) -> OpenSearch:
             "No server to use. Start one with `es-dedup server start`, "
             "or name a cluster with --url or ES_DEDUP_URL."
         )
-    hosts, login = _parse(url)
+    hosts, login = _parse(_cloud_url(url) or url)
     return OpenSearch(
         hosts,
         http_auth=authoriser({**login, **given}, environment),
@@ -89,10 +91,15 @@ def connect(url: str | None = None, **options: Unpack[Options]) -> OpenSearch:
     )
 
 
+def check_offering(client: OpenSearch) -> None:
+    """Amazon's serverless offering is known by its address, and Elastic's by its refusals."""
+    if any(".aoss.amazonaws.com" in host for host in _hosts(client)):
+        raise ServerError(serverless("Amazon OpenSearch Serverless"))
+
+
 def explain(error: TransportError, client: OpenSearch) -> str:
     """Why a request through `client`, ours or the caller's own, failed."""
-    # Not `transport.hosts`, where a caller's client keeps the password from its URL.
-    where = ", ".join(pair[0].host for pair in client.transport.connection_pool.connection_opts)
+    where = ", ".join(_hosts(client))
     if isinstance(error, ConnectionTimeout):
         return f"The request to {where} timed out. The server may be overloaded."
     if isinstance(error, NoAnswerError):
@@ -108,6 +115,8 @@ def explain(error: TransportError, client: OpenSearch) -> str:
     # A body that is not JSON is a proxy's page, which may echo the request.
     body = error.info if isinstance(error.info, dict) else {}
     reason = root_cause(body.get("error") or body.get("message") or body.get("Message"))
+    if "running in serverless mode" in reason:
+        return serverless("Elastic Cloud Serverless")
     verb = "forbids the request" if status == 403 else "answered"
     return f"{where} {verb} (HTTP {status}): {reason or responses.get(status, 'no reason given')}"
 
@@ -125,6 +134,24 @@ def root_cause(error: object) -> str:
     return reason if len(reason) <= _REASON_LENGTH else f"{reason[:_REASON_LENGTH]}..."
 
 
+def _hosts(client: OpenSearch) -> list[str]:
+    # Not `transport.hosts`, where a caller's client keeps the password from its URL.
+    return [pair[0].host for pair in client.transport.connection_pool.connection_opts]
+
+
+def _cloud_url(cloud_id: str) -> str | None:
+    """A Cloud ID is a label, a colon, and `domain[:port]$cluster[:port]$kibana` in base64."""
+    if "://" in cloud_id:
+        return None
+    try:
+        encoded = cloud_id.strip().rpartition(":")[2].rstrip("=")
+        domain, cluster = b64decode(f"{encoded}==").decode("ascii").split("$")[:2]
+    except ValueError:
+        return None
+    (domain, _, shared_port), (cluster, _, port) = domain.partition(":"), cluster.partition(":")
+    return f"https://{cluster}.{domain}:{port or shared_port or 443}"
+
+
 def _parse(url: str) -> tuple[list[dict[str, Any]], dict[str, str]]:
     """The hosts in `url`, and the user and password in it. No error repeats any part of it."""
     hosts, logins = [], set()
@@ -133,7 +160,8 @@ def _parse(url: str) -> tuple[list[dict[str, Any]], dict[str, str]]:
         if not match or not 0 < int(match["port"] or 1) < 65536:
             raise SettingsError(
                 "The URL must look like https://host:9200 or http://host:9200, with commas "
-                "between several. It is not shown here, in case it holds a password."
+                "between several, or be a Cloud ID. It is not shown here, in case it holds a "
+                "password."
             )
         https = match["scheme"].lower() == "https"
         hosts.append(

@@ -11,7 +11,7 @@ from base64 import b64encode
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from es_dedup.errors import SettingsError, needs_extra
+from es_dedup.errors import SettingsError, needs_extra, serverless
 
 # From a request's method, URL and body to the headers that authorise it. Unlike a pair or a header
 # given to the client, a function shows nothing in a repr.
@@ -52,6 +52,9 @@ def tls_context(settings: Mapping[str, str], *, https: bool) -> ssl.SSLContext |
         context = ssl.create_default_context(cafile=settings.get("ca_cert"))
     except OSError as error:
         raise _unusable(_option("ca_cert"), error, "it holds no PEM certificate") from None
+    # Python 3.13 turns this on, and then rejects a CA with no key usage, as OpenSearch's guide
+    # makes it. It checks only a certificate's form: the chain and host name are still verified.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if "client_cert" in settings:
         try:
             # With no password at all, OpenSSL would stop to ask for one.
@@ -109,6 +112,8 @@ def _api_key_header(key: str) -> str:
 def _aws_signer(settings: Mapping[str, str]) -> Authorise:
     if "aws_region" not in settings:
         raise SettingsError(f"AWS signing needs {_option('aws_region')}.")
+    if settings.get("aws_service") == "aoss":
+        raise SettingsError(serverless("Amazon OpenSearch Serverless"))
     try:
         from botocore.auth import SigV4Auth
         from botocore.awsrequest import AWSRequest
@@ -132,7 +137,7 @@ def _aws_signer(settings: Mapping[str, str]) -> Authorise:
     def sign(method: str, url: str, body: bytes | None) -> dict[str, str]:
         request = AWSRequest(method, url.replace("+", "%20"), data=body)
         signer = SigV4Auth(credentials.get_frozen_credentials(), service, region)
-        request.headers["X-Amz-Content-SHA256"] = signer.payload(request)  # Serverless needs it.
+        request.headers["X-Amz-Content-SHA256"] = signer.payload(request)
         signer.add_auth(request)
         return dict(request.headers)
 

@@ -24,3 +24,11 @@ class ServerError(DedupError):
 def needs_extra(feature: str, extra: str) -> str:
     advice = f"In es-dedup's source folder, run: pip install '.[{extra}]'"
     return f"{feature} needs the extra `{extra}`. {advice}"
+
+
+def serverless(offering: str) -> str:
+    return (
+        f"{offering} cannot hold or be attached to an es-dedup index, which needs control of "
+        "shards and refreshes. Use a hosted or self-managed cluster. `es-dedup dedup` and "
+        "es_dedup.without_duplicates need no server"
+    )

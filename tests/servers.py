@@ -48,6 +48,7 @@ def container_server():
 
     container = OpenSearchContainer(f"opensearchproject/opensearch:{VERSION}")
     container.with_env("DISABLE_INSTALL_DEMO_CONFIG", "true")
+    container.with_env("http.cors.enabled", "true")
     container.with_env("cluster.routing.allocation.disk.threshold_enabled", "false")
     # `with_bind_ports` cannot name an address, and an unsecured node belongs on loopback.
     container.ports = {f"{container.port}/tcp": ("127.0.0.1", None)}

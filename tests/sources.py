@@ -1,6 +1,8 @@
 """An application's own index, and what must hold of it once it is attached."""
 
+import re
 from collections import defaultdict
+from urllib.parse import quote
 
 from opensearchpy import helpers
 
@@ -44,6 +46,20 @@ class Source:
             for hit in self.search()
         }
 
+    def put_raw(self, name, text, **params):
+        """A document exactly as it is typed."""
+        self.client.index(index=self.name, id=name, body=text, refresh=True, **params)
+
+    def stored(self):
+        """Every document's version and stored text, less the field that we put at its end."""
+        found = {}
+        for hit in self.search(version=True, _source=False):
+            path = f"/{hit['_index']}/_source/{quote(hit['_id'], safe='')}"
+            params = {"routing": hit["_routing"]} if "_routing" in hit else None
+            text = self.client.transport.get_connection().perform_request("GET", path, params)[2]
+            found[hit["_id"]] = hit["_version"], re.sub(r',?"dedup":\{[^{}]*\}', "", text)
+        return found
+
     def groups(self):
         """The ids in each group, its keeper first. A collapse and a filter agree with them."""
         members = defaultdict(list)
@@ -59,6 +75,11 @@ class Source:
         keepers = self.search(query={"term": {"dedup.keeper": True}}, _source=False)
         assert len(keepers) == len(members)
         return sorted([hit["_id"] for hit in hits] for hits in members.values())
+
+    def shown(self):
+        """What the manual's filter leaves of a search."""
+        query = {"bool": {"must_not": {"term": {"dedup.keeper": False}}}}
+        return sorted(hit["_id"] for hit in self.search(query=query))
 
     def marks(self):
         return {Address.of(hit).name: hit["_source"]["dedup"]["group"] for hit in self.search()}

@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import ssl
+import subprocess
 import sys
 import traceback
 from base64 import b64encode
@@ -15,6 +16,7 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives import serialization
 
+from es_dedup import DedupError, DedupIndex
 from es_dedup.connection import connect
 from es_dedup.errors import SettingsError
 from tests.proxy import Proxy, Response, pass_on
@@ -94,6 +96,56 @@ def test_certificates_are_verified(url, file):
         assert works(connect(proxy.url, ca_cert=ca))
     with secure(url, name="other.invalid") as proxy:
         assert "mismatch" in failure(connect(proxy.url, ca_cert=ca))
+
+
+def test_a_ca_with_no_key_usage_as_opensearchs_guide_makes_it(url, file, tmp_path, monkeypatch):
+    script = """
+        openssl req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.pem -subj /CN=root
+        openssl req -newkey rsa:2048 -nodes -keyout node.key -out node.csr -subj /CN=node
+        echo subjectAltName=IP:127.0.0.1 > node.ext
+        openssl x509 -req -in node.csr -CA ca.pem -CAkey ca.key -set_serial 1 -extfile node.ext -out node.pem
+    """
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, check=True, capture_output=True)
+    served = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    served.load_cert_chain(tmp_path / "node.pem", tmp_path / "node.key")
+
+    def as_from_python_3_13(create=ssl.create_default_context, **options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_from_python_3_13)
+    with Proxy(url, tls=served) as proxy:
+        assert works(connect(proxy.url, ca_cert=tmp_path / "ca.pem"))
+        assert "is not trusted" in failure(connect(proxy.url, ca_cert=file(CA.cert_pem.bytes())))
+        by_name = proxy.url.replace("127.0.0.1", "localhost")
+        assert "mismatch" in failure(connect(by_name, ca_cert=tmp_path / "ca.pem"))
+
+
+@pytest.mark.parametrize("parts", ["0.0.1:{}$127$kibana", "0.0.1:443$127:{}$"])
+def test_a_cloud_id_in_place_of_the_url(url, trusted, parts):
+    with secure(url) as proxy:
+        encoded = b64encode(parts.format(proxy.server_port).encode()).decode()
+        assert works(connect(f"my deployment:{encoded}"))
+
+
+def test_serverless_offerings_are_refused_by_name(url, index_name):
+    with pytest.raises(DedupError, match="Amazon OpenSearch Serverless"):
+        connect(url, aws_region="eu-west-1", aws_service="aoss")
+    with pytest.raises(DedupError, match="Amazon OpenSearch Serverless"):
+        DedupIndex(connect("https://x.eu-west-1.aoss.amazonaws.com"), "a")  # makes no request
+
+    def elastic(request, forward):
+        reason = (
+            "Settings [index.number_of_shards] are not available when running in serverless mode"
+        )
+        refusal = Response.of(
+            400, {"error": {"type": "illegal_argument_exception", "reason": reason}}
+        )
+        return refusal if request.method == "PUT" else forward(request)
+
+    with Proxy(url, elastic) as proxy, pytest.raises(DedupError, match="Elastic Cloud Serverless"):
+        DedupIndex(connect(proxy.url), index_name).add(["一句话"])
 
 
 def test_the_wrong_scheme(url):
@@ -178,7 +230,7 @@ def aws_signature(request, service):
     return key.hex()
 
 
-@pytest.mark.parametrize("service", [None, "aoss"])
+@pytest.mark.parametrize("service", [None, "execute-api"])
 def test_aws_signing(url, index_name, trusted, monkeypatch, service):
     def check(request, forward):
         if request.headers["authorization"].endswith(aws_signature(request, service or "es")):

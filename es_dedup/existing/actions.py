@@ -2,23 +2,34 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from opensearchpy.helpers import expand_action
 
 from es_dedup.documents import Document, Record, has_field, value_at
 from es_dedup.engine.engine import Engine
-from es_dedup.errors import IndexMismatchError, InputError
+from es_dedup.errors import IndexMismatchError, InputError, ServerError
 from es_dedup.existing import marks
-from es_dedup.existing.marks import FIELD, Mark
-from es_dedup.existing.source import Address, Reader, SourceIndex, check_apart, describe_source
+from es_dedup.existing.marks import Mark
+from es_dedup.existing.obstacles import block, check_open, obstacle
+from es_dedup.existing.rewriting import rewrite
+from es_dedup.existing.source import (
+    Address,
+    Reader,
+    SourceIndex,
+    check_apart,
+    describe_source,
+    fetch,
+    versions,
+)
+from es_dedup.existing.unsent import BulkAction, Unsent, Write
 from es_dedup.index.api import DedupIndex
 from es_dedup.index.changes import Change, sign
 from es_dedup.stores.opensearch import schema
-from es_dedup.stores.opensearch.transport import Transport
+from es_dedup.stores.opensearch.transport import Item, Transport
 
-BulkAction = dict[str, Any]
+_TRIES = 3
 
 
 def with_groups(
@@ -34,11 +45,11 @@ def with_groups(
 
     `source` is the index or alias that they write to, unless they name their own. Their documents
     are added to `index`, or deleted from it. Where that moves an earlier document to another group,
-    an update for it follows; with `on_regroup`, that is told instead.
+    its field is changed too; with `on_regroup`, that is told instead.
     """
     check_apart(source, index.name)
-    grouper = _Grouper(index, source, signatures, on_regroup)
-    batch: dict[str, _Write] = {}
+    grouper = _Grouper(index, source, signatures, on_regroup, batch_size)
+    batch: dict[str, Write] = {}
     for write in map(grouper.parse, actions):
         if write.address.name in batch or len(batch) >= batch_size:
             yield from grouper.group(batch)
@@ -48,25 +59,6 @@ def with_groups(
         yield from grouper.group(batch)
 
 
-@dataclass
-class _Write:
-    action: BulkAction  # our copy
-    kind: str
-    address: Address
-    body: Record
-
-    def add_field(self, members: Mapping[str, Any]) -> None:
-        """Into copies, so that the caller's own objects stay as they were."""
-        holder = self.action
-        if isinstance(holder.get("_source"), Mapping):
-            holder["_source"] = holder = dict(holder["_source"])
-        if self.kind != "update":
-            holder[FIELD] = {**(holder.get(FIELD) or {}), **members}
-            return
-        for key in {"doc", "upsert"} & holder.keys():
-            holder[key] = {**holder[key], FIELD: {**(holder[key].get(FIELD) or {}), **members}}
-
-
 class _Grouper:
     def __init__(
         self,
@@ -74,32 +66,40 @@ class _Grouper:
         source: str,
         signatures: bool,
         on_regroup: Callable[[Mark], None] | None,
+        batch_size: int,
     ) -> None:
         self._index, self._source = index, source
         self._signatures, self._on_regroup = signatures, on_regroup
         self._reader = Reader(index, source, confirmed=False)
         self._transport = Transport(index.client, source)
-        self._targets: dict[str, str] = {}  # the concrete index behind each name
-        self._batches: set[str] = set()
+        self._targets: dict[str, SourceIndex] = {}  # where a write to each name lands
+        self._unsent = Unsent(self._transport, batch_size)
 
-    def parse(self, action: Mapping[str, Any]) -> _Write:
+    def parse(self, action: Mapping[str, Any]) -> Write:
         if not isinstance(action, Mapping):
             raise InputError(f"a bulk action must be a mapping, not {type(action).__name__}")
-        action = {"_index": self._source, **action}
+        name = action.get("_index", self._source)
+        target = self._target(name)
+        action = {"_index": name, **action} if self._may_name_index else dict(action)
         if action.get("_id") is None:
             action["_id"] = uuid.uuid4().hex  # the server's own would come too late
-        header, body = expand_action(action)
-        [(kind, target)] = header.items()
+        first_line, body = expand_action(action)
+        [(kind, header)] = first_line.items()
         if not isinstance(body, Mapping | None):
-            raise InputError(f"document {target['_id']!r}: its _source must be a mapping")
-        routing = target.get("routing")
-        concrete = self._concrete(target["_index"])
-        address = Address(concrete, str(target["_id"]), None if routing is None else str(routing))
-        return _Write(action, kind, address, body or {})
+            raise InputError(f"document {header['_id']!r}: its _source must be a mapping")
+        header = {key: value for key, value in header.items() if value is not None}
+        routing = header.get("routing", target.aliases.get(name, {}).get("index_routing"))
+        address = Address(
+            target.name, str(header["_id"]), None if routing is None else str(routing)
+        )
+        return Write(action, kind, address, header, body or {})
 
-    def group(self, batch: Mapping[str, _Write]) -> Iterator[BulkAction]:
-        documents = list(self._documents(batch))
-        if documents and not self._batches:
+    def group(self, batch: Mapping[str, Write]) -> Iterator[BulkAction]:
+        self._unsent.forget_sent()
+        there = versions(self._transport, (write.address for write in batch.values()))
+        writes = [w for w in batch.values() if not self._is_refused(w, there.get(w.address))]
+        documents = list(self._documents(writes))
+        if documents and not schema.exists(self._index.store.transport):
             self._check_text(documents)
         changes: dict[str, Change] = {}
 
@@ -108,75 +108,89 @@ class _Grouper:
                 name = change.after.document.id
                 changes[name] = change._replace(before=changes.get(name, change).before)
 
-        deleted = [name for name, write in batch.items() if write.kind == "delete"]
+        deleted = [write.address.name for write in writes if write.kind == "delete"]
         if deleted and schema.exists(self._index.store.transport):
             self._index.delete(deleted, missing_ok=True, on_change=note)
         self._index.add(documents, on_change=note)
         for document, keys in zip(documents, self._keys(documents), strict=True):
             write, entry = batch[document.id], changes.pop(document.id).after
             write.add_field(Mark(write.address, entry.group).as_field() | keys)
-            self._batches.add(entry.batch)
+        for write in writes:
+            self._unsent.add(write, there.get(write.address))
         yield from (write.action for write in batch.values())
         yield from self._regrouped([c for name, c in changes.items() if name not in deleted])
 
-    def _concrete(self, name: str) -> str:
+    @cached_property
+    def _may_name_index(self) -> bool:
+        """`rest.action.multi.allow_explicit_index` can forbid `_index` in a bulk's actions."""
+        target = next(iter(self._targets.values()))
+        asked = {"docs": [{"_index": target.name, "_id": "any", "routing": "any"}]}
+        try:
+            self._transport.request("POST", "/_mget", asked, _source="false")
+        except ServerError as error:
+            return "explicit index" not in str(error)
+        return True
+
+    def _target(self, name: str) -> SourceIndex:
         """The index that a write to `name` lands in, made ready for our field."""
         if name not in self._targets:
             check_apart(name, self._index.name)
-            transport = Transport(self._index.client, name)
+            transport = self._transport.to(name)
             if not schema.exists(transport):  # the bulk would create it, with our field as text
-                transport.request("PUT", transport.path)
+                _create(transport)
             indices = describe_source(transport)
-            self._check_updates(indices)
             written = [i for i in indices if i.aliases.get(name, {}).get("is_write_index")]
-            members = [
-                "group",
-                "keeper",
-                *(self._index.method.retrieval if self._signatures else ()),
-            ]
-            marks.take(marks.mapping_steps(written or indices[-1:], members), transport)
-            self._targets[name] = (written or indices)[-1].name
+            target = (written or indices)[-1]
+            check_open(target)
+            for index in () if self._on_regroup else indices:
+                if found := not block(index) and obstacle(transport, index):
+                    raise IndexMismatchError(
+                        f"{index.name!r} {found}. So a document's group cannot be changed in "
+                        "place: pass on_regroup, and index the documents that it names again"
+                    )
+            members = [*marks.MARKS, *(self._index.method.retrieval if self._signatures else ())]
+            marks.take(marks.mapping_steps([target], members), transport)
+            self._targets[name] = target
         return self._targets[name]
 
-    def _check_updates(self, indices: Iterable[SourceIndex]) -> None:
-        for index in indices:
-            if (lost := marks.lost_on_update(index)) and not self._on_regroup:
-                raise IndexMismatchError(
-                    f"{index.name!r} leaves {lost} out of _source, so its documents cannot be "
-                    "updated when their group changes. Pass on_regroup, and index those again"
-                )
+    def _is_refused(self, write: Write, there: Item | None) -> bool:
+        """Then it must not change any group. The document may yet be replaced by an earlier one."""
+        if earlier := self._unsent.get(write.address.name):
+            if earlier.kind == "delete":
+                return False
+            there = {"_version": earlier.version, "_seq_no": None}
+        return write.is_refused(there)
 
     def _check_text(self, documents: list[Document]) -> None:
         """One document may lack its text. If all of a new index's first do, the path is wrong."""
         reader = self._reader
-        has_text = any(reader.picked(document.record, reader.text_paths) for document in documents)
-        if not (has_text or schema.exists(self._index.store.transport)):
+        if not any(reader.picked(document.record, reader.text_paths) for document in documents):
             raise InputError(
                 f"the text field is {reader.fields.text!r}, but none of the first "
                 f"{len(documents):,} documents has it. Give DedupIndex the right text_field"
             )
 
-    def _documents(self, batch: Mapping[str, _Write]) -> Iterator[Document]:
+    def _documents(self, writes: list[Write]) -> Iterator[Document]:
         """Each document as it will be once it is written, where that can be told."""
-        unsure = [write for write in batch.values() if write.kind in ("update", "create")]
-        current = self._current(unsure)
-        for name, write in batch.items():
+        current = self._current([write.address for write in writes if write.kind == "update"])
+        for write in writes:
             body: Record | None = write.body
-            if write.kind == "delete" or (write.kind == "create" and name in current):
-                continue  # the server will refuse the second kind
             if write.kind == "update":
-                body = self._updated(write.body, current.get(name))
-            if body is not None:
+                body = self._updated(write.body, current.get(write.address.name))
+            if body is not None and write.kind != "delete":
                 yield self._reader.document(write.address, body)
 
-    def _current(self, writes: list[_Write]) -> dict[str, Record]:
+    def _current(self, addresses: list[Address]) -> dict[str, Record]:
         """Our own copy comes first: the application may not have sent the last write yet."""
-        found = self._transport.get([write.address.as_target() for write in writes])
-        current: dict[str, Record] = {Address.of(hit).name: hit.get("_source", {}) for hit in found}
-        if writes and schema.exists(self._index.store.transport):
-            stored = self._index.store.entries([write.address.name for write in writes])
+        current: dict[str, Record] = {
+            address.name: hit.get("_source", {})
+            for found in fetch(self._transport, addresses)
+            for address, hit in found.items()
+        }
+        if addresses and schema.exists(self._index.store.transport):
+            stored = self._index.store.entries([address.name for address in addresses])
             for name, entry in stored.items():
-                if name in current or entry.batch in self._batches:
+                if name in current or self._unsent.get(name):
                     current[name] = entry.document.record
         return current
 
@@ -202,22 +216,41 @@ class _Grouper:
         ]
 
     def _regrouped(self, changes: list[Change]) -> Iterator[BulkAction]:
-        """Updates for the source's other documents that are now in another group."""
+        """See to the source's other documents that are now in another group."""
         moved = [
-            (Address.of(entry.document.record), entry)
+            Mark(Address.of(entry.document.record), entry.group)
             for before, entry, _ in changes
             if entry.document.owner.startswith(self._reader.family)
             and (before is None or before.group != entry.group)
         ]
-        # An update to a document that is not there would fail the application's whole bulk.
-        found = self._transport.get([address.as_target() for address, _ in moved], _source="false")
-        there = {Address.of(hit) for hit in found}
-        for address, entry in moved:
-            if address in there or entry.batch in self._batches:
-                mark = Mark(address, entry.group)
-                if self._on_regroup:
-                    self._on_regroup(mark)
-                else:
-                    self._concrete(address.concrete)
-                    update = {"retry_on_conflict": 3, "doc": {FIELD: mark.as_field()}}
-                    yield {"_op_type": "update", **address.as_target(), **update}
+        there = versions(self._transport, (mark.address for mark in moved))
+        stored: dict[str, list[Mark]] = {}
+        for mark in moved:
+            is_unsent = self._unsent.get(mark.address.name) is not None
+            if not (is_unsent or mark.address in there):
+                continue
+            if self._on_regroup:
+                self._on_regroup(mark)
+            elif is_unsent:
+                yield self._unsent.amend(mark)
+            else:
+                stored.setdefault(mark.address.concrete, []).append(mark)
+        for concrete, waiting in stored.items():
+            for _ in range(_TRIES):  # for those that others write meanwhile
+                tried = [(mark, None) for mark in waiting]
+                done = rewrite(self._transport, self._target(concrete), tried)
+                waiting = [mark for mark in waiting if mark.address.name not in done]
+
+
+def _create(transport: Transport) -> None:
+    """An index or, where the user's template says so, a data stream."""
+    try:
+        try:
+            transport.request("PUT", transport.path)
+        except ServerError as error:
+            if "creates data streams only" not in str(error):
+                raise
+            transport.request("PUT", f"/_data_stream{transport.path}")
+    except ServerError:
+        if not schema.exists(transport):  # else another writer has just made it
+            raise

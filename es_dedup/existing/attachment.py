@@ -18,8 +18,9 @@ from es_dedup.existing.source import (
     check_apart,
     check_readable,
     describe_source,
+    fetch,
 )
-from es_dedup.existing.tables import Tables, Unread
+from es_dedup.existing.tables import READ_BATCH, Tables, Unread
 from es_dedup.existing.writing import WriteBack
 from es_dedup.index.api import DedupIndex
 from es_dedup.records.intake import OnReject
@@ -27,16 +28,15 @@ from es_dedup.results import Progress, no_progress
 from es_dedup.stores.opensearch import schema
 from es_dedup.stores.opensearch.transport import Item, Transport
 from es_dedup.support.encoding import digest, encode
+from es_dedup.support.parallel import batched
 
 _ROUNDS = 3  # a round takes in what was written during the last; a busy source never runs out
-_FETCH_BYTES, _FETCH_DOCUMENTS = 4 << 20, 1000
 
 
 class Options(TypedDict, total=False):
     query: Mapping[str, Any] | None  # only these documents are compared
     write_back: bool  # give every source document `dedup.group` and `dedup.keeper`
     dry_run: bool  # report what `write_back` would do to the source, and do none of it
-    pipeline: bool  # with `write_back`, give new documents a group each; on by default
     on_mark: Callable[[Mark], None] | None  # in a dry run, told of each document to be updated
     on_reject: OnReject | None
     progress: Progress
@@ -90,7 +90,6 @@ class _Attachment:
         query: Mapping[str, Any] | None = None,
         write_back: bool = False,
         dry_run: bool = False,
-        pipeline: bool = True,
         on_mark: Callable[[Mark], None] | None = None,
         on_reject: OnReject | None = None,
         progress: Progress = no_progress,
@@ -108,7 +107,7 @@ class _Attachment:
         )
         scope = digest(encode([query, self._reader.owner]))
         self._ledger = Ledger(tables.database, tables.inside, index.store, source, scope)
-        self._writer = WriteBack(tables, self._source, pipeline=pipeline) if write_back else None
+        self._writer = WriteBack(tables, self._source) if write_back else None
         self._has_query, self._listed = bool(query), False
         self._settled: set[str] = set()  # the signs of the last state that left nothing to do
         self._exists = schema.exists(index.store.transport)
@@ -228,17 +227,12 @@ class _Attachment:
         self._tables.set_state(rejected, REJECTED)
 
     def _fetch(self, unread: Iterable[Unread]) -> Iterator[tuple[Address, Item]]:
-        """Those that are still there. Each request is sized by the last one's answer."""
-        unread, size = iter(unread), 8
-        while some := list(islice(unread, size)):
-            hits = list(self._source.get([each.address.as_target() for each in some]))
-            found = {Address.of(hit): hit for hit in hits}
-            for address, seq in some:
+        """Those that are still there."""
+        for some in batched(unread, READ_BATCH):
+            listed = dict(some)
+            for found in fetch(self._source, listed):
                 # A replica that is behind has an older version than the one listed.
-                if address in found and found[address]["_seq_no"] >= seq:
-                    yield address, found[address]
-            fitting = _FETCH_BYTES * len(some) // len(encode(hits))
-            size = max(min(fitting, 4 * size, _FETCH_DOCUMENTS), 1)
+                yield from ((a, hit) for a, hit in found.items() if hit["_seq_no"] >= listed[a])
 
     def _preview(self, report: Report) -> None:
         for listing in self._tables.sources:

@@ -16,8 +16,8 @@ from es_dedup.stores.opensearch.transport import Item, Transport
 from es_dedup.support.encoding import digest, encode
 from es_dedup.support.parallel import map_ahead
 
-PAGE = 4000  # documents; a replica that is behind may have more, and a search returns 10,000
-_HITS = 10_000
+_HITS = 10_000  # in one search, unless an index allows fewer
+_FILL = 0.4  # of those in a page, as a replica that is behind may have more
 _RANGES = 1000  # in one histogram
 _NARROWEST = 32
 _WORTH_A_REQUEST = 200  # unchanged documents that cost less to list again than to leave out
@@ -29,7 +29,7 @@ _END = 1 << 62
 _TABLE = """
     CREATE TABLE {0} (
         name TEXT PRIMARY KEY, id TEXT, routing TEXT, grp TEXT, kind INT,
-        shard INT, seq INT, term INT, state INT
+        shard INT, seq INT, state INT
     ) WITHOUT ROWID;
     CREATE INDEX {0}_order ON {0} (shard, seq);
 """
@@ -70,11 +70,18 @@ class Listing:
         self._numbers: dict[Shard, int] = {}
         self._theirs: dict[int, Item] = {}  # each shard's sequence numbers, summed up by the server
         self._ours: dict[int, Checksum] = {}  # spares reading the table of a quiet shard
+        self._window = _HITS
         database.executescript(_TABLE.format(table))
+
+    @property
+    def page(self) -> int:
+        """How many documents to list at a time."""
+        return max(int(self._window * _FILL), 1)
 
     def probe(self, indices: Sequence[SourceIndex]) -> str:
         """Ask how the indices stand, listing nothing. The answer changes with any write."""
         shards = [Shard(i.name, i.life, number) for i in indices for number in range(i.shards)]
+        self._window = min(_HITS, *(index.window for index in indices))
         before = self.shards
         self.shards = {self._numbers.setdefault(s, len(self._numbers)): s for s in shards}
         for key in before.keys() - self.shards.keys():
@@ -106,7 +113,8 @@ class Listing:
         for key in self.outdated():
             end = int(self._theirs[key]["max"]) + 1
             self._replace(key, end, _END, [])
-            pages += [(key, page.low, page.high) for page in _pages(self._ranges(key, 0, end))]
+            joined = _pages(self._ranges(key, 0, end), self.page)
+            pages += [(key, page.low, page.high) for page in joined]
         found = map_ahead(lambda page: self._page(*page, fetch), pages, self._transport.workers)
         for page, hits in zip(pages, found, strict=True):
             self._replace(*page, hits)
@@ -119,7 +127,7 @@ class Listing:
 
     def hits(self, body: Mapping[str, Any], *filters: Any, **params: Any) -> list[Item]:
         """Every document that passes the filters."""
-        sized = {"size": _HITS, "track_total_hits": True, "sort": ["_doc"], **body}
+        sized = {"size": self._window, "track_total_hits": True, "sort": ["_doc"], **body}
         found = self._search(sized, filters, **params)["hits"]
         hits: list[Item] = found["hits"]
         if len(hits) != found["total"]["value"]:
@@ -145,7 +153,7 @@ class Listing:
 
     def _ranges(self, key: int, low: int, high: int) -> Iterator[_Range]:
         """The ranges that hold any document, in order. One that differs fits a page."""
-        width = max(-(-(high - low) // _RANGES), _NARROWEST)
+        width = max(-(-(high - low) // _RANGES), min(_NARROWEST, self.page))
         ranges = {"field": "_seq_no", "interval": width, "offset": low % width, "min_doc_count": 1}
         body = {"size": 0, "aggs": {"by": {"histogram": ranges, "aggs": _NUMBERS}}}
         filters, params = self._within(key, low, high)
@@ -160,7 +168,7 @@ class Listing:
         for start in sorted(theirs.keys() | ours.keys()):
             end, (count, _) = min(start + width, high), theirs.get(start, (0, 0))
             differs = theirs.get(start) != ours.get(start)
-            if differs and count > PAGE and width > _NARROWEST:
+            if differs and min(count, width) > self.page:
                 yield from self._ranges(key, start, end)
             else:
                 yield _Range(start, end, count, differs)
@@ -184,16 +192,14 @@ class Listing:
 
     def _replace(self, key: int, low: int, high: int, hits: list[Item]) -> None:
         self._ours.pop(key, None)
-        gone = self._database.execute(
-            f"DELETE FROM {self.table} WHERE shard = ? AND seq >= ? AND seq < ? "
-            "RETURNING seq, state",
-            (key, low, high),
-        )
-        states = dict(gone)
+        rows = f"FROM {self.table} WHERE shard = ? AND seq >= ? AND seq < ?"
+        bounds = (key, low, high)
+        states = dict(self._database.execute(f"SELECT seq, state {rows}", bounds)) if hits else {}
+        self._database.execute(f"DELETE {rows}", bounds)
         self._database.executemany(
-            f"INSERT OR REPLACE INTO {self.table} VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            f"INSERT OR REPLACE INTO {self.table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                (*self._columns(hit), key, seq, hit["_primary_term"], states.get(seq, 0))
+                (*self._columns(hit), key, seq, states.get(seq, 0))
                 for hit in hits
                 for seq in [hit["_seq_no"]]
             ),
@@ -204,7 +210,7 @@ def _checksum(numbers: Item) -> Checksum:
     return numbers["count"], numbers["sum"]
 
 
-def _pages(ranges: Iterable[_Range]) -> list[_Range]:
+def _pages(ranges: Iterable[_Range], most: int) -> list[_Range]:
     """The ranges that differ, with neighbours joined."""
     pages: list[_Range] = []
     between = 0  # unchanged documents since the last page
@@ -212,8 +218,8 @@ def _pages(ranges: Iterable[_Range]) -> list[_Range]:
         if not each.differs:
             between += each.documents
             continue
-        joined = pages[-1].documents + between + each.documents if pages else PAGE + 1
-        if joined <= PAGE and between <= _WORTH_A_REQUEST:
+        joined = pages[-1].documents + between + each.documents if pages else most + 1
+        if joined <= most and between <= _WORTH_A_REQUEST:
             pages[-1] = _Range(pages[-1].low, each.high, joined, True)
         else:
             pages.append(each)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from opensearchpy import OpenSearch
+
 from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document, has_field
 from es_dedup.errors import InputError
@@ -11,11 +13,60 @@ from es_dedup.settings import Settings, resolve
 
 _COUNT = "dedup_groups"
 _PRECISION = 40_000  # the server's highest
+_ALL: dict[str, Any] = {"match_all": {}}
+_UNGROUPED = {"bool": {"must_not": {"exists": {"field": GROUP}}}}
+
+
+def search_groups(
+    client: OpenSearch,
+    index: str,
+    body: Mapping[str, Any] | None = None,
+    *,
+    members: int = 0,
+    **params: Any,
+) -> dict[str, Any]:
+    """Search for each group's best hit. A document that has no group yet is a hit of its own.
+
+    `members` is as in `collapsed`, and `params` go to `client.search`. Page in the body.
+    """
+    body = dict(body or {})
+    params.setdefault("allow_partial_search_results", "false")
+    start, size = int(body.get("from", 0)), int(body.get("size", 10))
+    from_the_top = collapsed({**body, "from": 0, "size": start + size}, members=members)
+    response: dict[str, Any] = client.search(index=index, body=from_the_top, **params)
+    best = response["hits"]["hits"]
+    response["hits"]["hits"] = best[start:]
+    ungrouped = response["aggregations"][_COUNT]["ungrouped"]["doc_count"]
+    if ungrouped < 2 or all(map(_group, best)):
+        return response
+    # Those with no group were collapsed into one hit. Let the server rank them among the others.
+    grouped = {(hit["_index"], hit["_id"], hit.get("_routing")): hit for hit in best if _group(hit)}
+    chosen: dict[str, list[str]] = {}
+    for concrete, name, _ in grouped:
+        chosen.setdefault(concrete, []).append(name)
+    wanted = [
+        {"bool": {"filter": [{"term": {"_index": concrete}}, {"ids": {"values": names}}]}}
+        for concrete, names in chosen.items()
+    ]
+    either = {"bool": {"should": [*wanted, _UNGROUPED]}}
+    body["post_filter"] = {"bool": {"filter": [body.get("post_filter", _ALL), either]}}
+    plain = {key: value for key, value in body.items() if key not in ("aggs", "aggregations")}
+    response["hits"]["hits"] = [
+        grouped.get((hit["_index"], hit["_id"], hit.get("_routing")), hit)
+        for hit in client.search(index=index, body=plain, **params)["hits"]["hits"]
+    ]
+    return response
+
+
+def _group(hit: Mapping[str, Any]) -> str | None:
+    group: str | None = hit.get("fields", {}).get(GROUP, [None])[0]
+    return group
 
 
 def collapsed(body: Mapping[str, Any] | None = None, *, members: int = 0) -> dict[str, Any]:
     """A copy of a search body that returns each group's best hit, and counts the groups.
 
+    It suits an index in which every document has a group: all that lack one become a single hit.
     With `members`, each hit brings up to so many of its group, in `inner_hits.members`.
     """
     body = dict(body or {})
@@ -29,8 +80,11 @@ def collapsed(body: Mapping[str, Any] | None = None, *, members: int = 0) -> dic
     if members:
         body["collapse"]["inner_hits"] = {"name": "members", "size": members}
     count = {
-        "filter": body.get("post_filter", {"match_all": {}}),  # which aggregations would ignore
-        "aggs": {"groups": {"cardinality": {"field": GROUP, "precision_threshold": _PRECISION}}},
+        "filter": body.get("post_filter", _ALL),  # which aggregations would ignore
+        "aggs": {
+            "groups": {"cardinality": {"field": GROUP, "precision_threshold": _PRECISION}},
+            "ungrouped": {"filter": _UNGROUPED},
+        },
     }
     key = "aggregations" if "aggregations" in body else "aggs"
     body[key] = {**body.get(key, {}), _COUNT: count}
@@ -38,13 +92,16 @@ def collapsed(body: Mapping[str, Any] | None = None, *, members: int = 0) -> dic
 
 
 def count_groups(response: Mapping[str, Any]) -> int:
-    """How many groups match a `collapsed` search, by the server's estimate.
+    """How many groups match `search_groups` or a `collapsed` search, by the server's estimate.
 
     `hits.total` counts documents.
     """
     if _COUNT not in response.get("aggregations", {}):
-        raise InputError("this is not the response to a search made with collapsed()")
-    return int(response["aggregations"][_COUNT]["groups"]["value"])
+        raise InputError(
+            "this is not the response to a search made by search_groups() or collapsed()"
+        )
+    counted = response["aggregations"][_COUNT]
+    return int(counted["groups"]["value"] + counted["ungrouped"]["doc_count"])
 
 
 def without_duplicates(

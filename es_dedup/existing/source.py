@@ -1,28 +1,34 @@
 """The user's own indices: which they are, and how their documents become ours."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 from es_dedup.documents import Document, Record, has_field, value_at
-from es_dedup.errors import IndexMismatchError, SettingsError
+from es_dedup.errors import IndexMismatchError, ServerError, SettingsError, serverless
 from es_dedup.index.api import DedupIndex
 from es_dedup.records.intake import MAX_ID_BYTES
 from es_dedup.records.ranking import ranked_path
-from es_dedup.stores.opensearch.transport import MissingIndex, Transport
+from es_dedup.stores.opensearch.transport import Item, MissingIndex, Transport
 from es_dedup.support.encoding import digest, encode
 
 # A whole mapping can run to megabytes, and `follow` asks again and again.
 _DESCRIBED = ",".join(
     f"*.{path}"
     for path in (
+        "aliases.*.index_routing",
         "aliases.*.is_write_index",
+        "data_stream",
         "mappings._meta.es_dedup",
         "mappings._source",
         "mappings.properties.dedup",
         "settings.index",
     )
 )
+concrete_of = attrgetter("concrete")
+_FETCH_BYTES, _FETCH_DOCUMENTS = 4 << 20, 1000
 
 
 class Address(NamedTuple):
@@ -49,9 +55,8 @@ class Address(NamedTuple):
         return name
 
     def as_target(self) -> dict[str, str]:
-        """As `_mget` and `_bulk` take it."""
-        routing = {"routing": self.routing} if self.routing else {}
-        return {"_index": self.concrete, "_id": self.id, **routing}
+        """As `_mget` and `_bulk` on its index take it. A cluster may forbid `_index` in them."""
+        return {"_id": self.id, **({"routing": self.routing} if self.routing else {})}
 
 
 class SourceIndex(NamedTuple):
@@ -61,6 +66,7 @@ class SourceIndex(NamedTuple):
     settings: Mapping[str, Any]
     mappings: Mapping[str, Any]
     aliases: Mapping[str, Any]
+    in_stream: bool  # it backs a data stream
 
     @property
     def life(self) -> str:
@@ -71,6 +77,14 @@ class SourceIndex(NamedTuple):
     def shards(self) -> int:
         return int(self.settings["number_of_shards"])
 
+    @property
+    def window(self) -> int:
+        """The most hits that a search may ask for."""
+        return int(self.settings.get("max_result_window", 10_000))
+
+    def is_on(self, setting: str) -> bool:
+        return bool(value_at(self.settings, setting) == "true")
+
 
 def describe(transport: Transport) -> list[SourceIndex]:
     """The open indices behind a name, alias or pattern, oldest first."""
@@ -79,10 +93,16 @@ def describe(transport: Transport) -> list[SourceIndex]:
         raise MissingIndex(f"no index matches {transport.index!r}")
     indices = [
         SourceIndex(
-            name, about["settings"]["index"], about.get("mappings", {}), about.get("aliases", {})
+            name,
+            about.get("settings", {}).get("index", {}),
+            about.get("mappings", {}),
+            about.get("aliases", {}),
+            "data_stream" in about,
         )
         for name, about in found.items()
     ]
+    if not all("number_of_shards" in index.settings for index in indices):
+        raise ServerError(serverless("A server that hides its shards, as serverless ones do,"))
     return sorted(indices, key=lambda index: (int(index.settings["creation_date"]), index.name))
 
 
@@ -101,6 +121,32 @@ def check_readable(indices: Iterable[SourceIndex]) -> None:
     for index in indices:
         if not index.mappings.get("_source", {}).get("enabled", True):
             raise IndexMismatchError(f"{index.name!r} keeps no _source, so it has no text to read")
+        if index.is_on("disable_sequence_numbers"):
+            raise IndexMismatchError(
+                f"{index.name!r} keeps no sequence numbers (index.disable_sequence_numbers), which "
+                "attach needs to see what has changed. Reindex it with that setting false, or pass "
+                "its hits through es_dedup.without_duplicates"
+            )
+
+
+def fetch(
+    transport: Transport, addresses: Iterable[Address], **params: Any
+) -> Iterator[dict[Address, Item]]:
+    """The documents that are there, in real time. Each request is sized by the last answer."""
+    size = _FETCH_DOCUMENTS if params.get("_source") == "false" else 8
+    for concrete, own in groupby(addresses, concrete_of):
+        while some := list(islice(own, size)):
+            hits = list(transport.to(concrete).get([a.as_target() for a in some], **params))
+            found = {Address.of(hit): hit for hit in hits}
+            yield {address: found[address] for address in some if address in found}
+            fitting = _FETCH_BYTES * len(some) // len(encode(hits))
+            size = max(min(fitting, 4 * size, _FETCH_DOCUMENTS), 1)
+
+
+def versions(transport: Transport, addresses: Iterable[Address]) -> dict[Address, Item]:
+    """The documents that are there, without their sources."""
+    found = fetch(transport, sorted(addresses, key=concrete_of), _source="false")
+    return {address: hit for some in found for address, hit in some.items()}
 
 
 def check_apart(source: str, destination: str) -> None:

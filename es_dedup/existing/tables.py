@@ -12,7 +12,7 @@ from es_dedup.existing import marks
 from es_dedup.existing.ledger import READ, REJECTED, UNREAD
 from es_dedup.existing.listing import Columns, Listing, Shard
 from es_dedup.existing.marks import Mark
-from es_dedup.existing.source import Address, Reader, SourceIndex, describe
+from es_dedup.existing.source import Address, Reader, SourceIndex, concrete_of, describe
 from es_dedup.stores.opensearch.store import DOCUMENTS, OpenSearchStore
 from es_dedup.stores.opensearch.transport import Item, Transport
 
@@ -32,7 +32,6 @@ class Unmarked(NamedTuple):
     mark: Mark
     shard: Shard
     seq: int
-    term: int
 
 
 class Tables:
@@ -99,11 +98,11 @@ class Tables:
             f"SELECT name FROM stored WHERE kind != {_FOREIGN} "
             "AND name NOT IN (SELECT name FROM inside) ORDER BY name"
         )
-        for rows in self._batches(missing, _IDS):
+        for rows in self._batches(missing, min(_IDS, self.inside.page)):
             stored = self._store.documents([name for (name,) in rows])
-            addresses = sorted((Address.of(d.record) for d in stored.values()), key=_concrete)
+            addresses = sorted((Address.of(d.record) for d in stored.values()), key=concrete_of)
             there = set()
-            for concrete, some in groupby(addresses, _concrete):
+            for concrete, some in groupby(addresses, concrete_of):
                 ids = {"ids": {"values": [address.id for address in some]}}
                 hits = self.inside.hits({"_source": False}, {"term": {"_index": concrete}}, ids)
                 there |= {Address.of(hit).name for hit in hits}
@@ -121,7 +120,7 @@ class Tables:
         """Older indices first, and then as near to the order of writing as shards can tell."""
         shards = self.inside.shards
         ages = {
-            name: age for age, name in enumerate(dict.fromkeys(map(_concrete, shards.values())))
+            name: age for age, name in enumerate(dict.fromkeys(map(concrete_of, shards.values())))
         }
         self.database.create_function("age", 1, lambda key: ages[shards[key].concrete])
         select = (
@@ -141,15 +140,15 @@ class Tables:
     def unmarked(self, listing: Listing) -> Iterator[list[Unmarked]]:
         """Documents whose field is not what it should be. One that we do not store stands alone."""
         select = (
-            "SELECT own.shard, own.id, own.routing, coalesce(stored.grp, name) AS wanted, own.seq, "
-            f"own.term FROM {listing.table} AS own LEFT JOIN stored USING (name) "
+            "SELECT own.shard, own.id, own.routing, coalesce(stored.grp, name) AS wanted, own.seq "
+            f"FROM {listing.table} AS own LEFT JOIN stored USING (name) "
             "WHERE (own.grp IS NOT wanted OR own.kind IS NOT (wanted = name)) "
             f"{f'AND own.state != {UNREAD}' if listing is self.inside else ''} ORDER BY own.seq"
         )
         for rows in self._batches(select, _BATCH):
             yield [
-                Unmarked(Mark(Address(shard.concrete, id, routing), group), shard, seq, term)
-                for key, id, routing, group, seq, term in rows
+                Unmarked(Mark(Address(shard.concrete, id, routing), group), shard, seq)
+                for key, id, routing, group, seq in rows
                 for shard in [listing.shards[key]]
             ]
 
@@ -190,7 +189,3 @@ def _of_source(hit: Item) -> Columns:
     address, fields = Address.of(hit), hit.get("fields", {})
     group, keeper = fields.get(marks.GROUP, [None])[0], fields.get(marks.KEEPER, [None])[0]
     return address.name, address.id, address.routing, group, keeper
-
-
-def _concrete(place: Address | Shard) -> str:
-    return place.concrete

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any
@@ -275,9 +275,7 @@ class DedupIndex:
 
     def drop(self) -> None:
         """Delete the whole index, if it is ours."""
-        schema.read_meta(self._transport)
-        with suppress(MissingIndex):  # the answer to a first try was lost
-            self._transport.request("DELETE", self._transport.path)
+        schema.drop(self._transport)
         self._profile = None
 
     def _open(self, *, may_be_new: bool = False, trust: float = 0.0) -> Profile:

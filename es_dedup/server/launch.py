@@ -20,6 +20,8 @@ _DEFAULT_SETTINGS = {
     "cluster.name": "es-dedup",
     "discovery.type": "single-node",
     "transport.port": 0,
+    # With no origin allowed, this refuses what web pages send. Off, their POSTs are carried out.
+    "http.cors.enabled": True,
     # The stock limits are percentages, and block writes on a 1 TB disk that has 50 GB free.
     "cluster.routing.allocation.disk.watermark.low": "1gb",
     "cluster.routing.allocation.disk.watermark.high": "500mb",

@@ -29,7 +29,7 @@ def test_by_default_the_source_is_only_read(source, index, url):
     assert stored_duplicates(index.client, index.name) == {f"{source.name}/b": f"{source.name}/a"}
     assert source.state() == before
     to_source = {r.path.partition("?")[0] for r in proxy.requests if source.name in r.path}
-    assert to_source == {f"/{source.name}", f"/{source.name}/_search"}
+    assert to_source == {f"/{source.name}", f"/{source.name}/_search", f"/{source.name}/_mget"}
 
 
 def test_write_back_marks_every_document_and_changes_nothing_else(source, index):
@@ -61,8 +61,8 @@ def test_a_second_run_does_only_the_work_for_what_changed(source, index, url, wr
         with Proxy(url) as proxy:
             through = DedupIndex(connect(proxy.url), index.name)
             report = attach(through, source.name, write_back=write_back)
-        asked = [json.loads(r.body)["docs"] for r in proxy.requests if r.path.startswith("/_mget")]
-        return report, sorted(each["_id"] for some in asked for each in some)
+        gets = [r for r in proxy.requests if r.path.startswith(f"/{source.name}/_mget")]
+        return report, sorted({each["_id"] for r in gets for each in json.loads(r.body)["docs"]})
 
     before = source.state(), ours.state()
     report, fetched = again()
@@ -123,41 +123,6 @@ def test_groups_that_change_reach_the_source(source, index):
     assert groups() == [["a"], ["d", "c"], ["e"]]
     source.put(c=STORY)  # indexed again, without our field
     assert groups() == [["a"], ["d", "c"], ["e"]]
-
-
-def test_documents_written_since_the_last_pass_do_not_collapse(source, index, client):
-    source.create(1).put(a=STORY, b=STORY)
-    attach(index, source.name, write_back=True)
-    source.put(
-        a=OTHER, c=THIRD, d={"_op_type": "update", "doc": {"text": "丁"}, "doc_as_upsert": True}
-    )
-    source.bulk({"text": article(n)} for n in range(20))  # the server makes their ids
-    client.index(index=source.name, body={"text": "戊"}, pipeline="_none", refresh=True)
-    assert len(source.search(collapse={"field": "dedup.group"})) == 25
-
-
-def test_the_users_pipelines_still_run_and_only_once(source, index, client):
-    name = source.name
-    stamp = {"processors": [{"append": {"field": "stamps", "value": "x"}}]}
-    client.ingest.put_pipeline(id=name, body=stamp)
-    source.create(1, {"default_pipeline": name, "final_pipeline": name}).put(a=STORY)
-    for _ in range(2):
-        attach(index, name, write_back=True)
-    source.put(b=OTHER, c=THIRD)
-    assert [body["stamps"] for body in source.bodies().values()] == [["x", "x"]] * 3
-    assert source.groups() == [["a"], ["b"], ["c"]]
-    client.indices.delete(index=name)
-    client.ingest.delete_pipeline(id=f"es-dedup-after-{name}")
-    client.ingest.delete_pipeline(id=name)
-
-
-def test_without_the_pipeline_the_settings_stay(source, index):
-    source.create(mappings={"dynamic": "strict", "properties": {"text": {"type": "text"}}})
-    source.put(a=STORY, b=STORY)
-    before = source.client.indices.get_settings(index=source.name)
-    attach(index, source.name, write_back=True, pipeline=False)
-    assert unordered(source.groups()) == [["a", "b"]]
-    assert source.client.indices.get_settings(index=source.name) == before
 
 
 def test_documents_outside_the_query_stand_alone(source, index):
@@ -223,7 +188,7 @@ def test_a_dry_run_tells_what_a_real_one_does(source, index):
     assert source.state() == before
     done = attach(index, source.name, write_back=True)
     assert (planned.marked, planned.steps) == (done.marked, done.steps)
-    assert len(done.steps) == 2
+    assert len(done.steps) == 1
     assert {mark.address.name: mark.group for mark in told} == source.marks()
 
 
@@ -317,7 +282,7 @@ def test_each_method_decides_as_it_does_in_memory(source, index, method, request
 @pytest.mark.parametrize("one_process", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_any_sequence_of_writes_ends_in_the_right_groups(source, index, monkeypatch, one_process):
     # Small enough for ranges to be split and joined, and for the ledger's floor to rise.
-    for name, value in {"PAGE": 8, "_RANGES": 3, "_NARROWEST": 2, "_WORTH_A_REQUEST": 2}.items():
+    for name, value in {"_HITS": 20, "_RANGES": 3, "_NARROWEST": 2, "_WORTH_A_REQUEST": 2}.items():
         monkeypatch.setattr(listing, name, value)
     monkeypatch.setattr(ledger, "_WINDOW", 16)
     rng = random.Random(one_process)

@@ -32,7 +32,7 @@ def through(url, index, source, monkeypatch):
 
 
 def is_write_back(request):
-    return request.path.startswith("/_bulk")
+    return "-news/_bulk" in request.path and b'"dedup"' in request.body
 
 
 def failed_shard(answer):
@@ -129,7 +129,7 @@ def test_write_back_does_not_bring_back_a_deleted_index(client, index_name, inde
 
     def hook(request, forward):
         answer = forward(request)
-        if request.path.startswith(f"/{new.name}/_settings"):  # the last step before the writes
+        if request.path.startswith(f"/{new.name}/_mapping"):  # the last step before the writes
             client.indices.delete(index=old.name)
         return answer
 
@@ -143,18 +143,6 @@ def test_a_refusal_names_its_cause(source, through):
     source.create(1).put(a=STORY)
     with pytest.raises(DedupError, match="password"):
         through(lambda request, forward: Response(401))
-
-    def no_pipelines(request, forward):
-        return Response(403) if request.path.startswith("/_ingest") else forward(request)
-
-    def no_ingest_node(request, forward):
-        none = Response.of(200, {"_nodes": {"total": 0}})
-        return none if request.path.startswith("/_nodes") else forward(request)
-
-    for hook in (no_pipelines, no_ingest_node):
-        with pytest.raises(DedupError, match="--no-pipeline"):
-            through(hook)
-    assert source.put(b=OTHER).search(query={"exists": {"field": "dedup"}}) == []
 
 
 @pytest.mark.parametrize("writes", [150, pytest.param(5000, marks=pytest.mark.slow)])

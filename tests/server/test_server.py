@@ -12,6 +12,7 @@ from hashlib import sha256
 import psutil
 import pytest
 from es_dedup.cli.server import app
+from opensearchpy import AuthorizationException
 from typer.testing import CliRunner
 
 from es_dedup.connection import connect
@@ -54,6 +55,12 @@ def test_start_status_stop_and_start_again(node, monkeypatch):
     monkeypatch.setenv("ES_DEDUP_CA_CERT", "meant for another cluster")
     connect().index(index="kept", id="1", body={"text": "你好"}, refresh=True)
     assert connect().info()["version"]["number"].startswith(VERSION)
+    # What a browser sends for any page, with no preflight. The count below shows that it failed.
+    for origin in ("https://example.com", "http://localhost:8000", "null"):
+        with pytest.raises(AuthorizationException):
+            connect().transport.perform_request(
+                "POST", "/kept/_delete_by_query", {"q": "*"}, headers={"origin": origin}
+            )
 
     assert server("start").stdout.strip() == url
     with pytest.raises(ServerError, match="already runs with heap 512m"):

@@ -22,7 +22,7 @@ from urllib.parse import quote
 from es_dedup.documents import RESERVED_ID
 from es_dedup.errors import DedupError, ServerError
 from es_dedup.stores.opensearch import schema
-from es_dedup.stores.opensearch.store import OpenSearchStore
+from es_dedup.stores.opensearch.store import OpenSearchStore, Stamp
 from es_dedup.stores.opensearch.transport import Conflict, NotFound, TooLarge
 from es_dedup.support.encoding import encode
 
@@ -112,20 +112,20 @@ class Lease:
 
     def put(self, sources: Iterable[tuple[str, bytes]]) -> None:
         try:
-            self._store.put(sources, self._version())
+            self._store.put(sources, self._stamp())
         except Conflict:
             raise LeaseLost from None
 
     def delete(self, ids: Collection[str]) -> None:
         try:
-            self._store.delete(ids, self._version())
+            self._store.delete(ids, self._stamp())
         except Conflict:
             raise LeaseLost from None
 
-    def _version(self) -> int:
+    def _stamp(self) -> Stamp:
         self._confirm()
         # From 1, which is what `_reindex` gives every document.
-        return int(self._condition["if_seq_no"]) + 1
+        return Stamp(int(self._condition["if_seq_no"]) + 1, self._renew)
 
     def _await_turn(self) -> tuple[Journal | None, dict[str, Any]]:
         """Once the lease is free: the journal left in it, and the condition on which to take it."""

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
 from es_dedup.errors import IndexMismatchError, ServerError, SettingsError
-from es_dedup.stores.opensearch.transport import Transport
+from es_dedup.stores.opensearch.transport import MissingIndex, Transport
 
 FORMAT = 1
 
@@ -56,11 +57,34 @@ def create(
         body["settings"]["number_of_shards"] = shards
     if replicas is not None:
         body["settings"].update(number_of_replicas=replicas, auto_expand_replicas="false")
-    try:
-        transport.request("PUT", transport.path, body)
-    except ServerError:
-        if not exists(transport):
-            raise
+    while True:
+        try:
+            transport.request("PUT", transport.path, body)
+            return
+        except ServerError as error:
+            if exists(transport):
+                return
+            demanded = _demanded(str(error))
+            if demanded.items() <= body["settings"].items():
+                raise
+            body["settings"].update(demanded)
+
+
+def _demanded(refusal: str) -> dict[str, str]:
+    """Settings that cannot be sent to every server, if this one's refusal calls for them."""
+    if "Unable to derive source" in refusal:  # turned on by a template of the user's
+        return {"derived_source.enabled": "false"}
+    if zones := re.search(r"auto expand .* awareness attributes \[(\d+)\]", refusal):
+        return {"auto_expand_replicas": f"0-{int(zones[1]) - 1}"}
+    return {}
+
+
+def drop(transport: Transport) -> None:
+    """Delete the index if it is ours. The server deletes none by its alias."""
+    read_meta(transport)
+    [concrete] = transport.request("GET", f"{transport.path}/_settings")
+    with suppress(MissingIndex):  # the answer to a first try was lost
+        transport.request("DELETE", transport.to(concrete).path)
 
 
 def exists(transport: Transport) -> bool:

@@ -1,8 +1,9 @@
 """Reading and writing an index's documents."""
 
 import math
+import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,12 +27,20 @@ _BUCKETS = 1500  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
 _PAGE = 1000
 _COMMON_SECONDS = 300
+_CURRENT_VERSION = re.compile(r"(?<=current version \[)\d+")
 
 
 class Bucket(NamedTuple):
     term: Any  # a key or a group
     documents: int
     values: list[str]
+
+
+class Stamp(NamedTuple):
+    """What the holder of the lease writes under."""
+
+    version: int
+    confirm: Callable[[], None]  # raises if another has taken the lease since
 
 
 class OpenSearchStore:
@@ -133,14 +142,26 @@ class OpenSearchStore:
         rank, arrival = (answer["aggregations"][name]["value"] for name in asked)
         return math.inf if rank is None else rank, int(arrival or 0)
 
-    def put(self, sources: Iterable[tuple[str, bytes]], version: int | None = None) -> None:
-        """With `version`, raise `Conflict` for an id that was written under a higher one."""
-        lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % _condition(version)
-        self.transport.bulk(Action(name, lines % (encode(name), body)) for name, body in sources)
+    def put(self, sources: Iterable[tuple[str, bytes]], stamp: Stamp | None = None) -> None:
+        lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % (_condition(stamp.version) if stamp else b"")
+        self._write((Action(name, lines % (encode(name), body)) for name, body in sources), stamp)
 
-    def delete(self, ids: Collection[str], version: int | None = None) -> None:
-        line = b'{"delete":{"_id":%%s%s}}\n' % _condition(version)
-        self.transport.bulk([Action(name, line % encode(name)) for name in ids])
+    def delete(self, ids: Collection[str], stamp: Stamp) -> None:
+        line = b'{"delete":{"_id":%%s%s}}\n' % _condition(stamp.version)
+        self._write([Action(name, line % encode(name)) for name in ids], stamp)
+
+    def _write(self, actions: Iterable[Action], stamp: Stamp | None) -> None:
+        refused = self.transport.bulk(actions, tolerate=[409] if stamp else [])
+        if not (refused and stamp):
+            return
+        # If no later holder wrote these versions, `_reindex` brought them from another index.
+        stamp.confirm()
+        lifted = []
+        for action, item in refused:
+            found = max(map(int, _CURRENT_VERSION.findall(item["error"]["reason"])), default=0)
+            old, new = _condition(stamp.version), _condition(found + stamp.version)
+            lifted.append(action._replace(lines=action.lines.replace(old, new, 1)))
+        self.transport.bulk(lifted)
 
     def _count(
         self, field: str, terms: list[Any], by: str, most: int, clauses: Mapping[str, Any]
@@ -193,5 +214,5 @@ class OpenSearchStore:
         return [*found, *self.transport.in_parts(ask, rest, size)]
 
 
-def _condition(version: int | None) -> bytes:
-    return b"" if version is None else b',"version":%d,"version_type":"external_gte"' % version
+def _condition(version: int) -> bytes:
+    return b',"version":%d,"version_type":"external_gte"' % version

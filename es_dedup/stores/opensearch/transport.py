@@ -1,18 +1,19 @@
 """Requests that end in a whole answer or an error: never in part of an answer."""
 
+import copy
 import logging
 import random
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from itertools import chain, islice
+from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote
 
 from opensearchpy import OpenSearch, exceptions
 
-from es_dedup.connection import TIMEOUT, explain, root_cause
+from es_dedup.connection import TIMEOUT, check_offering, explain, root_cause
 from es_dedup.errors import DedupError, IndexMismatchError, ServerError
 from es_dedup.support.encoding import encode
 from es_dedup.support.parallel import batched, map_ahead
@@ -73,15 +74,32 @@ class Action(NamedTuple):
 
     id: str
     lines: bytes
+    steps: int = 1  # the server's items that it is made of; the last one's status counts
 
 
 class Transport:
     def __init__(self, client: OpenSearch, index: str, workers: int = 1) -> None:
+        check_offering(client)
         self.client, self.index, self.workers = client, index, workers
-        self.path = "/" + quote(index, safe=",*")
+        self._wire = client.transport
         self._reached = False
+        # An index's default search pipeline may hide documents, which would read as "not there".
+        self._unfiltered = {"search_pipeline": "_none"}
         # The client's own default of 10 s is too short for a bulk request.
         self._timeout = client.transport.kwargs.get("timeout") or TIMEOUT
+
+    @property
+    def path(self) -> str:
+        return "/" + quote(self.index, safe=",*")
+
+    def to(self, index: str, deserializer: Any = None) -> Self:
+        """For another index, and if given, with another reader of answers than the client's."""
+        other = copy.copy(self)
+        other.index = index
+        if deserializer:
+            other._wire = copy.copy(self._wire)  # the connections are shared
+            other._wire.deserializer = deserializer
+        return other
 
     def request(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         """Send one request, again after a transient fault. It must be safe to repeat."""
@@ -93,6 +111,12 @@ class Transport:
 
     def search(self, body: Mapping[str, Any], **params: Any) -> Any:
         params["allow_partial_search_results"] = "false"
+        try:
+            return self.request("POST", f"{self.path}/_search", body, **params, **self._unfiltered)
+        except ServerError as error:
+            if "unrecognized parameter: [search_pipeline]" not in str(error):
+                raise
+        self._unfiltered = {}  # a server that has no search pipelines
         return self.request("POST", f"{self.path}/_search", body, **params)
 
     def refresh(self) -> None:
@@ -103,12 +127,12 @@ class Transport:
             self.request("POST", f"{self.path}/_refresh")
 
     def get(self, ids: Sequence[str | Mapping[str, str]], **params: Any) -> Iterator[Item]:
-        """The documents that exist, in real time. Give ids, or `_index`, `_id` and `routing`."""
+        """The documents that exist, in real time. Give ids, or `_id` and `routing`."""
 
         def attempt(some: Sequence[Any]) -> list[Item]:
-            path, key = (self.path, "ids") if isinstance(some[0], str) else ("", "docs")
-            found = self._send("POST", f"{path}/_mget", {key: some}, params)["docs"]
-            _require_all(found, some)
+            key = "ids" if isinstance(some[0], str) else "docs"
+            found = self._send("POST", f"{self.path}/_mget", {key: some}, params)["docs"]
+            _require_all(len(found), len(some))
             for item in found:
                 if error := item.get("error"):
                     status = 400 if _LASTING.match(error.get("type", "")) else 503
@@ -123,31 +147,29 @@ class Transport:
         actions: Iterable[Action],
         *,
         tolerate: Sequence[int] = (),
-        path: str | None = None,
-        applied: dict[str, int] | None = None,
-    ) -> list[str]:
-        """Apply every action. Returns the ids of those that failed with a tolerated status.
+        answers: dict[str, list[Item]] | None = None,
+    ) -> list[tuple[Action, Item]]:
+        """Apply every action. Returns those that failed with a tolerated status, with the failure.
 
-        `applied` is given the new `_seq_no` of each of the others.
+        `answers` is given the server's whole items for each action, by its id.
         """
-        target = f"{self.path if path is None else path}/_bulk"
-        params = {"filter_path": "errors,items.*.error,items.*.status"}
-        if applied is not None:
-            params["filter_path"] += ",items.*._seq_no"
+        target, params = f"{self.path}/_bulk", {"pipeline": "_none"}
+        if answers is None:
+            params["filter_path"] = "errors,items.*.error,items.*.status"
 
-        def apply(part: Sequence[Action]) -> list[str]:
+        def apply(part: Sequence[Action]) -> list[tuple[Action, Item]]:
             waiting = list(part)
-            refused: list[str] = []
+            refused: list[tuple[Action, Item]] = []
 
-            def attempt() -> list[str]:
+            def attempt() -> list[tuple[Action, Item]]:
                 answer = self._send("POST", target, b"".join(a.lines for a in waiting), params)
-                items = [next(iter(item.values())) for item in answer["items"]]
-                _require_all(items, waiting)
-                results = list(zip(waiting, items, strict=True))
-                if applied is not None:
-                    applied.update({a.id: i["_seq_no"] for a, i in results if "_seq_no" in i})
-                failed = [(action, item) for action, item in results if "error" in item]
-                refused.extend(a.id for a, item in failed if item["status"] in tolerate)
+                _require_all(len(answer["items"]), sum(action.steps for action in waiting))
+                items = (next(iter(item.values())) for item in answer["items"])
+                results = [(action, list(islice(items, action.steps))) for action in waiting]
+                if answers is not None:
+                    answers.update((action.id, own) for action, own in results)
+                failed = [(action, own[-1]) for action, own in results if "error" in own[-1]]
+                refused.extend((a, item) for a, item in failed if item["status"] in tolerate)
                 failed = [(a, item) for a, item in failed if item["status"] not in tolerate]
                 waiting[:] = [action for action, _ in failed]
                 errors = [self._item_error(a.id, i["error"], i["status"]) for a, i in failed]
@@ -160,7 +182,7 @@ class Transport:
             except TooLarge as error:
                 if len(part) > 1:
                     raise
-                [(name, lines)] = part
+                [(name, lines, _)] = part
                 raise ServerError(
                     f"document {name!r} takes {len(lines):,} bytes, and {error}. "
                     "The server's setting is http.max_content_length"
@@ -207,7 +229,7 @@ class Transport:
         kind = "x-ndjson" if path.endswith("/_bulk") else "json"
         token = _sending.set(True)
         try:
-            answer = self.client.transport.perform_request(
+            answer = self._wire.perform_request(
                 method,
                 path,
                 params={"request_timeout": self._timeout, **params},
@@ -261,9 +283,9 @@ class Transport:
         return NotFound(message) if status == 404 else ServerError(message)
 
 
-def _require_all(answered: Sequence[Any], asked: Sequence[Any]) -> None:
-    if len(answered) != len(asked):
-        raise Incomplete(f"the server answered for {len(answered):,} of {len(asked):,} documents")
+def _require_all(answered: int, asked: int) -> None:
+    if answered != asked:
+        raise Incomplete(f"the server answered for {answered:,} of {asked:,} documents")
 
 
 def _halving(ask: Callable[[Sequence[T]], list[Any]], items: Sequence[T]) -> list[Any]:
