@@ -240,6 +240,8 @@ class _Grouper:
                 tried = [(mark, None) for mark in waiting]
                 done = rewrite(self._transport, self._target(concrete), tried)
                 waiting = [mark for mark in waiting if mark.address.name not in done]
+            # The application's own `refresh` reaches only the shards that its bulk writes to.
+            self._transport.to(concrete).refresh()
 
 
 def _create(transport: Transport) -> None:

@@ -145,7 +145,9 @@ def fetch(
 
 def versions(transport: Transport, addresses: Iterable[Address]) -> dict[Address, Item]:
     """The documents that are there, without their sources."""
-    found = fetch(transport, sorted(addresses, key=concrete_of), _source="false")
+    ordered = sorted(addresses, key=concrete_of)
+    # With no source, the server returns the routing only if it is asked for.
+    found = fetch(transport, ordered, _source="false", stored_fields="_routing")
     return {address: hit for some in found for address, hit in some.items()}
 
 

@@ -153,3 +153,10 @@ def test_duplicates_leave_any_list_of_hits():
     assert without_duplicates([]) == []
     with pytest.raises(DedupError, match="no field 'text'"):
         without_duplicates(hits)
+
+
+def test_keys_that_are_mapped_without_doc_values_serve(source, index):
+    keys = {"dedup.signatures": {"type": "keyword", "doc_values": False}}
+    source.create(1, mappings={"properties": keys})
+    source.bulk(with_groups([{"_id": n, "text": STORY} for n in "ab"], index, source.name))
+    assert source.groups() == [["a", "b"]]

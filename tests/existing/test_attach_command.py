@@ -12,7 +12,9 @@ from tests.sources import OTHER, STORY, Source
 PAGE = Path(__file__).parents[2] / "docs" / "existing-search.md"
 
 
-def test_the_page_takes_an_index_to_collapsed_results(client, url, index_name, monkeypatch):
+def test_the_page_takes_an_index_to_results_without_duplicates(
+    client, url, index_name, monkeypatch
+):
     monkeypatch.setenv("ES_DEDUP_URL", url)
     monkeypatch.setenv("PATH", str(Path(COMMAND[0]).parent), prepend=os.pathsep)
     page = PAGE.read_text("utf-8").replace("dedup-articles", f"{index_name}-dedup")
@@ -25,7 +27,7 @@ def test_the_page_takes_an_index_to_collapsed_results(client, url, index_name, m
     assert written.stdout == f"{index_name}/2: dedup.group = {index_name}/1, dedup.keeper = false\n"
     assert "update the dedup field of 3 documents" in written.stderr
     hits = json.loads(searched.stdout)["hits"]
-    assert (hits["total"]["value"], len(hits["hits"])) == (3, 2)
+    assert (hits["total"]["value"], len(hits["hits"])) == (2, 2)
     assert json.loads(undone.stdout) == {"acknowledged": True}
 
     [code] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
