@@ -9,7 +9,7 @@ from es_dedup.judging import lexicons, polarity, signs, slips
 from es_dedup.judging.figures import bounds, by_value, changed_figure, figures
 from es_dedup.judging.furniture import furniture
 from es_dedup.judging.gaps import Alignment, Gap
-from es_dedup.judging.units import CLAUSE, SENTENCE, Units
+from es_dedup.judging.units import CLAUSE, Units
 from es_dedup.judging.wording import (
     HAN,
     LATIN,
