@@ -5,7 +5,6 @@ those above. The newest always go in the bitmap, as writes can reach search out 
 """
 
 import base64
-import json
 import sqlite3
 import zlib
 from collections.abc import Collection
@@ -74,13 +73,12 @@ class Ledger:
             f"SELECT seq {rows} AND state = {UNREAD} ORDER BY seq LIMIT 1"
         )
         floor = min([max((top or 0) + 1 - _WINDOW, 0), *(seq for (seq,) in unread)])
-        [read] = self._database.execute(
-            f"SELECT json_group_array(seq - ?1) {rows} "
-            f"AND seq >= ?1 AND seq < ?1 + ?2 AND state != {UNREAD}",
+        read = self._database.execute(
+            f"SELECT seq - ?1 {rows} AND seq >= ?1 AND seq < ?1 + ?2 AND state != {UNREAD}",
             (floor, _WINDOW),
-        ).fetchone()
+        )
         bits = np.zeros(_WINDOW, bool)
-        bits[json.loads(read)] = True
+        bits[[place for (place,) in read]] = True
         return [floor, base64.b64encode(zlib.compress(np.packbits(bits).tobytes())).decode()]
 
 

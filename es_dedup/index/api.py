@@ -13,7 +13,7 @@ from opensearchpy import OpenSearch
 from es_dedup.documents import RESERVED_ID, Document, Record
 from es_dedup.engine.engine import Engine
 from es_dedup.errors import IndexMismatchError, InputError, SettingsError
-from es_dedup.index import querying
+from es_dedup.index import querying, script_table
 from es_dedup.index.adding import Added, Tally, add_batch, new_entries, sign_ahead
 from es_dedup.index.changes import Change, Settlement
 from es_dedup.index.profile import Profile
@@ -300,6 +300,8 @@ class DedupIndex:
 
     def _create(self, profile: Profile) -> Profile:
         if profile.meta:
+            if "opencc" not in profile.meta:  # made before this was recorded
+                self._turns(profile).take(lambda _: self._record_script_table())
             return profile
         meta = profile.as_meta()
         schema.create(self._transport, meta, self._given.shards, self._given.replicas)
@@ -311,6 +313,10 @@ class DedupIndex:
         created = self._open()
         schema.check_shape(self.name, created.shape, profile.shape)
         return created
+
+    def _record_script_table(self) -> None:
+        meta = schema.read_meta(self._transport)
+        schema.write_meta(self._transport, {"opencc": script_table.installed(), **meta})
 
     def _turns(self, profile: Profile) -> Turns:
         def check() -> None:

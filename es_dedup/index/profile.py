@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from es_dedup.documents import DEFAULT_FIELDS
+from es_dedup.index import script_table
 from es_dedup.methods.base import Method
 from es_dedup.settings import Settings
 from es_dedup.stores.opensearch.schema import check_shape
@@ -27,7 +28,7 @@ class Profile:
             check_shape(index, {"method": stored.method}, {"method": given.method})
         self.settings = stored.overridden(given.anchored(Path()).given())
         self.method: Method[Any]
-        if last and meta and last.as_meta()["settings"] == meta["settings"]:
+        if last and meta and last._remembered() == meta["settings"]:
             self.method = last.method
         else:
             self.method = self.settings.build_method()
@@ -40,12 +41,17 @@ class Profile:
         self.shape = json.loads(encode(shape))
         if meta:
             check_shape(index, json.loads(meta["shape"]), self.shape)
+            script_table.check(index, meta.get("opencc"))
 
     @staticmethod
     def stored_settings(meta: Mapping[str, Any]) -> Settings:
         return Settings.model_validate(json.loads(meta.get("settings", "{}")))
 
-    def as_meta(self) -> dict[str, str]:
+    def as_meta(self) -> dict[str, Any]:
+        table = (self.meta or {}).get("opencc") or script_table.installed()
+        return {"settings": self._remembered(), "shape": json.dumps(self.shape), "opencc": table}
+
+    def _remembered(self) -> str:
         """Held as JSON text, which the server cannot reinterpret."""
         name = self.settings.method_name
         remembered = {
@@ -57,7 +63,7 @@ class Profile:
         table = self.settings.given().get(name, {})
         options = {key: value for key, value in table.items() if _is_plain(value)}
         remembered |= {"method": name, "threshold": self.method.threshold, name: options}
-        return {"settings": encode(remembered).decode(), "shape": json.dumps(self.shape)}
+        return encode(remembered).decode()
 
 
 def _is_plain(value: Any) -> bool:

@@ -105,6 +105,7 @@ def test_names_are_never_shared():
 
 
 def test_groups_that_change_reach_the_source(source, index):
+    index = DedupIndex(index.client, index.name, remove_variants=True)
     edited = STORY[: len(STORY) * 9 // 10] + OTHER[:40]
     source.create(1).put(a=STORY, b=STORY, c=STORY, d=STORY, e=edited)
 

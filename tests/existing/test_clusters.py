@@ -180,6 +180,7 @@ def test_what_elasticsearch_may_lack_is_named(source, index, url, change, messag
     assert not exists(index.store.transport)
 
 
+@pytest.mark.slow  # it starts a node of its own
 def test_a_cluster_with_balanced_zones_that_forbids_explicit_indices(node_home):
     settings = {
         "rest.action.multi.allow_explicit_index": False,

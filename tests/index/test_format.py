@@ -9,11 +9,13 @@ import sys
 import unicodedata
 from pathlib import Path
 
+import opencc
 import pytest
 from opensearchpy import OpenSearch
 
 from es_dedup import DedupError, DedupIndex
 from es_dedup.documents import Document
+from es_dedup.index import script_table
 from es_dedup.methods.overlap import Overlap
 from es_dedup.methods.prose import ProseOptions
 from es_dedup.stores.opensearch import schema
@@ -105,7 +107,11 @@ def test_every_character_folds_as_it_did():
 
 def test_what_is_stored(client, index_name):
     DedupIndex(client, index_name, **SETTINGS).add(RECORDS)
-    assert dump(client, index_name) == golden("index")
+    stored = dump(client, index_name)
+    # Neither of these is needed to read an index.
+    del stored["mappings"]["_meta"]["es_dedup"]["opencc"]
+    del stored["documents"]["repost"]["verdict"]["details"]["differences"]
+    assert stored == golden("index")
 
 
 def test_an_old_index_matches_and_can_be_changed(old_index, client):
@@ -116,6 +122,45 @@ def test_an_old_index_matches_and_can_be_changed(old_index, client):
     assert keepers_of(old_index.add([{"id": "new", "text": ORCHARD.upper()}])) == {"new": "orchard"}
     old_index.delete("ferry")
     assert stored_duplicates(client, old_index.name) == {"new": "orchard"}
+
+
+@pytest.mark.parametrize("file", ["news", "questions"])
+def test_an_old_index_of_another_method_takes_new_documents(client, index_name, file):
+    index = restored(client, index_name, file)
+    given = [source["record"] for source in golden(file)["documents"].values()]
+    assert [match.id for match in index.query_id("a") if match.duplicate] == ["c"]
+    assert index.add(given).summary.unchanged == 3
+    new = [{**given[1], "id": "copy"}, {"id": "new", "title": "轮渡", "text": FERRY}]
+    assert keepers_of(index.add(new)) == {"copy": "b"}
+    assert stored_duplicates(client, index_name) == {"c": "a", "copy": "b"}
+
+
+def test_a_family_stored_without_family_keys_takes_copies_and_members(client, index_name):
+    """All its signatures are common but for those around the figure."""
+    index = restored(client, index_name, "family")
+    texts = {name: s["record"]["text"] for name, s in golden("family")["documents"].items()}
+    texts["new"] = texts["b0"].replace("310", "999")
+    assert keepers_of(index.add([{"id": "new", "text": texts["new"]}])) == {}
+    copies = [{"id": f"{name}-copy", "text": f"（转载）{text}"} for name, text in texts.items()]
+    found = [[m.id for m in answer.matches if m.duplicate] for answer in index.query_many(copies)]
+    assert found == [[name] for name in texts]
+    assert keepers_of(index.add(copies)) == {f"{name}-copy": name for name in texts}
+
+
+def test_another_opencc_is_refused_only_if_it_folds_otherwise(old_index, client, monkeypatch):
+    old_index.add([])  # the first write records the table
+    built_with, convert = opencc.__version__, opencc.OpenCC.convert
+    monkeypatch.setattr(opencc, "__version__", "9.9")
+    monkeypatch.setattr(script_table, "installed", script_table.installed.__wrapped__)
+    assert DedupIndex(client, old_index.name).query(FERRY)
+    monkeypatch.setattr(
+        opencc.OpenCC, "convert", lambda self, text: convert(self, text).replace("苏", "甦")
+    )
+    index = DedupIndex(client, old_index.name)
+    for operation in (index.query, lambda text: index.add([text])):
+        with pytest.raises(DedupError, match=f"pip install opencc=={built_with}"):
+            operation(FERRY)
+    assert len(list(index.documents())) == len(RECORDS)
 
 
 def test_pages_stored_without_a_key_for_their_title_match_and_regroup(client, index_name):

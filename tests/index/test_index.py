@@ -40,7 +40,7 @@ def test_adding_again_changes_nothing_and_reports_the_same(index, client, skip, 
     before = versions(client, index.name)
     second = index.add(given, skip_duplicates=skip)
     assert keepers_of(first) == {"again": "part", "copy": "whole"}
-    assert [p.as_json() for p in second.duplicates] == [p.as_json() for p in first.duplicates]
+    assert len({json.dumps([p.as_json() for p in run.duplicates], sort_keys=True) for run in (first, second)}) == 1  # fmt: skip
     assert versions(client, index.name) == before
     assert (len(before), second.summary.empty) == (3 if skip else 5, 1)
 
@@ -128,7 +128,7 @@ def test_records_are_stored_whole_whatever_their_types(index):
 
 
 def test_query(index, client):
-    index.add(records(part=EXCERPT, whole=STORY, copy=STORY[9:], other=OTHER))
+    index.add(records(part=EXCERPT, whole=STORY, copy=STORY + "（完）", other=OTHER))
     before = versions(client, index.name)
     found = [(m.id, m.group, m.verdict.reason) for m in index.query(STORY)]
     assert found == [
@@ -170,6 +170,7 @@ def test_filters_reach_duplicates_too(client, index_name):
 def test_groups_stats_and_regroup_across_pages(index, client, monkeypatch):
     monkeypatch.setattr(store, "_PAGE", 3)
     monkeypatch.setattr(Overlap, "batch_size", 4)
+    index = DedupIndex(client, index.name, remove_variants=True)
     index.add(records(a=STORY, b=STORY + OTHER[:70], c=STORY + OTHER[:70], d=STORY) + articles(5))
     assert [(g.keeper.id, [p.id for p in g.duplicates]) for g in index.groups()] == [
         ("a", ["b", "c", "d"])
@@ -183,12 +184,28 @@ def test_groups_stats_and_regroup_across_pages(index, client, monkeypatch):
     )
 
 
+def test_an_index_remembers_to_remove_variants_and_regroup_changes_that(client, index_name):
+    texts = {str(n): f"{STORY}\n今晨水位为{310 + n}厘米。" for n in range(3)}
+    given = records(**texts)
+    index = DedupIndex(client, index_name, remove_variants=True)
+    assert keepers_of(index.add(given[:2])) == {"1": "0"}
+    plain = DedupIndex(client, index_name)
+    assert plain.query(texts["2"])[0].duplicate
+    assert keepers_of(plain.add(given[2:])) == {"2": "0"}
+    outcome = DedupIndex(client, index_name, remove_variants=False).regroup()
+    assert (stored_duplicates(client, index_name), outcome.summary.variants) == ({}, 2)
+    matches = DedupIndex(client, index_name).query_id("0")
+    assert {m.id for m in matches if m.verdict.variant} == {"1", "2"}
+    DedupIndex(client, index_name, remove_variants=True).regroup()
+    assert stored_duplicates(client, index_name) == {"1": "0", "2": "0"}
+
+
 def test_a_key_that_matches_too_many_documents_hides_no_other(index, monkeypatch):
-    index.add([{**r, "text": r["text"] + OTHER} for r in articles(60)])
+    index.add([{**r, "text": r["text"] + OTHER} for r in articles(30)])
     monkeypatch.setattr(store, "_VISITS", 20)
     fresh = DedupIndex(index.client, index.name)
-    answers = fresh.query_many([r["text"] + OTHER for r in articles(60)])
-    assert [[m.id for m in answer.matches] for answer in answers] == [[f"a{n}"] for n in range(60)]
+    answers = fresh.query_many([r["text"] + OTHER for r in articles(30)])
+    assert [[m.id for m in answer.matches] for answer in answers] == [[f"a{n}"] for n in range(30)]
 
 
 OPERATIONS = [

@@ -180,6 +180,7 @@ class OpenSearchStore:
         # Keys are found as keywords and counted as numbers: to read all the keywords of a document
         # that has matched takes fifty times as long.
         counted_field = field if field == "group" else f"{field}.number"
+        visits = max(_VISITS, most + 1)  # enough to show that a term alone is common
 
         def ask(some: Sequence[Any]) -> list[Bucket]:
             # `map` spares the global ordinals, which every refresh would throw away.
@@ -189,7 +190,7 @@ class OpenSearchStore:
             body = {
                 "size": 0,
                 "track_total_hits": True,
-                "terminate_after": _VISITS,
+                "terminate_after": visits,
                 "query": {"bool": {"filter": [{"terms": {field: some}}], **clauses}},
                 "aggs": {"terms": {"terms": outer, "aggs": {"by": {"terms": inner}}}},
             }
@@ -203,11 +204,11 @@ class OpenSearchStore:
                 len(bucket.values) < min(bucket.documents, most) for bucket in buckets
             ):
                 raise ServerError(f"the server cut the aggregation on {field!r} short")
-            if answer["hits"]["total"]["value"] < _VISITS:
+            if answer["hits"]["total"]["value"] < visits:
                 return buckets
             # The search may have stopped early. Ask again, without what it has shown to be common.
             settled = [bucket for bucket in buckets if bucket.documents > most]
-            if sum(bucket.documents for bucket in settled) < _VISITS / 2 and len(some) > 1:
+            if sum(bucket.documents for bucket in settled) < visits / 2 and len(some) > 1:
                 raise TooLarge("the aggregation matches too many documents")
             rest = sorted(set(some) - {bucket.term for bucket in settled})
             return settled + (ask(rest) if rest else [])
