@@ -16,7 +16,8 @@ from pathlib import Path
 
 from es_dedup.documents import Document
 from es_dedup.errors import InputError
-from es_dedup.files import from_table, read_documents, workbook, write_records
+from es_dedup.files import from_table, read_documents, write_records
+from es_dedup.files.office.writing import MAX_CELL
 
 FILES = "jsonl jsonl.gz jsonl.zst json csv tsv xlsx parquet txt"
 OTHERS = "gb18030 folder docx pandas polars arrow"
@@ -38,7 +39,7 @@ def time_file(kind, records, folder):
     if kind == "txt":
         records = [{"text": " ".join(record["text"].split()) or "-"} for record in records]
     if kind == "xlsx":
-        records = [record for record in records if len(record["text"]) <= workbook.MAX_CELL]
+        records = [record for record in records if len(record["text"]) <= MAX_CELL]
     path = folder / f"corpus.{kind.replace('gb18030', 'csv')}"
     writing = timed(write_records, path, map(Document, records))
     if kind == "gb18030":

@@ -9,7 +9,7 @@ import socket
 import sys
 import time
 
-from es_dedup.errors import DedupError
+from es_dedup.errors import DedupError, speak_of_options
 
 _GRACE_SECONDS = 2.0  # for cleaning up after Ctrl-C
 
@@ -21,6 +21,7 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 50)
     atexit.register(gc.freeze)  # nor need it look at every module once more
     _stop_on_signals()
+    speak_of_options()
     from .commands import app
 
     try:

@@ -3,6 +3,8 @@
 import sys
 from typing import Annotated
 
+from es_dedup.errors import SettingsError
+
 from .display import print_summary, progress_bars, say
 from .options import FieldOptions, FileOptions, Files, MethodOptions, option
 from .outputs import OutputOptions, RejectOptions
@@ -13,7 +15,18 @@ def dedup(
     *,
     output: Annotated[
         str | None,
-        option("--output", "-o", help="Write the kept records here, whole.", metavar="FILE"),
+        option(
+            "--output",
+            "-o",
+            help="Write the kept records here, whole. FOLDER/ gets a file for each input.",
+            metavar="FILE",
+        ),
+    ] = None,
+    mark: Annotated[
+        bool, option("--mark", help="Write every record, with dedup.group and dedup.keeper.")
+    ] = False,
+    source_field: Annotated[
+        str | None, option(help="Add a field with each record's file.", metavar="NAME")
     ] = None,
     against: Annotated[
         list[str] | None, option(help="Also remove copies of this file's records.", metavar="FILE")
@@ -31,13 +44,20 @@ def dedup(
     Example: es-dedup dedup articles.jsonl -o kept.jsonl --duplicates duplicates.csv
     """
     from es_dedup.deduplication import deduplicate
-    from es_dedup.files import outputs_together, write_records
+    from es_dedup.files import KeptOutput, outputs_together
 
     settings = method.settings(**fields.given())
     has_output = output or outputs.duplicates or outputs.variants or outputs.report
     if not has_output and not sys.stdout.isatty():
         has_output = output = "-"
-    outputs.check([*files, *(against or [])], output, rejects.rejects)
+    kept = None
+    if output:
+        kept = KeptOutput(
+            output, files, format=reading.format, mark=mark, source_field=source_field
+        )
+    elif mark or source_field:
+        raise SettingsError("--mark and --source-field add to the records in -o, so give -o too")
+    outputs.check([*files, *(against or [])], rejects.rejects, kept=kept)
     with progress_bars() as progress:
         result = deduplicate(
             reading.read(files, settings),
@@ -47,8 +67,8 @@ def dedup(
             progress=progress,
         )
     with outputs_together():
-        if output:
-            write_records(output, result.keepers())
+        if kept:
+            kept.write(result, rejects.rejected)
         outputs.write(result)
         rejects.write()
     print_summary(result.summary)

@@ -7,6 +7,7 @@ from .options import ReportPath, option
 
 if TYPE_CHECKING:
     from es_dedup.documents import Rejected
+    from es_dedup.files import KeptOutput
     from es_dedup.results import Outcome
 
 
@@ -20,10 +21,11 @@ class OutputOptions:
     ] = None
     report: ReportPath = None
 
-    def check(self, inputs: list[str], *more: str | None) -> None:
+    def check(self, inputs: list[str], *more: str | None, kept: "KeptOutput | None" = None) -> None:
         from es_dedup.files import check_outputs
 
-        check_outputs(inputs, [self.duplicates, self.variants, *more], others=[self.report])
+        others = [self.report, *(kept.files if kept else ())]
+        check_outputs(inputs, [self.duplicates, self.variants, *more], others)
 
     def write(self, outcome: "Outcome") -> None:
         from es_dedup.files import write_pairs

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # A path from the current, home or root folder, or a plain name with an extension.
 _LIKE_A_FILE = re.compile(r"(?:\.{0,2}|~)/[\w.][^\s]*|[\w./-]*\w\.[a-z][a-z0-9]{1,4}", re.ASCII)
-_OTHER_EXTENSIONS = (".doc", ".pdf", ".rtf", ".wps", ".xls")
+_OTHER_EXTENSIONS = (".doc", ".rtf", ".wps")
 
 
 def compare(

@@ -65,7 +65,7 @@ def deduplicate(
             yield document
 
     if against is not None:
-        reference = Intake(settings, method).numbered(against, distinct_ids=False)
+        reference = Intake(settings, method, copies=True).numbered(against, distinct_ids=False)
         engine.sign(arriving(reference, rank=math.inf), batch)
     first = len(batch)
     intake = Intake(settings, method, on_reject)
@@ -92,7 +92,8 @@ def deduplicate(
     documents, kept = batch.documents, np.flatnonzero(is_kept).tolist()
     pairs = (_Pairs(documents, each) for each in (duplicates, close_calls))
     removed, close = (each if documents.is_on_disk else list(each) for each in pairs)
-    return Result(summary, removed, close, documents, kept)
+    keepers = {position: keeper for position, keeper, _ in duplicates}
+    return Result(summary, removed, close, documents, kept, keepers)
 
 
 def compare(

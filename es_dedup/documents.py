@@ -1,8 +1,10 @@
 """The one document type that flows through readers, methods, stores and writers."""
 
+import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from es_dedup.errors import InputError
@@ -49,6 +51,8 @@ class Document:
     # Set by `Method.sign`, and stored with the document.
     label: str = ""  # its class in the summary
     payload: bytes = b""  # what is too costly to compute twice, such as vectors
+
+    raw: bytes = b""  # its line in JSON Lines, which is what is written back
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle's own way is slow with slots, and leaves a copy in UTF-8 inside each text."""
@@ -103,11 +107,22 @@ class Document:
         return "\n".join([text, *leaves(options)]) if options and text.strip() else text
 
 
+class FileRecord(dict[str, Any]):
+    """A file that is one document. Its id is its path as given, which other files may have too."""
+
+    __slots__ = ()
+
+
 class Rejected(NamedTuple):
     """A record that could not be used. It stops the run unless the user sets such records aside."""
 
     message: str  # names the file and line
     content: Any  # the record, or the raw text where it could not be parsed
+
+
+def path_id(path: str) -> str:
+    """An archive made on Chinese Windows unpacks to names that are not UTF-8."""
+    return os.fsencode(PurePath(path).as_posix()).decode("utf-8", "backslashreplace")
 
 
 def value_at(record: Any, path: str, default: Any = None) -> Any:

@@ -1,5 +1,10 @@
 """Errors whose message is meant for the user. The command line prints them without a traceback."""
 
+import shlex
+
+_FLAGS = {"filter_fields": "filter-field", "ignore_fields": "ignore-field"}
+_on_command_line = False
+
 
 class DedupError(Exception):
     """Something was not handled; the message names the cause."""
@@ -19,6 +24,20 @@ class IndexMismatchError(DedupError):
 
 class ServerError(DedupError):
     """The server could not be reached, refused a request, or answered it in part."""
+
+
+def speak_of_options() -> None:
+    """From now on messages name the command line's options, not the API's keywords."""
+    global _on_command_line
+    _on_command_line = True
+
+
+def spelled(keyword: str, value: object = None) -> str:
+    """A setting as the user would give it: `--text-field body`, or `text_field='body'`."""
+    if not _on_command_line:
+        return f"{keyword}=" + ("..." if value is None else repr(value))
+    flag = "--" + _FLAGS.get(keyword, keyword.replace("_", "-"))
+    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
 
 
 def needs_extra(feature: str, extra: str) -> str:

@@ -1,5 +1,6 @@
 """What the library hands back: plain dataclasses, each with the JSON that the commands print."""
 
+import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -170,6 +171,19 @@ class Result(Outcome):
 
     documents: Sequence[Document] = field(repr=False)
     kept_positions: list[int] = field(repr=False)  # in `documents`
+    # For each duplicate's position, its keeper's. Reference documents come before all others.
+    keeper_positions: dict[int, int] = field(default_factory=dict, repr=False)
+    ids_repeat: bool = False  # two files use the same id, so an id alone names no document
+
+    def placed(self) -> Iterator[tuple[Document, Document | None]]:
+        """Every document in input order, with its keeper if it is a duplicate."""
+        documents, keepers = self.documents, self.keeper_positions
+        for position in heapq.merge(self.kept_positions, keepers):
+            yield documents[position], documents[keepers[position]] if position in keepers else None
+
+    def name_of(self, document: Document) -> str:
+        """Its id, behind its file where ids repeat."""
+        return f"{document.source}:{document.id}" if self.ids_repeat else document.id
 
     def keepers(self) -> Iterator[Document]:
         return (self.documents[position] for position in self.kept_positions)

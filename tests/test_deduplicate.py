@@ -132,3 +132,10 @@ def test_a_document_comes_back_whole_from_the_spool(text, fields):
     assert astuple(copy) == astuple(document)
     assert (list(copy.record), type(copy.fields)) == (["n", "text", "body"], Fields)
     assert record["text"] is text
+
+
+def test_reference_documents_are_left_as_they_were():
+    reference = [Document({"text": STORY})]
+    before = astuple(reference[0])
+    assert deduplicate([STORY], against=reference).kept == []
+    assert astuple(reference[0]) == before

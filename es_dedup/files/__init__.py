@@ -2,11 +2,13 @@
 
 from es_dedup.files.atomic import atomic_output, outputs_together
 from es_dedup.files.frames import from_table, take_rows
+from es_dedup.files.kept import KeptOutput
 from es_dedup.files.reading import read_documents, read_rows
 from es_dedup.files.source import Row
 from es_dedup.files.writing import check_outputs, write_pairs, write_records, write_rejected
 
 __all__ = [
+    "KeptOutput",
     "Row",
     "atomic_output",
     "check_outputs",

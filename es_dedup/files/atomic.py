@@ -2,9 +2,10 @@
 
 import os
 import secrets
+import shutil
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -37,6 +38,23 @@ def atomic_output(path: str | Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
+def atomic_folder(path: str | Path, places: Iterable[Path]) -> Iterator[Path]:
+    """A hidden folder, whose files move into `path` if the block ends well.
+
+    What an earlier run left at one of `places`, and this one does not write, is removed.
+    """
+    with _explained(path), ExitStack() as stack:
+        draft = stack.enter_context(_draft_folder(path, places))
+        token = _waiting.set(None)  # thousands of shards cannot all wait as open files
+        try:
+            yield draft
+        finally:
+            _waiting.reset(token)
+        if waiting := _waiting.get():
+            waiting.push(stack.pop_all())
+
+
+@contextmanager
 def outputs_together() -> Iterator[None]:
     """Hold back the outputs written in this block until all of them are complete."""
     with ExitStack() as waiting:
@@ -57,7 +75,7 @@ def is_stream(path: str | Path) -> bool:
 @contextmanager
 def _draft(path: str | Path) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))
-    hidden = target.with_name(f".es-dedup-{secrets.token_hex(8)}.part")
+    hidden = target.with_name(_hidden_name())
     nameless = _nameless_file(target.parent)
     file = nameless or open(hidden, "xb", buffering=1 << 20)  # noqa: SIM115
     try:
@@ -75,6 +93,33 @@ def _draft(path: str | Path) -> Iterator[BinaryIO]:
         with suppress(OSError):  # closing flushes again, which fails again on a full disk
             file.close()
         hidden.unlink(missing_ok=True)
+
+
+@contextmanager
+def _draft_folder(path: str | Path, places: Iterable[Path]) -> Iterator[Path]:
+    target = Path(os.path.realpath(path))
+    exists = target.exists()  # then it may be a file system of its own
+    hidden = (target if exists else target.parent) / _hidden_name()
+    hidden.mkdir()
+    try:
+        yield hidden
+        with _explained(path):
+            if not exists:
+                hidden.rename(target)
+                return
+            made = [file.relative_to(hidden) for file in hidden.rglob("*") if file.is_file()]
+            for place in made:
+                (target / place).parent.mkdir(parents=True, exist_ok=True)
+            for place in made:
+                os.replace(hidden / place, target / place)
+            for place in set(places).difference(made):
+                (target / place).unlink(missing_ok=True)
+    finally:
+        shutil.rmtree(hidden, ignore_errors=True)
+
+
+def _hidden_name() -> str:
+    return f".es-dedup-{secrets.token_hex(8)}.part"
 
 
 def _nameless_file(folder: Path) -> BinaryIO | None:

@@ -11,16 +11,22 @@ EXTENSIONS = {
     ".tab": "tsv",
     ".xlsx": "xlsx",
     ".xlsm": "xlsx",
+    ".xls": "xls",
     ".parquet": "parquet",
     ".pq": "parquet",
+    ".arrow": "arrow",
     ".txt": "lines",
+    ".log": "lines",
     ".md": "text",
     ".markdown": "text",
     ".html": "html",
     ".htm": "html",
     ".docx": "docx",
+    ".pdf": "pdf",
 }
 FORMATS = tuple(dict.fromkeys(EXTENSIONS.values()))
+WHOLE_FILES = ("text", "html", "docx", "pdf")  # the file is one document
+COLUMNAR = ("parquet", "arrow")
 _COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from es_dedup.documents import Document, Fields
+from es_dedup.files.columnar import python_values
 from es_dedup.files.columns import DocumentColumns, FieldSettings
 from es_dedup.files.grid import unique_names
 
@@ -68,4 +69,4 @@ def _pandas_rows(frame: Any) -> Iterator[tuple[Any, ...]]:
 def _arrow_rows(table: Any) -> Iterator[tuple[Any, ...]]:
     for start in range(0, table.num_rows, 1024):
         columns = table.slice(start, 1024).columns
-        yield from zip(*(column.to_pylist() for column in columns), strict=True)
+        yield from zip(*map(python_values, columns), strict=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import IO, Any
@@ -9,7 +10,7 @@ from typing import IO, Any
 import msgspec
 
 from es_dedup.documents import Record, Rejected
-from es_dedup.errors import InputError
+from es_dedup.errors import InputError, spelled
 from es_dedup.files import limits
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_stream
@@ -18,6 +19,8 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 # An object that goes on past its first line. A cut line of JSON Lines is followed by a new `{`.
 _OPEN_ENDED = re.compile(r"\s*+\{[^\r\n]*(?:(?<=[{\[])[ \t]*+[\r\n]|,[ \t]*+[\r\n]\s*+(?!\{))")
 _LIST_OF_RECORDS = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')
+
+_Found = tuple[int, Any, bytes]  # a line number, a value, and the line if it holds just that
 
 
 class _Unbounded(float):
@@ -39,7 +42,7 @@ def read(source: Source) -> Iterator[Row | Rejected]:
         else:
             values = _lines(source, stream)
         name, of_keys = source.name, source.columns.of_keys
-        for line, value in _unwrapped(source, values):
+        for line, value, raw in _unwrapped(source, values):
             if type(value) is str:
                 value = {"text": value}
             if type(value) is Rejected:
@@ -49,10 +52,10 @@ def read(source: Source) -> Iterator[Row | Rejected]:
             elif limits.too_deep(value):
                 yield source.reject(line, limits.TOO_DEEP, to_json(value).decode())
             else:
-                yield Row(value, of_keys(tuple(value), name), name, line)
+                yield Row(value, of_keys(tuple(value), name), name, line, "", raw)
 
 
-def _lines(source: Source, stream: Stream) -> Iterator[tuple[int, Any]]:
+def _lines(source: Source, stream: Stream) -> Iterator[_Found]:
     lines: Iterator[bytes | str] = stream.lines(source.name)
     if stream.encoding.startswith("utf-8"):
         lines = iter(partial(stream.bytes.readline, limits.MAX_RECORD), b"")
@@ -68,7 +71,9 @@ def _lines(source: Source, stream: Stream) -> Iterator[tuple[int, Any]]:
             if not (text := text.lstrip("\ufeff").strip()):
                 continue
             value = _parse_leniently(source, stream, line, text)
-        yield line, value
+            if type(raw) is bytes:
+                raw = raw.removeprefix(BOM_UTF8)
+        yield line, value, raw if isinstance(raw, bytes) else raw.encode(errors="replace")
 
 
 def _parse_leniently(source: Source, stream: Stream, line: int, text: str) -> Any:
@@ -77,7 +82,7 @@ def _parse_leniently(source: Source, stream: Stream, line: int, text: str) -> An
     try:
         return _lenient.decode(text)
     except (ValueError, RecursionError) as error:
-        hint = ". If the file is not JSON Lines, pass --format" if line == 1 else ""
+        hint = f". If the file is not JSON Lines, pass {spelled('format')}" if line == 1 else ""
         return source.reject(line, _cause(error) + hint, text)
 
 
@@ -87,11 +92,11 @@ def _cause(error: Exception) -> str:
     return f"not valid JSON ({getattr(error, 'msg', str(error)).removesuffix(' at')})"
 
 
-def _unwrapped(source: Source, values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+def _unwrapped(source: Source, values: Iterator[_Found]) -> Iterator[_Found]:
     """Where the whole file is one object like {"data": [records]}, its records, counted from 1."""
     start = [value for _, value in zip(range(2), values, strict=False)]
     if len(start) == 1 and (records := _wrapped_records(source, start[0][1], depth=3)):
-        start = list(enumerate(records, 1))
+        start = [(number, record, b"") for number, record in enumerate(records, 1)]
     yield from start
     yield from values
 
@@ -121,11 +126,11 @@ class _Scanner:
         self._at = 0
         self._line = 1
 
-    def values(self) -> Iterator[tuple[int, Any]]:
+    def values(self) -> Iterator[_Found]:
         number = 0
         for line, value in self._located():
             number = max(line, number + 1)  # records that share a line still get their own number
-            yield number, value
+            yield number, value, b""
 
     def _located(self) -> Iterator[tuple[int, Any]]:
         if self._peek() != "[":
@@ -212,13 +217,32 @@ def to_json(value: Any) -> bytes:
         return text.encode("utf-8", "backslashreplace")
 
 
-def write_lines(file: IO[bytes], records: Iterable[Record]) -> None:
-    for record in records:
-        file.write(to_json(record) + b"\n")
+def says(line: bytes, record: Record) -> bool:
+    """Does a record still hold what its line does?"""
+    try:
+        return bool(_parse(line) == record)
+    except ValueError:
+        return False
 
 
-def write_list(file: IO[bytes], records: Iterable[Record]) -> None:
+def extended(record: Record, raw: bytes, added: Record) -> bytes:
+    """A record's line with further fields. What it had stays byte for byte where it can."""
+    more = {name: value for name, value in added.items() if not name.startswith("dedup.")}
+    if marks := {name[6:]: value for name, value in added.items() if name not in more}:
+        own = record.get("dedup", {})
+        more |= {"dedup": {**own, **marks}} if isinstance(own, Mapping) else added
+    start, brace, end = raw.rpartition(b"}")
+    if brace and not end.strip() and record and more.keys().isdisjoint(record):
+        return b"%s,%s%s" % (start, to_json(more)[1:], end)
+    return to_json({**record, **more})
+
+
+def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> None:
+    file.writelines(line if line.endswith(b"\n") else line + b"\n" for line in lines)
+
+
+def write_list(file: IO[bytes], lines: Iterable[bytes]) -> None:
     file.write(b"[")
-    for position, record in enumerate(records):
-        file.write((b",\n" if position else b"\n") + to_json(record))
+    for position, line in enumerate(lines):
+        file.write((b",\n" if position else b"\n") + line.strip())
     file.write(b"\n]\n")

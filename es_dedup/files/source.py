@@ -14,6 +14,7 @@ class Row(NamedTuple):
     source: str
     line: int
     pictures: str = ""
+    raw: bytes = b""
 
 
 class Source(NamedTuple):

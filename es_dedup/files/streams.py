@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from itertools import chain, count, takewhile
 from typing import IO, Any
 
-from es_dedup.errors import DedupError, InputError
+from es_dedup.errors import DedupError, InputError, spelled
 from es_dedup.files import limits
 from es_dedup.support.parallel import map_ahead
 
@@ -32,6 +32,8 @@ MARK_UNDECODED = "es_dedup.mark"
 def _mark(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeDecodeError)
     bad = error.object[error.start : error.end]
+    if bad[:1] == b"\x80" and error.encoding.startswith("gb"):
+        return "€", error.start + 1  # as Windows writes it in GBK; Python's codecs lack it
     return UNDECODED + "".join(f"\\x{byte:02x}" for byte in bad), error.end
 
 
@@ -76,7 +78,7 @@ class Stream:
     def undecodable(self) -> str:
         return (
             f"not valid {self.encoding} text. If the file is in another encoding, name it in "
-            "--encoding, such as gb18030, big5, utf-16-le or cp1252"
+            f"{spelled('encoding')}, such as gb18030, big5, utf-16-le or cp1252"
         )
 
     def lines(self, name: str) -> Iterator[str]:
@@ -93,10 +95,12 @@ def open_stream(name: str, encoding: str | None) -> Iterator[Stream]:
         try:
             stream = Stream(blocks, encoding)
             if stream.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"%PDF-")):
-                raise InputError(f"{name}: not a text file. Name its real format in --format")
+                raise InputError(
+                    f"{name}: not a text file. Name its real format in {spelled('format')}"
+                )
             yield stream
         except UnicodeError as error:  # such as UTF-16 without the mark that gives its byte order
-            raise InputError(f"{name}: {error}. Check --encoding") from None
+            raise InputError(f"{name}: {error}. Check {spelled('encoding')}") from None
 
 
 @contextmanager
@@ -166,7 +170,9 @@ def _blocks(name: str) -> Generator[bytes]:
 
             unpacker = igzip.open(io.BufferedReader(raw))  # type: ignore[no-untyped-call]
         else:
-            unpacker = zstd_module().open(io.BufferedReader(raw))
+            zstd = zstd_module()
+            limit = zstd.DecompressionParameter.window_log_max  # as far as `zstd --long` goes
+            unpacker = zstd.open(io.BufferedReader(raw), options={limit: limit.bounds()[1]})
         # A second thread unpacks ahead, but not from a pipe: it could wait there past a Ctrl-C.
         ahead = partial(map_ahead, workers=1) if file.seekable() else map
         blocks: Any = ahead(lambda _: unpacker.read(_BLOCK), count())

@@ -1,24 +1,19 @@
-"""Files with no columns: one text a line, and text, HTML and Word files that are one document."""
+"""Files with no columns: one text a line, and text, HTML, Word and PDF as one document."""
 
-import os
-import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import IO
 
-from es_dedup.documents import Record, Rejected
+from es_dedup.documents import FileRecord, Record, Rejected, path_id
 from es_dedup.errors import InputError
-from es_dedup.files import grid, limits
+from es_dedup.files import grid, limits, pdf
+from es_dedup.files.office import word
 from es_dedup.files.source import Row, Source
-from es_dedup.files.streams import UNDECODED, check_archive, explained, open_seekable, open_stream
+from es_dedup.files.streams import UNDECODED, open_stream
 from es_dedup.text.markup import plain_text
 
 _LINE = {"text": "text"}
 _WHOLE = {"id": "id", "text": "text"}
-_WORD_PARTS = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
-_WORD_SIGNS = {"p": "\n", "br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
-# Hidden from the reader: a text box's second copy for old versions, moved text, and tab stops.
-_WORD_UNSEEN = frozenset({"Fallback", "moveFrom", "pPr"})
+_PACKED = {"docx": word.read, "pdf": pdf.read}
 
 
 def read_lines(source: Source) -> Iterator[Row | Rejected]:
@@ -34,15 +29,13 @@ def read_whole(source: Source, kind: str) -> Iterator[Row | Rejected]:
     """The file is the record, so a fault in it can be set aside like any bad record."""
     name = source.name
     try:
-        text = _word_text(name) if kind == "docx" else _file_text(source)
+        text, pictures = _PACKED[kind](name) if kind in _PACKED else (_file_text(source), "")
     except InputError as error:
         yield Rejected(str(error), {"id": name})
         return
     if kind == "html":
         text = "\n".join(filter(None, map(str.strip, plain_text(text).splitlines())))
-    # An archive made on Chinese Windows unpacks to names that are not UTF-8.
-    path = os.fsencode(Path(name).as_posix()).decode("utf-8", "backslashreplace")
-    yield Row({"id": path, "text": text}, _WHOLE, name, 1)
+    yield Row(FileRecord(id=path_id(name), text=text), _WHOLE, name, 1, pictures)
 
 
 def _file_text(source: Source) -> str:
@@ -57,35 +50,6 @@ def _file_text(source: Source) -> str:
             line = text.count("\n", 0, fault) + 1
             raise InputError(f"{source.name}, line {line}: {stream.undecodable}")
     return text.removeprefix("\ufeff")
-
-
-def _word_text(name: str) -> str:
-    """All the text: python-docx leaves out equations, text boxes, notes and tracked insertions."""
-    with explained(name, "Word file"), open_seekable(name) as file:
-        archive = check_archive(name, file)
-        parts = sorted(filter(_WORD_PARTS.fullmatch, archive.namelist()))
-        if not parts:
-            raise InputError(f"{name}: not a Word file")
-        if sum(archive.getinfo(part).file_size for part in parts) > limits.MAX_RECORD:
-            raise limits.too_large(name, 1)
-        return "".join(
-            piece for part in parts for piece in _word_pieces(archive.open(part))
-        ).strip()
-
-
-def _word_pieces(part: IO[bytes]) -> Iterator[str]:
-    from xml.etree.ElementTree import iterparse
-
-    unseen = 0
-    with part:
-        for event, element in iterparse(part, ("start", "end")):
-            tag = element.tag.rpartition("}")[2]
-            if tag in _WORD_UNSEEN:
-                unseen += 1 if event == "start" else -1
-            elif event == "end":
-                if not unseen:
-                    yield (element.text or "") if tag == "t" else _WORD_SIGNS.get(tag, "")
-                element.clear()
 
 
 def write_lines(file: IO[bytes], records: Iterable[Record]) -> None:

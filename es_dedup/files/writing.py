@@ -1,17 +1,22 @@
 """Results to files, in the format of each file's extension."""
 
 import io
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from es_dedup.documents import Document, Record, Rejected
 from es_dedup.errors import InputError
-from es_dedup.files import delimited, grid, json_files, parquet, texts, workbook
+from es_dedup.files import columnar, delimited, grid, json_files, texts
 from es_dedup.files.atomic import atomic_output, is_stream
 from es_dedup.files.formats import EXTENSIONS, split_name
+from es_dedup.files.merging import Extended, one_table
+from es_dedup.files.office import writing as workbook
+from es_dedup.files.office.sheets import SheetRecord, sheet_of
 from es_dedup.files.streams import zstd_module
 from es_dedup.results import Pair
 
@@ -20,6 +25,8 @@ _SPREADSHEETS = ("csv", "tsv", "xlsx")
 _PAIR_COLUMNS = ("id", "duplicate_of", "score", "reason", "text", "keeper_text")
 _EXCERPT = 300
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+
+log = logging.getLogger("es_dedup")
 
 
 def check_outputs(
@@ -33,8 +40,8 @@ def check_outputs(
     """
     paths = [path for path in outputs if path is not None]
     for path in paths:
-        if _format(path) == "parquet":
-            parquet.require(str(path))
+        if output_format(path) == "parquet":
+            columnar.require(str(path))
     sources = [path for path in inputs if path is not None]
     taken: set[str] = set()
     for path in (*paths, *(other for other in others if other is not None)):
@@ -42,13 +49,24 @@ def check_outputs(
         if str(target) in taken and str(path) != os.devnull:
             raise InputError(f"{path} is given for two outputs")
         taken.add(str(target))
+        if os.path.isdir(target) or str(path).endswith(("/", os.sep)):
+            raise InputError(f"cannot write {path}: it is a folder")
         if not is_stream(path):
             _check_target(path, target, sources)
 
 
+def check_folder(path: str | Path, inputs: Sequence[str], places: Iterable[Path]) -> None:
+    """`check_outputs` for a folder, and the files to be written in it."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_dir():
+        raise InputError(f"cannot write {path}: it is a file")
+    _check_target(path, target, inputs)
+    for place in places:
+        if (target / place).exists():
+            check_outputs(inputs, [], others=[Path(path, place)])
+
+
 def _check_target(path: str | Path, target: Path, sources: Sequence[str | Path]) -> None:
-    if os.path.isdir(target) or str(path).endswith(("/", os.sep)):
-        raise InputError(f"cannot write {path}: it is a folder")
     if not os.path.isdir(target.parent):
         raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
     if not all(os.access(p, os.W_OK) for p in (target.parent, target) if os.path.exists(p)):
@@ -69,36 +87,74 @@ def _same_file(one: str | Path, other: Path) -> bool:
 
 def write_records(path: str | Path, documents: Iterable[Document]) -> None:
     """Write the documents' records whole. `-` is JSON Lines on standard output."""
-    if _format(path) != "xlsx":
-        _write(path, (document.record for document in documents))
+
+    def current(document: Document) -> Document:
+        is_edited = document.raw and not json_files.says(document.raw, document.record)
+        return replace(document, raw=b"") if is_edited else document
+
+    write_extended(path, output_format(path), ((current(each), {}) for each in documents))
+
+
+def write_extended(
+    path: str | Path, kind: str, rows: Iterable[Extended], header: Sequence[str] = ()
+) -> None:
+    """`header` names the columns of a table that has no rows."""
+    rows = _warning_of_pictures(path, rows)
+    if kind in ("jsonl", "json"):
+        lines = (
+            json_files.extended(row.record, row.raw, added)
+            if added
+            else row.raw or json_files.to_json(row.record)
+            for row, added in rows
+        )
+        _write_json(path, kind, lines)
         return
-    sheets: dict[str, list[Record]] = {}
+    rows = list(rows)
+    if kind != "xlsx" or not rows:
+        _write(path, kind, one_table(rows), () if rows else header)
+        return
+    sheets: dict[str, list[Extended]] = {}
     titles: dict[str, str] = {}  # Excel's sheet names ignore case
-    for document in documents:
-        title = workbook.sheet_of(document.source) or "Sheet1"
-        sheets.setdefault(titles.setdefault(title.lower(), title), []).append(document.record)
-    with _output(path) as file:
-        workbook.write(file, {title: (grid.column_names(r), r) for title, r in sheets.items()})
+    places = {row.record.place for row, _ in rows if isinstance(row.record, SheetRecord)}
+    is_one_table = len(places) == len({place.file for place in places}) > 1
+    for row in rows:
+        title = ("" if is_one_table else sheet_of(row[0].source)) or "Sheet1"
+        sheets.setdefault(titles.setdefault(title.lower(), title), []).append(row)
+    tables = {title: one_table(own) for title, own in sheets.items()}
+    with open_output(path) as file:
+        workbook.write(file, {title: (grid.column_names(r), r) for title, r in tables.items()})
+
+
+def _warning_of_pictures(path: str | Path, rows: Iterable[Extended]) -> Iterator[Extended]:
+    rest = iter(rows)
+    for row in rest:
+        yield row
+        if row[0].pictures:
+            log.warning(
+                "%s does not hold the pictures of %s. They stay if the output is a folder",
+                *(path, row[0].source),
+            )
+            yield from rest
 
 
 def write_pairs(path: str | Path, pairs: Iterable[Pair]) -> None:
     """Write a line for each pair. Spreadsheets also show both texts, and where they came from."""
-    kind = _format(path)
+    kind = output_format(path)
     if kind in _SPREADSHEETS:
-        _write(path, (_shown(_pair_row(pair), kind) for pair in pairs), _PAIR_COLUMNS)
+        _write(path, kind, (_shown(_pair_row(pair), kind) for pair in pairs), _PAIR_COLUMNS)
     else:
-        _write(path, (pair.as_json() for pair in pairs), _PAIR_COLUMNS[:4])
+        _write(path, kind, (pair.as_json() for pair in pairs), _PAIR_COLUMNS[:4])
 
 
 def write_rejected(path: str | Path, rejected: Iterable[Rejected]) -> None:
     """Write each bad record beside its error. Formats other than JSON hold it as text."""
-    kind = _format(path)
+    kind = output_format(path)
     rows: Iterable[Record] = ({"error": item.message, "record": item.content} for item in rejected)
     if kind not in ("jsonl", "json"):
         rows = (_shown({name: grid.cell_text(row[name]) for name in row}, kind) for row in rows)
     if kind == "lines":
         rows = ({"line": json_files.to_json(row).decode()} for row in rows)
-    _write(path, rows, ("error", "record"))
+    _write(path, kind, rows, ("error", "record"))
 
 
 def _pair_row(pair: Pair) -> Record:
@@ -141,7 +197,7 @@ def _shown(row: Record, kind: str) -> Record:
     return {name: safe(value) for name, value in row.items()}
 
 
-def _format(path: str | Path) -> str:
+def output_format(path: str | Path) -> str:
     extension, compression = split_name(path)
     if compression and extension in (".xlsx", ".parquet"):
         raise InputError(f"cannot write {path}: {extension} files are compressed already")
@@ -155,29 +211,32 @@ def _format(path: str | Path) -> str:
     )
 
 
-def _write(path: str | Path, records: Iterable[Record], first: Sequence[str] = ()) -> None:
+def _write(path: str | Path, kind: str, records: Iterable[Record], first: Sequence[str]) -> None:
     """`first` are the leading columns of a table, which it has even with no records."""
-    kind = _format(path)
-    with _output(path) as file:
-        if kind == "jsonl":
-            json_files.write_lines(file, records)
-        elif kind == "json":
-            json_files.write_list(file, records)
-        elif kind == "lines":
+    if kind in ("jsonl", "json"):
+        _write_json(path, kind, map(json_files.to_json, records))
+        return
+    with open_output(path) as file:
+        if kind == "lines":
             texts.write_lines(file, records)
+            return
+        rows = list(records)
+        names = grid.column_names([dict.fromkeys(first), *rows])
+        if kind == "xlsx":
+            workbook.write(file, {"Sheet1": (names, rows)})
+        elif kind == "parquet":
+            columnar.write(file, rows, names)
         else:
-            rows = list(records)
-            names = grid.column_names([dict.fromkeys(first), *rows])
-            if kind == "xlsx":
-                workbook.write(file, {"Sheet1": (names, rows)})
-            elif kind == "parquet":
-                parquet.write(file, rows, names)
-            else:
-                delimited.write(file, rows, "," if kind == "csv" else "\t", names)
+            delimited.write(file, rows, "," if kind == "csv" else "\t", names)
+
+
+def _write_json(path: str | Path, kind: str, lines: Iterable[bytes]) -> None:
+    with open_output(path) as file:
+        (json_files.write_lines if kind == "jsonl" else json_files.write_list)(file, lines)
 
 
 @contextmanager
-def _output(path: str | Path) -> Iterator[IO[bytes]]:
+def open_output(path: str | Path) -> Iterator[IO[bytes]]:
     compression = split_name(path)[1]
     try:
         with atomic_output(path) as file:

@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -22,20 +23,34 @@ from es_dedup.methods.base import Method
 from es_dedup.records.ranking import UNRANKED, ranking
 from es_dedup.settings import Settings
 from es_dedup.support.encoding import digest, encode
+from es_dedup.support.spool import Spool
 
 Records = Iterable[str | Record | Document | Rejected]  # or a pandas, Polars or Arrow table
 OnReject = Callable[[Rejected], None]
 
 MAX_CHARACTERS = 20_000_000  # the longest novels fit, and one document still fits one request
 MAX_ID_BYTES = 512  # OpenSearch's limit
+_HELD_CHARACTERS = 4_000_000
+
+# RETURNING would make these one statement, and needs a newer SQLite than RHEL 9 has.
+_FIRST_TIME = "INSERT OR IGNORE INTO seen VALUES (?, ?, 1)"
+_EARLIER = "SELECT origin, times FROM seen WHERE id = ?"
+_AGAIN = "UPDATE seen SET times = times + 1 WHERE id = ?"
 
 
 class Intake:
     """Checks records one by one. A bad one stops the run, or goes to `on_reject` if given."""
 
     def __init__(
-        self, settings: Settings, method: Method[Any], on_reject: OnReject | None = None
+        self,
+        settings: Settings,
+        method: Method[Any],
+        on_reject: OnReject | None = None,
+        *,
+        copies: bool = False,
     ) -> None:
+        """With `copies`, documents that are given stay as they are."""
+        self._copies = copies
         self.rejected = 0
         self.finished = False
         self._first_message = ""
@@ -68,21 +83,32 @@ class Intake:
         # A private database spills to disk, so memory does not grow with the input.
         with closing(sqlite3.connect("", check_same_thread=False)) as seen:
             seen.execute("CREATE TABLE seen (id PRIMARY KEY, origin, times) WITHOUT ROWID")
-            count = (
-                "INSERT INTO seen VALUES (?, ?, 1) "
-                "ON CONFLICT (id) DO UPDATE SET times = times + 1 RETURNING origin, times"
-            )
 
             def identify(document: Document) -> None:
-                given = document.id
-                name = given or digest(_full_path(document.source) + encode(document.record))
+                given, record = document.id, getattr(document.record, "identity", document.record)
+                name = given or digest(_full_path(document.source) + encode(record))
                 origin = _where(document).encode(errors="replace")
-                first, times = seen.execute(count, (name, origin)).fetchone()
-                if given and times > 1:
-                    raise _repeated(document, first.decode())
-                document.id = name if times == 1 else f"{name}-{times}"
+                if not seen.execute(_FIRST_TIME, (name, origin)).rowcount:
+                    first, times = seen.execute(_EARLIER, (name,)).fetchone()
+                    if given:
+                        raise _repeated(document, first.decode())
+                    seen.execute(_AGAIN, (name,))
+                    name = f"{name}-{times + 1}"
+                document.id = name
 
-            yield from self._documents(records, identify)
+            documents = self._documents(records, identify)
+            # Nothing is stored until each named field has turned up, however far on that is.
+            held: Spool[Document] = Spool(_HELD_CHARACTERS)
+            for document in documents:
+                held.append(document, len(document.text))
+                # A program that adds a few records at a time may well lack a field in some.
+                if not (self._unseen and document.source):
+                    break
+            else:
+                self._require_fields()
+            yield from held
+            del held
+            yield from documents
 
     def reject(self, bad: Rejected) -> None:
         if self._on_reject is None:
@@ -93,12 +119,13 @@ class Intake:
 
     def require_named(self) -> None:
         """After the last record: a field that was named and never found is a slip of the pen."""
-        if not self._accepted:
-            return
-        for role, path in self._unseen.items():
-            raise InputError(f"the {role} field is {path!r}, but no record has such a field")
-        if self._settings.keep and self._rank and not self._any_ranked:
+        self._require_fields()
+        if self._accepted and self._settings.keep and self._rank and not self._any_ranked:
             raise InputError(f"keep is {self._settings.keep!r}, but no record has such a value")
+
+    def _require_fields(self) -> None:
+        for role, path in self._unseen.items() if self._accepted else ():
+            raise InputError(f"the {role} field is {path!r}, but no record has such a field")
 
     def _documents(
         self, records: Records, identify: Callable[[Document], None]
@@ -113,6 +140,8 @@ class Intake:
                 else:
                     kind = type(item).__name__
                     item = Rejected(f"record {number} is {kind}, not a string or a mapping", item)
+            elif self._copies and isinstance(item, Document):
+                item = replace(item)
             if isinstance(item, Document):
                 try:
                     self._complete(item)

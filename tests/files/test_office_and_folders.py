@@ -231,4 +231,5 @@ def test_an_index_sees_that_only_a_picture_has_changed(tmp_path, client, index_n
 def test_rows_that_differ_by_a_floating_picture_both_stay(tmp_path, caplog, method):
     result = deduplicate(with_pictures(tmp_path / "bank.xlsx", (1, 2, 1)), method=method)
     assert [(pair.document.line, pair.keeper.line) for pair in result.duplicates] == [(4, 2)]
-    assert "no output holds them" in caplog.text
+    write_records(tmp_path / "kept.jsonl", result.keepers())
+    assert "does not hold the pictures" in caplog.text

@@ -212,7 +212,7 @@ def test_short_files_in_other_encodings(tmp_path, encoding, header, text):
 )
 def test_an_encoding_that_is_not_detected_is_asked_for(tmp_path, text, encoding):
     path = save(tmp_path / "a.txt", f"{text}\n".encode(encoding))
-    assert "--encoding" in sorted_out(path)[1][0].message
+    assert "encoding=" in sorted_out(path)[1][0].message
     assert records(path, encoding=encoding) == [{"text": text}]
 
 
@@ -256,8 +256,8 @@ def test_paths_and_options_are_checked_before_reading(tmp_path):
     for other, message in [
         (tmp_path / "b.csv", "no such file"),
         (good, "given twice"),
-        (save(tmp_path / "b.dat", ""), "Pass --format"),
-        (save(tmp_path / "b.xls", ""), r"Save it as \.xlsx"),
+        (save(tmp_path / "b.dat", ""), "Pass format="),
+        (save(tmp_path / "b.ods", ""), r"Save it as \.xlsx"),
     ]:
         with pytest.raises(InputError, match=message):
             read_documents([good, other])

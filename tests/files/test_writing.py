@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from es_dedup.documents import Document, Rejected
 from es_dedup.errors import InputError
-from es_dedup.files import check_outputs, parquet, write_pairs, write_records, write_rejected
+from es_dedup.files import check_outputs, columnar, write_pairs, write_records, write_rejected
 from es_dedup.methods.base import Verdict
 from es_dedup.results import Pair
 from tests.files.support import RECORDS, read, records, save
@@ -227,7 +227,7 @@ def test_rejected_records_stand_beside_their_errors(tmp_path):
 )
 def test_outputs_are_checked_before_any_work(tmp_path, monkeypatch, outputs, message):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(parquet, "find_spec", lambda name: None)
+    monkeypatch.setattr(columnar, "find_spec", lambda name: None)
     save(tmp_path / "a.csv", "text")
     os.symlink("a.csv", "soft.csv")
     os.link("a.csv", "hard.csv")

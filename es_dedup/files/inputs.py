@@ -1,0 +1,109 @@
+"""Which files the given paths stand for, and the format of each."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from es_dedup.errors import InputError, SettingsError, spelled
+from es_dedup.files.formats import EXTENSIONS, FORMATS, WHOLE_FILES, split_name
+
+Paths = str | Path | Iterable[str | Path]
+
+# What Hugging Face's `save_to_disk` keeps beside the data.
+DATA_SET_FILES = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
+_CACHE = re.compile(r"cache-\w+\.arrow")  # the same rows again, from `map` or `filter`
+_ABOUT = re.compile(r"(?:readme|licen[cs]e)(?:[._-][\w-]+)?(?:\.md|\.txt)?", re.IGNORECASE)
+_SAVE_AS = {".et": ".xlsx", ".ods": ".xlsx", ".doc": ".docx", ".wps": ".docx"}
+_LITTER = frozenset({"_SUCCESS", "_metadata", "_common_metadata", "Thumbs.db", "desktop.ini"})
+
+log = logging.getLogger("es_dedup")
+
+
+class Input(NamedTuple):
+    name: str  # a path, or `-`
+    kind: str
+    folder: str = ""  # the input folder that it was found in
+
+
+def find_inputs(paths: Paths, format: str | None, *, warn: bool = True) -> list[Input]:
+    if format is not None:
+        format = EXTENSIONS.get(f".{format.lower()}", format.lower())
+        if format not in FORMATS:
+            raise SettingsError(f"unknown format {format!r}. The formats: {', '.join(FORMATS)}")
+    found: dict[str, Input] = {}
+    for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
+        name = os.fspath(path)
+        is_folder = name != "-" and os.path.isdir(name)
+        for each in _in_folder(name, format, warn) if is_folder else [_file(name, format)]:
+            # Every document would be its own duplicate.
+            if found.setdefault(os.path.abspath(each.name), each) is not each:
+                raise InputError(f"{each.name} is given twice")
+    return list(found.values())
+
+
+def _file(name: str, format: str | None) -> Input:
+    if name != "-" and not os.path.exists(name):
+        raise InputError(f"{name}: no such file or folder")
+    extension = split_name(name)[0]
+    if kind := format or EXTENSIONS.get(extension) or (not extension and "jsonl"):
+        return Input(name, kind)
+    if extension in _SAVE_AS:
+        raise InputError(f"{name}: {extension} is not read. Save it as {_SAVE_AS[extension]}")
+    raise InputError(
+        f"{name}: unknown extension. Pass {spelled('format')}, one of {', '.join(FORMATS)}"
+    )
+
+
+def _in_folder(folder: str, format: str | None, warn: bool) -> list[Input]:
+    """A format picks the files of that format, or else is that of all files."""
+    kinds = {name: _kind(name, format) for name in _walk(folder, set())}
+    if "arrow" in kinds.values() or "parquet" in kinds.values():
+        kinds = {name: kind for name, kind in kinds.items() if not _is_bookkeeping(name)}
+    # A README tells nothing of the folder's format, and is a document only among documents.
+    about = {name for name in kinds if _ABOUT.fullmatch(os.path.basename(name))}
+    if len(about) == len(kinds):
+        about = set()
+    chosen = {name: kind for name, kind in kinds.items() if kind and format in (None, kind)}
+    if format and chosen.keys() <= about:
+        chosen = dict.fromkeys(kinds, format)
+    others = {kind for name, kind in chosen.items() if name not in about}
+    if others and others.isdisjoint(WHOLE_FILES):
+        chosen = {name: kind for name, kind in chosen.items() if name not in about}
+    if not chosen:
+        raise InputError(
+            f"{folder}: no file to read. The extensions that are read: "
+            f"{' '.join(EXTENSIONS)}. For others, pass {spelled('format')}"
+        )
+    if warn and (left := [name for name in kinds if name not in chosen and name not in about]):
+        log.warning("%s: %d not read for their extension, such as %s", folder, len(left), left[0])
+    return [Input(name, kind, folder) for name, kind in chosen.items()]
+
+
+def _kind(name: str, format: str | None) -> str | None:
+    """In a folder a .txt file is one document."""
+    extension = split_name(name)[0]
+    return "text" if extension == ".txt" and format != "lines" else EXTENSIONS.get(extension)
+
+
+def _is_bookkeeping(path: str) -> bool:
+    name = os.path.basename(path)
+    return name in DATA_SET_FILES or bool(_CACHE.fullmatch(name))
+
+
+def _walk(folder: str, seen: set[str]) -> Iterator[str]:
+    """Every file in name order, without hidden ones and those that programs leave behind."""
+    try:
+        entries = sorted(Path(folder).iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    seen.add(os.path.realpath(folder))
+    for entry in entries:
+        if entry.name.startswith((".", "~$", "__MACOSX")) or entry.name in _LITTER:
+            continue
+        if not entry.is_dir():
+            yield str(entry)
+        elif os.path.realpath(entry) not in seen:  # links may go round in a circle
+            yield from _walk(str(entry), seen)
