@@ -31,6 +31,9 @@ def dedup(
     against: Annotated[
         list[str] | None, option(help="Also remove copies of this file's records.", metavar="FILE")
     ] = None,
+    against_text_field: Annotated[
+        str | None, option(help="The field with the text in --against.", metavar="PATH")
+    ] = None,
     outputs: OutputOptions,
     rejects: RejectOptions,
     method: MethodOptions,
@@ -47,6 +50,7 @@ def dedup(
     from es_dedup.files import KeptOutput, outputs_together
 
     settings = method.settings(**fields.given())
+    reference = settings.overridden({"text_field": against_text_field})
     has_output = output or outputs.duplicates or outputs.variants or outputs.report
     if not has_output and not sys.stdout.isatty():
         has_output = output = "-"
@@ -62,7 +66,8 @@ def dedup(
         result = deduplicate(
             reading.read(files, settings),
             settings,
-            against=reading.read(against, settings) if against else None,
+            against=reading.read(against, reference) if against else None,
+            against_text_field=against_text_field,
             on_reject=rejects.on_reject,
             progress=progress,
         )

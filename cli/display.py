@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from es_dedup.results import Progress, Summary
 
+_MOST_NAMES = 20
 _STARTED = time.monotonic()
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -78,6 +79,9 @@ def print_summary(summary: "Summary") -> None:
         f"{summary.rejected:,} rejected ({summary.method}, threshold {summary.threshold:g}, "
         f"{time.monotonic() - _STARTED:.1f} s)"
     )
+    if summary.compared:
+        others = f". Not compared: {_listed(summary.passed_over)}" * bool(summary.passed_over)
+        say(f"Fields compared: {_listed(summary.compared)}{others}")
     if summary.passes and summary.documents:
         _print_funnel(summary)
     elif reasons := summary.reasons.most_common():
@@ -87,9 +91,15 @@ def print_summary(summary: "Summary") -> None:
         (summary.variants, "Variants, and kept"),
         (summary.unchanged, "Already in the index"),
         (summary.regrouped, "Stored earlier, and now in another group"),
+        (summary.replaced, "Stored texts replaced by an unrelated one with the same id"),
     ):
         if count:
             say(f"{meaning}: {count:,}")
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + f" and {more} more" * (more > 0)
 
 
 def _print_funnel(summary: "Summary") -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,6 +23,9 @@ from .options import (
 )
 from .outputs import OutputOptions, RejectOptions
 
+if TYPE_CHECKING:
+    from es_dedup.documents import Document
+
 
 def index(
     files: Files,
@@ -30,6 +33,9 @@ def index(
     name: IndexName,
     skip_duplicates: Annotated[
         bool, option("--skip-duplicates", help="Store only keepers.")
+    ] = False,
+    scope_ids: Annotated[
+        bool, option("--scope-ids", help="Ids restart in each file: put its path before them.")
     ] = False,
     outputs: OutputOptions,
     rejects: RejectOptions,
@@ -46,7 +52,9 @@ def index(
     from es_dedup.files import outputs_together
 
     outputs.check(files, rejects.rejects)
-    target = server.open(name, method, **fields.given(), **creation.given())
+    target = server.open(
+        name, method, **fields.given(), **creation.given(), scope_ids=scope_ids or None
+    )
     with progress_bars() as progress:
         outcome = target.add(
             reading.read(files, target.settings),
@@ -137,8 +145,16 @@ def groups(
         print_json(group.as_json() for group in target.groups())
     elif not report:
         for group in target.groups():
-            duplicates = ", ".join(f"{pair.id} ({pair.score:.2f})" for pair in group.duplicates)
-            print(printable(f"{group.keeper.id}: {duplicates}"))
+            duplicates = (
+                f"{_titled(pair.document)} ({pair.score:.2f})" for pair in group.duplicates
+            )
+            print(printable(f"{_titled(group.keeper)}: {', '.join(duplicates)}"))
+
+
+def _titled(document: "Document") -> str:
+    from es_dedup.reports.explanation import shortened
+
+    return document.id + (f" “{title}”" if (title := shortened(document.title, 60)) else "")
 
 
 def delete(
@@ -200,10 +216,10 @@ def export(
 
     Example: es-dedup export --index articles --keepers -o kept.jsonl
     """
-    from es_dedup.files import check_outputs, write_records
+    from es_dedup.files import check_outputs, write_export
 
     check_outputs([], [output])
-    write_records(output, server.open(name).documents(keepers_only=keepers))
+    write_export(output, server.open(name).documents(keepers_only=keepers))
 
 
 def drop(

@@ -52,7 +52,8 @@ ReportPath = Annotated[
 @dataclass
 class MethodOptions:
     method: Annotated[
-        str | None, _method(help="overlap (default), news, questions or semantic.", metavar="NAME")
+        str | None,
+        _method(help="overlap (default), news, questions, semantic or exact.", metavar="NAME"),
     ] = None
     threshold: Annotated[float | None, _method(help="The main threshold, from 0 to 1.")] = None
     keep: Annotated[
@@ -62,6 +63,22 @@ class MethodOptions:
             "earliest:FIELD, lowest:FIELD, or FIELD=best,next,...",
             metavar="RULE",
         ),
+    ] = None
+    same: Annotated[
+        list[str] | None,
+        _method(help="Compare only records with equal values here.", metavar="FIELD"),
+    ] = None
+    within: Annotated[
+        float | None, _method(help="Compare only records this close in time.", metavar="DAYS")
+    ] = None
+    date_field: Annotated[str | None, _method(help="The date for --within.", metavar="FIELD")] = (
+        None
+    )
+    ignore: Annotated[
+        list[str] | None, _method(help="Leave matches out of the comparison.", metavar="REGEX")
+    ] = None
+    ignore_field: Annotated[
+        list[str] | None, _method(help="Leave a field out of the comparison.", metavar="FIELD")
     ] = None
     model: Annotated[
         str | None, _method(help="news: a trained classifier. semantic: a hub name or a folder.")
@@ -86,7 +103,10 @@ class MethodOptions:
         settings = Settings.read(self.config) if self.config else Settings()
         for assignment in self.assignments or []:
             settings = settings.overridden(_parse_assignment(assignment))
-        plain = {name: getattr(self, name) for name in ("method", "threshold", "keep", "workers")}
+        names = ("method", "threshold", "keep", "workers", "within", "date_field")
+        lists = {"same": self.same, "ignore": self.ignore, "ignore_fields": self.ignore_field}
+        plain = {name: getattr(self, name) for name in names}
+        plain |= {name: values for name, values in lists.items() if values}
         settings = settings.overridden(plain | more)
         table = {
             "model": self.model,
@@ -101,7 +121,9 @@ class MethodOptions:
 
 @dataclass
 class FieldOptions:
-    text_field: Annotated[str | None, _field("the text; dotted paths work")] = None
+    text_field: Annotated[
+        str | None, _field("the text; dotted paths work, and commas join several")
+    ] = None
     id_field: Annotated[str | None, _field("the id")] = None
     title_field: Annotated[str | None, _field("the title")] = None
     category_field: Annotated[str | None, _field("an article's class")] = None
@@ -109,6 +131,9 @@ class FieldOptions:
     options_field: Annotated[str | None, _field("a question's options")] = None
     priority_field: Annotated[str | None, _field("a question's priority")] = None
     answer_field: Annotated[str | None, _field("a question's answer")] = None
+    subject: Annotated[
+        str | None, option(help="The subject of questions that name none.", panel="Input")
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

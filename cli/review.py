@@ -28,7 +28,6 @@ def compare(
     as_text: Annotated[bool, option("--text", help="A and B are texts, never files.")] = False,
     title_a: Annotated[str | None, option(help="The title of A.")] = None,
     title_b: Annotated[str | None, option(help="The title of B.")] = None,
-    subject: Annotated[str | None, option(help="The subject of both questions.")] = None,
     category: Annotated[str | None, option(help="The class of both articles.")] = None,
     full: Annotated[bool, option("--full", help="Do not abridge long texts.")] = False,
     as_json: AsJson = False,
@@ -52,7 +51,7 @@ def compare(
     for name, given, title in (("A", a, title_a), ("B", b, title_b)):
         read = None if as_text else _file_document(given, settings, reading)
         document = read or Document({"text": given}, id=name)
-        added = {"title": title, "subject": subject, "category": category}
+        added = {"title": title, "subject": fields.subject, "category": category}
         paths = {getattr(document.fields, role): value for role, value in added.items() if value}
         documents.append(replace(document, record={**document.record, **paths}))
     first, second = documents

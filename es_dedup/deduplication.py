@@ -1,6 +1,7 @@
 """Deduplication with no server."""
 
 import math
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 from itertools import count
@@ -11,7 +12,7 @@ import numpy as np
 from es_dedup.documents import Document, Record
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.memory import MemoryStore
-from es_dedup.methods.base import Verdict
+from es_dedup.methods.base import LazyDetails, Verdict
 from es_dedup.records.intake import Intake, OnReject, Records
 from es_dedup.results import Pair, Progress, Result, Summary, no_progress
 from es_dedup.settings import Settings, resolve
@@ -42,13 +43,15 @@ def deduplicate(
     settings: Settings | None = None,
     *,
     against: Records | None = None,
+    against_text_field: str | None = None,
     on_reject: OnReject | None = None,
     progress: Progress = no_progress,
     **changes: Any,
 ) -> Result:
     """Split records, strings or mappings, into those to keep and the duplicates.
 
-    Records in `against` come before all others and are never kept or reported themselves.
+    Records in `against` come before all others and are never kept or reported themselves. Where
+    they lack a field that is named, their usual ones are read.
     Further keyword arguments are settings, such as `threshold=0.9` or `method="news"`.
     """
     settings = resolve(settings, changes)
@@ -65,7 +68,9 @@ def deduplicate(
             yield document
 
     if against is not None:
-        reference = Intake(settings, method, copies=True).numbered(against, distinct_ids=False)
+        own = settings.overridden({"text_field": against_text_field})
+        reader = Intake(own, method, is_reference=True, guesses_text=not against_text_field)
+        reference = reader.numbered(against, distinct_ids=False)
         engine.sign(arriving(reference, rank=math.inf), batch)
     first = len(batch)
     intake = Intake(settings, method, on_reject)
@@ -74,7 +79,7 @@ def deduplicate(
     decisions = engine.decide(batch)
 
     summary = Summary(settings.method_name, method.threshold, method.passes)
-    summary.rejected = intake.rejected
+    intake.report(summary)
     summary.empty = int(batch.is_empty()[first:].sum())
     summary.outcomes.update((label, "") for label in batch.labels[first:])
     duplicates: list[Judged] = []
@@ -85,6 +90,10 @@ def deduplicate(
         assert isinstance(keeper, int)  # there is no other store
         if keeper < first:
             verdict = replace(verdict, details={**verdict.details, "against": True})
+        if intake.ids_repeat:
+            pair = batch.documents[position], batch.documents[keeper]
+            files = {"file": pair[0].source, "keeper_file": pair[1].source}
+            verdict = replace(verdict, details=LazyDetails(ChainMap, verdict.details, files))
         (duplicates if verdict.duplicate else close_calls).append((position, keeper, verdict))
         summary.count(batch.labels[position], None, -1)
         summary.count(batch.labels[position], verdict)
@@ -93,7 +102,7 @@ def deduplicate(
     pairs = (_Pairs(documents, each) for each in (duplicates, close_calls))
     removed, close = (each if documents.is_on_disk else list(each) for each in pairs)
     keepers = {position: keeper for position, keeper, _ in duplicates}
-    return Result(summary, removed, close, documents, kept, keepers)
+    return Result(summary, removed, close, documents, kept, keepers, intake.ids_repeat)
 
 
 def compare(

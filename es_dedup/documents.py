@@ -1,17 +1,19 @@
 """The one document type that flows through readers, methods, stores and writers."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from es_dedup import turns
 from es_dedup.errors import InputError
 
 Record = Mapping[str, Any]
 
 RESERVED_ID = "es-dedup:lease"
+CONSTANT = "=."  # a path that starts so stands for the rest of itself, in any record
 
 
 class Fields(NamedTuple):
@@ -67,7 +69,7 @@ class Document:
     @property
     def given(self) -> str | Record:
         """What the caller passed: a string or a mapping."""
-        return self.text if self.fields == STRING_FIELDS else self.record
+        return self.record if self.fields.id else self.record["text"]
 
     @property
     def title(self) -> str:
@@ -95,11 +97,20 @@ class Document:
             return value
         if value is None:
             return ""
+        if "," in path and path not in self.record:
+            values = (value_at(self.record, each) for each in paths_in(self.record, path))
+            return "\n".join(text for each in values for text in _texts(each) if text)
+        if turns.is_chat(value):
+            return "\n".join(turns.text_of(value))
         items = value if isinstance(value, list | tuple) else [value]
         if any(isinstance(item, Mapping | list | bytes) for item in items):
             raise InputError(f"{self.origin}: the field {path!r} does not hold text")
         # NaN, which differs from itself, is how data frames spell an empty cell.
         return "\n".join(str(item) for item in items if item is not None and item == item)
+
+    def lacks(self, path: str, advice: str) -> InputError:
+        found = ", ".join(map(str, list(self.record)[:20])) or "none"
+        return InputError(f"{self.origin}: no field {path!r}. Its fields: {found}. {advice}")
 
     def text_with_options(self) -> str:
         """One stem with other options is another question."""
@@ -140,16 +151,32 @@ def value_at(record: Any, path: str, default: Any = None) -> Any:
         return record[path]
     if "." not in path and "," not in path:
         return default
+    if path.startswith(CONSTANT):
+        return path.removeprefix(CONSTANT)
+    if "," in path and len(paths := paths_in(record, path)) > 1:
+        found = [value_at(record, each, _ABSENT) for each in paths]
+        return [value for value in found if value is not _ABSENT] or default
     dot = path.find(".")
     while dot >= 0:
         value = value_at(record.get(path[:dot]), path[dot + 1 :], _ABSENT)
         if value is not _ABSENT:
             return value
         dot = path.find(".", dot + 1)
-    if "," in path:
-        found = [value_at(record, part, _ABSENT) for part in path.split(",")]
-        return [value for value in found if value is not _ABSENT] or default
     return default
+
+
+def paths_in(record: Container[str], joined: str) -> list[str]:
+    """The paths that commas join. A comma may also be part of one of the record's names."""
+    paths = joined.split(",")
+    start = 0
+    while start < len(paths) - 1:
+        if paths[start] not in record:
+            for end in range(len(paths), start + 1, -1):
+                if (name := ",".join(paths[start:end])) in record:
+                    paths[start:end] = [name]
+                    break
+        start += 1
+    return [joined] if joined in record else paths
 
 
 def leaves(value: Any) -> Iterator[str]:
@@ -159,6 +186,12 @@ def leaves(value: Any) -> Iterator[str]:
             yield from leaves(item)
     elif value is not None and value == value:
         yield str(value)
+
+
+def _texts(value: Any) -> Iterable[str]:
+    if isinstance(value, str):
+        return (value,)
+    return turns.text_of(value) if turns.is_chat(value) else leaves(value)
 
 
 def has_field(record: Record, path: str) -> bool:

@@ -85,6 +85,9 @@ class Summary:
     rejected: int = 0
     unchanged: int = 0  # already in the index
     regrouped: int = 0  # stored earlier, and now in another group
+    replaced: int = 0  # stored texts whose id came again with an unrelated one
+    compared: list[str] = field(default_factory=list)  # the fields that were
+    passed_over: list[str] = field(default_factory=list)  # and the others that hold text
 
     def count(self, label: str, verdict: Verdict | None, times: int = 1) -> None:
         """Count a document, or with -1 take it back. The reason is empty for one that is kept."""
@@ -135,8 +138,15 @@ class Group:
         return len(self.duplicates) + 1
 
     def as_json(self) -> dict[str, Any]:
-        duplicates = [{"id": pair.id, **verdict_json(pair.verdict)} for pair in self.duplicates]
-        return {"group": self.keeper.id, "size": self.size, "duplicates": duplicates}
+        def titled(document: Document) -> dict[str, str]:
+            return {"title": title} if (title := document.title) else {}
+
+        duplicates = [
+            {"id": pair.id, **titled(pair.document), **verdict_json(pair.verdict)}
+            for pair in self.duplicates
+        ]
+        named = {"group": self.keeper.id, **titled(self.keeper)}
+        return {**named, "size": self.size, "duplicates": duplicates}
 
 
 def group_pairs(duplicates: Iterable[Pair]) -> list[Group]:

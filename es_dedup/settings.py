@@ -1,18 +1,23 @@
 """Every setting, checked once. The settings file, the options and the API use the same names."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from es_dedup.documents import Fields
-from es_dedup.errors import SettingsError
+from es_dedup.errors import SettingsError, spelled
 from es_dedup.methods import method_type
 from es_dedup.methods.base import Method, Options
+from es_dedup.methods.layers import Fieldwise, Ignoring, Scoped
 
 Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[
+    list[Name], BeforeValidator(lambda given: [given] if type(given) is str else given)
+]
 
 
 class Settings(BaseModel):
@@ -26,6 +31,12 @@ class Settings(BaseModel):
     keep: Name | None = None
     workers: Annotated[int, Field(ge=1)] | None = None
 
+    same: Names | None = None
+    within: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None  # days
+    date_field: Name | None = None
+    ignore: Names | None = None
+    ignore_fields: Names | None = None
+
     id_field: Name | None = None
     text_field: Name | None = None
     title_field: Name | None = None
@@ -34,6 +45,8 @@ class Settings(BaseModel):
     options_field: Name | None = None
     priority_field: Name | None = None
     answer_field: Name | None = None
+    subject: Name | None = None  # of records that name none
+    scope_ids: bool | None = None
 
     # Fixed when an index is created.
     filter_fields: list[Name] | None = None
@@ -48,6 +61,12 @@ class Settings(BaseModel):
             raise SettingsError(_explain(error)) from None
         if settings.method:
             method_type(settings.method)
+        for pattern in settings.ignore or ():
+            try:
+                re.compile(pattern)
+            except (re.error, OverflowError, RecursionError) as error:
+                given = spelled("ignore", pattern)
+                raise SettingsError(f"{given} is not a regular expression: {error}") from None
         for name in settings.model_extra or {}:
             settings.options_of(name)
         return settings
@@ -126,7 +145,16 @@ class Settings(BaseModel):
     def build_method(self) -> Method[Any]:
         chosen = method_type(self.method_name)
         threshold = chosen.default_threshold if self.threshold is None else self.threshold
-        return chosen(threshold, self.options_of(self.method_name))
+        if self.date_field and self.within is None:
+            raise SettingsError(f"{spelled('date_field')} needs {spelled('within')}, in days")
+        method = chosen(threshold, self.options_of(self.method_name))
+        if self.ignore:
+            method = Ignoring(method, self.ignore)
+        # Only the records show whether they have several fields.
+        method = Fieldwise(method, self.ignore_fields or ())
+        if self.same or self.within is not None:
+            method = Scoped(method, self.same or (), self.within, self.date_field)
+        return method
 
 
 def resolve(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:

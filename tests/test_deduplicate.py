@@ -83,7 +83,14 @@ def test_a_spooled_corpus_gives_the_same_result(monkeypatch):
             {},
             "record 2: the id '1' was already used at record 1",
         ),
-        ([{"body": "a"}], {}, "record 1: no field 'text'. Its fields: body"),
+        ([{"story": "a"}], {}, "Its fields: story. Name the one with the text in text_field="),
+        ([{"a": "x"}], {"text_field": "a,b"}, "the text field is 'b', but no record"),
+        (["a"], {"ignore": "(a"}, "ignore='(a' is not a regular expression"),
+        ([{"text": "a"}], {"same": "city"}, "record 1: no field 'city'"),
+        ([{"text": "a"}], {"within": 1}, "the date in date_field="),
+        ([{"text": "a", "date": "01/02/2024"}], {"within": 1}, "'date' is '01/02/2024'"),
+        (["a"], {"within": -1}, "within"),
+        (["a"], {"date_field": "at"}, "needs within="),
         ([{"text": {"a": 1}}], {}, "does not hold text"),
         ([{"text": "a"}], {"id_field": "key"}, "no value in the id field 'key'"),
         ([{"text": "a"}], {"title_field": "head"}, "no record has such a field"),
@@ -107,8 +114,8 @@ def test_bad_input_names_its_cause(records, settings, message):
 
 def test_bad_records_can_be_set_aside():
     rejected = []
-    result = deduplicate(["a", {"body": "b"}, "a"], on_reject=rejected.append)
-    assert [each.content for each in rejected] == [{"body": "b"}]
+    result = deduplicate(["a", {"story": "b"}, "a"], on_reject=rejected.append)
+    assert [each.content for each in rejected] == [{"story": "b"}]
     assert (result.summary.kept, result.summary.duplicates, result.summary.rejected) == (1, 1, 1)
 
 

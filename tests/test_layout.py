@@ -17,7 +17,7 @@ ROWS = [
     "text",
     "results",
     "keys documents support",
-    "errors",
+    "errors turns",
 ]
 DEPTHS = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}
 

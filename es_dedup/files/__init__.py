@@ -1,6 +1,7 @@
 """Reading documents from files and tables, and writing results to files."""
 
 from es_dedup.files.atomic import atomic_output, outputs_together
+from es_dedup.files.exporting import write_export
 from es_dedup.files.frames import from_table, take_rows
 from es_dedup.files.kept import KeptOutput
 from es_dedup.files.reading import read_documents, read_rows
@@ -17,6 +18,7 @@ __all__ = [
     "read_documents",
     "read_rows",
     "take_rows",
+    "write_export",
     "write_pairs",
     "write_records",
     "write_rejected",

@@ -38,7 +38,7 @@ def read(source: Source, kind: str) -> Iterator[Row]:
         names = grid.unique_names(schema.names, source.name)
         types = dict(zip(names, schema.types, strict=True))
         partition = {name: value for name, value in _partition(source).items() if name not in types}
-        roles = source.columns.of_header([*names, *partition], source.name)
+        roles = source.columns.of_header([*names, *partition])
         fine = [name for name in names if _textual(types[name]) != types[name]]
         line = 0
         for batch in batches:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
-from es_dedup.errors import InputError
+from es_dedup.documents import Fields
+from es_dedup.files import shapes
 
 
 def _names(plain: str, owners: str = "", owned: str = "") -> list[str]:
@@ -19,7 +20,7 @@ _USUAL_NAMES = {
     "text": _names(
         "text content contents body fulltext article document question stem problem sentence "
         "passage context 正文 内容 文本 全文 题干 试题 问题 句子 材料 文章 内文 "
-        "正文内容 文本内容 题干内容",
+        "正文内容 文本内容 题干内容 pagecontent contentencoded",
         _OWNERS,
         "text content body stem 正文 内容 文本 题干",
     ),
@@ -31,7 +32,14 @@ _USUAL_NAMES = {
     "priority": _names("priority 优先级"),
     "answer": _names("answer correctanswer 答案 正确答案 参考答案 标准答案"),
 }
-_SUMMARIES = frozenset(_names("abstract summary description 摘要 简介 描述"))
+DATE_NAMES = _names(
+    "date published pubDate published_at publish_date publish_time datetime timestamp @timestamp "
+    "created_at created time 日期 发布时间 发布日期 时间"
+)
+_TEXTS = frozenset(_USUAL_NAMES["text"])
+# The text of a record that has no other.
+_SUMMARIES = frozenset(_names("abstract summary description claims 摘要 简介 描述 权利要求"))
+_CAPTIONS = frozenset(_names("caption captions message transcript transcription"))
 _TOPIC = "题目"  # a question's text, or the title of anything else
 _OPTION = re.compile(
     r"[a-j]|(?:选项|答案|备选|option|choice|answer|opt?)([a-j1-9一二三四五六])|[a-j]选?项"
@@ -52,8 +60,14 @@ def fold(name: str) -> str:
     return re.sub(r"[\W_]+", "", name) or name.strip()
 
 
-def _stem(name: str) -> str:
+@lru_cache(4096)
+def stem(name: str) -> str:
+    """A folded name without its note in brackets."""
     return fold(_NOTE.sub("", unicodedata.normalize("NFKC", name[:_LONGEST_NAME])))
+
+
+def is_text_name(stem: str) -> bool:
+    return stem in _TEXTS
 
 
 class Columns:
@@ -80,31 +94,29 @@ class Columns:
     def known(self, cells: Iterable[Any]) -> int:
         """How many different cells of a row look like headers."""
         names = {cell for cell in cells if isinstance(cell, str)}
-        return sum(fold(name) in self._known or _stem(name) in self._known for name in names)
+        return sum(fold(name) in self._known or stem(name) in self._known for name in names)
 
-    def of_header(self, names: Sequence[str], origin: str) -> Mapping[str, str]:
+    def of_header(self, names: Sequence[str]) -> Mapping[str, str]:
         """For a table, where every record has the same columns."""
-        return self._find(tuple(names), origin)
+        return self._find(tuple(names))
 
-    def has_main(self, names: Sequence[str], origin: str) -> bool:
-        path = self.of_keys(tuple(names), origin).get(self.main, "")
+    def has_main(self, names: Sequence[str]) -> bool:
+        path = self.of_keys(tuple(names)).get(self.main, "")
         return path in names or re.split("[.,]", path)[0] in names
 
-    def _find(self, names: tuple[str, ...], origin: str) -> dict[str, str]:
-        found = {role: _spelled(path, names) for role, path in self.named.items()}
-        stems = {name: _stem(name) for name in names}
-        for role, ranks in self._ranks.items():
-            fitting = [
-                name for name in names if stems[name] in ranks and name not in found.values()
-            ]
-            if role not in found and fitting:
-                fitting.sort(key=lambda name: (name not in self.usual[role], len(name)))
-                fitting.sort(key=lambda name: ranks[stems[name]])
-                found[role] = self._choose(role, fitting, names, origin)
+    def _find(self, names: tuple[str, ...]) -> dict[str, str]:
+        found = {role: as_spelled(path, names) for role, path in self.named.items()}
+        for role in self._ranks:
+            if role not in found and (fitting := self._fitting(role, names, found)):
+                found[role] = fitting[0]
         return found
 
-    def _choose(self, role: str, fitting: list[str], names: Sequence[str], origin: str) -> str:
-        return fitting[0]
+    def _fitting(self, role: str, names: Sequence[str], found: Mapping[str, str]) -> list[str]:
+        """The columns that could play a role and have none yet, best first."""
+        ranks = self._ranks[role]
+        fitting = [name for name in names if stem(name) in ranks and name not in found.values()]
+        fitting.sort(key=lambda name: (ranks[stem(name)], name not in self.usual[role], len(name)))
+        return fitting
 
 
 class FieldSettings(Protocol):
@@ -112,6 +124,8 @@ class FieldSettings(Protocol):
 
     @property
     def method(self) -> str | None: ...
+    @property
+    def ignore_fields(self) -> list[str] | None: ...
     @property
     def named_fields(self) -> dict[str, str]: ...
 
@@ -121,56 +135,76 @@ class DocumentColumns(Columns):
 
     def __init__(self, settings: FieldSettings | None) -> None:
         super().__init__(_USUAL_NAMES, settings.named_fields if settings else {})
-        self._known |= {_TOPIC, *_SUMMARIES}
-        # There a column's name is its section.
-        self._sectioned = settings is not None and settings.method == "semantic"
+        self._known |= {_TOPIC, *_SUMMARIES, "instruction", "prompt", "messages", "conversations"}
+        self._method = settings.method if settings else None
+        self._ignored = frozenset(map(stem, (settings and settings.ignore_fields) or ()))
+        self.fields_of = lru_cache(4096)(self._fields_of)
 
-    def of_header(self, names: Sequence[str], origin: str) -> Mapping[str, str]:
-        found = self._find(tuple(names), origin)
+    def of_header(self, names: Sequence[str]) -> Mapping[str, str]:
+        found = self._find(tuple(names))
         rest = [name for name in names if name not in found.values()]
-        if "text" in found or len(rest) != 1 or self._sectioned:
-            return found
         # Beside a title, an unknown column may as well be a date or a link.
-        if set(found) == {"id"} or _stem(rest[0]) in _SUMMARIES:
-            found["text"] = rest[0]
+        is_only = len(rest) == 1 and (set(found) == {"id"} or stem(rest[0]) in _SUMMARIES)
+        if is_only and self._method != "semantic":
+            found.setdefault("text", rest[0])
         return found
 
-    def _find(self, names: tuple[str, ...], origin: str) -> dict[str, str]:
-        found = super()._find(names, origin)
+    def _fields_of(self, keys: tuple[Any, ...]) -> Fields:
+        """For a mapping, whose keys may be anything."""
+        return Fields(**self._find(tuple(key for key in keys if isinstance(key, str))))
+
+    def _find(self, names: tuple[str, ...]) -> dict[str, str]:
+        left_out = [name for name in names if stem(name) in self._ignored]
+        names = tuple(name for name in names if name not in left_out)
+        found = super()._find(names)
+        if "text" not in self.named:
+            found.pop("text", None)
         rest = [name for name in names if name not in found.values()]
-        for name in rest:
-            if _stem(name) == _TOPIC:
-                has_body = "text" in found or any(_stem(other) in _SUMMARIES for other in rest)
-                found.setdefault("title" if has_body else "text", name)
         in_text = found.get("text", "").split(",")
         if "options" not in self.named and (options := _option_columns(rest, in_text)):
             found["options"] = ",".join(filter(None, [found.get("options"), *options]))
-        return found
+        texts = [] if "text" in found else self._texts(names, found)
+        for name in rest:
+            if stem(name) == _TOPIC:
+                others = [other for other in rest if stem(other) in _SUMMARIES and not texts]
+                if "text" in found or texts or others:
+                    found.setdefault("title", name)
+                    texts = texts or self._texts(names, found)
+                else:
+                    texts = [name]
+        if texts:
+            found["text"] = ",".join(texts)
+        # A role's own name is read unless it is given another.
+        return {name: "-" for name in left_out if name in Fields._fields[1:]} | found
 
-    def _choose(self, role: str, fitting: list[str], names: Sequence[str], origin: str) -> str:
-        defaults = [name for name in fitting if _stem(name) == role]
-        if role == "text" and len(defaults or fitting) > 1:
-            raise InputError(
-                f"{origin}: the text could be in {' or '.join(map(repr, defaults or fitting))}. "
-                f"The columns are {', '.join(names[:40])}. Name one, as in --text-field "
-                f"{fitting[0]!r}, or several joined by commas"
-            )
-        return fitting[0]
+    def _texts(self, names: Sequence[str], found: Mapping[str, str]) -> list[str]:
+        """Every field that holds content. `text` stands for its mere synonyms."""
+        texts = self._fitting("text", names, found)
+        if any(stem(name) == "text" for name in texts):
+            texts = [name for name in texts if stem(name) == "text" or shapes.part_of(stem(name))]
+        taken = {path for role, path in found.items() if role not in ("subject", "answer")}
+        taken |= {found[role] for role in self.named}
+        stems = {name: stem(name) for name in names if name not in taken and stem(name) != _TOPIC}
+        is_exam = self._method == "questions" or "options" in found
+        texts = shapes.content_fields(stems, texts, is_exam=is_exam)
+        if "title" in found and self._method != "semantic":  # there a summary is a section
+            texts = texts or [name for name in stems if stems[name] in _SUMMARIES]
+        return texts or [name for name in stems if stems[name] in _CAPTIONS]
 
 
-def _spelled(path: str, names: Sequence[str]) -> str:
+def as_spelled(path: str, names: Sequence[str]) -> str:
     """The user's name for a column as this file spells it, or unchanged if it is not there."""
     if path in names or path.partition(".")[0] in names:
         return path
-    for form in (fold, _stem):
+    for form in (fold, stem):
         if len(same := [name for name in names if form(name) == fold(path)]) == 1:
             return same[0]
-    return ",".join(_spelled(part, names) for part in path.split(",")) if "," in path else path
+    return ",".join(as_spelled(part, names) for part in path.split(",")) if "," in path else path
 
 
 def _option_columns(names: Sequence[str], in_text: Sequence[str]) -> list[str]:
     """Columns such as A, B, C, D or 选项1, 选项2, which hold one option each."""
-    matches = {name: _OPTION.fullmatch(_stem(name)) for name in names if name not in in_text}
+    matches = {name: _OPTION.fullmatch(stem(name)) for name in names if name not in in_text}
     marks = {name: match[1] or match[0][0] for name, match in matches.items() if match}
     only_a_and_b = set(marks) == {"a", "b"}  # in lower case these are anybody's field names
     if only_a_and_b or len(_FIRST_OPTIONS & set(marks.values())) < 2:

@@ -25,7 +25,7 @@ def from_table(table: Any, settings: FieldSettings | None = None) -> Iterable[Do
     else:
         header, rows = table.schema.names, _arrow_rows(table)
     names = unique_names(header, "the table")
-    fields = Fields(**DocumentColumns(settings).of_header(names, "the table"))
+    fields = Fields(**DocumentColumns(settings).of_header(names))
     return (
         Document(dict(zip(names, row, strict=True)), fields, line=line)
         for line, row in enumerate(rows, 1)

@@ -68,7 +68,7 @@ class Header:
         self.named = [
             name for name, cell in zip(self.names, cells, strict=True) if not is_blank(cell)
         ]
-        self.roles = columns.of_header(self.named, origin)
+        self.roles = columns.of_header(self.named)
         self._padding = [empty] * len(cells)
 
     def repeats(self, cells: Sequence[Any]) -> bool:

@@ -14,6 +14,7 @@ from es_dedup.errors import InputError, spelled
 from es_dedup.files import limits
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_stream
+from es_dedup.turns import is_chat
 
 _SPACE = re.compile(r"[\s\ufeff]*")
 # An object that goes on past its first line. A cut line of JSON Lines is followed by a new `{`.
@@ -52,7 +53,7 @@ def read(source: Source) -> Iterator[Row | Rejected]:
             elif limits.too_deep(value):
                 yield source.reject(line, limits.TOO_DEEP, to_json(value).decode())
             else:
-                yield Row(value, of_keys(tuple(value), name), name, line, "", raw)
+                yield Row(value, of_keys(tuple(value)), name, line, "", raw)
 
 
 def _lines(source: Source, stream: Stream) -> Iterator[_Found]:
@@ -106,14 +107,12 @@ def _wrapped_records(source: Source, value: Any, depth: int) -> list[Any] | None
         return value if value and type(value[0]) is dict else None
     if type(value) is not dict or not depth:
         return None
-    if source.columns.has_main([key for key in value if type(value[key]) is not list], source.name):
+    if source.columns.has_main(
+        [key for key in value if type(value[key]) is not list or is_chat(value[key])]
+    ):
         return None
     lists = [_wrapped_records(source, child, depth - 1) for child in value.values()]
-    found = [
-        records
-        for records in lists
-        if records and source.columns.has_main(list(records[0]), source.name)
-    ]
+    found = [records for records in lists if records and source.columns.has_main(list(records[0]))]
     return found[0] if len(found) == 1 else None
 
 

@@ -15,7 +15,7 @@ from es_dedup.files.atomic import atomic_folder
 from es_dedup.files.formats import COLUMNAR, WHOLE_FILES, split_name
 from es_dedup.files.inputs import DATA_SET_FILES, Input, Paths, find_inputs
 from es_dedup.files.merging import Extended
-from es_dedup.files.office.sheets import Place, SheetRecord
+from es_dedup.files.office.sheets import Place, SheetRecord, file_of
 from es_dedup.files.writing import (
     check_folder,
     check_outputs,
@@ -113,7 +113,7 @@ class KeptOutput:
         return kind == "xlsx" and fits and not (others or compression) and os.path.isfile(name)
 
     def _write_folder(self, result: Result, rejected: Sequence[Rejected]) -> None:
-        by_file = groupby(self._fates(result), lambda fate: _file_of(fate[0]))
+        by_file = groupby(self._fates(result), lambda fate: file_of(fate[0]))
         name, fates = next(by_file, (None, iter(())))
         with atomic_folder(self._path, self._places.values()) as draft:
             for each in self._inputs:
@@ -173,11 +173,6 @@ class KeptOutput:
 
 def _staying(fates: Iterable[Fate]) -> Iterator[Extended]:
     return ((document, added) for document, added in fates if added is not None)
-
-
-def _file_of(document: Document) -> str:
-    record = document.record
-    return record.place.file if isinstance(record, SheetRecord) else document.source
 
 
 def _state(name: str) -> tuple[int, int] | None:

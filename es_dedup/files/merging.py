@@ -9,11 +9,11 @@ from es_dedup.files.columns import fold
 Extended = tuple[Document, Record]  # with the fields that its record gains
 
 
-def one_table(rows: Sequence[Extended]) -> list[Record]:
-    """Columns that differ only in spelling, or that play one role, take their first name."""
+def one_table(rows: Sequence[Extended], merge: bool) -> list[Record]:
+    """With `merge`, columns that differ in spelling alone, or play one role, become one."""
     shapes = dict.fromkeys((tuple(row.record), row.fields) for row, _ in rows)
     first: dict[tuple[str, str], str] = {}
-    renamings = {shape: _renaming(*shape, first) for shape in shapes}
+    renamings = {shape: _renaming(*shape, first) if merge else {} for shape in shapes}
     return [
         columnar.renamed(row.record, names, added)
         if (names := renamings[tuple(row.record), row.fields]) or added

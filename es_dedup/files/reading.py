@@ -1,8 +1,11 @@
 """Paths to documents, by the reader for each file's format."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
+
+import msgspec
 
 from es_dedup.documents import DEFAULT_FIELDS, Document, Fields, Rejected
 from es_dedup.errors import SettingsError
@@ -12,6 +15,8 @@ from es_dedup.files.formats import COLUMNAR, WHOLE_FILES
 from es_dedup.files.inputs import Paths, find_inputs
 from es_dedup.files.office import sheets
 from es_dedup.files.source import Row, Source
+
+READING = "dedup_reading"  # the field with a `_Note`
 
 _READERS: Mapping[str, Callable[[Source], Iterator[Row | Rejected]]] = {
     "jsonl": json_files.read,
@@ -23,6 +28,12 @@ _READERS: Mapping[str, Callable[[Source], Iterator[Row | Rejected]]] = {
     **{kind: partial(columnar.read, kind=kind) for kind in COLUMNAR},
     **{kind: partial(texts.read_whole, kind=kind) for kind in WHOLE_FILES},
 }
+
+
+class _Note(msgspec.Struct):
+    fields: dict[str, str]
+    id: str = ""
+    pictures: str = ""
 
 
 def read_documents(
@@ -55,16 +66,32 @@ def read_rows(
 
 
 def as_documents(rows: Iterable[Row | Rejected]) -> Iterator[Document | Rejected]:
-    roles, fields = None, DEFAULT_FIELDS
+    roles, fields, is_noted = None, DEFAULT_FIELDS, False
     for row in rows:
         if isinstance(row, Rejected):
             yield row
             continue
         if row.columns is not roles:
-            roles, fields = row.columns, Fields(**row.columns)
+            roles, fields, is_noted = row.columns, Fields(**row.columns), READING in row.record
             if isinstance(key := row.record.get(fields.id), dict) and list(key) == ["$oid"]:
                 fields = fields._replace(id=f"{fields.id}.$oid")  # as mongoexport writes ids
-        yield Document(row.record, fields, row.source, row.line, row.pictures, raw=row.raw)
+        document = Document(row.record, fields, row.source, row.line, row.pictures, raw=row.raw)
+        yield _as_noted(document) if is_noted else document
+
+
+def _as_noted(document: Document) -> Document | Rejected:
+    """A record that `export` has told how to read. The note is no part of it."""
+    record = dict(document.record)
+    given = record.pop(READING)
+    document = replace(document, record=record, raw=b"")
+    if not given:
+        return document
+    try:
+        note = msgspec.json.decode(given, type=_Note)
+        fields = Fields(**note.fields)
+    except (msgspec.MsgspecError, TypeError) as error:
+        return Rejected(f"{document.origin}: {READING} is not as export wrote it: {error}", record)
+    return replace(document, fields=fields, id=note.id, pictures=note.pictures)
 
 
 def _read(paths: Paths, how: Source, format: str | None) -> Iterator[Row | Rejected]:

@@ -16,7 +16,7 @@ from es_dedup.files.atomic import atomic_output, is_stream
 from es_dedup.files.formats import EXTENSIONS, split_name
 from es_dedup.files.merging import Extended, one_table
 from es_dedup.files.office import writing as workbook
-from es_dedup.files.office.sheets import SheetRecord, sheet_of
+from es_dedup.files.office.sheets import file_of, sheet_of
 from es_dedup.files.streams import zstd_module
 from es_dedup.results import Pair
 
@@ -96,9 +96,14 @@ def write_records(path: str | Path, documents: Iterable[Document]) -> None:
 
 
 def write_extended(
-    path: str | Path, kind: str, rows: Iterable[Extended], header: Sequence[str] = ()
+    path: str | Path,
+    kind: str,
+    rows: Iterable[Extended],
+    header: Sequence[str] = (),
+    *,
+    merge: bool = True,
 ) -> None:
-    """`header` names the columns of a table that has no rows."""
+    """`header` names the columns of a table that has no rows. For `merge`, see `one_table`."""
     rows = _warning_of_pictures(path, rows)
     if kind in ("jsonl", "json"):
         lines = (
@@ -111,16 +116,17 @@ def write_extended(
         return
     rows = list(rows)
     if kind != "xlsx" or not rows:
-        _write(path, kind, one_table(rows), () if rows else header)
+        _write(path, kind, one_table(rows, merge), () if rows else header)
         return
     sheets: dict[str, list[Extended]] = {}
     titles: dict[str, str] = {}  # Excel's sheet names ignore case
-    places = {row.record.place for row, _ in rows if isinstance(row.record, SheetRecord)}
-    is_one_table = len(places) == len({place.file for place in places}) > 1
+    is_one_table = (
+        len({row.source for row, _ in rows}) == len({file_of(row) for row, _ in rows}) > 1
+    )
     for row in rows:
         title = ("" if is_one_table else sheet_of(row[0].source)) or "Sheet1"
         sheets.setdefault(titles.setdefault(title.lower(), title), []).append(row)
-    tables = {title: one_table(own) for title, own in sheets.items()}
+    tables = {title: one_table(own, merge) for title, own in sheets.items()}
     with open_output(path) as file:
         workbook.write(file, {title: (grid.column_names(r), r) for title, r in tables.items()})
 

@@ -15,6 +15,7 @@ BUILT_IN = {
     "news": "es_dedup.methods.news:News",
     "questions": "es_dedup.methods.questions:Questions",
     "semantic": "es_dedup.methods.semantic:Semantic",
+    "exact": "es_dedup.methods.exact:Exact",
 }
 
 

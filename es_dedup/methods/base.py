@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from es_dedup.documents import Document, has_field
-from es_dedup.errors import InputError
+from es_dedup.errors import spelled
 from es_dedup.keys import KeyField, Keys
 from es_dedup.results import Verdict as Verdict
 
@@ -103,11 +103,8 @@ class Method(ABC, Generic[OptionsT]):
     def check(self, document: Document) -> None:
         """Raise `InputError` for a record that lacks what this method reads."""
         if not document.text and not has_field(document.record, document.fields.text):
-            found = ", ".join(map(str, list(document.record)[:20])) or "none"
-            raise InputError(
-                f"{document.origin}: no field {document.fields.text!r}. Its fields: {found}. "
-                "Name the one with the text in --text-field"
-            )
+            advice = f"Name the one with the text in {spelled('text_field')}"
+            raise document.lacks(document.fields.text, advice)
 
     def further_fields(self) -> list[str]:
         """Paths that it reads besides `Document.fields`. `attach` copies no others."""

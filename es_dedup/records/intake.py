@@ -9,18 +9,26 @@ from functools import lru_cache
 from typing import Any
 
 from es_dedup.documents import (
+    CONSTANT,
     DEFAULT_FIELDS,
     RESERVED_ID,
     STRING_FIELDS,
     Document,
+    Fields,
+    FileRecord,
     Record,
     Rejected,
     has_field,
+    path_id,
     value_at,
 )
-from es_dedup.errors import InputError
+from es_dedup.errors import DedupError, InputError, SettingsError, spelled
+from es_dedup.files import from_table
+from es_dedup.files.columns import DocumentColumns
 from es_dedup.methods.base import Method
+from es_dedup.records.fields import FieldUse
 from es_dedup.records.ranking import UNRANKED, ranking
+from es_dedup.results import Summary
 from es_dedup.settings import Settings
 from es_dedup.support.encoding import digest, encode
 from es_dedup.support.spool import Spool
@@ -31,10 +39,11 @@ OnReject = Callable[[Rejected], None]
 MAX_CHARACTERS = 20_000_000  # the longest novels fit, and one document still fits one request
 MAX_ID_BYTES = 512  # OpenSearch's limit
 _HELD_CHARACTERS = 4_000_000
+_UNNAMED = {f"{role}_field": None for role in Fields._fields}
 
 # RETURNING would make these one statement, and needs a newer SQLite than RHEL 9 has.
-_FIRST_TIME = "INSERT OR IGNORE INTO seen VALUES (?, ?, 1)"
-_EARLIER = "SELECT origin, times FROM seen WHERE id = ?"
+_FIRST_TIME = "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, 1)"
+_EARLIER = "SELECT source, line, times FROM seen WHERE id = ?"
 _AGAIN = "UPDATE seen SET times = times + 1 WHERE id = ?"
 
 
@@ -47,10 +56,14 @@ class Intake:
         method: Method[Any],
         on_reject: OnReject | None = None,
         *,
-        copies: bool = False,
+        is_reference: bool = False,
+        guesses_text: bool = True,
     ) -> None:
-        """With `copies`, documents that are given stay as they are."""
-        self._copies = copies
+        """A reference set may lack the fields that are named, and its documents stay untouched.
+
+        Unless `guesses_text`, it must have the named text field.
+        """
+        self.ids_repeat = False  # two files use the same id
         self.rejected = 0
         self.finished = False
         self._first_message = ""
@@ -59,7 +72,10 @@ class Intake:
         self._on_reject = on_reject
         self._rank = ranking(settings.keep or method.default_keep)
         self._any_ranked = self._accepted = False
-        self._unseen = settings.named_fields
+        self._use = FieldUse(settings, method.further_fields())
+        self._columns = DocumentColumns(settings)
+        self._is_reference, self._guesses_text = is_reference, guesses_text
+        self._usual = DocumentColumns(settings.model_copy(update=_UNNAMED))
 
     def numbered(self, records: Records, *, distinct_ids: bool = True) -> Iterator[Document]:
         """A record with no id is named by its file and line, or by its position from 0."""
@@ -70,10 +86,10 @@ class Intake:
                 source, line = document.source, document.line
                 document.id = f"{source}:{line}" if source else str(line - 1)
             if distinct_ids:
-                if document.id in seen:
-                    raise _repeated(
-                        document, _where(Document({}, DEFAULT_FIELDS, *seen[document.id]))
-                    )
+                if document.id in seen and seen[document.id][0] != document.source:
+                    self.ids_repeat = True
+                elif document.id in seen:
+                    raise _repeated(document, *seen[document.id])
                 seen[document.id] = document.source, document.line
 
         return self._documents(records, identify)
@@ -82,27 +98,32 @@ class Intake:
         """For an index: a record with no id is named by its file and content, alike on each run."""
         # A private database spills to disk, so memory does not grow with the input.
         with closing(sqlite3.connect("", check_same_thread=False)) as seen:
-            seen.execute("CREATE TABLE seen (id PRIMARY KEY, origin, times) WITHOUT ROWID")
+            seen.execute("CREATE TABLE seen (id PRIMARY KEY, source, line, times) WITHOUT ROWID")
 
             def identify(document: Document) -> None:
-                given, record = document.id, getattr(document.record, "identity", document.record)
-                name = given or digest(_full_path(document.source) + encode(record))
-                origin = _where(document).encode(errors="replace")
-                if not seen.execute(_FIRST_TIME, (name, origin)).rowcount:
-                    first, times = seen.execute(_EARLIER, (name,)).fetchone()
+                record, source = document.record, document.source
+                if document.id and self._settings.scope_ids and type(record) is not FileRecord:
+                    document.id = full_id(document)
+                    _check_id(document)
+                given, record = document.id, getattr(record, "identity", record)
+                name = given or digest(_full_path(source) + encode(record))
+                if not seen.execute(
+                    _FIRST_TIME, (name, os.fsencode(source), document.line)
+                ).rowcount:
+                    first, line, times = seen.execute(_EARLIER, (name,)).fetchone()
                     if given:
-                        raise _repeated(document, first.decode())
+                        raise _repeated(document, os.fsdecode(first), line)
                     seen.execute(_AGAIN, (name,))
                     name = f"{name}-{times + 1}"
                 document.id = name
 
-            documents = self._documents(records, identify)
+            documents = self._documents(records, identify, lasting=True)
             # Nothing is stored until each named field has turned up, however far on that is.
             held: Spool[Document] = Spool(_HELD_CHARACTERS)
             for document in documents:
                 held.append(document, len(document.text))
                 # A program that adds a few records at a time may well lack a field in some.
-                if not (self._unseen and document.source):
+                if not (self._use.unseen and document.source):
                     break
             else:
                 self._require_fields()
@@ -123,26 +144,27 @@ class Intake:
         if self._accepted and self._settings.keep and self._rank and not self._any_ranked:
             raise InputError(f"keep is {self._settings.keep!r}, but no record has such a value")
 
+    def report(self, summary: Summary) -> None:
+        summary.rejected = self.rejected
+        summary.compared, summary.passed_over = self._use.compared(), self._use.compared(False)
+
     def _require_fields(self) -> None:
-        for role, path in self._unseen.items() if self._accepted else ():
-            raise InputError(f"the {role} field is {path!r}, but no record has such a field")
+        if self._accepted:
+            self._use.require_named()
 
     def _documents(
-        self, records: Records, identify: Callable[[Document], None]
+        self, records: Records, identify: Callable[[Document], None], *, lasting: bool = False
     ) -> Iterator[Document]:
-        fields = self._settings.fields
+        fields = None
         for number, item in enumerate(self._items(records), 1):
             if not isinstance(item, Document) and not isinstance(item, Rejected):
-                if isinstance(item, str):
-                    item = Document({"text": item}, STRING_FIELDS, line=number)
-                elif isinstance(item, Mapping):
-                    item = Document(item, fields, line=number)
-                else:
-                    kind = type(item).__name__
-                    item = Rejected(f"record {number} is {kind}, not a string or a mapping", item)
-            elif self._copies and isinstance(item, Document):
-                item = replace(item)
+                item = self._document(item, number, lasting)
             if isinstance(item, Document):
+                if self._is_reference:
+                    item = self._as_reference(item)
+                if item.fields is not fields:  # readers keep one for records of one shape
+                    fields = item.fields
+                    self._use.note_shape(item)
                 try:
                     self._complete(item)
                     identify(item)
@@ -157,6 +179,36 @@ class Intake:
         if self.rejected and not self._accepted:
             raise InputError(f"no record could be used. The first: {self._first_message}")
 
+    def _document(self, item: Any, number: int, lasting: bool) -> Document | Rejected:
+        if isinstance(item, str):
+            return Document({"text": item}, STRING_FIELDS, line=number)
+        if not isinstance(item, Mapping):
+            kind = type(item).__name__
+            return Rejected(f"record {number} is {kind}, not a string or a mapping", item)
+        fields, settings = self._columns.fields_of(tuple(item)), self._settings
+        # An id replaces what is stored, and a program's `doc_id` may be that of many chunks.
+        if (
+            lasting
+            and fields.id != "id"
+            and not settings.id_field
+            and has_field(item, settings.fields.text)
+        ):
+            fields = fields._replace(id="id")
+        return Document(item, fields, line=number)
+
+    def _as_reference(self, document: Document) -> Document:
+        record, fields = document.record, document.fields
+        if fields is STRING_FIELDS:
+            return replace(document)
+        usual = self._usual.fields_of(tuple(record))
+        paths = (
+            own if has_field(record, own) else each for own, each in zip(fields, usual, strict=True)
+        )
+        found = Fields._make(paths)
+        return replace(
+            document, fields=found if self._guesses_text else found._replace(text=fields.text)
+        )
+
     def _items(self, records: Records) -> Records:
         if isinstance(records, str | bytes | Mapping | os.PathLike):
             raise InputError(
@@ -165,8 +217,6 @@ class Intake:
             )
         if isinstance(records, list | tuple | Iterator):
             return records
-        from es_dedup.files import from_table
-
         table = from_table(records, self._settings)
         return records if table is None else table
 
@@ -183,16 +233,18 @@ class Intake:
             _check_id(document)
         if document.id == RESERVED_ID:
             raise InputError(f"{_where(document)}: the id {RESERVED_ID!r} is reserved")
-        for role in list(self._unseen) if self._unseen else ():
-            path = getattr(document.fields, role)
-            if document.fields is STRING_FIELDS or has_field(document.record, path):
-                del self._unseen[role]
+        if self._use.unseen:
+            self._use.note_named(document)
+        if (subject := self._settings.subject) and not value_at(
+            document.record, document.fields.subject
+        ):
+            document.fields = document.fields._replace(subject=CONSTANT + subject)
         if self._rank:
             document.rank = self._rank(document)
             self._any_ranked |= document.rank != UNRANKED
 
     def _given_id(self, document: Document) -> str:
-        if document.fields is STRING_FIELDS:
+        if not document.fields.id:
             return ""
         value = value_at(document.record, document.fields.id)
         if value and type(value) is str:
@@ -202,9 +254,17 @@ class Intake:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         given = "" if value is None or value != value else str(value)
-        if not given and self._settings.id_field:
+        if not given and self._settings.id_field and not self._is_reference:
             raise InputError(f"{document.origin}: no value in the id field {document.fields.id!r}")
         return given
+
+
+def full_id(document: Document) -> str:
+    """Its id behind its file's full path, which no document of another file can have."""
+    if document.source in ("", "-"):
+        return document.id
+    path = path_id(os.path.realpath(document.source))
+    return path if type(document.record) is FileRecord else f"{path}:{document.id}"
 
 
 def _check_id(document: Document) -> None:
@@ -222,8 +282,15 @@ def _where(document: Document) -> str:
     return document.origin if document.source else f"record {document.line}"
 
 
-def _repeated(document: Document, first: str) -> InputError:
-    return InputError(f"{_where(document)}: the id {document.id!r} was already used at {first}")
+def _repeated(document: Document, source: str, line: int) -> DedupError:
+    first = _where(Document({}, DEFAULT_FIELDS, source, line))
+    message = f"{_where(document)}: the id {document.id!r} was already used at {first}"
+    if source == document.source:
+        return InputError(message)
+    # Not a bad record, which could be set aside: the rest of the file would follow it.
+    return SettingsError(
+        f"{message}. If ids restart in each file, add {spelled('scope_ids', True)}"
+    )
 
 
 @lru_cache(maxsize=64)

@@ -5,18 +5,12 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from es_dedup.documents import Document, Fields
-from es_dedup.errors import InputError, SettingsError
+from es_dedup.errors import InputError, SettingsError, spelled
+from es_dedup.support.dates import timestamp
 
 UNRANKED = -1e308  # finite, as it is stored as JSON
-
-_DATE = re.compile(
-    r"(\d{4})[-/.年](\d{1,2})(?:[-/.月](\d{1,2})日?|月)?"
-    r"(?:\s*(\d{1,2})[:时](\d{1,2})分?(?::?(\d{1,2})秒?)?)?"
-)
 
 _ROLES = frozenset(Fields._fields)
 
@@ -49,13 +43,13 @@ def ranking(keep: str) -> Ranking | None:
         if not value:
             return UNRANKED
         is_date = direction in ("earliest", "latest")
-        for read in (_timestamp, float) if is_date else (float, _timestamp):
+        for read in (timestamp, float) if is_date else (float, timestamp):
             with suppress(ValueError, OverflowError):
                 if math.isfinite(number := read(unicodedata.normalize("NFKC", value))):
                     return signs[direction] * number
         raise InputError(
             f"{document.origin}: {field!r} is {value[:40]!r}, which is neither a number nor a date "
-            f"with the year first. To rank by name, use --keep {field}=best,next,..."
+            f"with the year first. To rank by name, use {spelled('keep', f'{field}=best,next,...')}"
         )
 
     return rank
@@ -75,14 +69,3 @@ def _path(fields: Fields, field: str) -> str:
 
 def _value(document: Document, field: str) -> str:
     return document.text_at(_path(document.fields, field)).strip()
-
-
-def _timestamp(value: str) -> float:
-    if parts := _DATE.fullmatch(value):
-        year, month, day, hour, minute, second = (int(part or 0) for part in parts.groups())
-        moment = datetime(year, month, day or 1, hour, minute, second)
-    elif value[:4].isdigit():
-        moment = datetime.fromisoformat(value)
-    else:
-        moment = parsedate_to_datetime(value)  # as feeds write it
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -101,7 +101,7 @@ def _rows(pairs: Pairs, named: Mapping[str, str]) -> Iterator[Row]:
             item = dict(zip(("a", "b", "label"), item, strict=True))
         if not isinstance(item, Mapping):
             raise InputError(f"pair {number} is neither a mapping nor a tuple of a, b and label")
-        yield Row(item, columns.of_keys(tuple(map(str, item)), f"pair {number}"), "", number)
+        yield Row(item, columns.of_keys(tuple(map(str, item))), "", number)
 
 
 def _document(values: Record, side: str, row: Row, nested: DocumentColumns) -> Document:
@@ -112,7 +112,7 @@ def _document(values: Record, side: str, row: Row, nested: DocumentColumns) -> D
     given = values[side]
     if not isinstance(given, Mapping):
         return Document({**beside, "text": given}, Fields(), row.source, row.line)
-    fields = Fields(**nested.of_keys(tuple(map(str, given)), row.source or f"pair {row.line}"))
+    fields = nested.fields_of(tuple(given))
     return Document({**beside, **given}, fields, row.source, row.line)
 
 

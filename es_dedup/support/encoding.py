@@ -24,6 +24,24 @@ def encode(value: Any) -> bytes:
         raise InputError(f"cannot be written as JSON: {error}") from None
 
 
+def canonical(value: Any) -> str:
+    """One text for equal values, whichever format has held them, the index's JSON among them."""
+    if type(value) is not str:
+        value = _bare(json.loads(encode(value)))
+    if value in (None, [], {}):
+        return ""
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _bare(value: Any) -> Any:
+    """Without what formats disagree on: the order of keys, nulls, 1.0, and lists of one."""
+    if isinstance(value, dict):
+        return {name: _bare(value[name]) for name in sorted(value) if value[name] is not None}
+    if isinstance(value, list):
+        return _bare(value[0]) if len(value) == 1 else list(map(_bare, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def digest(data: bytes) -> str:
     return mmh3.mmh3_x64_128_digest(data)[:10].hex()
 

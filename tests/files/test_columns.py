@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from es_dedup.errors import InputError
 from es_dedup.files import read_rows
 from tests.files.support import RECORDS, ROWS, by_role, csv_text, read, save
 
@@ -57,6 +56,20 @@ def test_usual_names_in_tables_and_json(tmp_path, header):
         ("question,Option 1,Option 2", {"options": "Option 1,Option 2"}),
         ("题干,选项一,选项二,选项三", {"options": "选项一,选项二,选项三"}),
         ("text,a,b", {"options": "options"}),
+        ("output,input,instruction", {"text": "instruction,input,output"}),
+        ("id,input,output", {"text": "input,output"}),
+        ("prompt,chosen,rejected,score", {"text": "prompt,chosen,rejected"}),
+        ("context,question,answer", {"text": "question,context,answer"}),
+        ("question,choices,answer", {"text": "question"}),
+        ("conversations,tools,system", {"text": "system,tools,conversations"}),
+        ("text,system,output", {"text": "text"}),
+        ("text,question", {"text": "question,text"}),
+        ("page_content,metadata", {"text": "page_content"}),
+        ("title,link,description", {"text": "description"}),
+        ("title,description,content", {"text": "content"}),
+        ("id,subject,body", {"text": "subject,body"}),
+        ("id,subject,text", {"text": "text", "subject": "subject"}),
+        ("image,caption", {"text": "caption"}),
     ],
 )
 def test_roles(tmp_path, header, expected):
@@ -70,11 +83,8 @@ def test_option_columns_with_spaces_are_read(tmp_path):
 
 
 @pytest.mark.parametrize("header", ["编号,正文,内容", "编号,材料,题干", "编号,正文(中),正文(英)"])
-def test_an_ambiguous_text_lists_the_columns_and_the_option(tmp_path, header):
-    with pytest.raises(InputError) as error:
-        fields(tmp_path, header)
-    assert header.replace(",", ", ") in str(error.value)
-    assert "--text-field" in str(error.value)
+def test_several_texts_are_all_compared_unless_one_is_named(tmp_path, header):
+    assert sorted(fields(tmp_path, header).text.split(",")) == sorted(header.split(",")[1:])
     last = header.split(",")[-1]
     assert fields(tmp_path, header, text_field=last).text == last
 

@@ -1,11 +1,13 @@
 """The parts of an Office file, and the pictures in them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from xml.etree.ElementTree import fromstring
 from zipfile import ZipFile
 
 RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}"
+PICTURE_TAGS = re.compile(r'(?:<img src="[0-9a-f]{8}">)+')
 
 
 def related(archive: ZipFile, part: str, *kinds: str) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ from importlib import import_module
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from es_dedup.documents import Record
+from es_dedup.documents import Document, Record
 from es_dedup.errors import InputError
 from es_dedup.files import grid
 from es_dedup.files.office.scripts import joined
@@ -91,6 +91,12 @@ def as_shown(value: Any, number_format: str) -> Any:
     return value
 
 
+def file_of(document: Document) -> str:
+    """A document's source without the sheet."""
+    record = document.record
+    return record.place.file if isinstance(record, SheetRecord) else document.source
+
+
 def sheet_of(origin: str) -> str:
     """The sheet's name in a document's source; empty unless its workbook has several."""
     match = _SHEET.search(origin)
@@ -130,8 +136,7 @@ def _tables(source: Source, sheets: Sequence[Sheet]) -> list[_Table]:
     def merit(table: _Table) -> tuple[bool, bool]:
         names = table.header.named
         has_main = source.columns.main in table.header.roles and (
-            source.columns.main not in source.columns.named
-            or source.columns.has_main(names, table.origin)
+            source.columns.main not in source.columns.named or source.columns.has_main(names)
         )
         return has_main, has_main or source.columns.known(names) > 0
 

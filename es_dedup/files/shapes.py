@@ -1,0 +1,86 @@
+"""The usual shapes of records: which fields hold content, and which stand for each other."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+# Folded names by the part that they play, in the order in which parts are read.
+_PARTS = {
+    "system": "system systemprompt systemmessage",
+    "tools": "tools functions",
+    "history": "history",
+    "subject": "subject 主题 邮件主题",
+    "user": "instruction instructions prompt question query problem 指令 提示词 问题 提问 "
+    "stem 题干 试题 题目",
+    "context": "input inputs context passage 输入 上下文 材料",
+    "chat": "messages conversations conversation dialogue dialog 对话",
+    "text": "",
+    "assistant": "output outputs response completion target targets reply answer answers solution "
+    "输出 回答 回复 答案",
+    "chosen": "chosen",
+    "rejected": "rejected",
+}
+_PART_OF = {name: part for part, names in _PARTS.items() for name in names.split()}
+_ORDER = {part: rank for rank, part in enumerate(_PARTS)}
+# These hold content wherever they occur. Others, such as `system`, only do beside one of them.
+_LEADS = frozenset(
+    "instruction prompt question problem 指令 提示词 问题 提问 chosen".split()  # noqa: SIM905
+    + _PARTS["chat"].split()
+)
+_ANSWERS = frozenset({"answer", "answers", "solution", "答案"})
+_MAIL_HEADERS = frozenset({"body", "from", "to", "sender", "发件人", "收件人"})
+
+_MEDIA_NAME = re.compile(
+    r"(?:image|img|picture|pic|photo|figure|audio|video|media|attachment"
+    r"|图片|图像|配图|插图|照片|音频|视频|附件)s?"
+    r"(?:url|uri|path|file|filename|name|id|src|link|bytes|地址|链接|路径)?s?\d{0,2}"
+)
+_MEDIA_FILE = re.compile(
+    r"\.(?:jpe?g|png|gif|webp|bmp|tiff?|svg|avif|heic|wav|mp3|flac|ogg|m4a|mp4|mov|avi|mkv|webm)"
+    r"(?:\?[^\s\0]*+)?(?:\0|\Z)",
+    re.IGNORECASE,
+)
+_DECORATION = re.compile("avatar|icon|logo|thumb|profile|头像|图标|缩略图")
+_ADDRESS_CHARACTERS = 2000
+
+
+def part_of(stem: str) -> str | None:
+    """The part that a folded name plays."""
+    return _PART_OF.get(stem)
+
+
+def in_order(stems: Mapping[str, str]) -> list[str]:
+    return sorted(stems, key=lambda name: _ORDER[_PART_OF.get(stems[name], "text")])
+
+
+def content_fields(stems: Mapping[str, str], texts: Sequence[str], *, is_exam: bool) -> list[str]:
+    """The fields to compare. `stems` has each field's folded name; `texts` are usual text fields.
+
+    In an exam an answer is no part of its question.
+    """
+    parts = {name: _PART_OF[stem] for name, stem in stems.items() if stem in _PART_OF}
+    asks = not {"user", "context"}.isdisjoint(parts.values())
+    is_pair = asks and "assistant" in parts.values() and set(texts) <= set(parts)
+    has_lead = not _LEADS.isdisjoint(stems.values())
+    chosen = list(texts)
+    for name, part in parts.items():
+        if part == "subject":
+            is_content = (
+                bool(texts) and not is_exam and not _MAIL_HEADERS.isdisjoint(stems.values())
+            )
+        elif stems[name] in _ANSWERS:
+            is_content = has_lead and not is_exam
+        else:
+            is_content = has_lead or is_pair
+        if is_content and name not in chosen:
+            chosen.append(name)
+    return in_order({name: stems[name] for name in stems if name in chosen})
+
+
+def names_media(stem: str, values: Iterable[Any]) -> bool:
+    """By the field's name, or because one of its values is a file name such as `cat.jpg`."""
+    if _MEDIA_NAME.fullmatch(stem):
+        return True
+    firsts = [value[0] if type(value) is list and value else value for value in values]
+    short = [each for each in firsts if type(each) is str and len(each) < _ADDRESS_CHARACTERS]
+    return bool(_MEDIA_FILE.search("\0".join(short))) and not _DECORATION.search(stem)

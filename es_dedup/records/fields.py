@@ -1,0 +1,63 @@
+"""Which of the records' fields a run has met, and which of them it compares."""
+
+from es_dedup.documents import Document, Fields, has_field, paths_in
+from es_dedup.errors import InputError
+from es_dedup.files.columns import stem
+from es_dedup.files.shapes import names_media
+from es_dedup.settings import Settings
+
+_TITLED = ("overlap", "news")  # the methods that read a title
+_MOST_SHAPES = 1000
+
+
+class FieldUse:
+    def __init__(self, settings: Settings, further: list[str]) -> None:
+        """`further` are the paths that the method reads besides a document's `Fields`."""
+        self._further = set(map(stem, further))
+        self._ignored = set(map(stem, settings.ignore_fields or ()))
+        self._roles = ["title"] * (settings.method_name in _TITLED) + ["text", "options"]
+        self._shapes: set[tuple[Fields, tuple[str, ...]]] = set()
+        self._is_compared: dict[str, bool] = {}
+        # Each field that the user named and no record has had yet, by role and position.
+        self.unseen = {
+            (role, position): name
+            for role, joined in settings.named_fields.items()
+            for position, name in enumerate(joined.split(","))
+        }
+
+    def compared(self, wanted: bool = True) -> list[str]:
+        return [name for name, is_compared in self._is_compared.items() if is_compared == wanted]
+
+    def note_shape(self, document: Document) -> None:
+        record, fields = document.record, document.fields
+        shape = fields, tuple(record)
+        if shape in self._shapes or len(self._shapes) > _MOST_SHAPES:
+            return
+        self._shapes.add(shape)
+        paths = [path for role in self._roles for path in paths_in(record, getattr(fields, role))]
+        self._is_compared |= {path: True for path in paths if has_field(record, path)}
+        read = {fields.id, *paths, *(path.partition(".")[0] for path in (fields.id, *paths))}
+        for name, value in record.items():
+            folded = stem(name := str(name))
+            if folded in self._further or (
+                names_media(folded, [value]) and folded not in self._ignored
+            ):
+                self._is_compared[name] = True
+            elif name not in read and (value is None or isinstance(value, str | list | dict)):
+                self._is_compared.setdefault(name, False)
+
+    def note_named(self, document: Document) -> None:
+        record = document.record
+        for role, position in list(self.unseen):
+            joined = getattr(document.fields, role)
+            paths = paths_in(record, joined)
+            # With a comma in a name, positions are not those that the user counted.
+            path = paths[position] if position < len(paths) == joined.count(",") + 1 else joined
+            if not document.fields.id or has_field(record, path):
+                del self.unseen[role, position]
+
+    def require_named(self) -> None:
+        for (role, _), name in self.unseen.items():
+            raise InputError(
+                f"the {role} field is {name.strip()!r}, but no record has such a field"
+            )

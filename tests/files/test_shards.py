@@ -1,0 +1,134 @@
+"""Many inputs: ids that restart, a folder that mirrors them, marks, and one merged table."""
+
+import gzip
+import json
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from es_dedup import DedupError, deduplicate, read_documents
+from es_dedup.files import KeptOutput, write_records
+from tests.corpus import article
+from tests.files.support import records, save, save_workbook
+from tests.helpers import read_jsonl, run, write_jsonl
+
+A, B, C, D = map(article, "abcd")
+ODD = b'{ "id":1.10, "text" : %s, "n": [1e400, NaN, 0.1000000000000000055], "n2": "\\/" }\r\n'
+
+
+def line(number, text):
+    return json.dumps({"id": number, "text": text}).encode() + b"\n"
+
+
+def tree(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def clean(path, inputs, **options):
+    kept = KeptOutput(path, inputs, **options)
+    kept.write(deduplicate(read_documents(inputs)))
+
+
+def test_shards_are_mirrored_and_outputs_name_the_file(tmp_path):
+    odd = ODD % json.dumps(B).encode()
+    save(tmp_path / "in/a/part.jsonl.gz", gzip.compress(line(0, A) + odd))
+    save(tmp_path / "in/b/part.json", line(0, C) + line(1, A))
+    save(tmp_path / "in/c.csv", f'id,text\n0,"{A}"\n')
+    save(tmp_path / "in/d.jsonl", "")
+    table = pyarrow.table({"id": [0, 1], "text": [A, D]}, metadata={"made": "by us"})
+    pyarrow.parquet.write_table(table, save(tmp_path / "in/year=2024/e.parquet", ""))
+    save(tmp_path / "in/z/copy.txt", A)
+    save(tmp_path / "in/z/own.md", "独一份".encode("utf-16"))
+    run("dedup", "in", "-o", "out/", "--duplicates", "pairs.jsonl", cwd=tmp_path)
+
+    out = tree(tmp_path / "out")
+    assert gzip.decompress(out.pop("a/part.jsonl.gz")) == line(0, A) + odd
+    written = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(out.pop("year=2024/e.parquet")))
+    assert written.read().equals(table.slice(1), check_metadata=True)
+    assert out == {
+        "b/part.json": line(0, C),
+        "c.csv": "\ufeffid,text\r\n".encode(),
+        "d.jsonl": b"",
+        "z/own.md": "独一份".encode("utf-16"),
+    }
+    pair = read_jsonl(tmp_path / "pairs.jsonl")[0]
+    named = [pair[name] for name in ("file", "id", "keeper_file", "duplicate_of")]
+    assert named == ["in/b/part.json", "1", "in/a/part.jsonl.gz", "0"]
+
+
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_folder_gets_all_shards_or_none(tmp_path, exists):
+    write_jsonl(save(tmp_path / "in/a.jsonl", ""), [{"text": A}])
+    save(tmp_path / "in/b.jsonl", '{"id": "\\u0000", "text": "x", "origin": 1}')
+    before = {"a.jsonl": b"old", "mine.txt": b"mine"} if exists else {}
+    for name, content in before.items():
+        save(tmp_path / "out" / name, content)
+    with pytest.raises(DedupError, match="has a field 'origin' already"):
+        clean(f"{tmp_path}/out/", [tmp_path / "in"], source_field="origin")
+    assert tree(tmp_path / "out") == before
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"][: 1 + exists]
+    clean(f"{tmp_path}/out/", [tmp_path / "in"])
+    assert tree(tmp_path / "out") == before | tree(tmp_path / "in") | {"b.jsonl": (tmp_path / "in/b.jsonl").read_bytes() + b"\n"}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("inputs", "output", "options", "message"),
+    [
+        (["in"], "in/", {}, "also an input"),
+        (["in"], "in/out/", {}, "inside the input folder"),
+        (["in/a.jsonl"], "in/", {}, "also an input"),
+        (["-"], "out/", {}, "is no file"),
+        (["in"], "out.txt", {"mark": True}, "cannot hold"),
+    ],
+)
+def test_outputs_that_cannot_work_are_refused_at_once(
+    tmp_path, monkeypatch, inputs, output, options, message
+):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "in/a.jsonl", line(0, A))
+    with pytest.raises(DedupError, match=message):
+        KeptOutput(output, inputs, **options)
+
+
+def test_marks_leave_the_rest_of_a_line_alone(tmp_path):
+    odd = ODD % json.dumps(A).encode()
+    path = save(tmp_path / "a.jsonl", odd + b'{"id": 2, "text": "%s", "dedup": {"x": 1}}' % A.replace("\n", "").encode())  # fmt: skip
+    clean(tmp_path / "out.jsonl", [path], mark=True)
+    first, second = (tmp_path / "out.jsonl").read_bytes().splitlines(keepends=True)
+    assert first == odd.replace(b" }", b' ,"dedup":{"group":"1.1","keeper":true}}')
+    assert json.loads(second)["dedup"] == {"x": 1, "group": "1.1", "keeper": False}
+
+
+@pytest.mark.parametrize("name", ["out.parquet", "out/"])
+def test_marks_name_the_file_where_ids_restart(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    for part, text in zip("abc", (A, B, A), strict=True):
+        pyarrow.parquet.write_table(pyarrow.table({"id": [0], "text": [text]}), f"{part}.pq")
+    clean(name, ["a.pq", "b.pq", "c.pq"], mark=True)
+    assert [(each["dedup.group"], each["dedup.keeper"]) for each in records(name)] == [
+        *(("a.pq:0", True), ("b.pq:0", True), ("a.pq:0", False))
+    ]
+
+
+def test_an_edited_record_is_written_as_it_is_now(tmp_path):
+    documents = list(read_documents([save(tmp_path / "a.jsonl", line(0, A) + line(1, B))]))
+    documents[1].record["text"] = "改过"
+    write_records(tmp_path / "b.jsonl", documents)
+    assert (tmp_path / "b.jsonl").read_bytes() == line(0, A) + '{"id":1,"text":"改过"}\n'.encode()
+
+
+@pytest.mark.parametrize("name", ["all.csv", "all.xlsx", "all.parquet"])
+def test_merged_tables_become_one(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "a.csv", "Question,Made By,note,Note\n甲,我,1,2\n")
+    save(tmp_path / "b.jsonl", '{"made_by": "你", "question": "乙"}')
+    save_workbook(tmp_path / "c.xlsx", 题库=[["题干", "NOTE"], ["丙", "3"]], 说明=[["无"]])
+    clean(name, ["a.csv", "b.jsonl", "c.xlsx"], source_field="file")
+    table = records(name)
+    assert {tuple(row) for row in table} == {("Question", "Made By", "note", "Note", "file")}
+    assert [[value or None for value in row.values()] for row in table] == [
+        ["甲", "我", "1", "2", "a.csv"],
+        ["乙", "你", None, None, "b.jsonl"],
+        ["丙", None, "3", None, "c.xlsx[题库]"],
+    ]
