@@ -64,6 +64,13 @@ class MethodOptions:
             metavar="RULE",
         ),
     ] = None
+    remove_variants: Annotated[
+        bool | None,
+        _method(
+            "--remove-variants/--keep-variants",
+            help="Also remove close copies that say something of their own.",
+        ),
+    ] = None
     same: Annotated[
         list[str] | None,
         _method(help="Compare only records with equal values here.", metavar="FIELD"),
@@ -103,7 +110,15 @@ class MethodOptions:
         settings = Settings.read(self.config) if self.config else Settings()
         for assignment in self.assignments or []:
             settings = settings.overridden(_parse_assignment(assignment))
-        names = ("method", "threshold", "keep", "workers", "within", "date_field")
+        names = (
+            "method",
+            "threshold",
+            "keep",
+            "remove_variants",
+            "workers",
+            "within",
+            "date_field",
+        )
         lists = {"same": self.same, "ignore": self.ignore, "ignore_fields": self.ignore_field}
         plain = {name: getattr(self, name) for name in names}
         plain |= {name: values for name, values in lists.items() if values}

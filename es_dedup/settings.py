@@ -29,6 +29,7 @@ class Settings(BaseModel):
     method: Name | None = None
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     keep: Name | None = None
+    remove_variants: bool | None = None
     workers: Annotated[int, Field(ge=1)] | None = None
 
     same: Names | None = None
@@ -154,6 +155,7 @@ class Settings(BaseModel):
         method = Fieldwise(method, self.ignore_fields or ())
         if self.same or self.within is not None:
             method = Scoped(method, self.same or (), self.within, self.date_field)
+        method.removes_variants = bool(self.remove_variants)
         return method
 
 

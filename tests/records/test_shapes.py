@@ -39,7 +39,8 @@ def test_words_do_not_move_between_fields(method):
 
 def test_each_field_is_judged_by_the_method_and_the_one_that_fails_is_named():
     first = {"instruction": "Sum it up.", "input": PASSAGE, "output": OTHER}
-    assert compare(first, {**first, "instruction": "SUM IT UP", "output": OTHER[9:]}).duplicate_of
+    cut = OTHER.rpartition("\n")[0]
+    assert compare(first, {**first, "instruction": "SUM IT UP", "output": cut}).duplicate_of
     pair = compare(first, {**first, "instruction": "Translate it."})
     assert not (pair.verdict.duplicate or pair.verdict.variant)
     first["instruction"], second = "Sum up", {**first, "instruction": "Sum"}

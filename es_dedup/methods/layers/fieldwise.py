@@ -15,6 +15,7 @@ from es_dedup import turns
 from es_dedup.documents import DEFAULT_FIELDS, Document, leaves, paths_in, value_at
 from es_dedup.files import shapes
 from es_dedup.files.columns import is_text_name, stem
+from es_dedup.keys import Hashes
 from es_dedup.methods.base import Method, Signed, Verdict
 from es_dedup.methods.layers.ignoring import Ignoring
 from es_dedup.methods.layers.layer import Layer, keys_for, owners_of, with_values
@@ -51,11 +52,17 @@ class Fieldwise(Layer):
             self._media(each) if n else {} for each, n in zip(documents, keys.counts, strict=True)
         ]
         shown = np.flatnonzero(list(map(bool, media)))
-        alone = keys_for(["\0".join(sorted(media[position].values())) for position in shown])
+        alone = keys_for([_joined(media[position]) for position in shown])
         texts = np.zeros(len(keys), np.uint64)
         np.bitwise_xor.at(texts, owners := owners_of(keys), keys.values)
         values = [keys.values, alone, alone ^ texts[shown]]
         return {**signed, field: with_values(keys, [owners, shown, shown], values)}
+
+    def family_keys(self, document: Document) -> Hashes:
+        hashes = self.inner.family_keys(document)
+        if not (media := self._media(document)):
+            return hashes
+        return np.concatenate([hashes, hashes ^ keys_for([_joined(media)])])
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         verdict = self.inner.judge(document, keeper, common)
@@ -106,7 +113,11 @@ class Fieldwise(Layer):
             score = min(whole.score, verdict.score)
             if whole.duplicate and not verdict.duplicate:
                 whole = replace(verdict, details={"field": own.field, **verdict.details})
-            whole = replace(whole, score=score)
+            whole = replace(
+                whole,
+                score=score,
+                reworded=whole.duplicate and (whole.reworded or verdict.reworded),
+            )
         return whole
 
     def _alone(self, document: Document, part: _Part) -> Document:
@@ -136,6 +147,10 @@ class Fieldwise(Layer):
     def _is_media(self, name: Any, values: list[Any]) -> bool:
         folded = stem(str(name))
         return folded not in self._ignored and shapes.names_media(folded, values)
+
+
+def _joined(media: dict[str, str]) -> str:
+    return "\0".join(sorted(media.values()))
 
 
 def _other(score: float, field: str, rule: str) -> Verdict:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from es_dedup.documents import Document
+from es_dedup.keys import Hashes
 from es_dedup.methods.base import Method, Signed, Verdict
 from es_dedup.methods.layers.layer import Layer
 
@@ -29,6 +30,9 @@ class Ignoring(Layer):
         for document, other in zip(documents, seen, strict=True):
             document.label, document.payload = other.label, other.payload
         return signed
+
+    def family_keys(self, document: Document) -> Hashes:
+        return self.inner.family_keys(self._seen(document))
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self.inner.prepare(list(map(self._seen, documents)))

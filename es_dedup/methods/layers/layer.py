@@ -14,8 +14,8 @@ from es_dedup.methods.base import Method, Signed, Verdict
 
 # What a layer leaves to the inner method is bound to that directly, and so costs nothing. A hook
 # that is not listed runs as `Method` defines it, on the layer, and so cannot go round its verdict.
-_HOOKS = """key_settings text_of check further_fields sign prepare shortlist judge search
-    worth_showing payload_keys reuse""".split()  # noqa: SIM905
+_HOOKS = """key_settings text_of check further_fields sign family_keys prepare shortlist judge
+    search worth_showing payload_keys reuse""".split()  # noqa: SIM905
 
 
 class Layer(Method[Any]):
@@ -44,6 +44,9 @@ class Layer(Method[Any]):
 
     def sign(self, documents: Sequence[Document]) -> Signed:
         return self.inner.sign(documents)
+
+    def prepare(self, documents: Sequence[Document]) -> None:
+        self.inner.prepare(documents)
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         return self.inner.judge(document, keeper, common)

@@ -15,6 +15,7 @@ import numpy as np
 from es_dedup.documents import Document, has_field, value_at
 from es_dedup.errors import InputError, spelled
 from es_dedup.files.columns import DATE_NAMES, Columns, as_spelled
+from es_dedup.keys import Hashes
 from es_dedup.methods.base import Method, Signed, Verdict
 from es_dedup.methods.layers.layer import Layer, keys_for, owners_of, with_values
 from es_dedup.support.dates import timestamp
@@ -62,6 +63,10 @@ class Scoped(Layer):
             keys = with_values(keys, [owners] * len(salts), salted)
             signed[field] = replace(keys, share=keys.share / len(salts))
         return signed
+
+    def family_keys(self, document: Document) -> Hashes:
+        salts = keys_for(self._scopes(document))
+        return np.bitwise_xor.outer(salts, self.inner.family_keys(document)).ravel()
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         near = [keeper for keeper in keepers if not self._apart(document, keeper)]

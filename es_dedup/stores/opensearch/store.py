@@ -1,8 +1,9 @@
 """Reading and writing an index's documents."""
 
 import math
+import re
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ _BUCKETS = 1500  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
 _PAGE = 1000
 _COMMON_SECONDS = 300
+_CURRENT_VERSION = re.compile(r"(?<=current version \[)\d+")
 
 
 class Bucket(NamedTuple):
@@ -34,23 +36,36 @@ class Bucket(NamedTuple):
     values: list[str]
 
 
+class Stamp(NamedTuple):
+    """What the holder of the lease writes under."""
+
+    version: int
+    confirm: Callable[[], None]  # raises if another has taken the lease since
+
+
 class OpenSearchStore:
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         # A footer's keys match a large part of the index, so it pays to ask about them only once.
-        self._common: dict[KeyField, set[int]] = {}
+        self._common: dict[tuple[KeyField, int], set[int]] = {}
         self._common_since = time.monotonic()
 
     def holders(
-        self, field: KeyField, keys: Hashes, common: int, hidden: Collection[str] = ()
+        self,
+        field: KeyField,
+        keys: Hashes,
+        common: int,
+        hidden: Collection[str] = (),
+        without: int | None = None,
     ) -> Holders:
         if time.monotonic() - self._common_since > _COMMON_SECONDS:
             self.forget_common()
-        known = self._common.setdefault(field, set())
+        known = self._common.setdefault((field, common), set())
         found: dict[int, list[Holder] | None] = dict.fromkeys(known.intersection(keys.tolist()))
         if found:
             keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
-        others = {"must_not": [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]}
+        left_out: list[Any] = [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]
+        others = {"must_not": left_out + [{"term": {field: without}}] * (without is not None)}
         for bucket in self._count(field, keys.tolist(), "holder", common, others):
             key = bucket.term
             if bucket.documents > common:
@@ -133,14 +148,26 @@ class OpenSearchStore:
         rank, arrival = (answer["aggregations"][name]["value"] for name in asked)
         return math.inf if rank is None else rank, int(arrival or 0)
 
-    def put(self, sources: Iterable[tuple[str, bytes]], version: int | None = None) -> None:
-        """With `version`, raise `Conflict` for an id that was written under a higher one."""
-        lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % _condition(version)
-        self.transport.bulk(Action(name, lines % (encode(name), body)) for name, body in sources)
+    def put(self, sources: Iterable[tuple[str, bytes]], stamp: Stamp | None = None) -> None:
+        lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % (_condition(stamp.version) if stamp else b"")
+        self._write((Action(name, lines % (encode(name), body)) for name, body in sources), stamp)
 
-    def delete(self, ids: Collection[str], version: int | None = None) -> None:
-        line = b'{"delete":{"_id":%%s%s}}\n' % _condition(version)
-        self.transport.bulk([Action(name, line % encode(name)) for name in ids])
+    def delete(self, ids: Collection[str], stamp: Stamp) -> None:
+        line = b'{"delete":{"_id":%%s%s}}\n' % _condition(stamp.version)
+        self._write([Action(name, line % encode(name)) for name in ids], stamp)
+
+    def _write(self, actions: Iterable[Action], stamp: Stamp | None) -> None:
+        refused = self.transport.bulk(actions, tolerate=[409] if stamp else [])
+        if not (refused and stamp):
+            return
+        # If no later holder wrote these versions, `_reindex` brought them from another index.
+        stamp.confirm()
+        lifted = []
+        for action, item in refused:
+            found = max(map(int, _CURRENT_VERSION.findall(item["error"]["reason"])), default=0)
+            old, new = _condition(stamp.version), _condition(found + stamp.version)
+            lifted.append(action._replace(lines=action.lines.replace(old, new, 1)))
+        self.transport.bulk(lifted)
 
     def _count(
         self, field: str, terms: list[Any], by: str, most: int, clauses: Mapping[str, Any]
@@ -193,5 +220,5 @@ class OpenSearchStore:
         return [*found, *self.transport.in_parts(ask, rest, size)]
 
 
-def _condition(version: int | None) -> bytes:
-    return b"" if version is None else b',"version":%d,"version_type":"external_gte"' % version
+def _condition(version: int) -> bytes:
+    return b',"version":%d,"version_type":"external_gte"' % version
