@@ -1,5 +1,6 @@
 """What the library hands back: plain dataclasses, each with the JSON that the commands print."""
 
+import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,9 +19,7 @@ class Verdict:
     reason: str  # a short fixed name for the rule or pass that decided
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON; goes into every output
     variant: bool = False  # it passes the threshold, and is kept as it says something of its own
-    reworded: bool = (
-        False  # a duplicate only by its score, so a nearer keeper's verdict comes first
-    )
+    reworded: bool = False  # a duplicate only by its score: a nearer keeper's verdict comes first
 
 
 class Progress(Protocol):
@@ -87,6 +86,9 @@ class Summary:
     rejected: int = 0
     unchanged: int = 0  # already in the index
     regrouped: int = 0  # stored earlier, and now in another group
+    replaced: int = 0  # stored texts whose id came again with an unrelated one
+    compared: list[str] = field(default_factory=list)  # the fields that were
+    passed_over: list[str] = field(default_factory=list)  # and the others that hold text
 
     def count(self, label: str, verdict: Verdict | None, times: int = 1) -> None:
         """Count a document, or with -1 take it back. The reason is empty for one that is kept."""
@@ -137,8 +139,15 @@ class Group:
         return len(self.duplicates) + 1
 
     def as_json(self) -> dict[str, Any]:
-        duplicates = [{"id": pair.id, **verdict_json(pair.verdict)} for pair in self.duplicates]
-        return {"group": self.keeper.id, "size": self.size, "duplicates": duplicates}
+        def titled(document: Document) -> dict[str, str]:
+            return {"title": title} if (title := document.title) else {}
+
+        duplicates = [
+            {"id": pair.id, **titled(pair.document), **verdict_json(pair.verdict)}
+            for pair in self.duplicates
+        ]
+        named = {"group": self.keeper.id, **titled(self.keeper)}
+        return {**named, "size": self.size, "duplicates": duplicates}
 
 
 def group_pairs(duplicates: Iterable[Pair]) -> list[Group]:
@@ -173,6 +182,19 @@ class Result(Outcome):
 
     documents: Sequence[Document] = field(repr=False)
     kept_positions: list[int] = field(repr=False)  # in `documents`
+    # For each duplicate's position, its keeper's. Reference documents come before all others.
+    keeper_positions: dict[int, int] = field(default_factory=dict, repr=False)
+    ids_repeat: bool = False  # two files use the same id, so an id alone names no document
+
+    def placed(self) -> Iterator[tuple[Document, Document | None]]:
+        """Every document in input order, with its keeper if it is a duplicate."""
+        documents, keepers = self.documents, self.keeper_positions
+        for position in heapq.merge(self.kept_positions, keepers):
+            yield documents[position], documents[keepers[position]] if position in keepers else None
+
+    def name_of(self, document: Document) -> str:
+        """Its id, behind its file where ids repeat."""
+        return f"{document.source}:{document.id}" if self.ids_repeat else document.id
 
     def keepers(self) -> Iterator[Document]:
         return (self.documents[position] for position in self.kept_positions)
