@@ -7,7 +7,7 @@ import typer
 
 from es_dedup.errors import SettingsError
 
-from .display import print_json, printable, progress_bars, say
+from .display import print_fields, print_json, printable, progress_bars, say
 from .options import CreationOptions, FieldOptions, IndexName, MethodOptions, ServerOptions, option
 from .outputs import RejectOptions
 
@@ -114,6 +114,7 @@ def _print_report(
         f"{report.deleted:,} deleted, {report.rejected:,} rejected"
     )
     say(f"{target.name}: {stats.groups:,} groups, {stats.duplicates:,} duplicates")
+    print_fields(report.compared, report.passed_over)
     if dry_run:
         say(f"Dry run: {target.name} is up to date, and {source} is untouched. --write-back would:")
         for step in [*report.steps, f"update the dedup field of {report.marked:,} documents"]:

@@ -48,7 +48,7 @@ def progress_bars(wanted: bool = True) -> Iterator["Progress"]:
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
     )
-    # No thread of its own draws the bars, as a process with threads cannot fork.
+    # A thread of its own for the bars would compete with the work for the interpreter.
     bars = progress.Progress(
         *columns,
         console=Console(stderr=True),
@@ -79,9 +79,7 @@ def print_summary(summary: "Summary") -> None:
         f"{summary.rejected:,} rejected ({summary.method}, threshold {summary.threshold:g}, "
         f"{time.monotonic() - _STARTED:.1f} s)"
     )
-    if summary.compared:
-        others = f". Not compared: {_listed(summary.passed_over)}" * bool(summary.passed_over)
-        say(f"Fields compared: {_listed(summary.compared)}{others}")
+    print_fields(summary.compared, summary.passed_over)
     if summary.passes and summary.documents:
         _print_funnel(summary)
     elif reasons := summary.reasons.most_common():
@@ -95,6 +93,12 @@ def print_summary(summary: "Summary") -> None:
     ):
         if count:
             say(f"{meaning}: {count:,}")
+
+
+def print_fields(compared: list[str], passed_over: list[str]) -> None:
+    if compared:
+        others = f". Not compared: {_listed(passed_over)}" * bool(passed_over)
+        say(f"Fields compared: {_listed(compared)}{others}")
 
 
 def _listed(names: list[str]) -> str:

@@ -25,6 +25,7 @@ from .outputs import OutputOptions, RejectOptions
 
 if TYPE_CHECKING:
     from es_dedup.documents import Document
+    from es_dedup.settings import Settings
 
 
 def index(
@@ -103,9 +104,13 @@ def query(
         where.setdefault(path, []).append(value)
     check_outputs(file or [], [rejects.rejects])
     target = server.open(name, method, **fields.given())
-    queries: Any = [text] if id is None else [target.get(id)]
+    queries: Any
     if file:
         queries = reading.read(file, target.settings)
+    elif id is not None:
+        queries = [target.get(id)]
+    else:
+        queries = [_in_scope(str(text), where, target.settings)]
     with progress_bars(wanted=bool(file) and not sys.stdout.isatty()) as progress:
         answers = target.query_many(
             queries, top=top, where=where, on_reject=rejects.on_reject, progress=progress
@@ -122,6 +127,19 @@ def query(
     rejects.write()
     if file:
         say(f"{asked:,} queries, {matched:,} with a match, {len(rejects.rejected):,} rejected")
+
+
+def _in_scope(text: str, where: dict[str, list[str]], settings: "Settings") -> "Document":
+    """A bare text has no fields, so it takes those of --same and --within out of `where`."""
+    from es_dedup.documents import STRING_FIELDS, Document
+
+    record = {"text": text}
+    dates = [settings.date_field or "date"] * (settings.within is not None)
+    for path in (*(settings.same or ()), *dates):
+        if len(values := where.pop(path, [])) != 1:
+            raise InputError(f"this index compares by {path!r}. Add one --filter {path}=VALUE")
+        record[path] = values[0]
+    return Document(record, STRING_FIELDS, line=1)
 
 
 def groups(

@@ -104,7 +104,9 @@ class Document:
             return "\n".join(turns.text_of(value))
         items = value if isinstance(value, list | tuple) else [value]
         if any(isinstance(item, Mapping | list | bytes) for item in items):
-            raise InputError(f"{self.origin}: the field {path!r} does not hold text")
+            inside = [f"{path}.{name}" for name in value][:5] if type(value) is dict else []
+            advice = f". Name a field inside it: {', '.join(inside)}" * bool(inside)
+            raise InputError(f"{self.origin}: the field {path!r} does not hold text{advice}")
         # NaN, which differs from itself, is how data frames spell an empty cell.
         return "\n".join(str(item) for item in items if item is not None and item == item)
 

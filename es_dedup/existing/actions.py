@@ -201,7 +201,8 @@ class _Grouper:
         partial: Record = update.get("doc", {})
         if current is None:
             return partial if update.get("doc_as_upsert") else update.get("upsert")
-        given = {p: value_at(partial, p) for p in self._reader.paths if has_field(partial, p)}
+        paths = [*self._reader.paths, *self._reader.picker.paths_of({**current, **partial})]
+        given = {p: value_at(partial, p) for p in paths if has_field(partial, p)}
         return {**current, **given} if given else None
 
     def _keys(self, documents: list[Document]) -> list[dict[str, list[str]]]:

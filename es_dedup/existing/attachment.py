@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import Any, TypedDict, Unpack
 
 from es_dedup.documents import Document, Rejected
-from es_dedup.errors import InputError, SettingsError
+from es_dedup.errors import InputError, SettingsError, spelled
 from es_dedup.existing.ledger import READ, REJECTED, Ledger
 from es_dedup.existing.marks import Mark
 from es_dedup.existing.source import (
@@ -53,6 +53,8 @@ class Report:
     marked: int = 0  # source documents that were updated, or in a dry run would be
     waiting: int = 0  # changed by the application just before their update; left to the next pass
     steps: list[str] = field(default_factory=list)  # changes to the source's mapping and settings
+    compared: list[str] = field(default_factory=list, compare=False)  # as in `Summary`
+    passed_over: list[str] = field(default_factory=list, compare=False)
 
     @property
     def idle(self) -> bool:
@@ -96,7 +98,8 @@ class _Attachment:
     ) -> None:
         check_apart(source, index.name)
         if dry_run and not write_back:
-            raise SettingsError("--dry-run shows what --write-back would change; give both")
+            names = spelled("dry_run", True), spelled("write_back", True)
+            raise SettingsError("{} shows what {} would change; give both".format(*names))
         self._index, self._dry_run = index, dry_run
         self._on_mark, self._on_reject, self._progress = on_mark, on_reject, progress
         self._source = Transport(index.client, source, index.store.transport.workers)
@@ -138,6 +141,8 @@ class _Attachment:
             self._settled = signs if self._round(indices, report) else set()
             # Rejected documents are reported by each run, though only once by one that follows.
             self._ledger.save(() if tables.has_rejected() else self._settled)
+        use = self._reader.picker.use
+        report.compared, report.passed_over = use.compared(), use.compared(False)
         return report
 
     def _round(self, indices: Sequence[SourceIndex], report: Report) -> bool:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from es_dedup.errors import IndexMismatchError, ServerError
+from es_dedup.errors import IndexMismatchError, ServerError, spelled
 from es_dedup.existing.marks import KEEPER
 from es_dedup.existing.rewriting import CHANGED, MISSING, lines, look
 from es_dedup.existing.source import Address, SourceIndex
@@ -28,7 +28,8 @@ def check_open(index: SourceIndex) -> None:
     if setting := block(index):
         raise IndexMismatchError(
             f"{index.name!r} takes no writes to its documents (index.{setting}). Attach it "
-            "without --write-back, and pass its hits through es_dedup.without_duplicates"
+            f"without {spelled('write_back', True)}, and pass its hits through "
+            "es_dedup.without_duplicates"
         )
     if ours := _OUR_PIPELINE.fullmatch(index.settings.get("final_pipeline", "")):
         theirs = f'"{ours[1]}"' if ours[1] else "null"

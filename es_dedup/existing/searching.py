@@ -9,6 +9,7 @@ from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document, has_field
 from es_dedup.errors import InputError
 from es_dedup.existing.marks import GROUP
+from es_dedup.files.columns import DocumentColumns
 from es_dedup.settings import Settings, resolve
 
 _COUNT = "dedup_groups"
@@ -115,13 +116,11 @@ def without_duplicates(
     """
     hits = list(hits["hits"]["hits"] if isinstance(hits, Mapping) else hits)
     settings = resolve(settings, changes)
-    fields = settings.fields
     records = [{**hit.get("fields", {}), **hit.get("_source", {})} for hit in hits]
+    columns = DocumentColumns(settings)
+    read = [(record, columns.in_hit(record)) for record in records]
     # With no text in any of them they go as they are, for the method to say what is missing.
-    if any(has_field(record, fields.text) for record in records):
-        records = [r if has_field(r, fields.text) else {**r, fields.text: None} for r in records]
-    documents = [
-        Document(record, fields, line=line, id=f"hit {line}")
-        for line, record in enumerate(records, 1)
-    ]
+    if any(has_field(record, fields.text) for record, fields in read):
+        read = [(r if has_field(r, f.text) else {**r, f.text: None}, f) for r, f in read]
+    documents = [Document(*each, line=line, id=f"hit {line}") for line, each in enumerate(read, 1)]
     return [hits[position] for position in deduplicate(documents, settings).kept_positions]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from es_dedup.documents import Document, Record, has_field, value_at
 from es_dedup.errors import IndexMismatchError, ServerError, SettingsError, serverless
 from es_dedup.index.api import DedupIndex
+from es_dedup.records.fields import Picker
 from es_dedup.records.intake import MAX_ID_BYTES
 from es_dedup.records.ranking import ranked_path
 from es_dedup.stores.opensearch.transport import Item, MissingIndex, Transport
@@ -164,7 +165,7 @@ def check_apart(source: str, destination: str) -> None:
     if matched:
         raise SettingsError(
             f"the source {source!r} takes in {destination!r}, so searches on it would find "
-            "es-dedup's own documents. Give --index a name outside it"
+            "es-dedup's own documents. Give its index a name outside it"
         )
 
 
@@ -174,7 +175,7 @@ class Reader:
     def __init__(self, index: DedupIndex, source: str, *, confirmed: bool = True) -> None:
         """Documents that are not `confirmed` have not been seen in the source yet."""
         settings, method = index.settings, index.method
-        self.fields = settings.fields
+        self.fields, self.picker = settings.fields, Picker(settings, method)
         keep = settings.keep or method.default_keep
         named = settings.named_fields.items()
         self.named = {f"the {role} field": path for role, path in named if role != "id"}
@@ -198,11 +199,16 @@ class Reader:
         if address.routing:
             record["_routing"] = address.routing
         record.update(self.picked(body))
-        if not has_field(record, self.fields.text):
-            record[self.fields.text] = None  # one with no text still needs a group
-        return Document(record, self.fields, id=address.name, owner=self.owner)
+        # A null in `same` is a value like any other.
+        own = (path for path in self.picker.paths_of(body) if has_field(body, path))
+        record.update({path: value_at(body, path) for path in own})
+        fields = self.picker.fields_of(body)
+        if not has_field(record, fields.text):
+            record[fields.text] = None  # one with no text still needs a group
+        return Document(record, fields, id=address.name, owner=self.owner)
 
     def picked(self, body: Record, paths: Iterable[str] | None = None) -> dict[str, Any]:
         """The values that `body` has, each under its whole path."""
-        found = ((path, value_at(body, path)) for path in paths or self.paths)
+        own = dict(zip(self.fields, self.picker.fields_of(body), strict=True)) if paths else {}
+        found = ((path, value_at(body, own.get(path, path))) for path in paths or self.paths)
         return {path: value for path, value in found if value is not None}

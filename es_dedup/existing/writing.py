@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from es_dedup.errors import IndexMismatchError
+from es_dedup.errors import IndexMismatchError, spelled
 from es_dedup.existing import marks
 from es_dedup.existing.listing import Listing
 from es_dedup.existing.marks import Step
@@ -45,8 +45,8 @@ class WriteBack:
         check_open(index)
         if found := obstacle(self._transport, index):
             raise IndexMismatchError(
-                f"{index.name!r} {found}. Attach it without --write-back, and in your application "
-                "pass the hits through es_dedup.without_duplicates, or the bulk actions through "
-                "es_dedup.with_groups"
+                f"{index.name!r} {found}. Attach it without {spelled('write_back', True)}, and in "
+                "your application pass the hits through es_dedup.without_duplicates, or the bulk "
+                "actions through es_dedup.with_groups"
             )
         self._safe[index.name] = index

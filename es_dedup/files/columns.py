@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Protocol
 
-from es_dedup.documents import Fields
+from es_dedup.documents import Fields, Record
 from es_dedup.files import shapes
+from es_dedup.turns import is_chat
 
 
 def _names(plain: str, owners: str = "", owned: str = "") -> list[str]:
@@ -148,6 +149,14 @@ class DocumentColumns(Columns):
         if is_only and self._method != "semantic":
             found.setdefault("text", rest[0])
         return found
+
+    def in_hit(self, source: Record) -> Fields:
+        """In an index, a `body` that holds an object is a mere step on the way to the text."""
+        fields = self.fields_of(tuple(source))
+        value = source.get(fields.text)
+        if isinstance(value, Mapping) and not is_chat(value) and "text" not in self.named:
+            return fields._replace(text="text")
+        return fields
 
     def _fields_of(self, keys: tuple[Any, ...]) -> Fields:
         """For a mapping, whose keys may be anything."""

@@ -7,7 +7,7 @@ from typing import Any
 from es_dedup.documents import Document, has_field
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.keepers import Lookup
-from es_dedup.errors import SettingsError
+from es_dedup.errors import SettingsError, spelled
 from es_dedup.index.changes import sign
 from es_dedup.results import Answer, Match, Progress
 from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
@@ -24,8 +24,9 @@ def filters_for(where: Where | None, declared: Sequence[str]) -> dict[str, list[
     for path in where or {}:
         if path not in declared:
             raise SettingsError(
-                f"the index cannot filter on {path!r}. Fields are declared with --filter-field "
-                f"when it is created; this one has: {', '.join(declared) or 'none'}"
+                f"the index cannot filter on {path!r}. Fields are declared with "
+                f"{spelled('filter_fields')} when it is created; this one has: "
+                f"{', '.join(declared) or 'none'}"
             )
     return {path: filter_terms(path, value) for path, value in (where or {}).items()}
 

@@ -1,9 +1,13 @@
 """Which of the records' fields a run has met, and which of them it compares."""
 
-from es_dedup.documents import Document, Fields, has_field, paths_in
+from typing import Any
+
+from es_dedup.documents import Document, Fields, Record, has_field, paths_in
 from es_dedup.errors import InputError
-from es_dedup.files.columns import stem
+from es_dedup.files.columns import DocumentColumns, stem
 from es_dedup.files.shapes import names_media
+from es_dedup.methods.base import Method
+from es_dedup.methods.layers.scoped import ScopeFields
 from es_dedup.settings import Settings
 
 _TITLED = ("overlap", "news")  # the methods that read a title
@@ -11,9 +15,10 @@ _MOST_SHAPES = 1000
 
 
 class FieldUse:
-    def __init__(self, settings: Settings, further: list[str]) -> None:
-        """`further` are the paths that the method reads besides a document's `Fields`."""
-        self._further = set(map(stem, further))
+    def __init__(self, settings: Settings, method: Method[Any]) -> None:
+        self._further = set(map(stem, method.further_fields()))
+        self._scope = ScopeFields(settings.same or (), settings.date_field)
+        self._is_dated = settings.within is not None
         self._ignored = set(map(stem, settings.ignore_fields or ()))
         self._roles = ["title"] * (settings.method_name in _TITLED) + ["text", "options"]
         self._shapes: set[tuple[Fields, tuple[str, ...]]] = set()
@@ -35,16 +40,23 @@ class FieldUse:
             return
         self._shapes.add(shape)
         paths = [path for role in self._roles for path in paths_in(record, getattr(fields, role))]
+        paths += self.beside(record)
         self._is_compared |= {path: True for path in paths if has_field(record, path)}
         read = {fields.id, *paths, *(path.partition(".")[0] for path in (fields.id, *paths))}
         for name, value in record.items():
-            folded = stem(name := str(name))
-            if folded in self._further or (
-                names_media(folded, [value]) and folded not in self._ignored
-            ):
-                self._is_compared[name] = True
-            elif name not in read and (value is None or isinstance(value, str | list | dict)):
-                self._is_compared.setdefault(name, False)
+            if name not in read and (value is None or isinstance(value, str | list | dict)):
+                self._is_compared.setdefault(str(name), False)
+
+    def beside(self, record: Record) -> list[str]:
+        """The paths that are compared and play no role: sections, media, and the scope."""
+        same, date = self._scope.of_keys(tuple(record))
+        names = [
+            name
+            for name, value in record.items()
+            if (folded := stem(str(name))) in self._further
+            or (folded not in self._ignored and names_media(folded, [value]))
+        ]
+        return [*names, *same, *[date] * self._is_dated]
 
     def note_named(self, document: Document) -> None:
         record = document.record
@@ -61,3 +73,21 @@ class FieldUse:
             raise InputError(
                 f"the {role} field is {name.strip()!r}, but no record has such a field"
             )
+
+
+class Picker:
+    """For records of which only a part is copied: finds their fields as a file's reader does."""
+
+    def __init__(self, settings: Settings, method: Method[Any]) -> None:
+        self.use = FieldUse(settings, method)
+        self._columns, self._id = DocumentColumns(settings), settings.fields.id
+
+    def fields_of(self, record: Record) -> Fields:
+        return self._columns.in_hit(record)._replace(id=self._id)
+
+    def paths_of(self, record: Record) -> list[str]:
+        """All that is read of this record."""
+        fields = self.fields_of(record)
+        self.use.note_shape(Document(record, fields))
+        roles = (path for joined in fields[1:] for path in paths_in(record, joined))
+        return [*roles, *self.use.beside(record)]

@@ -1,11 +1,9 @@
 """From what the user gave to checked documents, each with an id, a text and a rank."""
 
 import os
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from es_dedup.documents import (
@@ -15,11 +13,9 @@ from es_dedup.documents import (
     STRING_FIELDS,
     Document,
     Fields,
-    FileRecord,
     Record,
     Rejected,
     has_field,
-    path_id,
     value_at,
 )
 from es_dedup.errors import DedupError, InputError, SettingsError, spelled
@@ -27,24 +23,19 @@ from es_dedup.files import from_table
 from es_dedup.files.columns import DocumentColumns
 from es_dedup.methods.base import Method
 from es_dedup.records.fields import FieldUse
+from es_dedup.records.lasting import MAX_ID_BYTES as MAX_ID_BYTES
+from es_dedup.records.lasting import Seen, Stored, made_id, scoped_id, told_apart
 from es_dedup.records.ranking import UNRANKED, ranking
 from es_dedup.results import Summary
 from es_dedup.settings import Settings
-from es_dedup.support.encoding import digest, encode
 from es_dedup.support.spool import Spool
 
 Records = Iterable[str | Record | Document | Rejected]  # or a pandas, Polars or Arrow table
 OnReject = Callable[[Rejected], None]
 
 MAX_CHARACTERS = 20_000_000  # the longest novels fit, and one document still fits one request
-MAX_ID_BYTES = 512  # OpenSearch's limit
 _HELD_CHARACTERS = 4_000_000
 _UNNAMED = {f"{role}_field": None for role in Fields._fields}
-
-# RETURNING would make these one statement, and needs a newer SQLite than RHEL 9 has.
-_FIRST_TIME = "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, 1)"
-_EARLIER = "SELECT source, line, times FROM seen WHERE id = ?"
-_AGAIN = "UPDATE seen SET times = times + 1 WHERE id = ?"
 
 
 class Intake:
@@ -58,10 +49,11 @@ class Intake:
         *,
         is_reference: bool = False,
         guesses_text: bool = True,
+        stored: Stored | None = None,
     ) -> None:
         """A reference set may lack the fields that are named, and its documents stay untouched.
 
-        Unless `guesses_text`, it must have the named text field.
+        Unless `guesses_text`, it must have the named text field. `stored` looks ids up in an index.
         """
         self.ids_repeat = False  # two files use the same id
         self.rejected = 0
@@ -69,10 +61,10 @@ class Intake:
         self._first_message = ""
         self._settings = settings
         self._method = method
-        self._on_reject = on_reject
+        self._on_reject, self._stored = on_reject, stored
         self._rank = ranking(settings.keep or method.default_keep)
         self._any_ranked = self._accepted = False
-        self._use = FieldUse(settings, method.further_fields())
+        self._use = FieldUse(settings, method)
         self._columns = DocumentColumns(settings)
         self._is_reference, self._guesses_text = is_reference, guesses_text
         self._usual = DocumentColumns(settings.model_copy(update=_UNNAMED))
@@ -96,28 +88,20 @@ class Intake:
 
     def lasting(self, records: Records) -> Iterator[Document]:
         """For an index: a record with no id is named by its file and content, alike on each run."""
-        # A private database spills to disk, so memory does not grow with the input.
-        with closing(sqlite3.connect("", check_same_thread=False)) as seen:
-            seen.execute("CREATE TABLE seen (id PRIMARY KEY, source, line, times) WITHOUT ROWID")
+        with closing(Seen()) as seen:
 
             def identify(document: Document) -> None:
-                record, source = document.record, document.source
-                if document.id and self._settings.scope_ids and type(record) is not FileRecord:
-                    document.id = full_id(document)
+                if document.id and self._settings.scope_ids:
+                    document.id = scoped_id(document)
                     _check_id(document)
-                given, record = document.id, getattr(record, "identity", record)
-                name = given or digest(_full_path(source) + encode(record))
-                if not seen.execute(
-                    _FIRST_TIME, (name, os.fsencode(source), document.line)
-                ).rowcount:
-                    first, line, times = seen.execute(_EARLIER, (name,)).fetchone()
-                    if given:
-                        raise _repeated(document, os.fsdecode(first), line)
-                    seen.execute(_AGAIN, (name,))
-                    name = f"{name}-{times + 1}"
+                name = document.id or made_id(document)
+                if earlier := seen.earlier(name, document):
+                    if document.id:
+                        raise _repeated(document, *earlier[:2])
+                    name = f"{name}-{earlier[2] + 1}"
                 document.id = name
 
-            documents = self._documents(records, identify, lasting=True)
+            documents = told_apart(self._documents(records, identify, lasting=True), self._stored)
             # Nothing is stored until each named field has turned up, however far on that is.
             held: Spool[Document] = Spool(_HELD_CHARACTERS)
             for document in documents:
@@ -239,9 +223,8 @@ class Intake:
             document.record, document.fields.subject
         ):
             document.fields = document.fields._replace(subject=CONSTANT + subject)
-        if self._rank:
-            document.rank = self._rank(document)
-            self._any_ranked |= document.rank != UNRANKED
+        document.rank = self._rank(document) if self._rank else 0.0
+        self._any_ranked |= document.rank != UNRANKED
 
     def _given_id(self, document: Document) -> str:
         if not document.fields.id:
@@ -257,14 +240,6 @@ class Intake:
         if not given and self._settings.id_field and not self._is_reference:
             raise InputError(f"{document.origin}: no value in the id field {document.fields.id!r}")
         return given
-
-
-def full_id(document: Document) -> str:
-    """Its id behind its file's full path, which no document of another file can have."""
-    if document.source in ("", "-"):
-        return document.id
-    path = path_id(os.path.realpath(document.source))
-    return path if type(document.record) is FileRecord else f"{path}:{document.id}"
 
 
 def _check_id(document: Document) -> None:
@@ -291,8 +266,3 @@ def _repeated(document: Document, source: str, line: int) -> DedupError:
     return SettingsError(
         f"{message}. If ids restart in each file, add {spelled('scope_ids', True)}"
     )
-
-
-@lru_cache(maxsize=64)
-def _full_path(source: str) -> bytes:
-    return os.fsencode(os.path.realpath(source) if os.path.exists(source) else source)

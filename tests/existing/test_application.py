@@ -97,7 +97,7 @@ def test_the_wrapper_is_a_way_round_for_an_index_that_cannot_be_updated(source, 
 
 
 def test_the_wrapper_refuses_bad_input(source, index):
-    for actions, message in [(['{"text": "raw"}'], "mapping"), ([{"body": STORY}], "text_field")]:
+    for actions, message in [(['{"text": "raw"}'], "mapping"), ([{"says": STORY}], "text_field")]:
         with pytest.raises(DedupError, match=message):
             list(with_groups(actions, index, source.name))
     with pytest.raises(DedupError, match="takes in"):

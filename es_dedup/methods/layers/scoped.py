@@ -24,22 +24,31 @@ from es_dedup.support.encoding import canonical
 _DAY = 86_400
 
 
+class ScopeFields:
+    """The fields of `same`, and the date's, as records spell them."""
+
+    def __init__(self, same: Sequence[str], date_field: str | None) -> None:
+        self._same = same
+        self._dates = Columns({"date": DATE_NAMES}, {"date": date_field} if date_field else {})
+        self.of_keys = lru_cache(4096)(self._find)
+
+    def _find(self, keys: tuple[Any, ...]) -> tuple[list[str], str]:
+        names = tuple(map(str, keys))
+        date = self._dates.of_keys(names).get("date", "date")
+        return [as_spelled(path, names) for path in self._same], date
+
+
 class Scoped(Layer):
     def __init__(
         self, inner: Method[Any], same: Sequence[str], days: float | None, date_field: str | None
     ) -> None:
         super().__init__(inner)
         self._same, self._days, self._date_field = sorted(set(same)), days, date_field
-        self._dates = Columns({"date": DATE_NAMES}, {"date": date_field} if date_field else {})
-        self._paths = lru_cache(4096)(self._find_paths)
+        self._paths = ScopeFields(self._same, date_field).of_keys
 
     def key_settings(self) -> dict[str, Any]:
         own = {"same": self._same or None, "within": self._days, "date_field": self._date_field}
         return self.inner.key_settings() | {k: v for k, v in own.items() if v is not None}
-
-    def further_fields(self) -> list[str]:
-        dates = [self._date_field] if self._date_field else DATE_NAMES
-        return [*self.inner.further_fields(), *self._same, *dates * (self._days is not None)]
 
     def check(self, document: Document) -> None:
         self.inner.check(document)
@@ -120,9 +129,3 @@ class Scoped(Layer):
                 f"{document.origin}: {path!r} is {value[:40]!r}, which is not a date with the "
                 "year first, such as 2024-03-02"
             ) from None
-
-    def _find_paths(self, keys: tuple[Any, ...]) -> tuple[list[str], str]:
-        """The fields of `same`, and the date's, as a record with these keys spells them."""
-        names = tuple(map(str, keys))
-        date = self._dates.of_keys(names).get("date", "date")
-        return [as_spelled(path, names) for path in self._same], date
