@@ -93,7 +93,8 @@ class DedupIndex:
         """
         profile = self._open(may_be_new=True)
         is_new = profile.meta is None
-        intake = Intake(profile.settings, profile.method, on_reject)
+        stored = None if is_new else self.store.documents
+        intake = Intake(profile.settings, profile.method, on_reject, stored=stored)
         entries = new_entries(records, intake)
         size = profile.method.batch_size
         summary, engine = self._summary(profile), self._engine(profile)
@@ -128,7 +129,7 @@ class DedupIndex:
                     on_change([*added.given, *added.others])
                 progress("Indexing", len(added.given))
                 del added  # or three batches are in memory, not two
-            summary.rejected = intake.rejected
+            intake.report(summary)
             return tally.outcome()
 
     def delete(

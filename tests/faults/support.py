@@ -24,7 +24,7 @@ def records(**texts):
 def planted(stories, copies, seed=0, prefix="a"):
     """Shuffled stories and their copies, each id `story-copy`. Any copy matches any other."""
     given = [
-        {"id": f"{story['id']}-{n}", "text": story["text"] + "完" * n}
+        {"id": f"{story['id']}-{n}", "text": story["text"] + "（完）" * (n % 2) + "！" * (n // 2)}
         for story in articles(stories, prefix=prefix)
         for n in range(copies)
     ]

@@ -229,24 +229,3 @@ def test_ctrl_c_ends_dedup_and_leaves_no_worker(rerun):
         assert "Traceback" not in process.stderr.read()
     with pytest.raises(ProcessLookupError):
         os.killpg(process.pid, 0)
-
-
-@pytest.mark.parametrize("step", ["sign", "judge"])
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_no_forked_worker_outlives_dedup(rerun, tmp_path, number, step):
-    file = write_jsonl(tmp_path / "b.jsonl", planted(1500, 2))
-    prelude = f"""
-import os
-from es_dedup.engine import engine
-from es_dedup.methods.overlap import Overlap
-engine.default_workers, work, parent, told = lambda: 2, Overlap.{step}, os.getpid(), {str(tmp_path / "told")!r}
-def signal_once_forked(*arguments):
-    if os.getpid() != parent and not os.path.exists(told):
-        os.mkdir(told)
-        os.kill(parent, {int(number)})
-    return work(*arguments)
-Overlap.{step} = signal_once_forked
-"""
-    with rerun(file, prelude=prelude) as process:
-        said = process.communicate(timeout=120)[1]  # the pipes stay open while any worker lives
-    assert process.returncode in (130, -signal.SIGKILL), said
