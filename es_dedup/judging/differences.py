@@ -6,7 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from es_dedup.judging import lexicons, polarity, signs, slips
-from es_dedup.judging.figures import bounds, by_value, changed_figure, figures
+from es_dedup.judging.figures import (
+    bounds,
+    by_value,
+    changed_figure,
+    figures,
+    has_new_figure,
+    stated,
+    with_short_years,
+)
 from es_dedup.judging.furniture import furniture
 from es_dedup.judging.gaps import Alignment, Gap
 from es_dedup.judging.units import CLAUSE, Units
@@ -80,9 +88,8 @@ class Reader:
         return dict(self._other.sentences(0, len(self._other)))
 
     @cached_property
-    def _other_values(self) -> set[str]:
-        text = self._other.folded
-        return {each.value for each in figures(text)} | set(re.findall("[0-9]+", text))
+    def _other_figures(self) -> set[tuple[str, int | None]]:
+        return stated(self._other.folded)
 
     def differences(self) -> Iterator[Difference]:
         own, other = self._own, self._other
@@ -188,17 +195,18 @@ class Reader:
         text, rival, _, _, words, others, preceding = change
         is_tight = max(len(words), len(others)) <= _FEW_WORDS
         sides = self._own.text(*gap[:2]), self._other.text(*gap[2:4])
-        if _is_day(*sides) or _is_day(*sides[::-1]) or _is_day(_joined(words), _joined(others)):
+        pair = _joined(words), _joined(others)
+        if any(_is_day(*each) or _is_day(*each[::-1]) for each in (sides, pair)):
             return "day"
         if is_tight and _symbols(words) != _symbols(others):
             return "sign"
+        text, rival = with_short_years(text, rival), with_short_years(rival, text)
         own, other = figures(text), figures(rival)
         if own or other:
             if by_value(text, own) == by_value(rival, other):
                 return "same_value"
             if changed_figure(own, other):
-                values = {each.value for each in other}
-                if any(each.value not in values | self._other_values for each in own):
+                if has_new_figure(text, own, stated(rival) | self._other_figures):
                     return "figures"
                 if len(own) == len(other) and (is_tight or not any(w.isalpha() for w, _ in words)):
                     return "figures"
@@ -209,7 +217,6 @@ class Reader:
         if is_tight and polarity.changed_negation(text, rival):
             return "negation"
         if words and others:
-            pair = _joined(words), _joined(others)
             if is_tight and (polarity.opposite(*pair) or polarity.differ_in_opposites(*pair)):
                 return "opposite"
             if _has_new_name(words, self._own, gap[:2], self._other) and _has_new_name(

@@ -10,6 +10,8 @@ from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL, value_of
 
 _MINUS = re.compile(r"(?:(?<!-)-|零下|负|minus |negative )$")
 _ZEROS = re.compile("(?<=二)[0o]{1,2}(?=[一二三四五六七八九])")  # in a year
+_SHORT_YEAR = re.compile(r"(?<![\d.,:])(?:0\d(?![\d.:])|[7-9]\d(?=年))")
+_SCORE = re.compile("[0-9]+:[0-9]+")
 _RANGE = re.compile(r"[^-]{0,3}-|.*[a-z]-")  # what parts two figures, as in 5℃-8℃, or F-16
 
 
@@ -55,11 +57,31 @@ def changed_figure(own: list[Figure], others: list[Figure]) -> tuple[str, str] |
     return None
 
 
+def stated(text: str) -> set[tuple[str, int | None]]:
+    """Each figure's value, with its unit and without."""
+    found = {(each.value, each.unit) for each in figures(text)}
+    bare = [*(value for value, _ in found), *re.findall("[0-9]+", text), *_SCORE.findall(text)]
+    return found | {(value, None) for value in bare}
+
+
+def has_new_figure(text: str, found: list[Figure], known: set[tuple[str, int | None]]) -> bool:
+    """Any text has small numbers somewhere, so one is known only with its unit, or in its score."""
+    own = [(each.value, each.unit if len(each.value) < 3 else None) for each in found]
+    return not known.issuperset([*own, *((score, None) for score in _SCORE.findall(text))])
+
+
 def by_value(text: str, found: list[Figure]) -> str:
     """The text with one spelling for each of its figures."""
     for figure in reversed(found):
         text = f"{text[: figure.start]} {figure.value} {figure.unit} {text[figure.end :]}"
     return re.sub(r"[\s,，。、]+", " ", text).strip()
+
+
+def with_short_years(text: str, other: str) -> str:
+    """The text with 2009 as 09, where the other writes the year so."""
+    for short in _SHORT_YEAR.findall(other):
+        text = re.sub(rf"(?<![\d.,])(?:19|20)(?={short}(?!\d))", "", text)
+    return text
 
 
 def bounds(text: str, found: list[Figure]) -> set[int]:

@@ -15,7 +15,7 @@ from es_dedup.judging.wording import is_name, tagged
 
 _REACH = 400  # characters from either end; most furniture stands there
 _FIRST_LINE = re.compile(r"([一-龥][一-龥 \u3000、/]{1,11}?)[^\S\n]*\n")
-_ACRONYM = re.compile(r"[(<]([A-Z][A-Z.]{1,8})[)>]")
+_ACRONYM = re.compile(r"[(<]([A-Z](?:[A-Z.]{1,8}|(?=>)))[)>]")
 _MOST_LINKS = 0.3  # of a text
 _STORY_SIZE = 150  # units; in a shorter text, a name that stands alone may be its point
 _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")

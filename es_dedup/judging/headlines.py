@@ -5,6 +5,7 @@ import re
 from es_dedup.judging import signs
 from es_dedup.judging.alignment import coverage
 from es_dedup.judging.differences import Difference, Reader
+from es_dedup.judging.figures import figures, with_short_years
 from es_dedup.judging.gaps import Alignment
 from es_dedup.judging.titles import announces_exhibit, without_shared_noise
 from es_dedup.judging.units import Units
@@ -13,7 +14,7 @@ from es_dedup.judging.wording import tagged
 
 _CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
 _NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
-_CAPTION, _SHORT, _INTRODUCTION = 120, 260, 550  # sizes of a body
+_STUB, _CAPTION, _SHORT, _INTRODUCTION = 30, 120, 260, 550  # sizes of a body
 
 
 def title_difference(title: str, other_title: str, own: Units, other: Units) -> Difference | None:
@@ -31,10 +32,12 @@ def shows_other_exhibit(title: str, other_title: str, own: Units, other: Units) 
     The pages of a gallery repeat one introduction, so only their titles, as given, tell them apart.
     """
     is_alike = coverage(Units(title).codes, Units(other_title).codes, 1) > 0.6
-    if own.size > (_SHORT if is_alike else _INTRODUCTION):
+    if own.size > (_SHORT if is_alike and not _is_fragment(own, other) else _INTRODUCTION):
         return False
     if pictures := signs.pictures(own.given):
         return not pictures <= signs.pictures(other.given)
+    if own.folded.rstrip().endswith(":"):  # what it introduces is not in the text
+        return True
     return announces_exhibit(title) or (other.size <= _SHORT and announces_exhibit(other_title))
 
 
@@ -42,9 +45,15 @@ def _kind(title: Units, other_title: Units, own: Units, other: Units) -> str | N
     if _CORRECTION.search(title.folded) and not _CORRECTION.search(other_title.folded):
         return "correction"
     known = f"{other_title.folded} {other.folded}"
-    if own.size <= _INTRODUCTION and any(n not in known for n in _NUMBER.findall(title.folded)):
+    numbers = _NUMBER.findall(with_short_years(title.folded, known))
+    if own.size <= _INTRODUCTION and any(n.removesuffix(".0") not in known for n in numbers):
         return "figures"
-    if own.size <= _SHORT and (
+    if _new_units(title, known) & _new_units(other_title, f"{title.folded} {own.folded}"):
+        return "figures"
+    is_caption = own.size <= (_CAPTION if other.size <= 2 * own.size else _STUB)
+    if is_caption and _says_more(title, other_title, known):
+        return "titles_differ"
+    if own.size <= (_INTRODUCTION if _is_fragment(own, other) else _SHORT) and (
         _is_unrelated(title, known)
         or (
             4 * other.size <= 5 * own.size
@@ -68,6 +77,29 @@ def _kind(title: Units, other_title: Units, own: Units, other: Units) -> str | N
             if any(word[:4] not in known for word in words) or own.size <= _CAPTION:
                 return "titles_differ"
     return None
+
+
+def _is_fragment(own: Units, other: Units) -> bool:
+    return 4 * own.size <= other.size
+
+
+def _new_units(title: Units, known: str) -> set[int]:
+    """The units of a title's figures that the other document lacks."""
+    if not (found := [each for each in figures(title.folded) if each.unit is not None]):
+        return set()
+    others = {each[:2] for each in figures(known)}
+    return {each.unit or 0 for each in found if each[:2] not in others}
+
+
+def _says_more(title: Units, other_title: Units, known: str) -> bool:
+    """Beside a line or two, the title is the document, and any word of its own counts."""
+    return any(
+        word not in known
+        for found in Reader(Alignment(title, other_title)).differences()
+        if found.words and KINDS.get(found.kind) not in (Counts.NOTHING, Counts.COPY_EDIT)
+        for word, _ in tagged(found.words[0])
+        if len(word) > 1
+    )
 
 
 def _is_unrelated(title: Units, known: str) -> bool:

@@ -1,6 +1,7 @@
 """A text as the units that are aligned: Chinese characters, words, numbers and symbols."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -75,6 +76,11 @@ class Units:
 
     def sentences_around(self, start: int, end: int) -> tuple[int, int]:
         return self.pauses.rfind(SENTENCE, 0, start + 1), self.pauses.find(SENTENCE, end)
+
+    def clause_at(self, character: int) -> int:
+        """The first unit of the clause that a character is in."""
+        end = bisect_right(self.starts, character)
+        return max(self.pauses.rfind(pause, 0, end) for pause in (CLAUSE, SENTENCE))
 
     def sentences(self, start: int, end: int) -> Iterator[tuple[bytes, int]]:
         """The codes of each sentence between two pauses, and where it starts."""

@@ -25,6 +25,7 @@ KINDS = (
     | dict.fromkeys(["wording", "subject", "moved"], Counts.EDITING)
 )
 _SHORT, _BRIEF = 120, 250  # sizes under which editing, and mild changes, still tell
+_PHRASE = 6  # the size from which additions in several places add up to a passage
 _NEAR = 8  # units; changes with fewer between them are one place
 
 
@@ -34,7 +35,7 @@ class Table(NamedTuple):
     kinds: Mapping[str, Counts] = KINDS  # any other kind tells
     places: float = 3  # changed ones, from which a text is reworded; a harmless one counts half
     passage: int = 16  # the size of the new words that make a passage of its own
-    local: bool = False  # whether the places may all lie in one passage
+    local: bool = False  # whether each clause is a place, and all may lie in one passage
 
 
 class Weighed(NamedTuple):
@@ -44,10 +45,10 @@ class Weighed(NamedTuple):
 
 
 def weigh(
-    differences: Iterable[Difference], own: Units, table: Table, *, all_of_them: bool
+    differences: Iterable[Difference], own: Units, other: Units, table: Table, *, all_of_them: bool
 ) -> Weighed:
     """Unless `all_of_them` are wanted, reading stops at the first difference that tells."""
-    size = own.size
+    size = max(own.size, other.size)  # the digest of a long text is edited as freely as that is
     telling: list[Difference] = []
     edits: list[Difference] = []
     others: list[Difference] = []
@@ -64,10 +65,13 @@ def weigh(
     if not edits:
         return Weighed(telling, others)
     edits.sort(key=lambda each: each.own.start)
-    for place in _places(edits):
-        new = sum(each.new for each in place)
-        if new >= table.passage and 2 * new >= sum(each.size for each in place):
-            telling += [each._replace(kind="passage") for each in place]
+    additions = [
+        each for each in edits if each.size >= _PHRASE and each.words and not each.words[1]
+    ]
+    for place in (*_places(edits), additions):
+        new, whole = sum(each.new for each in place), sum(each.size for each in place)
+        if new >= table.passage and 2 * new >= min(whole, 3 * table.passage):
+            telling += [each._replace(kind="passage") for each in place if each in edits]
             edits = [each for each in edits if each not in place]
     if not edits or not _is_reworded(edits, others, own, table):
         return Weighed(telling + edits, others)
@@ -77,7 +81,10 @@ def weigh(
 def _is_reworded(
     edits: list[Difference], others: list[Difference], own: Units, table: Table
 ) -> bool:
-    """One word replaced throughout is one change, and things put for things fill in a template."""
+    """A word replaced throughout, or things put for things, fill in a template."""
+    replaced = [each.words for each in edits if each.words and all(each.words)]
+    if len(set(replaced)) < len(replaced) >= len(edits) / 2:
+        return False
     edits = list({each.words or each.own.start: each for each in edits}.values())
     mild = [
         each
@@ -85,7 +92,8 @@ def _is_reworded(
         if table.kinds[each.kind] is not Counts.NOTHING
         or (each.kind == "cut" and 0 < each.own.start < len(own.folded))
     ]
-    places = len(edits if table.local else list(_places(edits))) + len(mild) / 2
+    clauses = {own.clause_at(each.own.start) for each in edits}
+    places = len(clauses if table.local else list(_places(edits))) + len(mild) / 2
     starts = [each.own.start for each in (*edits, *mild)]
     is_spread = table.local or 3 * (max(starts) - min(starts)) >= len(own.folded)
     subjects = sum(each.kind == "subject" for each in edits)

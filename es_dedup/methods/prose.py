@@ -132,7 +132,7 @@ class Prose(Method[OptionsT]):
             titles = f"{document.title}\n{keeper.title}"
             reader = Reader(Alignment(own, other), self.scorer.segmenter.own_stop_words, titles)
             differences = chain(reader.differences(), differences)
-        return weigh(differences, own, table, all_of_them=all_of_them)
+        return weigh(differences, own, other, table, all_of_them=all_of_them)
 
     def _title_differences(
         self, document: Document, keeper: Document, own: Units, other: Units
