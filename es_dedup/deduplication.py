@@ -1,7 +1,7 @@
 """Deduplication with no server."""
 
 import math
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 from itertools import count
@@ -81,7 +81,7 @@ def deduplicate(
     summary = Summary(settings.method_name, method.threshold, method.passes)
     intake.report(summary)
     summary.empty = int(batch.is_empty()[first:].sum())
-    summary.outcomes.update((label, "") for label in batch.labels[first:])
+    summary.outcomes.update({(label, ""): n for label, n in Counter(batch.labels[first:]).items()})
     duplicates: list[Judged] = []
     close_calls: list[Judged] = []
     is_kept = np.arange(len(batch)) >= first

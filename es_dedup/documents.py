@@ -42,7 +42,9 @@ class Document:
     source: str = ""  # the file that it came from
     line: int = 0  # its line or row there, from 1
     pictures: str = ""  # <img> tags for pictures that the file holds outside the record
-    owner: str = ""  # the attached source that it came from; only that source may delete it
+    raw: bytes = b""  # its line in JSON Lines, which is what is written back
+    # In an index: a whole file's full path, or the attached source that alone may delete it.
+    owner: str = ""
 
     # Set by `es_dedup.records.intake`.
     id: str = ""
@@ -53,8 +55,6 @@ class Document:
     # Set by `Method.sign`, and stored with the document.
     label: str = ""  # its class in the summary
     payload: bytes = b""  # what is too costly to compute twice, such as vectors
-
-    raw: bytes = b""  # its line in JSON Lines, which is what is written back
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle's own way is slow with slots, and leaves a copy in UTF-8 inside each text."""

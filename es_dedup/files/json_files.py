@@ -1,10 +1,12 @@
 """JSON Lines and JSON. People give both either extension, so the content tells them apart."""
 
+import io
 import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from itertools import groupby, islice
 from typing import IO, Any
 
 import msgspec
@@ -12,10 +14,11 @@ import msgspec
 from es_dedup.documents import Record, Rejected
 from es_dedup.errors import InputError, spelled
 from es_dedup.files import limits
-from es_dedup.files.source import Row, Source
+from es_dedup.files.source import Lines, Row, Source
 from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_stream
 from es_dedup.turns import is_chat
 
+_BLOCK = 1 << 18
 _SPACE = re.compile(r"[\s\ufeff]*")
 # An object that goes on past its first line. A cut line of JSON Lines is followed by a new `{`.
 _OPEN_ENDED = re.compile(r"\s*+\{[^\r\n]*(?:(?<=[{\[])[ \t]*+[\r\n]|,[ \t]*+[\r\n]\s*+(?!\{))")
@@ -34,33 +37,72 @@ _parse = msgspec.json.Decoder().decode
 _lenient = json.JSONDecoder(strict=False, parse_constant=_Unbounded)
 
 
-def read(source: Source) -> Iterator[Row | Rejected]:
+def read(source: Source) -> Iterator[Row | Lines | Rejected]:
     with open_stream(source.name, source.encoding) as stream:
         head = stream.head_text
         spread = _LIST_OF_RECORDS.match(head) or _OPEN_ENDED.match(head)
         if spread or ("\r" in head.strip() and "\n" not in head):
-            values = _Scanner(source, stream).values()
+            yield from _rows(source, _unwrapped(source, _Scanner(source, stream).values()))
+            return
+        is_utf8 = stream.encoding.startswith("utf-8")
+        lines = _utf8_lines(stream) if is_utf8 else stream.lines(source.name)
+        values = _values(source, stream, lines, 1)
+        start = list(islice(values, 2))
+        yield from _rows(source, _unwrapped(source, iter(start)))
+        if is_utf8 and len(start) == 2:
+            yield from _blocks(source, stream, start[1][0] + 1)
         else:
-            values = _lines(source, stream)
-        name, of_keys = source.name, source.columns.of_keys
-        for line, value, raw in _unwrapped(source, values):
-            if type(value) is str:
-                value = {"text": value}
-            if type(value) is Rejected:
-                yield value
-            elif type(value) is not dict:
-                yield Rejected(f"{name}, line {line}: expected a JSON object or string", value)
-            elif limits.too_deep(value):
-                yield source.reject(line, limits.TOO_DEEP, to_json(value).decode())
-            else:
-                yield Row(value, of_keys(tuple(value)), name, line, "", raw)
+            yield from _rows(source, values)
 
 
-def _lines(source: Source, stream: Stream) -> Iterator[_Found]:
-    lines: Iterator[bytes | str] = stream.lines(source.name)
-    if stream.encoding.startswith("utf-8"):
-        lines = iter(partial(stream.bytes.readline, limits.MAX_RECORD), b"")
-    for line, raw in enumerate(lines, 1):
+def _rows(source: Source, values: Iterable[_Found]) -> Iterator[Row | Rejected]:
+    name, of_keys = source.name, source.columns.of_keys
+    for line, value, raw in values:
+        if type(value) is str:
+            value = {"text": value}
+        if type(value) is Rejected:
+            yield value
+        elif type(value) is not dict:
+            yield Rejected(f"{name}, line {line}: expected a JSON object or string", value)
+        elif limits.too_deep(value):
+            yield source.reject(line, limits.TOO_DEEP, to_json(value).decode())
+        else:
+            yield Row(value, of_keys(tuple(value)), name, line, "", raw)
+
+
+def _blocks(source: Source, stream: Stream, line: int) -> Iterator[Row | Lines | Rejected]:
+    """Many lines at a time. A block with anything unusual in it is read line by line."""
+    while block := stream.bytes.read(_BLOCK):
+        lines = io.BytesIO(block).readlines()
+        if not block.endswith(b"\n"):
+            lines[-1] += stream.bytes.readline(limits.MAX_RECORD)
+        if records := _ordinary(lines):
+            at = 0
+            for keys, run in groupby(records, tuple):
+                some, columns = list(run), source.columns.of_keys(keys)
+                yield Lines(some, columns, source.name, line + at, lines[at : at + len(some)])
+                at += len(some)
+        else:
+            yield from _rows(source, _values(source, stream, lines, line))
+        line += len(lines)
+
+
+def _ordinary(lines: list[bytes]) -> list[dict[str, Any]] | None:
+    try:
+        records = list(map(_parse, lines)) if len(lines[-1]) < limits.MAX_RECORD else []
+    except (ValueError, RecursionError):
+        return None
+    return records if set(map(type, records)) == {dict} and not limits.too_deep(*records) else None
+
+
+def _utf8_lines(stream: Stream) -> Iterator[bytes]:
+    return iter(partial(stream.bytes.readline, limits.MAX_RECORD), b"")
+
+
+def _values(
+    source: Source, stream: Stream, lines: Iterable[bytes | str], first: int
+) -> Iterator[_Found]:
+    for line, raw in enumerate(lines, first):
         if len(raw) >= limits.MAX_RECORD:
             raise limits.too_large(source.name, line)
         if raw.isspace():

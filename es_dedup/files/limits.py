@@ -1,5 +1,7 @@
 """The most that a file may ask of us. Each limit is far above what real corpora hold."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 from es_dedup.errors import InputError
@@ -30,10 +32,10 @@ def too_large(name: str, line: int) -> InputError:
     )
 
 
-def too_deep(record: dict[str, Any]) -> bool:
-    if _CONTAINERS.isdisjoint(map(type, record.values())):
+def too_deep(*records: dict[str, Any]) -> bool:
+    if _CONTAINERS.isdisjoint(map(type, chain.from_iterable(map(dict.values, records)))):
         return False
-    level: list[Any] = [record]
+    level: Sequence[Any] = records
     for _ in range(MAX_NESTING):
         level = [
             child

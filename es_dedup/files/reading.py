@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, count, repeat
 
 import msgspec
 
@@ -14,11 +14,11 @@ from es_dedup.files.columns import Columns, DocumentColumns, FieldSettings
 from es_dedup.files.formats import COLUMNAR, WHOLE_FILES
 from es_dedup.files.inputs import Paths, find_inputs
 from es_dedup.files.office import sheets
-from es_dedup.files.source import Row, Source
+from es_dedup.files.source import Lines, Row, Source
 
 READING = "dedup_reading"  # the field with a `_Note`
 
-_READERS: Mapping[str, Callable[[Source], Iterator[Row | Rejected]]] = {
+_READERS: Mapping[str, Callable[[Source], Iterator[Row | Lines | Rejected]]] = {
     "jsonl": json_files.read,
     "json": json_files.read,
     "csv": partial(delimited.read, delimiter=","),
@@ -46,7 +46,8 @@ def read_documents(
 ) -> Iterator[Document | Rejected]:
     """The records of files and folders, streamed. `-` is standard input."""
     columns = DocumentColumns(settings)
-    return as_documents(_read(paths, Source("", columns, encoding, sheet), format))
+    rows = _read(paths, Source("", columns, encoding, sheet), format)
+    return chain.from_iterable(_as_documents(rows))
 
 
 def read_rows(
@@ -62,21 +63,30 @@ def read_rows(
 
     `headers` gives each role's usual column names, best first, and `named` the user's own.
     """
-    return _read(paths, Source("", Columns(headers, named or {}), encoding, sheet), format)
+    rows = _read(paths, Source("", Columns(headers, named or {}), encoding, sheet), format)
+    return (row for some in rows for row in (some.rows() if isinstance(some, Lines) else [some]))
 
 
-def as_documents(rows: Iterable[Row | Rejected]) -> Iterator[Document | Rejected]:
+def _as_documents(
+    rows: Iterable[Row | Lines | Rejected],
+) -> Iterator[Iterable[Document | Rejected]]:
     roles, fields, is_noted = None, DEFAULT_FIELDS, False
     for row in rows:
         if isinstance(row, Rejected):
-            yield row
+            yield (row,)
             continue
         if row.columns is not roles:
-            roles, fields, is_noted = row.columns, Fields(**row.columns), READING in row.record
-            if isinstance(key := row.record.get(fields.id), dict) and list(key) == ["$oid"]:
+            record = row.record if isinstance(row, Row) else row.records[0]
+            roles, fields, is_noted = row.columns, Fields(**row.columns), READING in record
+            if isinstance(key := record.get(fields.id), dict) and list(key) == ["$oid"]:
                 fields = fields._replace(id=f"{fields.id}.$oid")  # as mongoexport writes ids
-        document = Document(row.record, fields, row.source, row.line, row.pictures, raw=row.raw)
-        yield _as_noted(document) if is_noted else document
+        some: Iterable[Document]
+        if isinstance(row, Row):
+            some = (Document(row.record, fields, row.source, row.line, row.pictures, row.raw),)
+        else:
+            place = repeat(fields), repeat(row.source), count(row.first)
+            some = map(Document, row.records, *place, repeat(""), row.raws)
+        yield map(_as_noted, some) if is_noted else some
 
 
 def _as_noted(document: Document) -> Document | Rejected:
@@ -94,7 +104,7 @@ def _as_noted(document: Document) -> Document | Rejected:
     return replace(document, fields=fields, id=note.id, pictures=note.pictures)
 
 
-def _read(paths: Paths, how: Source, format: str | None) -> Iterator[Row | Rejected]:
+def _read(paths: Paths, how: Source, format: str | None) -> Iterator[Row | Lines | Rejected]:
     """Check every path now, and read them when asked."""
     try:
         "".encode(how.encoding or "utf-8")  # refuses codecs such as zip, which give no text

@@ -1,6 +1,6 @@
 """What every format's reader is given, and what it yields."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from es_dedup.documents import Record, Rejected
@@ -15,6 +15,20 @@ class Row(NamedTuple):
     line: int
     pictures: str = ""
     raw: bytes = b""
+
+
+class Lines(NamedTuple):
+    """Rows of JSON Lines that follow each other, handed on together as that is far quicker."""
+
+    records: Sequence[Record]
+    columns: Mapping[str, str]
+    source: str
+    first: int
+    raws: Sequence[bytes]
+
+    def rows(self) -> Iterator[Row]:
+        for line, (record, raw) in enumerate(zip(self.records, self.raws, strict=True), self.first):
+            yield Row(record, self.columns, self.source, line, "", raw)
 
 
 class Source(NamedTuple):

@@ -68,6 +68,11 @@ class Intake:
         self._columns = DocumentColumns(settings)
         self._is_reference, self._guesses_text = is_reference, guesses_text
         self._usual = DocumentColumns(settings.model_copy(update=_UNNAMED))
+        self._needs_id = bool(settings.id_field) and not is_reference
+        hooks = (method.text_of, Method.text_of), (method.check, Method.check)
+        self._reads_plainly = not (self._rank or settings.subject) and all(
+            getattr(own, "__func__", None) is usual for own, usual in hooks
+        )
 
     def numbered(self, records: Records, *, distinct_ids: bool = True) -> Iterator[Document]:
         """A record with no id is named by its file and line, or by its position from 0."""
@@ -78,11 +83,11 @@ class Intake:
                 source, line = document.source, document.line
                 document.id = f"{source}:{line}" if source else str(line - 1)
             if distinct_ids:
-                if document.id in seen and seen[document.id][0] != document.source:
-                    self.ids_repeat = True
-                elif document.id in seen:
-                    raise _repeated(document, *seen[document.id])
-                seen[document.id] = document.source, document.line
+                place = document.source, document.line
+                if (first := seen.setdefault(document.id, place)) is not place:
+                    if first[0] == document.source:
+                        raise _repeated(document, *first)
+                    self.ids_repeat, seen[document.id] = True, place
 
         return self._documents(records, identify)
 
@@ -139,9 +144,9 @@ class Intake:
     def _documents(
         self, records: Records, identify: Callable[[Document], None], *, lasting: bool = False
     ) -> Iterator[Document]:
-        fields = None
+        fields, complete = None, self._complete
         for number, item in enumerate(self._items(records), 1):
-            if not isinstance(item, Document) and not isinstance(item, Rejected):
+            if type(item) is dict or not isinstance(item, (Document, Rejected)):
                 item = self._document(item, number, lasting)
             if isinstance(item, Document):
                 if self._is_reference:
@@ -149,8 +154,9 @@ class Intake:
                 if item.fields is not fields:  # readers keep one for records of one shape
                     fields = item.fields
                     self._use.note_shape(item)
+                    complete = self._complete_plain if self._is_plain(fields) else self._complete
                 try:
-                    self._complete(item)
+                    complete(item)
                     identify(item)
                 except InputError as error:
                     item = Rejected(str(error), item.record)
@@ -166,7 +172,7 @@ class Intake:
     def _document(self, item: Any, number: int, lasting: bool) -> Document | Rejected:
         if isinstance(item, str):
             return Document({"text": item}, STRING_FIELDS, line=number)
-        if not isinstance(item, Mapping):
+        if type(item) is not dict and not isinstance(item, Mapping):
             kind = type(item).__name__
             return Rejected(f"record {number} is {kind}, not a string or a mapping", item)
         fields, settings = self._columns.fields_of(tuple(item)), self._settings
@@ -204,6 +210,31 @@ class Intake:
         table = from_table(records, self._settings)
         return records if table is None else table
 
+    def _is_plain(self, fields: Fields) -> bool:
+        """Are the text and the id read as they stand, each from a key of the record?"""
+        paths = fields.text + fields.id + fields.options
+        return self._reads_plainly and "." not in paths and "," not in paths
+
+    def _complete_plain(self, document: Document) -> None:
+        """`_complete`, in a quarter of the time for the records that give it nothing to do."""
+        record, fields = document.record, document.fields
+        text, name = record.get(fields.text), document.id or record.get(fields.id, "")
+        if type(name) is int:
+            name = str(name)
+        if (
+            type(text) is str
+            and type(name) is str
+            and len(text) <= MAX_CHARACTERS
+            and len(name) <= MAX_ID_BYTES
+            and name.isascii()
+            and name != RESERVED_ID
+            and (name or not self._needs_id)
+            and not (document.pictures or self._use.unseen or record.get(fields.options))
+        ):
+            document.text, document.id, document.rank = text, name, 0.0
+        else:
+            self._complete(document)
+
     def _complete(self, document: Document) -> None:
         document.text = document.pictures + self._method.text_of(document)
         if len(document.text) > MAX_CHARACTERS:
@@ -237,7 +268,7 @@ class Intake:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         given = "" if value is None or value != value else str(value)
-        if not given and self._settings.id_field and not self._is_reference:
+        if not given and self._needs_id:
             raise InputError(f"{document.origin}: no value in the id field {document.fields.id!r}")
         return given
 
