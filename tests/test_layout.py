@@ -42,3 +42,14 @@ def test_imports_lead_downwards():
     crossing = [(own, other) for own, other in imports() if own[0] != other[0]]
     assert len(crossing) > 100
     assert [(own, other) for own, other in crossing if DEPTHS[own[0]] >= DEPTHS[other[0]]] == []
+
+
+def test_no_method_imports_another():
+    methods = {"overlap", "news", "questions", "semantic", "exact"}
+    pairs = [
+        (own[1], other[1])
+        for own, other in imports()
+        if own[0] == other[0] == "methods" and len(other) > 1 and {own[1], other[1]} <= methods
+    ]
+    assert len(pairs) > 20
+    assert [pair for pair in pairs if pair[0] != pair[1]] == []

@@ -1,4 +1,4 @@
-"""Counting keys in bundles gives what counting them one by one gives."""
+"""The compiled count of keys gives what a plain one gives."""
 
 import random
 from collections import Counter, defaultdict
@@ -61,11 +61,10 @@ def test_proposals_and_common_keys_equal_a_plain_count(seed, stored):
         common = {key for key in own if len(held[key]) > COMMON}
         counts = Counter(keeper for key in own if key not in common for keeper in held[key])
         needed = int(keys.share[number] * (len(own) - len(common)))
-        ranked = sorted(counts, key=lambda each: (-counts[each], isinstance(each, int), each))
-        with counter.supposing(range(size)):
-            pass  # leaves no trace
-        assert counter.common(number) == common
-        assert counter.proposals(number) == [each for each in ranked if counts[each] >= needed]
+        ranked = sorted(counts, key=lambda each: (-counts[each], not isinstance(each, int), each))
+        assert set(counter.common(number)) == common
+        found = counter.count(number)
+        assert found == ([each for each in ranked if counts[each] >= needed], len(common))
         proposed += bool(ranked)
         if rng.random() < 0.6:
             counter.keep(number)

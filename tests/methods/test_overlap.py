@@ -112,14 +112,14 @@ def test_a_shared_header_is_no_evidence_wherever_the_articles_come():
 def test_a_footer_does_not_hide_a_repost(removed):
     site = [{**r, "text": f"{r['text']}\n{FOOTER}"} for r in articles(40, prefix="site")]
     story = article("story")
-    records = [{"id": "wire", "text": story}, *site, {"id": "repost", "text": f"{story}\n{FOOTER}"}]
-    assert removed(records) == {"repost": "wire"}
+    records = [*site, {"id": "page", "text": f"{story}\n{FOOTER}"}, {"id": "bare", "text": story}]
+    assert removed(records) == {"bare": "page"}
 
 
-def test_a_chain_of_likeness_removes_nothing_unlike_its_keeper(removed):
-    lines = article("chain", paragraphs=14).split("\n")
-    records = [{"id": n, "text": "\n".join(lines[n : n + 7])} for n in range(3)]
-    assert removed(records) == {"1": "0"}
+def test_a_paragraph_of_its_own_keeps_a_document_however_much_is_shared(removed):
+    lines = article("chain", paragraphs=16).split("\n")
+    records = [{"id": n, "text": "\n".join(lines[n : n + 14])} for n in range(3)]
+    assert removed(records) == {}
 
 
 STORY = article("story", paragraphs=1)
@@ -156,7 +156,7 @@ STORY = article("story", paragraphs=1)
         (
             {"title": "第101期开奖", "text": STORY},
             {"title": "第102期开奖", "text": STORY},
-            "titles_differ",
+            "figures",
         ),
         (
             {"text": "下列说法正确的是", "options": ["甲", "乙"]},
@@ -176,37 +176,33 @@ PAGE = {"title": "临湖的老房子", "text": INTRODUCTION}
 
 @pytest.mark.parametrize("method", ["overlap", "news"])
 @pytest.mark.parametrize(
-    ("first", "second", "stays"),
+    ("first", "second", "expected"),
     [
-        ({"title": "临湖的老房子(组图)"}, {"title": "暖色小家(图)"}, True),
-        ({"title": "组图：临湖的老房子"}, {"title": "暖色小家"}, True),
-        ({"title": "临湖的老房子(组图)"}, {"title": "临湖的老房子续篇(组图)"}, True),
-        ({"text": INTRODUCTION + article("home")}, {"title": "视频-走进湖边人家"}, True),
-        ({"text": INTRODUCTION + article("home")}, {"title": "调查-你会怎样装修"}, True),
-        ({}, {"title": "暖色小家", "text": f'{INTRODUCTION}<img src="2.png">'}, True),
-        ({}, {"title": "暖色小家"}, False),
-        ({}, {"title": "试图把家变成图书馆"}, False),
-        ({"title": "临湖的老房子(组图)"}, {"title": "组图：临湖的老房子"}, False),
+        ({"title": "临湖的老房子(组图)"}, {"title": "暖色小家(图)"}, "picture"),
+        ({"title": "组图：临湖的老房子"}, {"title": "暖色小家"}, "picture"),
+        ({"title": "临湖的老房子(组图)"}, {"title": "临湖的老房子续篇(组图)"}, "picture"),
+        ({"text": INTRODUCTION + article("home")}, {"title": "视频-走进湖边人家"}, "picture"),
+        ({"text": INTRODUCTION + article("home")}, {"title": "调查-你会怎样装修"}, "picture"),
+        ({}, {"title": "暖色小家", "text": f'{INTRODUCTION}<img src="2.png">'}, "picture"),
+        ({}, {"title": "暖色小家"}, "titles_differ"),
+        ({}, {"title": "试图把家变成图书馆"}, "titles_differ"),
+        ({"text": INTRODUCTION + article("home", 12)}, {"title": "暖色小家"}, "titles_differ"),
+        ({"title": "临湖的老房子(组图)"}, {"title": "组图：临湖的老房子"}, True),
         (
             {"title": "临湖的老房子(图)", "text": f'{INTRODUCTION}<img src="1.png">'},
-            {"title": "暖色小家(图)", "text": f'<img src="1.png">{INTRODUCTION}'},
-            False,
-        ),
-        (
-            {"title": "临湖的老房子(图)", "text": INTRODUCTION + article("home", 12)},
-            {"title": "暖色小家"},
-            False,
+            {"title": "老房子重新布置(图)", "text": f'<img src="1.png">{INTRODUCTION}'},
+            True,
         ),
         (
             {"title": "临湖的老房子(图)", "text": INTRODUCTION + article("home", 12)},
             {"title": "暖色小家(图)", "text": INTRODUCTION + article("home", 12)},
-            False,
+            True,
         ),
     ],
 )
-def test_a_few_lines_beside_other_pictures_stay(first, second, stays, method):
+def test_a_few_lines_under_another_title_stay(first, second, expected, method):
     verdict = compare(PAGE | first, PAGE | second, method=method).verdict
-    assert (verdict.duplicate, verdict.reason == "picture") == (not stays, stays)
+    assert (verdict.duplicate or verdict.reason) == expected
 
 
 def test_a_number_in_the_title_parts_short_texts_that_cite_it():
@@ -229,7 +225,9 @@ def test_short_excerpts_are_found(removed):
     excerpts = [
         {"id": f"x{n}", "text": record["text"][40:105]} for n, record in enumerate(originals)
     ]
-    assert removed(originals + excerpts) == {f"x{n}": f"a{n}" for n in range(300)}
+    # These two are cut at a 不 or a 无, and so say the opposite of their source.
+    expected = {f"x{n}": f"a{n}" for n in range(300) if n not in (248, 253)}
+    assert removed(originals + excerpts) == expected
 
 
 def test_a_character_is_not_the_stop_word_that_has_its_bytes():

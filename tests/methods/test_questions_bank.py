@@ -106,9 +106,10 @@ def test_the_example_through_the_command(tmp_path):
         "stickers-words": ("stickers", "same_value"),
     }
     assert [name for name, line in found.items() if "answers_differ" in line] == ["stickers-words"]
-    assert [(line["id"], line["variant_of"]) for line in read_jsonl(variants)] == [
-        ("lawn-wider", "lawn")
-    ]
+    listed = {line["id"]: (line["variant_of"], line["reason"]) for line in read_jsonl(variants)}
+    assert listed["lawn-wider"] == ("lawn", "numbers")
+    assert listed["canal-negated"] == ("canal", "negation")
+    assert not listed.keys() & found.keys()
 
 
 def test_details_can_be_spooled():

@@ -169,7 +169,7 @@ def test_too_many_sentences_are_refused(monkeypatch):
 
 def test_a_record_with_no_section_is_refused():
     with pytest.raises(InputError, match="no field 'text'"):
-        deduplicate([{"body": "a"}], settings())
+        deduplicate([{"page": "a"}], settings())
 
 
 def test_an_unknown_screening_tag_is_refused():

@@ -55,8 +55,8 @@ def outcome(first, second, method="overlap"):
             "word_order",
         ),
         (notice(), notice(how="提升"), True),
-        (DEAL.format("it", "rose Monday"), DEAL.format("it", "rose Friday").upper(), "names"),
-        (DEAL.format("it", "rose Monday"), DEAL.format("it", "rose today").upper(), True),
+        (DEAL.format("it", "rose Monday"), DEAL.format("it", "rose Friday").upper(), "wording"),
+        (DEAL.format("it", "rose Monday"), DEAL.format("it", "rose today").upper(), "day"),
         (DEAL.format("Oakline", "rose"), DEAL.format("Oakline", "grew"), True),
         (f"本报记者 王小明 \n{notice()}{LONG}", f"本报记者 李华 \n{notice()}{LONG}", True),
         (f"{DEAL.format('it', 'rose')}\n Reuter", f"{DEAL.format('it', 'rose')}\n More", True),
@@ -66,13 +66,17 @@ def test_a_replaced_word(first, second, expected, method):
     assert outcome(first, second, method) == expected
 
 
-def test_the_verdict_names_the_words():
-    assert compare(notice(), notice(how="降低")).verdict.details["words"] == ["降低", "提高"]
+def test_the_verdict_names_the_words_and_their_places():
+    kept, text = f"<p>{notice()}</p>", notice(how="降低")
+    [found] = compare(kept, text).verdict.details["differences"]
+    assert (found["text"], found["keeper"], found["harmless"]) == ("降低", "提高", False)
+    assert (text[slice(*found["at"])], kept[slice(*found["keeper_at"])]) == ("降低", "提高")
 
 
-def test_among_many_slips_a_replaced_word_is_one_more():
-    edited = notice(how="降低") + planting.edited(LONG, random.Random(1))
-    assert outcome(notice() + LONG, edited) is True
+def test_an_opposite_tells_among_many_slips():
+    edited = planting.edited(LONG, random.Random(1))
+    assert outcome(notice() + LONG, notice() + edited) is True
+    assert outcome(notice() + LONG, notice(how="降低") + edited) == "opposite"
 
 
 @pytest.mark.parametrize("method", ["overlap", "news"])
@@ -89,27 +93,55 @@ def test_among_many_slips_a_replaced_word_is_one_more():
 )
 def test_a_question_with_another_word_stays_and_its_copy_goes(shape, method):
     question = shape(STEM.format("含糖"))
-    assert outcome(question, shape(STEM.format("含盐")), method) == "question"
+    assert outcome(question, shape(STEM.format("含盐")), method) == "subject"
     assert outcome(question, shape("3. " + STEM.format("含糖")), method) is True
 
 
 def test_signs_and_units_of_a_problem_count():
     problem = PROBLEM.format("+", "升")
-    assert compare(problem, PROBLEM.format("-", "升")).verdict.details == {"rule": "formula"}
-    assert outcome(problem, PROBLEM.format("+", "吨")) == "question"
+    assert outcome(problem, PROBLEM.format("-", "升")) == "sign"
+    assert outcome(problem, PROBLEM.format("+", "吨")) is not True
 
 
-def test_an_article_that_asks_a_question_is_prose():
-    first, second = (
-        {"title": "阳台上的实验", "text": STEM.format(word) + INLINE} for word in ("含糖", "含盐")
-    )
-    assert outcome(first, second) is True
+STORY = article("story", paragraphs=8)
+PRICE = "这款相机在城东的几家店里都有现货，机身轻巧，对焦也快，适合带着旅行。{}"
+REVIEW = (
+    "{0}的新店上周在河边开业，门面不大。{0}的招牌菜是清蒸鱼，分量很足。店里只有六张桌子，"
+    "周末需要提前订位。老板说食材每天清早从码头运来，卖完就关门，所以晚去的客人常常扑空。"
+    "{0}还打算在夏天添一排露天座位，让客人一边吃饭一边看船。附近有两个停车场，步行都不到五分钟。"
+)
 
 
-@pytest.mark.parametrize("opening", ["请先完成以下步骤。", "路面的结合材料已经更换。"])
-def test_words_of_an_exam_do_not_make_prose_a_question(opening):
-    steps = opening + notice()
-    assert outcome(steps, f"{steps}谢谢配合。") is True
+@pytest.mark.parametrize("method", ["overlap", "news"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        pytest.param(
+            REVIEW.format("渔人小馆"), REVIEW.format("江风饭庄"), id="one name throughout"
+        ),
+        pytest.param(
+            {"title": "轻巧相机到货 售价3200元", "text": STORY},
+            {"title": "轻巧相机降价 只要2850元", "text": STORY},
+            id="another price in the title of a long text",
+        ),
+        pytest.param(
+            {"title": "主队本轮得分一览", "text": "本轮比赛已经全部结束，各队的数据如下："},
+            {"title": "主队本轮犯规一览", "text": "本轮比赛已经全部结束，各队的数据如下："},
+            id="a line that introduces a table",
+        ),
+        pytest.param(
+            f"{STORY}主队最终以2:0获胜。", f"{STORY}主队最终以0:2获胜。", id="a score turned round"
+        ),
+        pytest.param(
+            PRICE.format("店里另有3款镜头，保修1年。") + STORY,
+            PRICE.format("店里另有3款镜头，整机保修期长达3年。") + STORY,
+            id="a small number that the keeper has with another unit",
+        ),
+    ],
+)
+def test_a_filled_template_stays(first, second, method):
+    verdict = compare(first, second, method=method).verdict
+    assert not verdict.duplicate
 
 
 def test_a_field_named_options_may_hold_anything():

@@ -73,10 +73,16 @@ class Fieldwise(Layer):
     def search(
         self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
     ) -> list[tuple[Document, Verdict]]:
-        found = [
-            (each, self._by_field(query, each, v) if v.duplicate or v.variant else v)
-            for each, v in self.inner.search(query, candidates, common, len(candidates))
-        ]
+        for wanted in (top, len(candidates)):  # more only if a field overturns one of the best
+            whole = self.inner.search(query, candidates, common, wanted)
+            found = [
+                (each, self._by_field(query, each, v) if v.duplicate or v.variant else v)
+                for each, v in whole
+            ]
+            if all(
+                new[1].duplicate == old[1].duplicate for new, old in zip(found, whole, strict=True)
+            ):
+                break
         return sorted(found, key=lambda match: not match[1].duplicate)[:top]
 
     def _by_field(self, document: Document, keeper: Document, whole: Verdict) -> Verdict:
