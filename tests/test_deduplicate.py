@@ -134,7 +134,9 @@ def test_paths_in_a_settings_file_are_relative_to_it(tmp_path):
 @pytest.mark.parametrize("fields", [Fields(), Fields(text="body.main")])
 def test_a_document_comes_back_whole_from_the_spool(text, fields):
     record = {"n": 1, "text": text, "body": {"main": text}}
-    document = Document(record, fields, "a.csv", 3, "<img>", "me", "id", text, 2.0, 7, "x", b"y")
+    document = Document(
+        record, fields, "a.csv", 3, "<img>", b"{}", "me", "id", text, 2.0, 7, "x", b"y"
+    )
     copy = pickle.loads(pickle.dumps(document))
     assert astuple(copy) == astuple(document)
     assert (list(copy.record), type(copy.fields)) == (["n", "text", "body"], Fields)

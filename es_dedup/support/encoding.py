@@ -11,7 +11,11 @@ from es_dedup.errors import InputError
 
 
 def encode(value: Any) -> bytes:
-    """Strict JSON: NaN becomes null, and dates and decimals become strings."""
+    """Strict JSON: NaN becomes null, and dates and decimals become strings.
+
+    Stored ids are digests of these bytes. msgspec, which writes files, spells large floats,
+    durations and bytes otherwise.
+    """
     try:
         return to_json(value, inf_nan_mode="null", bytes_mode="base64", fallback=_plain)
     except (PydanticSerializationError, UnicodeEncodeError):

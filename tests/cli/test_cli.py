@@ -44,6 +44,7 @@ def test_dedup_in_a_pipe_with_options_over_the_settings_file(corpus, tmp_path):
         0.8,
         "--set",
         "overlap.slice_words=2",
+        "--remove-variants",  # the first has twelve characters of its own
         input=corpus.read_text("utf-8"),
     )
     assert parse_jsonl(done.stdout) == RECORDS[1:]
