@@ -60,6 +60,11 @@ _MEANINGS = {
     "names": "A name differs.",
     "titles_differ": "The titles differ, and the texts say too little to outweigh that.",
     "other_class": "A copy, but in another class.",
+    "identical": "The texts are equal character for character.",
+    "not_identical": "The texts are not equal character for character.",
+    "other_field": "Another field of the record differs.",
+    "other_value": "The records differ in a field that must be the same.",
+    "other_time": "The records are too far apart in time.",
     "no_candidate": "The texts share too few keys to be compared.",
 }
 _NOTE_CHARACTERS = 240
@@ -76,10 +81,28 @@ class Piece(NamedTuple):
 
 def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked]]:
     """The title and body of the keeper, and then those of the document."""
-    titles = mark_differences(pair.keeper.title, pair.document.title)
-    differences = pair.verdict.details.get("differences", ()) if pair.verdict.variant else ()
-    bodies = mark_differences(pair.keeper.text, pair.document.text, differences)
+    keeper, document = pair.keeper, pair.document
+    rows = _telling(pair.verdict)
+    of_titles = [
+        row for row in rows if "at" not in row and row["text"] and row["text"] in document.title
+    ]
+    # Where the other part decided, a row that names nothing marks all of this one as harmless.
+    nothing = [{"text": "", "keeper": ""}] if rows else []
+    of_bodies = [row for row in rows if row not in of_titles or row["text"] in document.text]
+    titles = mark_differences(keeper.title, document.title, () if of_titles else nothing)
+    bodies = mark_differences(keeper.text, document.text, of_bodies or nothing)
     return (titles[0], bodies[0]), (titles[1], bodies[1])
+
+
+def _telling(verdict: Verdict) -> list[Mapping[str, Any]]:
+    match verdict.details:
+        case {"differences": [*rows]}:
+            return [row for row in rows if not row["harmless"]]
+        case {"difference": {"words": own, "matched_words": other, **passages}}:
+            if not (own or other):
+                own, other = passages["passage"], passages["matched_passage"]
+            return [{"text": own, "keeper": other}]
+    return []
 
 
 def standing(verdict: Verdict) -> str:

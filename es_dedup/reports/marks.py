@@ -37,9 +37,9 @@ class Marked(NamedTuple):
 
 
 def mark_differences(
-    keeper: str, text: str, differences: Sequence[Mapping[str, Any]] = ()
+    keeper: str, text: str, telling: Sequence[Mapping[str, Any]] = ()
 ) -> tuple[Marked, Marked]:
-    """Mark both texts. `differences` are those in the details of their verdict."""
+    """Mark both texts. `telling` are the differences that decided, from a verdict's details."""
     if keeper == text:
         shown = readable(text)
         whole = Marked(shown, [Span(0, len(shown), "shared")] if shown else [], shown)
@@ -48,7 +48,6 @@ def mark_differences(
     alignment = Alignment(own, other)
     found = list(Reader(alignment).differences())
     in_order = _heaviest_chain(alignment.blocks)
-    telling = [each for each in differences if not each["harmless"]]
 
     def marked(units: Units, side: int, place: str, words: str) -> Marked:
         kinds = bytearray(len(units.given))
@@ -65,22 +64,35 @@ def mark_differences(
                 paint(*units.place(units.span(block[side], done)), _MOVED)
         gaps.append(units.span(done, len(units)))
         gaps += [(each.own, each.other)[side] for each in found if not each.gap]
-        # A method that compares cleaned texts names its differences by their words alone.
-        named = [normalise_text(each[words]) for each in telling if place not in each]
+        placed = [row[place] for row in telling if _is_at(units.given, row.get(place), row[words])]
+        # A method that compares cleaned texts, or one field, can only name the words.
+        named = [row[words] for row in telling if row[words] and row.get(place) not in placed]
+        folded = set(filter(None, map(normalise_text, named)))
         for gap in gaps:
             said = normalise_text(units.plain[gap]) if named else ""
-            tells = not telling or any(each in said or said in each for each in named if each)
+            tells = not telling or any(each in said or said in each for each in folded)
             paint(*units.place(gap), _DIFFERS if tells else _HARMLESS)
         for each in found:
             if each.kind == "form":
                 paint(*units.place((each.own, each.other)[side]), _SHARED)
-        for row in telling:
-            if place in row:
-                paint(row[place][0], row[place][1], _DIFFERS)
+        for start, end in placed:
+            paint(start, end, _DIFFERS)
+        for each in named:  # a bracket or a capital, which prose would take for form
+            at = units.given.find(each)
+            is_found = at >= 0 and units.given.count(each) == 1
+            if is_found and _DIFFERS not in kinds[at : at + len(each)]:
+                paint(at, at + len(each), _DIFFERS)
         start, size = max(((b[side], b[2]) for b in blocks), key=lambda b: b[1], default=(0, 0))
         return _shown(units.given, kinds, readable(units.plain[units.span(start, start + size)]))
 
     return marked(other, 1, "keeper_at", "keeper"), marked(own, 0, "at", "text")
+
+
+def _is_at(text: str, place: Sequence[int] | None, words: str) -> bool:
+    if not place or place[1] > len(text):
+        return False
+    there = normalise_text(text[place[0] : place[1]]).replace(" ", "")
+    return there.startswith(normalise_text(words).replace(" ", "")[:20])
 
 
 def readable(text: str) -> str:

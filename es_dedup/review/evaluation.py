@@ -207,8 +207,9 @@ def _recommend(
             "Another method may suit these pairs."
         )
     best = [tally for tally in tallies if cost(tally) == least]
-    # Of equally good ones, the middle one is farthest from the mistakes on either side.
-    chosen = current if current in best else best[len(best) // 2]
+    # Of equally good ones, the middle one is farthest from the mistakes on either side. Where the
+    # pairs show none below, nothing says how low is safe.
+    chosen = current if current in best else best[-1 if tallies[0] in best else len(best) // 2]
     advice = f"Recommended threshold: {chosen.threshold:g}, {weighing}."
     if chosen.found < chosen.missed:
         advice += " It misses most of the duplicates, so another method may suit these pairs."

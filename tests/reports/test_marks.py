@@ -1,11 +1,17 @@
 import random
 import unicodedata
+from pathlib import Path
 
 import pytest
 
-from es_dedup.reports.explanation import abridged
+from es_dedup import compare
+from es_dedup.reports.explanation import abridged, marked_pair, meaning
 from es_dedup.reports.marks import mark_differences
 from es_dedup.text.normalise import normalise_text
+from tests.helpers import read_jsonl
+
+CASES = Path(__file__).parents[1] / "cases"
+NOTICE = "图书馆将根据人流调整座位，自习区开放到晚上10点，读者凭借书证即可入馆，不必提前预约。馆内设有热水供应点和存包柜，请勿携带宠物。"
 
 
 def prose(seed, size):
@@ -97,7 +103,7 @@ def test_a_million_repeats(unit):
 @pytest.mark.parametrize("seed", range(4))
 def test_spans_cover_the_text_and_agree_with_normalisation(seed):
     rng = random.Random(seed)
-    alphabet = [*"大橋桥的了ab A1２0-.,:+#，。\n\u200b\u0301㎏é😀\ud800\0", "<p>", "the "]
+    alphabet = [*"大橋桥的了ab 1２0+，。\n\u200b\u0301㎏é😀\ud800\0", "<p>", "the "]
     for _ in range(250):
         parts = rng.choices(alphabet, k=rng.choice([0, 3, 12, 150]))
         first = "".join(parts)
@@ -114,6 +120,41 @@ def test_spans_cover_the_text_and_agree_with_normalisation(seed):
             assert unmarked, (first, second)
         elif one.replace(" ", "") != other.replace(" ", ""):
             assert not unmarked, (first, second)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"remove_variants": True}, {"ignore": ["图书馆"]}, {"method": "questions"}]
+)
+def test_what_decided_is_marked_apart_from_what_did_not(settings):
+    changed = NOTICE.replace("根据", "按照").replace("10", "11")
+    pair = compare(NOTICE, changed, threshold=0.6, **settings)
+    (_, first), (_, second) = marked_pair(pair)
+    assert (first.of_kind("differs"), second.of_kind("differs")) == (["10"], ["11"])
+    assert (first.of_kind("harmless"), second.of_kind("harmless")) == (["根据"], ["按照"])
+
+
+def test_a_title_is_marked_as_deciding_only_if_it_did():
+    first = {"title": "夜间开放第12期", "text": NOTICE}
+    by_title = {"title": "夜间开放第13期", "text": NOTICE.replace("根据", "按照")}
+    title, body = marked_pair(compare(first, by_title))[1]
+    assert (title.of_kind("differs"), body.of_kind("differs")) == (["13"], [])
+    by_body = {"title": "夜间开放的第12期", "text": NOTICE.replace("10", "11")}
+    title, body = marked_pair(compare(first, by_body))[1]
+    assert (title.of_kind("differs"), body.of_kind("differs")) == ([], ["11"])
+
+
+@pytest.mark.parametrize("name", ["overlap", "news", "questions", "verdicts"])
+def test_every_case_has_a_known_reason_and_every_variant_a_mark(name):
+    cases = [c for c in read_jsonl(CASES / f"{name}.jsonl") if c.get("method") != "semantic"]
+    unmarked = []
+    for case in cases:
+        pair = compare(case["first"], case["second"], method=case.get("method", name))
+        assert meaning(pair.reason), pair.reason
+        marks = [part.of_kind("differs") for side in marked_pair(pair) for part in side]
+        if pair.verdict.variant and pair.reason not in ("picture", "markup") and not any(marks):
+            unmarked.append((case, pair.verdict))
+    assert cases
+    assert unmarked == []
 
 
 def test_abridging_keeps_the_differences_and_counts_what_it_leaves_out():

@@ -23,8 +23,8 @@ RECORDS = [
     {"id": "library", "title": "夜间开放", "text": LIBRARY, "category": "文化"},
     {
         "id": "edited",
-        "title": "夜间开馆",
-        "text": LIBRARY.replace("表示", "介绍"),
+        "title": "夜间开放了",
+        "text": LIBRARY.replace("根据", "按照"),
         "category": "文化",
     },
     {"id": "lake", "text": LAKE, "category": "天气"},
@@ -101,7 +101,7 @@ def test_the_command_writes_totals_closest_calls_and_groups(show, tmp_path):
     closest = page.locator("#removed .pair").first
     assert texts(closest, ".id") == ["library", "edited"]
     assert texts(closest, ".origin") == ["in.jsonl, line 1", "in.jsonl, line 2"]
-    assert (texts(closest, "del"), texts(closest, "ins")) == (["放", "表示"], ["馆", "介绍"])
+    assert (texts(closest, "del"), texts(closest, "ins")) == (["根据"], ["了", "按照"])
     left, right = (side.bounding_box() for side in closest.locator(".side").all())
     assert left["y"] == right["y"]
     assert left["x"] < right["x"]
@@ -222,4 +222,4 @@ def test_the_groups_of_an_index(show, client, url, index_name, tmp_path):
     run("groups", "--index", index_name, "--url", url, "--report", tmp_path / "report.html")
     page = show()
     assert texts(page, "#groups summary .id") == ["lake", "library"]
-    assert texts(page.locator("#removed .pair").first, "ins") == ["馆", "介绍"]
+    assert texts(page.locator("#removed .pair").first, "ins") == ["了", "按照"]

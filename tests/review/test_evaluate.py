@@ -80,13 +80,17 @@ def test_ratios_and_mistakes():
 
 
 def test_a_wrong_removal_outweighs_a_few_misses():
-    mislabelled = {**ROWS["two-words"], "label": 0}  # scores above the three with more edits
-    pairs = [*pairs_of("markup", "three-words", "light-edit", "heavier-edit"), mislabelled]
+    mislabelled = {**ROWS["three-words"], "label": 0}  # scores above the three with more edits
+    pairs = [*pairs_of("markup", "english-edit", "light-edit", "heavier-edit"), mislabelled]
     careful, even = evaluate(pairs).recommended, evaluate(pairs, removal_cost=1).recommended
     assert (careful.wrongly_removed, careful.missed) == (0, 3)
     assert (even.wrongly_removed, even.missed) == (1, 0)
     assert even.f1 > careful.f1
     assert "misses most of the duplicates" in evaluate(pairs).advice
+
+
+def test_no_lower_threshold_is_recommended_than_the_pairs_call_for():
+    assert evaluate(pairs_of("heavier-edit", "unrelated")).recommended.threshold == 0.6
 
 
 def test_the_current_threshold_stands_unless_another_does_better():
