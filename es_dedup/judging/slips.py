@@ -62,7 +62,8 @@ def are_two_scripts(text: str, other: str) -> bool:
     """Is one the other in Traditional characters? Some words differ by more than characters do."""
     if normalise_text(text + other) == re.sub(r"\W", "", (text + other).lower()):
         return False  # neither has any
-    return len({normalise_text(_traditional().convert(each)) for each in (text, other)}) == 1
+    whole = (each.encode(errors="replace").decode() for each in (text, other))  # no lone surrogate
+    return len({normalise_text(_traditional().convert(each)) for each in whole}) == 1
 
 
 def are_alike(character: str, other: str) -> bool:
