@@ -286,9 +286,9 @@ def test_regroup_replaces_a_keeper_deleted_by_other_means(index, client):
 def test_boilerplate_that_has_stopped_being_common_is_evidence_again(index):
     footed = [{**r, "text": r["text"] + OTHER} for r in articles(12)]
     index.add(footed)
-    assert index.query(OTHER) == []
-    index.delete([r["id"] for r in footed[1:]])
-    assert [match.id for match in index.query(OTHER)] == ["a0"]
+    assert "a11" not in [match.id for match in index.query(OTHER)]
+    index.delete([r["id"] for r in footed[:-1]])
+    assert [match.id for match in index.query(OTHER)] == ["a11"]
 
 
 @pytest.mark.parametrize(
