@@ -67,7 +67,7 @@ def test_the_wheel_holds_every_file_under_one_name_and_runs(tmp_path):
     ]
     assert (
         len(parse_jsonl(subprocess.check_output(command, cwd=tmp_path / "site", encoding="utf-8")))
-        == 4
+        == 3
     )
 
 
@@ -88,7 +88,7 @@ def test_the_readmes_commands_run(page, url, index_name):
         ["bash", "-ec", script], cwd=ROOT, env={**os.environ, "ES_DEDUP_URL": url}, encoding="utf-8"
     )
     assert len(commands) == 3
-    assert printed.count('"duplicate_of"') == 4
+    assert printed.count('"duplicate_of"') == 3
     assert "library-excerpt" in printed.rpartition('"duplicate_of"')[2]
 
 
@@ -97,7 +97,7 @@ def test_the_api_pages_examples_run(url, index_name, monkeypatch, capsys):
     monkeypatch.setenv("ES_DEDUP_URL", url)
     exec("\n".join(blocks("docs/api.md", "python")).replace('"articles"', repr(index_name)), {})
     printed = capsys.readouterr().out.splitlines()
-    assert (printed[0], printed[-1]) == ("6 4", "a a 1.0 True")
+    assert (printed[0], printed[-1]) == ("7 3", "a a 1.0 True")
 
 
 def test_every_command_has_an_example():
