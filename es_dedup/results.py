@@ -8,6 +8,10 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from es_dedup.documents import Document
+from es_dedup.support.encoding import digest
+
+KEPT_BY_DECISION, REMOVED_BY_DECISION = "kept_by_decision", "decision"  # reasons
+_ID_DIGITS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +64,11 @@ class Pair:
     def characters(self) -> int:
         return len(self.document.text) + len(self.keeper.text)
 
+    @property
+    def fingerprint(self) -> str:
+        """Goes into a decision on this pair, which then lapses when either text changes."""
+        return f"{fingerprint(self.document)}-{fingerprint(self.keeper)}"
+
     def as_json(self) -> dict[str, Any]:
         relation = "variant_of" if self.verdict.variant else "compared_with"
         return {
@@ -67,6 +76,19 @@ class Pair:
             "duplicate_of" if self.verdict.duplicate else relation: self.keeper.id,
             **verdict_json(self.verdict),
         }
+
+
+def fingerprint(document: Document) -> str:
+    """A hash of its id, then one of its title and text without their spacing."""
+    said = "".join(f"{document.title}\0{document.text}".replace("\u2063", "").split())
+    name, text = (digest(each.encode("utf-8", "surrogatepass")) for each in (document.id, said))
+    return name[:_ID_DIGITS] + text[:12]
+
+
+def is_outdated(fingerprints: str, document: Document) -> bool:
+    """Does `Pair.fingerprint` name this document, and with another text?"""
+    own, given = fingerprint(document), fingerprints.strip().split("-")
+    return own not in given and any(each[:_ID_DIGITS] == own[:_ID_DIGITS] for each in given)
 
 
 def verdict_json(verdict: Verdict) -> dict[str, Any]:
@@ -83,6 +105,7 @@ class Summary:
     outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)  # by label and reason
     empty: int = 0  # kept, as nothing is left of them after normalisation
     variants: int = 0  # kept, and reported beside a similar keeper
+    overruled: int = 0  # kept by someone's decision, against the method
     rejected: int = 0
     unchanged: int = 0  # already in the index
     regrouped: int = 0  # stored earlier, and now in another group
@@ -95,6 +118,7 @@ class Summary:
         reason = verdict.reason if verdict and verdict.duplicate else ""
         self.outcomes[label, reason] += times
         self.variants += times * bool(verdict and verdict.variant)
+        self.overruled += times * bool(verdict and verdict.reason == KEPT_BY_DECISION)
 
     @property
     def documents(self) -> int:

@@ -8,6 +8,7 @@ ROWS = [
     "cli",
     "review reports existing",
     "index deduplication",
+    "decisions",
     "engine",
     "records stores",
     "settings connection",

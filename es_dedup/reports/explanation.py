@@ -60,6 +60,8 @@ _MEANINGS = {
     "names": "A name differs.",
     "titles_differ": "The titles differ, and the texts say too little to outweigh that.",
     "other_class": "A copy, but in another class.",
+    "decision": "Someone has decided to remove it, or the text that it copies.",
+    "kept_by_decision": "Someone has decided to keep it.",
     "identical": "The texts are equal character for character.",
     "not_identical": "The texts are not equal character for character.",
     "other_field": "Another field of the record differs.",

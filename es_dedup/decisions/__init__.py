@@ -1,0 +1,1 @@
+"""People's verdicts, which overrule a method's."""

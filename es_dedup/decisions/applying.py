@@ -1,0 +1,159 @@
+"""Overruling a method.
+
+A document that someone has kept is a keeper like any other. One that someone has removed still
+gathers its copies, and then joins its keeper's group with them: or else the next copy would take
+its place.
+"""
+
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from es_dedup.decisions.reading import Line
+from es_dedup.decisions.resolving import Decision, Key, Named, by_document, check_cycles
+from es_dedup.documents import Document
+from es_dedup.engine import keepers
+from es_dedup.engine.engine import Engine
+from es_dedup.engine.memory import MemoryStore
+from es_dedup.methods.base import LazyDetails, Method, Verdict
+from es_dedup.methods.layers.layer import Layer
+from es_dedup.results import KEPT_BY_DECISION, REMOVED_BY_DECISION, fingerprint
+
+Judged = dict[int, keepers.Decision]  # by position in a batch
+
+
+class Standing(NamedTuple):
+    """A document, and where the method or an earlier run has put it."""
+
+    document: Document
+    keeper: Hashable | None
+    is_empty: bool
+    position: int | None = None  # in the batch; a stored document cannot be moved
+
+
+class Overruled(Layer):
+    """A method that removes no document that someone has kept."""
+
+    def __init__(
+        self, inner: Method[Any], decisions: Callable[[], Mapping[Hashable, Decision]], key: Key
+    ) -> None:
+        super().__init__(inner)
+        self.decisions, self.key = decisions, key
+
+    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+        return self._overruled(document, keeper, self.inner.judge(document, keeper, common))
+
+    def search(
+        self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
+    ) -> list[tuple[Document, Verdict]]:
+        found = self.inner.search(query, candidates, common, top)
+        return [(each, self._overruled(query, each, verdict)) for each, verdict in found]
+
+    def decision_on(self, document: Document) -> Decision | None:
+        decision = self.decisions().get(self.key(document))
+        return decision if decision and decision.fingerprint == fingerprint(document) else None
+
+    def _overruled(self, document: Document, keeper: Document, verdict: Verdict) -> Verdict:
+        if self.decisions() and self.outcome(verdict).duplicate and self._stays(document, keeper):
+            return _instead(verdict, KEPT_BY_DECISION)
+        return verdict
+
+    def _stays(self, document: Document, keeper: Document) -> bool:
+        own = self.decision_on(document)
+        if own and own.kind == "keep":
+            return own.other != self.key(keeper) or own.other_fingerprint == fingerprint(keeper)
+        theirs = self.decision_on(keeper)  # someone may have preferred the later of the two
+        return (
+            theirs is not None
+            and (theirs.kind, theirs.other) == ("duplicate", self.key(document))
+            and theirs.other_fingerprint == fingerprint(document)
+        )
+
+
+def decide_with(lines: Sequence[Line], engine: Engine, batch: MemoryStore) -> Judged:
+    """`Engine.decide` for a whole corpus, in which a document's arrival is its position."""
+    named, key = Named(lines), attrgetter("arrival")
+    for document in batch:
+        named.note(document)
+    decisions = by_document(named.resolved("the input"), key)
+    check_cycles(decisions)
+    engine.method = method = Overruled(engine.method, lambda: decisions, key)
+    judged, is_empty = engine.decide(batch), batch.is_empty()
+
+    def standing(position: Any) -> Standing:
+        found = judged.get(position)
+        keeper = found.keeper if found and found.verdict.duplicate else None
+        return Standing(batch.documents[position], keeper, is_empty[position], position)
+
+    copies = [p for p, (keeper, v) in judged.items() if v.duplicate and keeper in decisions]
+    return judged | Merger(method, standing).moves([*decisions, *copies])
+
+
+class Merger:
+    """Follows decisions and verdicts from a document to the one that is kept in the end."""
+
+    def __init__(self, method: Overruled, standing: Callable[[Hashable], Standing | None]) -> None:
+        self._method, self._standing = method, standing
+        self._ends: dict[Hashable, Standing] = {}
+
+    def moves(self, names: Sequence[Hashable]) -> Judged:
+        """New verdicts for those of these documents, and of their keepers, that end elsewhere."""
+        for name in names:
+            self._follow(name)
+        moves: Judged = {}
+        for name, end in self._ends.items():
+            own, last = self._standing(name), self._method.key(end.document)
+            if not own or own.position is None or own.keeper == (None if last == name else last):
+                continue
+            if last == name:  # the method's verdict would have closed a cycle
+                keeper = self._standing(own.keeper)
+                assert keeper
+                moves[own.position] = self._verdict(own, keeper, KEPT_BY_DECISION)
+            else:
+                moves[own.position] = self._verdict(own, end, REMOVED_BY_DECISION)
+        return moves
+
+    def _follow(self, name: Hashable) -> None:
+        path: dict[Hashable, Standing] = {}
+        own = self._standing(name)
+        while own and name not in self._ends and name not in path:
+            path[name] = own
+            name = self._decided(own) if self._decided(own) is not None else own.keeper
+            own = None if name is None else self._standing(name)
+        steps = list(path.values())
+        if name in path:
+            # People's decisions form no cycle, so one step of this is a verdict, which gives way.
+            cycle = steps[list(path).index(name) :]
+            end = min(cycle, key=lambda s: (s.position is None, self._decided(s) is not None))
+        elif name in self._ends:
+            end = self._ends[name]
+        elif steps:
+            end = steps[-1]
+            if end.keeper is not None:
+                return  # which has been deleted
+        else:
+            return
+        self._ends.update(dict.fromkeys(path, end))
+
+    def _decided(self, own: Standing) -> Hashable | None:
+        """The keeper that someone has chosen for it, if both are as they were then."""
+        decision = None if own.position is None else self._method.decision_on(own.document)
+        if not decision or decision.kind != "duplicate":
+            return None
+        other = self._standing(decision.other)
+        holds = other and fingerprint(other.document) == decision.other_fingerprint
+        return decision.other if holds else None
+
+    def _verdict(self, own: Standing, keeper: Standing, reason: str) -> keepers.Decision:
+        verdict = Verdict(0.0, False, "empty")
+        if not (own.is_empty or keeper.is_empty):
+            verdict = self._method.inner.judge(own.document, keeper.document, frozenset())
+        place = keeper.document if keeper.position is None else keeper.position
+        return keepers.Decision(place, _instead(verdict, reason))
+
+
+def _instead(verdict: Verdict, reason: str) -> Verdict:
+    """The method's score and evidence stay, for whoever looks at the pair again."""
+    details = LazyDetails(ChainMap, {"overruled": verdict.reason}, verdict.details)
+    return Verdict(verdict.score, reason == REMOVED_BY_DECISION, reason, details)
