@@ -8,7 +8,15 @@ import typer
 from es_dedup.errors import SettingsError
 
 from .display import print_fields, print_json, printable, progress_bars, say
-from .options import CreationOptions, FieldOptions, IndexName, MethodOptions, ServerOptions, option
+from .options import (
+    CreationOptions,
+    DecisionsPath,
+    FieldOptions,
+    IndexName,
+    MethodOptions,
+    ServerOptions,
+    option,
+)
 from .outputs import RejectOptions
 
 if TYPE_CHECKING:
@@ -44,6 +52,7 @@ def attach(
     interval: Annotated[
         float, option(help="Seconds between the passes of --follow: 2.", metavar="SECONDS")
     ] = 2.0,
+    decisions: DecisionsPath = None,
     rejects: RejectOptions,
     method: MethodOptions,
     fields: FieldOptions,
@@ -61,7 +70,7 @@ def attach(
         raise SettingsError(
             "--json goes with --dry-run. For the groups, run: es-dedup groups --json"
         )
-    check_outputs([], [rejects.rejects])
+    check_outputs([decisions], [rejects.rejects])
     target = server.open(name, method, **fields.given(), **creation.given())
     examples: list[Mark] = []
 
@@ -76,6 +85,7 @@ def attach(
             "query": _parse_query(query),
             "write_back": write_back,
             "dry_run": dry_run,
+            "decisions": decisions or (),
             "on_mark": show,
             "on_reject": rejects.on_reject,
             "progress": progress,

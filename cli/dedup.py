@@ -6,7 +6,7 @@ from typing import Annotated
 from es_dedup.errors import SettingsError
 
 from .display import print_summary, progress_bars, say
-from .options import FieldOptions, FileOptions, Files, MethodOptions, option
+from .options import DecisionsPath, FieldOptions, FileOptions, Files, MethodOptions, option
 from .outputs import OutputOptions, RejectOptions
 
 
@@ -34,6 +34,7 @@ def dedup(
     against_text_field: Annotated[
         str | None, option(help="The field with the text in --against.", metavar="PATH")
     ] = None,
+    decisions: DecisionsPath = None,
     outputs: OutputOptions,
     rejects: RejectOptions,
     method: MethodOptions,
@@ -61,13 +62,14 @@ def dedup(
         )
     elif mark or source_field:
         raise SettingsError("--mark and --source-field add to the records in -o, so give -o too")
-    outputs.check([*files, *(against or [])], rejects.rejects, kept=kept)
+    outputs.check([*files, *(against or []), decisions], rejects.rejects, kept=kept)
     with progress_bars() as progress:
         result = deduplicate(
             reading.read(files, settings),
             settings,
             against=reading.read(against, reference) if against else None,
             against_text_field=against_text_field,
+            decisions=decisions or (),
             on_reject=rejects.on_reject,
             progress=progress,
         )

@@ -87,6 +87,7 @@ def print_summary(summary: "Summary") -> None:
     for count, meaning in (
         (summary.empty, "Empty, and kept"),
         (summary.variants, "Variants, and kept"),
+        (summary.overruled, "Kept by a decision"),
         (summary.unchanged, "Already in the index"),
         (summary.regrouped, "Stored earlier, and now in another group"),
         (summary.replaced, "Stored texts replaced by an unrelated one with the same id"),

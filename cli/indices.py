@@ -12,6 +12,7 @@ from .display import print_json, print_summary, printable, progress_bars, say
 from .options import (
     AsJson,
     CreationOptions,
+    DecisionsPath,
     FieldOptions,
     FileOptions,
     Files,
@@ -38,6 +39,7 @@ def index(
     scope_ids: Annotated[
         bool, option("--scope-ids", help="Ids restart in each file: put its path before them.")
     ] = False,
+    decisions: DecisionsPath = None,
     outputs: OutputOptions,
     rejects: RejectOptions,
     method: MethodOptions,
@@ -52,7 +54,7 @@ def index(
     """
     from es_dedup.files import outputs_together
 
-    outputs.check(files, rejects.rejects)
+    outputs.check([*files, decisions], rejects.rejects)
     target = server.open(
         name, method, **fields.given(), **creation.given(), scope_ids=scope_ids or None
     )
@@ -60,6 +62,7 @@ def index(
         outcome = target.add(
             reading.read(files, target.settings),
             skip_duplicates=skip_duplicates,
+            decisions=decisions or (),
             on_reject=rejects.on_reject,
             progress=progress,
         )

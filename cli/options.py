@@ -43,6 +43,10 @@ Files = Annotated[
 ]
 IndexName = Annotated[str, option("--index", help="The es-dedup index.", metavar="NAME")]
 AsJson = Annotated[bool, option("--json", help="Print JSON, one object a line.")]
+DecisionsPath = Annotated[
+    str | None,
+    option("--decisions", help="People's verdicts, which overrule ours.", metavar="FILE"),
+]
 ReportPath = Annotated[
     str | None,
     option("--report", help="Write a page for reviewing the result.", metavar="FILE.html"),

@@ -1,5 +1,6 @@
 """The files that a run can write beside its main result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +22,9 @@ class OutputOptions:
     ] = None
     report: ReportPath = None
 
-    def check(self, inputs: list[str], *more: str | None, kept: "KeptOutput | None" = None) -> None:
+    def check(
+        self, inputs: Sequence[str | None], *more: str | None, kept: "KeptOutput | None" = None
+    ) -> None:
         from es_dedup.files import check_outputs
 
         others = [self.report, *(kept.files if kept else ())]

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from es_dedup.decisions.applying import decide_with
+from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.documents import Document, Record
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.memory import MemoryStore
@@ -44,6 +46,7 @@ def deduplicate(
     *,
     against: Records | None = None,
     against_text_field: str | None = None,
+    decisions: Decisions = (),
     on_reject: OnReject | None = None,
     progress: Progress = no_progress,
     **changes: Any,
@@ -52,9 +55,11 @@ def deduplicate(
 
     Records in `against` come before all others and are never kept or reported themselves. Where
     they lack a field that is named, their usual ones are read.
+    `decisions` are people's verdicts, which overrule the method's: a file, a table or mappings.
     Further keyword arguments are settings, such as `threshold=0.9` or `method="news"`.
     """
     settings = resolve(settings, changes)
+    lines = read_decisions(decisions)
     method = settings.build_method()
     engine = Engine(method, settings.workers, progress)
     # What the caller holds already costs nothing to hold.
@@ -76,7 +81,7 @@ def deduplicate(
     intake = Intake(settings, method, on_reject)
     engine.sign(arriving(intake.numbered(records)), batch)
     intake.require_named()
-    decisions = engine.decide(batch)
+    judged = decide_with(lines, engine, batch) if lines else engine.decide(batch)
 
     summary = Summary(settings.method_name, method.threshold, method.passes)
     intake.report(summary)
@@ -85,8 +90,8 @@ def deduplicate(
     duplicates: list[Judged] = []
     close_calls: list[Judged] = []
     is_kept = np.arange(len(batch)) >= first
-    for position in sorted(position for position in decisions if position >= first):
-        keeper, verdict = decisions[position]
+    for position in sorted(position for position in judged if position >= first):
+        keeper, verdict = judged[position]
         assert isinstance(keeper, int)  # there is no other store
         if keeper < first:
             verdict = replace(verdict, details={**verdict.details, "against": True})

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, TypedDict, Unpack
 
+from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.documents import Document, Rejected
 from es_dedup.errors import InputError, SettingsError, spelled
+from es_dedup.existing.decided import with_full_ids
 from es_dedup.existing.ledger import READ, REJECTED, Ledger
 from es_dedup.existing.marks import Mark
 from es_dedup.existing.source import (
@@ -37,6 +39,7 @@ class Options(TypedDict, total=False):
     query: Mapping[str, Any] | None  # only these documents are compared
     write_back: bool  # give every source document `dedup.group` and `dedup.keeper`
     dry_run: bool  # report what `write_back` would do to the source, and do none of it
+    decisions: Decisions  # people's verdicts, which the index then remembers
     on_mark: Callable[[Mark], None] | None  # in a dry run, told of each document to be updated
     on_reject: OnReject | None
     progress: Progress
@@ -92,6 +95,7 @@ class _Attachment:
         query: Mapping[str, Any] | None = None,
         write_back: bool = False,
         dry_run: bool = False,
+        decisions: Decisions = (),
         on_mark: Callable[[Mark], None] | None = None,
         on_reject: OnReject | None = None,
         progress: Progress = no_progress,
@@ -101,6 +105,7 @@ class _Attachment:
             names = spelled("dry_run", True), spelled("write_back", True)
             raise SettingsError("{} shows what {} would change; give both".format(*names))
         self._index, self._dry_run = index, dry_run
+        self._decisions = read_decisions(decisions)
         self._on_mark, self._on_reject, self._progress = on_mark, on_reject, progress
         self._source = Transport(index.client, source, index.store.transport.workers)
         describe_source(self._source)  # before a model is loaded for nothing
@@ -132,7 +137,7 @@ class _Attachment:
                 self._index.mend()
             signs = tables.probe(indices, stored=self._exists)
             report.documents = tables.inside.documents
-            if signs <= self._settled and not steps:
+            if signs <= self._settled and not (steps or self._decisions):
                 break
             if not (report.documents or may_be_empty or self._ledger.exists):
                 where = "matches the query" if self._has_query else "is visible to search"
@@ -198,6 +203,11 @@ class _Attachment:
         for batch in self._tables.unread():
             self._add_batch(batch, total, report)
             self._ledger.save()
+        if self._decisions:
+            indices = (shard.concrete for shard in self._tables.inside.shards.values())
+            lines = with_full_ids(self._decisions, indices, self._index.store)
+            self._index.decide(lines, renew=False)
+            self._decisions = []
         self._tables.update_stored()
 
     def _add_batch(self, batch: list[Unread], total: int, report: Report) -> None:

@@ -22,7 +22,7 @@ from es_dedup.results import Pair
 
 _WRITTEN = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xlsx", ".parquet", ".txt")
 _SPREADSHEETS = ("csv", "tsv", "xlsx")
-_PAIR_COLUMNS = ("id", "duplicate_of", "score", "reason", "text", "keeper_text")
+_PAIR_COLUMNS = ("id", "duplicate_of", "score", "reason", "text", "keeper_text", "decision")
 _EXCERPT = 300
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -174,6 +174,7 @@ def _pair_row(pair: Pair) -> Record:
         "keeper_text": _excerpt(other, start),
         "source": pair.document.origin if pair.document.source else None,
         "keeper_source": pair.keeper.origin if pair.keeper.source else None,
+        "fingerprint": pair.fingerprint,
     }
 
 

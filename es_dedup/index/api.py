@@ -10,12 +10,14 @@ from typing import Any
 
 from opensearchpy import OpenSearch
 
+from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.documents import RESERVED_ID, Document, Record
 from es_dedup.engine.engine import Engine
 from es_dedup.errors import IndexMismatchError, InputError, SettingsError
 from es_dedup.index import querying, script_table
 from es_dedup.index.adding import Added, Tally, add_batch, new_entries, sign_ahead
 from es_dedup.index.changes import Change, Settlement
+from es_dedup.index.decided import Decided
 from es_dedup.index.profile import Profile
 from es_dedup.index.querying import MAX_TOP, Where
 from es_dedup.index.turns import OnChange, Turns
@@ -53,6 +55,7 @@ class DedupIndex:
         self._workers = self._given.workers or default_workers()
         self._transport = Transport(client, name, self._workers)
         self.store = OpenSearchStore(self._transport)
+        self._decided = Decided(self.store)
         self._profile: Profile | None = None
         self._checked = 0.0
         self._courtesy = Courtesy()
@@ -83,6 +86,7 @@ class DedupIndex:
         records: Records,
         *,
         skip_duplicates: bool = False,
+        decisions: Decisions = (),
         on_reject: OnReject | None = None,
         on_change: OnChange | None = None,
         progress: Progress = _no_progress,
@@ -95,6 +99,7 @@ class DedupIndex:
         is_new = profile.meta is None
         intake = Intake(profile.settings, profile.method, on_reject)
         entries = new_entries(records, intake)
+        book, entries = self._decided.checked(read_decisions(decisions), entries, exists=not is_new)
         size = profile.method.batch_size
         summary, engine = self._summary(profile), self._engine(profile)
 
@@ -110,6 +115,7 @@ class DedupIndex:
         if is_new and intake.finished:
             intake.require_named()
         profile = self._create(profile)
+        self._decided.save(book, renew=False)
         with closing(Tally(summary)) as tally:
 
             def mended(changes: list[Change]) -> None:
@@ -127,7 +133,11 @@ class DedupIndex:
                 if on_change:
                     on_change([*added.given, *added.others])
                 progress("Indexing", len(added.given))
+                self._decided.touch(
+                    new.document.id for old, new, _ in added.given if old is not new
+                )
                 del added  # or three batches are in memory, not two
+            self._obey(profile, mended, skip_duplicates=skip_duplicates)
             summary.rejected = intake.rejected
             return tally.outcome()
 
@@ -161,12 +171,36 @@ class DedupIndex:
         for changes in self._turns(profile).each(batches, remove, lambda _: journal, on_change):
             if on_change:
                 on_change(changes)
+        self._decided.load()
+        self._decided.touch(names)
+        self._obey(profile, on_change)
         missing = [name for name in names if name not in found]
         if missing and not missing_ok:
             listed = ", ".join(map(repr, missing[:20])) + ", ..." * (len(missing) > 20)
             rest = ". The other ids were deleted" * (len(missing) < len(names))
             raise InputError(f"not in {self.name!r}: {listed}{rest}")
         return missing
+
+    def decide(self, decisions: Decisions, *, renew: bool = True) -> dict[str, str]:
+        """Apply and remember people's decisions. Returns the new group of each document that moved.
+
+        Unless `renew`, a removal that has lapsed, as a text changed, is not made again.
+        """
+        profile, moved = self._open(), {}
+
+        def note(changes: list[Change]) -> None:
+            for before, after, _ in changes:
+                if before and before.group != after.group:
+                    moved[after.document.id] = after.group
+
+        self._decided.save(self._decided.checked(read_decisions(decisions))[0], renew=renew)
+        self._obey(profile, note)
+        return moved
+
+    def decisions(self) -> list[dict[str, Any]]:
+        """The decisions that the index remembers, as rows that `decide` takes."""
+        schema.read_meta(self._transport)
+        return self._decided.listed()
 
     def mend(self) -> None:
         """Finish what a killed writer left undone, as the next write would."""
@@ -327,8 +361,24 @@ class DedupIndex:
         filter_fields = profile.settings.filter_fields or []
         return Turns(self._engine(profile), self.store, filter_fields, self._courtesy, check)
 
+    def _obey(
+        self, profile: Profile, on_change: OnChange | None, *, skip_duplicates: bool = False
+    ) -> None:
+        """Decide again the groups in which a decision has come to hold, or has lapsed."""
+
+        def again(names: list[str], settlement: Settlement) -> list[Change]:
+            stored = self.store.entries(names).values()
+            settlement.readmit(stored)
+            settlement.dissolve(entry.group for entry in stored)
+            return settlement.commit(skip_duplicates=skip_duplicates)
+
+        batches = batched(self._decided.unsettled(), profile.method.batch_size)
+        for changes in self._turns(profile).each(batches, again, on_mended=on_change):
+            if on_change:
+                on_change(changes)
+
     def _engine(self, profile: Profile) -> Engine:
-        return Engine(profile.method, self._workers)
+        return self._decided.engine(profile.method, self._workers)
 
     def _summary(self, profile: Profile) -> Summary:
         method = profile.method

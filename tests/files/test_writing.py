@@ -194,7 +194,7 @@ def test_no_pairs_still_make_a_file(tmp_path):
     for extension in ("jsonl", "csv", "xlsx"):
         write_pairs(tmp_path / f"a.{extension}", [])
     assert (tmp_path / "a.jsonl").read_bytes() == b""
-    header = ["id", "duplicate_of", "score", "reason", "text", "keeper_text"]
+    header = ["id", "duplicate_of", "score", "reason", "text", "keeper_text", "decision"]
     assert cells(tmp_path / "a.csv") == cells(tmp_path / "a.xlsx") == [header]
 
 
