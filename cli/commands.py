@@ -24,6 +24,7 @@ for command in (
     indices.delete,
     indices.stats,
     indices.regroup,
+    review.decisions,
     indices.export,
     indices.drop,
     attach.attach,

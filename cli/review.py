@@ -1,4 +1,4 @@
-"""The commands for looking at verdicts and tuning them. They need no server."""
+"""The commands for looking at verdicts and tuning or overruling them."""
 
 import os
 import re
@@ -10,7 +10,16 @@ import typer
 from es_dedup.errors import InputError
 
 from .display import print_json, progress_bars, say
-from .options import AsJson, FieldOptions, FileOptions, MethodOptions, option
+from .options import (
+    AsJson,
+    DecisionsPath,
+    FieldOptions,
+    FileOptions,
+    IndexName,
+    MethodOptions,
+    ServerOptions,
+    option,
+)
 
 if TYPE_CHECKING:
     from es_dedup.documents import Document
@@ -66,9 +75,14 @@ def compare(
 
 def evaluate(
     pairs: Annotated[
-        str, typer.Argument(metavar="PAIRS", help="A file with the columns a, b and label.")
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Pairs with the columns a, b and label; or the documents of --decisions.",
+        ),
     ],
     *,
+    decisions: DecisionsPath = None,
     cutoff: Annotated[
         float | None, option(help="For graded labels: the lowest grade that is a duplicate.")
     ] = None,
@@ -103,10 +117,12 @@ def evaluate(
         raise InputError(f"--top cannot be negative; got {top}")
     named = {"a": a_field, "b": b_field, "label": label_field}
     columns = {role: name for role, name in named.items() if name}
+    settings = method.settings(**fields.given())
     with progress_bars() as progress:
         result = evaluation.evaluate(
-            read_pairs(pairs, columns, **asdict(reading)),
-            method.settings(**fields.given()),
+            decisions or read_pairs(pairs, columns, **asdict(reading)),
+            settings,
+            documents=reading.read(pairs, settings) if decisions else None,
             cutoff=cutoff,
             columns=columns,
             thresholds=at or evaluation.THRESHOLDS,
@@ -117,6 +133,25 @@ def evaluate(
         print_json([result.as_json(top)])
     else:
         print_evaluation(result, top)
+
+
+def decisions(
+    file: Annotated[
+        str | None, typer.Argument(metavar="[FILE]", help="Decisions to apply and remember.")
+    ] = None,
+    *,
+    name: IndexName,
+    server: ServerOptions,
+) -> None:
+    """Overrule an index's verdicts. With no file, list the decisions that it remembers.
+
+    Example: es-dedup decisions decisions.jsonl --index articles
+    """
+    target = server.open(name)
+    if file is None:
+        print_json(target.decisions())
+    else:
+        say(f"Now in another group: {len(target.decide(file)):,}")
 
 
 def _file_document(given: str, settings: "Settings", reading: FileOptions) -> "Document | None":

@@ -13,9 +13,10 @@ from es_dedup.engine.memory import MemoryStore
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.keys import Keys, mix
 from es_dedup.methods.base import Method, Verdict
-from es_dedup.records.intake import Intake
+from es_dedup.records.intake import Intake, Records
 from es_dedup.results import Pair, Progress, no_progress, verdict_json
-from es_dedup.review.labelled import Labelled, Pairs, labelled_pairs
+from es_dedup.review.decided import decided_pairs, holds_decisions, quoted_pairs
+from es_dedup.review.labelled import Labelled, Pairs, labelled_pairs, pair_rows
 from es_dedup.settings import Settings, resolve
 from es_dedup.support.parallel import batched
 
@@ -93,6 +94,7 @@ def evaluate(
     pairs: Pairs,
     settings: Settings | None = None,
     *,
+    documents: Records | None = None,
     cutoff: float | None = None,
     columns: Mapping[str, str] | None = None,
     thresholds: Iterable[float] = THRESHOLDS,
@@ -103,6 +105,7 @@ def evaluate(
     """Deduplicate each pair on its own at each threshold, and count the mistakes.
 
     Graded labels from `cutoff` up are duplicates. `columns` names those for "a", "b" and "label".
+    `pairs` may be decisions instead, on `documents` or on the texts in their own rows.
     The recommended threshold has the fewest mistakes; a wrong removal counts `removal_cost` times.
     """
     settings = resolve(settings, changes)
@@ -111,7 +114,14 @@ def evaluate(
         raise SettingsError(f"the cost of a wrong removal must be above 0; got {removal_cost}")
     if cutoff is not None and not math.isfinite(cutoff):
         raise SettingsError(f"the cutoff must be a number; got {cutoff}")
-    labelled = list(labelled_pairs(pairs, settings, cutoff, columns or {}))
+    if documents is not None:
+        labelled = decided_pairs(pairs, documents, settings)
+    else:
+        rows = list(pair_rows(pairs, columns or {}))
+        if rows and holds_decisions(rows[0]):
+            labelled = quoted_pairs(rows)
+        else:
+            labelled = list(labelled_pairs(rows, settings, cutoff, columns or {}))
     if not labelled:
         raise InputError("there are no pairs to evaluate")
     method = settings.build_method()

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from es_dedup.decisions.reading import HEADERS
 from es_dedup.documents import Document, Fields, Record, Rejected, has_field, value_at
 from es_dedup.errors import InputError
 from es_dedup.files import Row, from_table, read_rows
 from es_dedup.files.columns import Columns, DocumentColumns, fold
+from es_dedup.files.inputs import Paths
 from es_dedup.settings import Settings
 
 # A file, a table, or records: mappings, or tuples of a, b and the label.
@@ -34,6 +36,7 @@ _HEADERS = {
     "b": ["b", "second", "right", "copy", "candidate", *_sided(_TEXTS, "b")],
     "label": _LABELS.split(),
     "id": ["id", "pair_id", "编号"],
+    "decision": HEADERS["decision"],  # a file of decisions, whose header must be known as one
     **{f"{role}_{side}": _sided(stems, side) for role, stems in _OWN.items() for side in _SIDES},
     **{role: names.split() for role, names in _SHARED.items()},
 }
@@ -55,17 +58,17 @@ class Labelled(NamedTuple):
 
 
 def read_pairs(
-    path: str | os.PathLike[str], columns: Mapping[str, str] | None = None, **reading: Any
+    paths: Paths, columns: Mapping[str, str] | None = None, **reading: Any
 ) -> Iterator[Row | Rejected]:
     """The rows of a file of pairs. `reading` takes a format, an encoding and a sheet."""
-    return read_rows(os.fspath(path), _HEADERS, named=columns, **reading)
+    return read_rows(paths, _HEADERS, named=columns, **reading)
 
 
 def labelled_pairs(
-    pairs: Pairs, settings: Settings, cutoff: float | None, columns: Mapping[str, str]
+    rows: Iterable[Row], settings: Settings, cutoff: float | None, columns: Mapping[str, str]
 ) -> Iterator[Labelled]:
     nested = DocumentColumns(settings)
-    for row in _rows(pairs, columns):
+    for row in rows:
         origin = f"{row.source}, line {row.line}" if row.source else f"pair {row.line}"
         values = {
             role: value_at(row.record, path)
@@ -83,10 +86,10 @@ def labelled_pairs(
         yield Labelled(name, first, second, _is_duplicate(values["label"], cutoff, origin))
 
 
-def _rows(pairs: Pairs, named: Mapping[str, str]) -> Iterator[Row]:
+def pair_rows(pairs: Pairs, named: Mapping[str, str]) -> Iterator[Row]:
     items: Iterable[Any]
     if isinstance(pairs, str | os.PathLike):
-        items = read_pairs(pairs, named)
+        items = read_pairs(os.fspath(pairs), named)
     else:
         table = from_table(pairs)
         items = pairs if table is None else (document.record for document in table)
