@@ -78,7 +78,7 @@ class Method(ABC, Generic[OptionsT]):
     has_families: ClassVar[bool] = False  # it has `family_keys`
     batch_size: ClassVar[int] = 5000  # documents that an index takes at a time
     retrieval: Mapping[KeyField, Retrieval]
-    removes_variants = False  # set from the settings
+    removes_variants: bool = False  # set from the settings
 
     def __init__(self, threshold: float, options: OptionsT) -> None:
         """Raise `SettingsError` here for a table or model that cannot be used."""
