@@ -1,31 +1,32 @@
-"""Adding one batch to an index, and counting what a run of batches did."""
+"""Adding one batch to an index: which of its documents are new, and the place of each."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
 from es_dedup.documents import Rejected
 from es_dedup.engine.engine import Engine
 from es_dedup.errors import InputError
-from es_dedup.index.changes import Change, Settlement, sign
+from es_dedup.index.changes import Change, keep_keys, sign
+from es_dedup.index.planning import Case
 from es_dedup.records.intake import Intake, Records
-from es_dedup.results import Outcome, Pair, Summary
+from es_dedup.results import Pair
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.store import OpenSearchStore
 from es_dedup.support.encoding import digest, encode
-from es_dedup.support.spool import Spool
 
 MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a request
-_HELD_CHARACTERS = 4_000_000
 _ARRIVALS = 1 << 21  # each batch has this many to itself, written or not
 
 
-class Added(NamedTuple):
+@dataclass
+class Added:
     """What became of a batch."""
 
-    given: list[Change]  # in input order
-    others: list[Change]  # stored documents that were decided again
-    unchanged: int
+    given: list[Change] = field(default_factory=list)  # in input order
+    others: list[Change] = field(default_factory=list)  # stored documents that were decided again
+    mended: list[Change] = field(default_factory=list)  # before it, for a writer that had stopped
+    unchanged: set[str] = field(default_factory=set)
+    replaced: set[str] = field(default_factory=set)  # ids that had an unrelated text
 
 
 def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
@@ -42,137 +43,114 @@ def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
 
 
 def sign_ahead(entries: list[Entry], engine: Engine) -> None:
-    """Sign a batch before its turn, unless the index may hold payloads that it could reuse."""
+    """Sign a batch early, unless the index may hold payloads that it could reuse."""
     documents = [entry.document for entry in entries]
     if not any(map(engine.method.payload_keys, documents)):
-        batch = engine.sign(documents)
-        keys = {field: batch.keys(field) for field in engine.method.retrieval}
-        for position, entry in enumerate(entries):
-            entry.signed = keys, position
+        keep_keys(entries, engine, engine.sign(documents))
 
 
-def add_batch(entries: list[Entry], settlement: Settlement, *, skip_duplicates: bool) -> Added:
-    engine, store = settlement.engine, settlement.store
-    stored = store.entries([entry.document.id for entry in entries])
-    same = {
-        name: stored[name]
-        for entry in entries
-        if (name := entry.document.id) in stored and stored[name].digest == entry.digest
-    }
-    pending = [entry for entry in entries if entry.document.id not in same]
-    if pending:
-        lowest, latest = store.last_place()
-        resumed = _number(entries, stored, latest)
-        edited = _keep_places(pending, stored, engine, store)
-        early = {e.document.id for e in pending if resumed or e.document.rank > lowest}
-        settlement.admit(pending, stored, edited | early)
-    duplicates = [entry for entry in same.values() if entry.keeper is not None]
-    keepers = store.documents({entry.group for entry in duplicates})
-    # Only someone who deletes documents by other means can leave a duplicate with no keeper.
-    settlement.dissolve(entry.group for entry in duplicates if entry.group not in keepers)
-    changes = {c.after.document.id: c for c in settlement.commit(skip_duplicates=skip_duplicates)}
+class Addition:
+    """A batch on its way in. It may take several plans, as some documents have to wait."""
 
-    given = []
-    for entry in entries:
-        name = entry.document.id
-        if name in changes:
-            given.append(changes.pop(name))
-            continue
-        old = same[name]
-        pair = Pair(old.document, keepers[old.group], old.verdict) if old.verdict else None
-        given.append(Change(old, old, pair))
-    return Added(given, list(changes.values()), len(same))
+    def __init__(self, entries: list[Entry], engine: Engine, store: OpenSearchStore) -> None:
+        self.pending = entries
+        self.orphaned: set[str] = set()  # groups that lack their keeper
+        self._entries, self._engine, self._store = entries, engine, store
+        self._stored: Mapping[str, Entry] = {}
+        self._changes: dict[str, Change] = {}
+        self._added = Added()
+        self._is_numbered = self._is_out_of_turn = False
 
+    def read(self) -> None:
+        """Learn which of the pending documents are stored. The unchanged ones are then done."""
+        stored = self._store.entries([entry.document.id for entry in self.pending])
+        self._stored = {n: c.after for n, c in self._changes.items() if c.before} | stored
+        same = [
+            old
+            for entry in self.pending
+            if (old := stored.get(entry.document.id)) and old.digest == entry.digest
+        ]
+        groups = {old.group for old in same if old.keeper is not None}
+        keepers = self._store.documents(groups)
+        # Only someone who deletes documents by other means can leave a duplicate with no keeper.
+        self.orphaned |= groups - keepers.keys()
+        for old in same:
+            keeper = keepers.get(old.group)
+            pair = Pair(old.document, keeper, old.verdict) if keeper and old.verdict else None
+            self._changes[old.document.id] = Change(old, old, pair)
+            self._added.unchanged.add(old.document.id)
+        self.pending = [e for e in self.pending if e.document.id not in self._changes]
+        # Documents that got their places under another lease may have been overtaken.
+        self._is_out_of_turn = self._is_numbered
 
-def _number(entries: list[Entry], stored: Mapping[str, Entry], latest: int) -> bool:
-    """Give each document its arrival. Returns whether this very batch was begun before.
+    def cases(self, number: int, *, shared: bool) -> list[Case] | None:
+        """The pending documents in their places. `number` is the lease's.
 
-    If so, its missing documents get the places that they would have had then.
-    """
-    batch = digest("\0".join(entry.document.id + entry.digest for entry in entries).encode())
-    begun = (
-        old.document.arrival - position
-        for position, entry in enumerate(entries)
-        if (old := stored.get(entry.document.id)) and old.batch == batch
-    )
-    earlier = next(begun, None)
-    # Not the time: writers' clocks differ, and a copy that seems the earlier is no duplicate.
-    first = (latest // _ARRIVALS + 1) * _ARRIVALS if earlier is None else earlier
-    for position, entry in enumerate(entries):
-        entry.batch, entry.document.arrival = batch, first + position
-    return earlier is not None
+        None if they need more than a `shared` lease allows.
+        """
+        pending, stored = self.pending, self._stored
+        changed = [entry for entry in pending if entry.document.id in stored]
+        if shared and (changed or self.orphaned or not all(entry.signed for entry in pending)):
+            return None
+        if not pending:
+            return []
+        lowest, latest = self._store.last_place()
+        if not self._is_numbered:
+            # Not the time: writers' clocks differ, and a copy that seems the earlier is none.
+            first = max(number, latest // _ARRIVALS + 1) * _ARRIVALS
+            batch = digest("\0".join(e.document.id + e.digest for e in self._entries).encode())
+            earlier = self._begun_at(batch)
+            # Leases order the writers that work side by side, but start anew after a `_reindex`.
+            if shared and (earlier is not None or first > number * _ARRIVALS):
+                return None
+            for arrival, entry in enumerate(self._entries, first if earlier is None else earlier):
+                entry.batch, entry.document.arrival = batch, arrival
+            self._is_numbered, self._is_out_of_turn = True, earlier is not None
+        edited = self._keep_places(changed)
+        return [
+            Case(
+                entry,
+                stored.get(name := entry.document.id),
+                self._is_out_of_turn or name in edited or entry.document.rank > lowest,
+            )
+            for entry in pending
+        ]
 
+    def settle(self, changes: Iterable[Change]) -> None:
+        """These have been written."""
+        for change in changes:
+            earlier = self._changes.get(change.id, change)
+            self._changes[change.id] = change._replace(before=earlier.before)
+        self.pending = [e for e in self.pending if e.document.id not in self._changes]
 
-def _keep_places(
-    pending: list[Entry], stored: Mapping[str, Entry], engine: Engine, store: OpenSearchStore
-) -> set[str]:
-    """Edited documents keep their places, and are returned. A rewritten one arrives anew."""
-    changed = [entry for entry in pending if entry.document.id in stored]
-    is_empty = sign(engine, store, [entry.document for entry in changed]).is_empty()
-    edited = set()
-    for entry, empty in zip(changed, is_empty, strict=True):
-        new, old = entry.document, stored[entry.document.id]
-        if empty or old.empty:
-            continue
-        ways = ((new, old.document), (old.document, new))
-        if any(engine.method.judge(*pair, frozenset()).score >= 0.5 for pair in ways):
-            new.arrival, entry.batch = old.document.arrival, ""
-            edited.add(new.id)
-    return edited
+    def result(self) -> Added:
+        others = dict(self._changes)
+        self._added.given = [others.pop(entry.document.id) for entry in self._entries]
+        self._added.others = list(others.values())
+        return self._added
 
+    def _begun_at(self, batch: str) -> int | None:
+        """If this very batch was begun before, its documents get the places that they had then."""
+        begun = (
+            old.document.arrival - position
+            for position, entry in enumerate(self._entries)
+            if (old := self._stored.get(entry.document.id)) and old.batch == batch
+        )
+        return next(begun, None)
 
-class Tally:
-    """Gathers a run's outcome. A later batch may overturn what an earlier one reported."""
-
-    def __init__(self, summary: Summary) -> None:
-        self._summary = summary
-        self._pairs: Spool[Pair] = Spool(_HELD_CHARACTERS)
-        self._latest: dict[str, int] = {}  # positions in `_pairs`
-        self._moved: dict[str, str | None] = {}  # not of this run; each with its keeper before
-        # A private database spills to disk, so memory does not grow with the input.
-        self._given = sqlite3.connect("")
-        self._given.execute("CREATE TABLE given (id PRIMARY KEY) WITHOUT ROWID")
-
-    def close(self) -> None:
-        self._given.close()
-
-    def add(self, added: Added) -> None:
-        summary = self._summary
-        summary.unchanged += added.unchanged
-        names = [(change.after.document.id,) for change in added.given]
-        self._given.executemany("INSERT OR IGNORE INTO given VALUES (?)", names)
-        for _, entry, pair in added.given:
-            self._moved.pop(entry.document.id, None)
-            summary.empty += entry.empty
-            summary.count(entry.document.label, pair.verdict if pair else None)
-            self._note(entry, pair)
-        self.revise(added.others)
-
-    def revise(self, changes: Iterable[Change]) -> None:
-        for before, entry, pair in changes:
-            assert before is not None
-            name = entry.document.id
-            if self._given.execute("SELECT 1 FROM given WHERE id = ?", (name,)).fetchone():
-                earlier = self._latest.get(name)
-                verdict = None if earlier is None else self._pairs[earlier].verdict
-                self._summary.count(before.document.label, verdict, -1)
-                self._summary.count(entry.document.label, pair.verdict if pair else None)
-            elif self._moved.setdefault(name, before.keeper) == entry.keeper:
-                del self._moved[name]
-                pair = None
-            self._note(entry, pair)
-        self._summary.regrouped = len(self._moved)
-
-    def outcome(self) -> Outcome:
-        duplicates: Spool[Pair] = Spool(_HELD_CHARACTERS)
-        close_calls: Spool[Pair] = Spool(_HELD_CHARACTERS)
-        for pair in map(self._pairs.__getitem__, self._latest.values()):
-            (duplicates if pair.verdict.duplicate else close_calls).append(pair, pair.characters)
-        return Outcome(self._summary, duplicates.view(), close_calls.view())
-
-    def _note(self, entry: Entry, pair: Pair | None) -> None:
-        if pair is None:
-            self._latest.pop(entry.document.id, None)
-        else:
-            self._latest[entry.document.id] = len(self._pairs)
-            self._pairs.append(pair, pair.characters)
+    def _keep_places(self, changed: list[Entry]) -> Collection[str]:
+        """Edited documents keep their places, and are returned. A rewritten one arrives anew."""
+        method = self._engine.method
+        is_empty = sign(self._engine, self._store, [entry.document for entry in changed]).is_empty()
+        edited = set()
+        for entry, empty in zip(changed, is_empty, strict=True):
+            new, old = entry.document, self._stored[entry.document.id]
+            ways = ((new, old.document), (old.document, new))
+            if old.empty:
+                continue
+            if not empty and any(method.judge(*way, frozenset()).score >= 0.5 for way in ways):
+                new.arrival, entry.batch = old.document.arrival, ""
+                edited.add(new.id)
+            elif new.text != old.document.text:
+                self._added.replaced.add(new.id)
+        return edited

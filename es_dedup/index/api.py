@@ -1,8 +1,6 @@
 """Deduplication on an OpenSearch index."""
 
-import threading
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain, groupby, islice
@@ -13,14 +11,16 @@ from opensearchpy import OpenSearch
 from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.documents import RESERVED_ID, Document, Record
 from es_dedup.engine.engine import Engine
-from es_dedup.errors import IndexMismatchError, InputError, SettingsError
-from es_dedup.index import querying, script_table
-from es_dedup.index.adding import Added, Tally, add_batch, new_entries, sign_ahead
-from es_dedup.index.changes import Change, Settlement
+from es_dedup.errors import InputError, SettingsError
+from es_dedup.index import querying, sharing
+from es_dedup.index.adding import Added, new_entries, sign_ahead
+from es_dedup.index.changes import Change, Standing
 from es_dedup.index.decided import Decided
+from es_dedup.index.opening import Opener
 from es_dedup.index.profile import Profile
 from es_dedup.index.querying import MAX_TOP, Where
-from es_dedup.index.turns import OnChange, Turns
+from es_dedup.index.tally import Tally
+from es_dedup.index.writer import Writer, in_halves
 from es_dedup.methods import method_type
 from es_dedup.methods.base import Method
 from es_dedup.records.intake import Intake, OnReject, Records
@@ -29,14 +29,19 @@ from es_dedup.results import no_progress as _no_progress
 from es_dedup.settings import Settings, resolve
 from es_dedup.stores.opensearch import schema
 from es_dedup.stores.opensearch.entries import Entry
-from es_dedup.stores.opensearch.lease import Courtesy, Journal, Lease
+from es_dedup.stores.opensearch.lease import Neighbours
 from es_dedup.stores.opensearch.store import DOCUMENTS, DUPLICATES, KEEPERS, OpenSearchStore
 from es_dedup.stores.opensearch.transport import MissingIndex, Transport
 from es_dedup.support.encoding import digest, encode
 from es_dedup.support.parallel import batched, default_workers, read_ahead
 
+OnChange = Callable[[list[Change]], None]
+
 _BATCH_BYTES = 16 << 20  # with the next batch in hand, a run stays under 600 MB
-_RECHECK_SECONDS = 1.0  # how long a query trusts what the index last said of itself
+
+
+class UnknownId(InputError):
+    """The index has no document with this id."""
 
 
 class DedupIndex:
@@ -55,11 +60,8 @@ class DedupIndex:
         self._workers = self._given.workers or default_workers()
         self._transport = Transport(client, name, self._workers)
         self.store = OpenSearchStore(self._transport)
-        self._decided = Decided(self.store)
-        self._profile: Profile | None = None
-        self._checked = 0.0
-        self._courtesy = Courtesy()
-        self._opening = threading.RLock()
+        self._opener, self._decided = Opener(self.store, self._given), Decided(self.store)
+        self._neighbours, self._sharing = Neighbours(), sharing.Sharing()
 
     def __repr__(self) -> str:
         return f"DedupIndex({self.name!r})"  # the client's repr may show a password
@@ -67,12 +69,12 @@ class DedupIndex:
     @property
     def settings(self) -> Settings:
         """The settings in force: the index's own, if it exists, under those given."""
-        return self._open(may_be_new=True).settings
+        return self._opener.open(may_be_new=True).settings
 
     @property
     def method(self) -> Method[Any]:
         """The method in force."""
-        return self._open(may_be_new=True).method
+        return self._opener.open(may_be_new=True).method
 
     def stored_settings(self) -> Settings:
         """The settings that the index remembers; none if it does not exist yet."""
@@ -95,52 +97,38 @@ class DedupIndex:
 
         `on_change` is told, batch by batch, of every document that was given or decided again.
         """
-        profile = self._open(may_be_new=True)
-        is_new = profile.meta is None
-        stored = None if is_new else self.store.documents
-        intake = Intake(profile.settings, profile.method, on_reject, stored=stored)
+        profile = self._opener.open(may_be_new=True)
+        is_new, intake = profile.meta is None, self._intake(profile, on_reject)
         entries = new_entries(records, intake)
         book, entries = self._decided.checked(read_decisions(decisions), entries, exists=not is_new)
-        size = profile.method.batch_size
-        summary, engine = self._summary(profile), self._engine(profile)
 
-        def prepared(batch: list[Entry]) -> list[Entry]:
-            if summary.unchanged < size:  # else a rerun, where most need no signing
-                sign_ahead(batch, engine)
-            return batch
+        def create() -> None:
+            # Input that is bad from the start leaves no index behind.
+            if is_new and intake.finished:
+                intake.require_named()
+            self._opener.create(profile)
+            self._decided.save(book, renew=False)
 
-        batches = batched(entries, size, lambda e: len(e.record), _BATCH_BYTES)
-        batches = read_ahead(map(prepared, batches))
-        # Input that is bad from the start leaves no index behind.
-        first = list(islice(batches, 1))
-        if is_new and intake.finished:
-            intake.require_named()
-        profile = self._create(profile)
-        self._decided.save(book, renew=False)
-        with closing(Tally(summary)) as tally:
-
-            def mended(changes: list[Change]) -> None:
-                tally.revise(changes)
-                if on_change:
-                    on_change(changes)
-
-            def journal(batch: list[Entry]) -> Journal:
-                return Journal([e.document.id for e in batch], skip_duplicates=skip_duplicates)
-
-            change = partial(add_batch, skip_duplicates=skip_duplicates)
-            batches = chain((first.pop() for _ in range(len(first))), batches)  # and let it go
-            for added in self._turns(profile).each(batches, change, journal, mended):
+        with closing(Tally(summary := self._summary(profile))) as tally:
+            for added in self._add(entries, profile, create, skip=skip_duplicates, tidy=True):
                 tally.add(added)
                 if on_change:
-                    on_change([*added.given, *added.others])
+                    on_change([*added.mended, *added.given, *added.others])
                 progress("Indexing", len(added.given))
-                self._decided.touch(
-                    new.document.id for old, new, _ in added.given if old is not new
-                )
-                del added  # or three batches are in memory, not two
-            self._obey(profile, mended, skip_duplicates=skip_duplicates)
+                del added
             intake.report(summary)
             return tally.outcome()
+
+    def submit(self, records: Records, *, skip_duplicates: bool = False) -> list[Standing]:
+        """`add`, with an answer for each record. If one is bad, none is stored."""
+        profile = self._opener.recent(may_be_new=True)
+        entries = list(new_entries(records, self._intake(profile)))
+        create = partial(self._opener.create, profile)
+        latest: dict[str, Change] = {}
+        for added in self._add(iter(entries), profile, create, skip=skip_duplicates, tidy=False):
+            latest.update((c.id, c) for c in (*added.mended, *added.given, *added.others))
+        changes = (latest[entry.document.id] for entry in entries)
+        return [Standing(c.after.document, c.after.group, c.pair) for c in changes]
 
     def delete(
         self,
@@ -154,32 +142,26 @@ class DedupIndex:
         Unless `missing_ok`, such an id is an error, raised after the others have been deleted. It
         is none when this call takes up the same one that was stopped halfway.
         """
-        profile = self._open()
+        profile = self._opener.open()
         names = list(dict.fromkeys([ids] if isinstance(ids, str) else map(str, ids)))
-        journal = Journal(deletion=digest(encode(names)))
         found: set[str] = set()
-
-        def remove(some: list[str], settlement: Settlement) -> list[Change]:
-            nonlocal missing_ok
-            stopped = settlement.lease.inherited
-            missing_ok |= stopped is not None and stopped.deletion == journal.deletion
-            stored = self.store.entries(some)
-            found.update(stored)
-            settlement.remove(stored)
-            return settlement.commit()
-
-        batches = batched(names, profile.method.batch_size)
-        for changes in self._turns(profile).each(batches, remove, lambda _: journal, on_change):
+        remove = partial(self._writer(profile).delete, call=digest(encode(names)))
+        for deleted in in_halves(remove, batched(names, profile.method.batch_size)):
+            found.update(deleted.found)
+            missing_ok |= deleted.resumed
             if on_change:
-                on_change(changes)
+                on_change(deleted.changes)
         self._decided.load()
         self._decided.touch(names)
-        self._obey(profile, on_change)
+        for changes in self._obey(profile):
+            if on_change:
+                on_change(changes)
+        self._tidy()
         missing = [name for name in names if name not in found]
         if missing and not missing_ok:
             listed = ", ".join(map(repr, missing[:20])) + ", ..." * (len(missing) > 20)
             rest = ". The other ids were deleted" * (len(missing) < len(names))
-            raise InputError(f"not in {self.name!r}: {listed}{rest}")
+            raise UnknownId(f"not in {self.name!r}: {listed}{rest}")
         return missing
 
     def decide(self, decisions: Decisions, *, renew: bool = True) -> dict[str, str]:
@@ -187,16 +169,12 @@ class DedupIndex:
 
         Unless `renew`, a removal that has lapsed, as a text changed, is not made again.
         """
-        profile, moved = self._open(), {}
-
-        def note(changes: list[Change]) -> None:
-            for before, after, _ in changes:
-                if before and before.group != after.group:
-                    moved[after.document.id] = after.group
-
+        profile = self._opener.open()
         self._decided.save(self._decided.checked(read_decisions(decisions))[0], renew=renew)
-        self._obey(profile, note)
-        return moved
+        changes = chain.from_iterable(self._obey(profile))
+        return {
+            c.id: c.after.group for c in changes if c.before and c.before.group != c.after.group
+        }
 
     def decisions(self) -> list[dict[str, Any]]:
         """The decisions that the index remembers, as rows that `decide` takes."""
@@ -205,36 +183,36 @@ class DedupIndex:
 
     def mend(self) -> None:
         """Finish what a killed writer left undone, as the next write would."""
-        profile = self._open()
+        profile = self._opener.open()
         if any(self._transport.get([RESERVED_ID])):
-            self._turns(profile).take(lambda _: None)
+            self._writer(profile).alone(lambda _: None)
+            self._tidy()
 
     def regroup(self, *, progress: Progress = _no_progress) -> Outcome:
         """Decide every document again, in turn, and remember the settings now in force."""
-        profile = self._open()
-        turns = self._turns(profile)
-        turns.take(lambda _: schema.write_meta(self._transport, profile.as_meta()))
+        profile = self._opener.open()
+        writer = self._writer(profile)
+        writer.alone(lambda _: schema.write_meta(self._transport, profile.as_meta()))
         total = sum(self.store.counts())
         size = profile.method.batch_size
         stored = self.store.scan(DOCUMENTS)
         batches = batched(stored, size, lambda e: 3 * len(e.document.text), _BATCH_BYTES)
         moved: dict[str, str | None] = {}  # each with its keeper before
 
-        def decide(batch: list[Entry], settlement: Settlement) -> Added:
+        def decide(batch: list[Entry]) -> Added:
             names = [entry.document.id for entry in batch]
-            # Read again: another writer may have had a turn since the scan.
-            settlement.readmit(self.store.entries(names).values(), out_of_turn=False)
-            changes = {change.after.document.id: change for change in settlement.commit()}
+            changes = {change.id: change for change in writer.regroup(names)}
             for name, (before, after, _) in changes.items():
                 if before and moved.setdefault(name, before.keeper) == after.keeper:
                     del moved[name]
-            return Added([changes[name] for name in names if name in changes], [], 0)
+            return Added([changes[name] for name in names if name in changes])
 
         with closing(Tally(summary := self._summary(profile))) as tally:
-            for decided in turns.each(batches, decide):
+            for decided in in_halves(decide, batches):
                 tally.add(decided)
                 progress("Regrouping", len(decided.given), total)
             summary.regrouped = len(moved)
+            self._tidy()
             return tally.outcome()
 
     def query(
@@ -259,7 +237,7 @@ class DedupIndex:
         """An answer for each record, in input order. Far faster than one `query` after another."""
         if not 1 <= top <= MAX_TOP:
             raise SettingsError(f"top must be from 1 to {MAX_TOP}; got {top}")
-        profile = self._open(trust=_RECHECK_SECONDS)
+        profile = self._opener.recent()
         filters = querying.filters_for(where, profile.settings.filter_fields or [])
         intake = Intake(profile.settings, profile.method, on_reject)
         queries = intake.numbered(records, distinct_ids=False)
@@ -268,10 +246,21 @@ class DedupIndex:
         return querying.answers(batches, self._engine(profile), self.store, top, filters, progress)
 
     def get(self, id: str | int) -> Document:
-        schema.read_meta(self._transport)
-        if document := self.store.documents([str(id)]).get(str(id)):
-            return document
-        raise InputError(f"there is no document {str(id)!r} in {self.name!r}")
+        return self._entry(id).document
+
+    def standing(self, id: str | int) -> Standing:
+        """A stored document with its group, and if it is a duplicate, the verdict."""
+        entry = self._entry(id)
+        keeper = self.store.documents([entry.group]).get(entry.group) if entry.verdict else None
+        pair = Pair(entry.document, keeper, entry.verdict) if keeper and entry.verdict else None
+        return Standing(entry.document, entry.group, pair)
+
+    def group(self, id: str | int) -> Group:
+        """The group that a document is in, as its keeper or as a duplicate."""
+        own = self._entry(id)
+        keeper = own.document if own.keeper is None else self.get(own.keeper)
+        members = self.store.members([keeper.id])
+        return Group(keeper, [Pair(e.document, keeper, e.verdict) for e in members if e.verdict])
 
     def documents(self, *, keepers_only: bool = False) -> Iterator[Document]:
         """The stored documents in turn. This works whatever the index was built with."""
@@ -311,72 +300,77 @@ class DedupIndex:
     def drop(self) -> None:
         """Delete the whole index, if it is ours."""
         schema.drop(self._transport)
-        self._profile = None
+        self._opener.forget()
 
-    def _open(self, *, may_be_new: bool = False, trust: float = 0.0) -> Profile:
-        with self._opening:
-            known = self._profile
-            if known and known.meta and time.monotonic() - self._checked < trust:
-                return known
-            meta: Mapping[str, Any] | None
-            try:
-                meta = schema.read_meta(self._transport)
-            except MissingIndex:
-                if not may_be_new:
-                    raise
-                meta = None
-            if meta and "shape" not in meta:  # made by hand from the template, and still empty
-                meta = None
-            if known is None or known.meta != meta:
-                self._profile = known = Profile(self.name, self._given, meta, known)
-                self.store.forget_common()
-            self._checked = time.monotonic()
-            return known
+    def _entry(self, id: str | int) -> Entry:
+        schema.read_meta(self._transport)
+        if entry := self.store.entries([str(id)]).get(str(id)):
+            return entry
+        raise UnknownId(f"there is no document {str(id)!r} in {self.name!r}")
 
-    def _create(self, profile: Profile) -> Profile:
-        if profile.meta:
-            if "opencc" not in profile.meta:  # made before this was recorded
-                self._turns(profile).take(lambda _: self._record_script_table())
-            return profile
-        meta = profile.as_meta()
-        schema.create(self._transport, meta, self._given.shards, self._given.replicas)
-        if "shape" not in schema.read_meta(self._transport):
-            with Lease(self.store):
-                if "shape" not in schema.read_meta(self._transport):
-                    schema.write_meta(self._transport, meta)
-        # A rival may have created it first, with other settings than the records were read by.
-        created = self._open()
-        schema.check_shape(self.name, created.shape, profile.shape)
-        return created
+    def _add(
+        self,
+        entries: Iterator[Entry],
+        profile: Profile,
+        before: Callable[[], Any],
+        *,
+        skip: bool,
+        tidy: bool,
+    ) -> Iterator[Added]:
+        """Write batch after batch. `before` runs once the first is read, and may yet refuse."""
+        size, engine = profile.method.batch_size, self._engine(profile)
+        unchanged = 0
 
-    def _record_script_table(self) -> None:
-        meta = schema.read_meta(self._transport)
-        schema.write_meta(self._transport, {"opencc": script_table.installed(), **meta})
+        def prepared(batch: list[Entry]) -> list[Entry]:
+            # In a rerun most need no signing, and a few are signed with other callers' few.
+            if unchanged < size and not sharing.is_small(batch, size):
+                sign_ahead(batch, engine)
+            return batch
 
-    def _turns(self, profile: Profile) -> Turns:
-        def check() -> None:
-            # A write to an index that has been deleted meanwhile would create a stranger.
-            if self._open().shape != profile.shape:
-                raise IndexMismatchError(f"{self.name!r} was replaced during this run")
+        batches = batched(entries, size, lambda entry: len(entry.record), _BATCH_BYTES)
+        batches = read_ahead(map(prepared, batches))
+        first = list(islice(batches, 1))
+        before()
+        write = partial(self._writer(profile).add, skip_duplicates=skip)
 
-        filter_fields = profile.settings.filter_fields or []
-        return Turns(self._engine(profile), self.store, filter_fields, self._courtesy, check)
+        def write_all(batches: Iterable[list[Entry]]) -> Iterator[Added]:
+            yield from in_halves(write, batches)
+            if tidy:
+                self._tidy()
 
-    def _obey(
-        self, profile: Profile, on_change: OnChange | None, *, skip_duplicates: bool = False
-    ) -> None:
+        results: Iterable[Added]
+        if first and sharing.is_small(first[0], size):
+            kind = skip, tidy, profile.method
+            results = [self._sharing.add(first[0], kind, lambda batch: list(write_all([batch])))]
+        else:
+            taken = (first.pop() for _ in range(len(first)))  # and let it go
+            results = write_all(chain(taken, batches))
+        for added in results:
+            unchanged += len(added.unchanged)
+            self._decided.touch(c.id for c in added.given if c.before is not c.after)
+            yield added
+            del added  # or three batches are in memory, not two
+        yield from (Added(others=changes) for changes in self._obey(profile, skip))
+
+    def _obey(self, profile: Profile, skip: bool = False) -> Iterator[list[Change]]:
         """Decide again the groups in which a decision has come to hold, or has lapsed."""
-
-        def again(names: list[str], settlement: Settlement) -> list[Change]:
-            stored = self.store.entries(names).values()
-            settlement.readmit(stored)
-            settlement.dissolve(entry.group for entry in stored)
-            return settlement.commit(skip_duplicates=skip_duplicates)
-
         batches = batched(self._decided.unsettled(), profile.method.batch_size)
-        for changes in self._turns(profile).each(batches, again, on_mended=on_change):
-            if on_change:
-                on_change(changes)
+        reopen = partial(self._writer(profile).reopen, skip_duplicates=skip)
+        for changes in in_halves(reopen, batches):
+            self._tidy()
+            yield changes
+
+    def _tidy(self) -> None:
+        """Take the writers' queue, now deleted, out of the index's own count of documents."""
+        self._transport.refresh()
+
+    def _writer(self, profile: Profile) -> Writer:
+        fields, check = profile.settings.filter_fields or [], partial(self._opener.check, profile)
+        return Writer(self._engine(profile), self.store, fields, self._neighbours, check)
+
+    def _intake(self, profile: Profile, on_reject: OnReject | None = None) -> Intake:
+        stored = self.store.documents if profile.meta else None
+        return Intake(profile.settings, profile.method, on_reject, stored=stored)
 
     def _engine(self, profile: Profile) -> Engine:
         return self._decided.engine(profile.method, self._workers)

@@ -51,11 +51,19 @@ def contents(client, name):
 def kind(request):
     """`_bulk`, `_search` and so on, or `lease`."""
     last = request.path.partition("?")[0].rpartition("/")[2]
-    return "lease" if last.endswith("lease") else last if last.startswith("_") else "index"
+    if last == "_bulk" and LEASE.encode() in request.body.partition(b"\n")[0]:
+        return "lease"
+    return last if last.startswith("_") else "index"
+
+
+def writers(client, name):
+    """Whether each writer in the index's queue has stopped."""
+    found = client.get(index=name, id=LEASE, ignore=404).get("_source", {"lease": {"writers": {}}})
+    return [slot["stopped"] for slot in found["lease"]["writers"].values() if slot]
 
 
 def is_write(request):
-    return request.method in ("PUT", "DELETE") or kind(request) in ("_bulk", "_refresh")
+    return request.method in ("PUT", "DELETE") or kind(request) in ("_bulk", "_refresh", "lease")
 
 
 def refusal(status, name, reason="injected"):

@@ -27,6 +27,7 @@ from tests.faults.support import (
     records,
     stopped_at,
     with_actions,
+    writers,
 )
 from tests.helpers import keepers_of, run, stored_groups, write_jsonl
 
@@ -101,7 +102,13 @@ def before_the_last_answer(scenario):
     """A `delete` that holds no lease leaves no trace, so its rerun is a second `delete`."""
     if scenario.command != "delete":
         return is_write
-    return lambda request: is_write(request) and request.method != "DELETE"
+    left = []
+
+    def matches(request):
+        left.extend([request] * (kind(request) == "lease" and b'{"delete"' in request.body))
+        return is_write(request) and not left
+
+    return matches
 
 
 @pytest.fixture
@@ -176,7 +183,7 @@ def test_ctrl_c_does_not_wait_for_the_server_and_hands_the_lease_on(
     # The proxy never answers, and fails the test if the process outwaits it.
     status, _ = stopped_at(url, arguments, is_bulk, later_half, number)
     assert status in (130, 143)
-    assert client.get(index=index_name, id=LEASE)["_source"]["lease"]["owner"] is None
+    assert writers(client, index_name) == [True]
     DedupIndex(client, index_name).add(given)
     assert stored_groups(client, index_name) == first_copies(given)
 

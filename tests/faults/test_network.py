@@ -12,7 +12,6 @@ from es_dedup.errors import ServerError
 from es_dedup.stores.opensearch import store, transport
 from tests.faults.support import (
     EXCERPT,
-    LEASE,
     OTHER,
     STORY,
     THIRD,
@@ -23,6 +22,7 @@ from tests.faults.support import (
     records,
     refusal,
     with_actions,
+    writers,
 )
 from tests.helpers import keepers_of, run, stored_groups, write_jsonl
 from tests.proxy import Proxy, Response, pass_on
@@ -145,11 +145,10 @@ def skipped_refresh(request, forward):
 
 
 def on_first_tries(fault, only):
-    """Spoils each request once. The lease's own refresh is taken out, so that it covers for none."""
+    """Spoils each request once."""
     spoiled, hits = {}, Counter()
 
     def hook(request, forward):
-        request.path = request.path.replace("refresh=true", "refresh=false")
         name = request.method, kind(request)
         if only not in (None, kind(request)) or spoiled.pop(name, False):
             return forward(request)
@@ -219,7 +218,7 @@ def test_a_lasting_fault_is_never_taken_for_no_duplicate(
     with pytest.raises(ServerError, match=message):
         through(hook).add(records(b=STORY))
     assert stored_groups(client, index.name) == {"a": "a"}
-    assert client.get(index=index.name, id=LEASE)["_source"]["lease"]["owner"] is None
+    assert writers(client, index.name) == [True]
 
 
 def test_cut_counts_are_refused(through, index):

@@ -12,7 +12,6 @@ from tests.corpus import article
 from tests.helpers import parse_jsonl, run, stored_duplicates, write_jsonl
 
 STORY, OTHER = article("story"), article("other")
-awaited = pytest.mark.xfail(strict=False, reason="the index does not pass this on yet")
 
 
 def folder(path, text):
@@ -42,7 +41,6 @@ def test_a_file_takes_its_short_id_unless_another_has_it(tmp_path, monkeypatch):
         assert add(folder(one, text)) == name
 
 
-@awaited
 def test_one_path_from_two_folders_and_through_an_export(tmp_path, monkeypatch, index):
     for name, text in ("one", STORY), ("two", OTHER), ("one", STORY):
         monkeypatch.chdir(folder(tmp_path / name, text))
@@ -55,7 +53,6 @@ def test_one_path_from_two_folders_and_through_an_export(tmp_path, monkeypatch, 
     assert [(each.id, each.text) for each in index.documents()] == stored
 
 
-@awaited
 def test_the_summary_tells_of_fields_and_of_a_replaced_text(index):
     index.add([{"id": "a", "text": STORY}, {"id": "b", "text": OTHER}])
     again = [{"id": "a", "body": article("new"), "url": "x"}, {"id": "b", "body": OTHER + "完"}]

@@ -1,48 +1,37 @@
-"""Writers take turns, a batch at a time, so that copies which race end in one group.
+"""A writer's place in the queue, for one change.
 
-The lease is a document in the index. Its holder rewrites it every few seconds; one that has not
-changed for `EXPIRY` seconds belongs to a dead process. No clocks are compared. It also carries a
-journal, from which the next holder mends the index should this one stop halfway.
+A lease with a claim is shared: its holder only adds documents, beside others that do. One without
+waits for all ahead of it, and holds up all behind.
 
-Every write bears the lease's sequence number as its version. The server therefore refuses one that
-arrives late, after a time-out or from a dead process, once its document has been written again.
+A holder beats several times a second. One whose beat has not changed for `EXPIRY` seconds is marked
+as stopped; no clocks are compared. Its journal stays until another writer has mended the index.
+
+Every write bears the lease's number as its version. The server therefore refuses one that arrives
+late, after a time-out or from a dead process, once its document has been written again.
 """
 
-import random
+import math
 import threading
 import time
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from itertools import count
 from types import TracebackType
-from typing import Any, NamedTuple, Self
-from urllib.parse import quote
+from typing import Any, Self
 
-from es_dedup.documents import RESERVED_ID
 from es_dedup.errors import DedupError, ServerError
 from es_dedup.stores.opensearch import schema
+from es_dedup.stores.opensearch.claims import Claim
+from es_dedup.stores.opensearch.queue import Journal, Queue, Slot, View
 from es_dedup.stores.opensearch.store import OpenSearchStore, Stamp
-from es_dedup.stores.opensearch.transport import Conflict, NotFound, TooLarge
+from es_dedup.stores.opensearch.transport import Conflict
 from es_dedup.support.encoding import encode
 
-EXPIRY = 15.0
-_POLL = 0.04
-# Refreshed at once, the lease gets a segment of its own. Deleted among documents, it slows merges.
-_NEW = {"op_type": "create", "refresh": "true"}
-_STINT, _PAUSE = 5.0, 3 * _POLL
-
-
-class Journal(NamedTuple):
-    """What the next holder needs to know of an unfinished change."""
-
-    writes: Sequence[str] = ()  # ids whose writes may still be on their way
-    unsettled: Sequence[str] = ()  # documents and groups to decide again
-    skip_duplicates: bool = False
-    deletion: str = ""  # names the call to `delete` that this change is part of
-
-
-NO_JOURNAL = Journal()
+EXPIRY = 3.0
+_FIRST_POLL, _LONGEST_POLL = 0.004, 0.05
+_MOST_VACATED = 100
+_COMPANY_SECONDS = 30
 
 
 class LeaseLost(ServerError):
@@ -50,26 +39,62 @@ class LeaseLost(ServerError):
         super().__init__("this process stalled, and another writer took over; run it again")
 
 
-class Lease:
-    """Held inside `with`. Ids that `journal` lists from the start spare `record` a request."""
+class Neighbours:
+    """What one process remembers of an index's other writers, from one lease to the next."""
 
-    def __init__(self, store: OpenSearchStore, journal: Journal = NO_JOURNAL) -> None:
-        self.inherited: Journal | None = None  # from a holder that did not finish
-        self._store, self._transport = store, store.transport
-        self._path = f"{store.transport.path}/_doc/{quote(RESERVED_ID, safe='')}"
-        self._owner = uuid.uuid4().hex
-        self._beats = count()
-        self._journal = journal
-        self._condition: dict[str, Any] = _NEW
-        self._renewed = _now()
-        self._lock = threading.Lock()
-        self._done = threading.Event()
+    def __init__(self) -> None:
+        self.claims: dict[str, Claim] = {}
+        self._beats: dict[str, tuple[int, float]] = {}  # each with when it was first seen
+        self._met: float | None = None
+
+    @property
+    def are_likely(self) -> bool:
+        """If not, a claim would be written for nobody."""
+        return self._met is None or time.monotonic() - self._met < _COMPANY_SECONDS
+
+    def see(self, others: Mapping[str, Slot]) -> None:
+        now, known = time.monotonic(), self._beats
+        self._met = now if others else self._met or -math.inf
+        self._beats = {
+            name: known[name] if known.get(name, (None,))[0] == slot.beat else (slot.beat, now)
+            for name, slot in others.items()
+        }
+
+    def is_silent(self, name: str, slot: Slot, until: float) -> bool:
+        """A writer that was taken for dead, and was not, is given twice as long each time."""
+        beat, since = self._beats.get(name, (None, until))
+        return bool(beat == slot.beat and until - since > EXPIRY * 2**slot.tries)
+
+
+class Lease:
+    """Held inside `with`. Ids that the journal or the claim lists spare `record` a request."""
+
+    def __init__(
+        self,
+        store: OpenSearchStore,
+        neighbours: Neighbours,
+        terms: Journal | Claim,
+        tries: int = 0,
+    ) -> None:
+        self._store, self._neighbours = store, neighbours
+        self._queue, self._name = Queue(store.transport), uuid.uuid4().hex
+        self._claim = terms if isinstance(terms, Claim) else None
+        journal = {"0": terms._asdict()} if isinstance(terms, Journal) else {}
+        self._slot = Slot(self._claim is not None, journal, tries)
+        self._recorded = set(terms.ids if isinstance(terms, Claim) else terms.writes)
+        self._beats = count(1)
+        self._lock, self._done = threading.Lock(), threading.Event()
 
     def __enter__(self) -> Self:
-        own = self._journal
-        while not self._write():
-            self.inherited, self._condition = self._await_turn()
-            self._journal = own if self.inherited is None else self.inherited
+        self._renewed = _now()
+        try:
+            self._view = view = self._queue.join(self._name, self._slot, self._claim)
+        except BaseException:
+            self._give_up()
+            raise
+        self.number = view.number + 1  # from 1, the version that `_reindex` gives every document
+        self._ahead = view.slots.keys() - {self._name}
+        self._note(view, self._renewed[0])
         threading.Thread(target=self._keep_alive, daemon=True).start()
         return self
 
@@ -80,35 +105,68 @@ class Lease:
             if kind is None:
                 self._release()
             else:
-                self._hand_on()
+                self._give_up()
         finally:
             self._done.set()
 
-    def fence(self) -> None:
-        """Pin the journal's documents as they are, so that the last holder's writes cannot land."""
-        ids = self._journal.writes
-        found = {item["_id"]: encode(item["_source"]) for item in self._transport.get(ids)}
+    @property
+    def ahead(self) -> dict[str, Slot]:
+        """Those that joined earlier, and had not left when last seen."""
+        # A request to join that is sent twice lands twice, and may put two ahead of each other.
+        slots = self._view.slots.items()
+        return {n: slot for n, slot in slots if n in self._ahead and slot.number < self.number}
+
+    @property
+    def stopped(self) -> dict[str, Slot]:
+        return {name: slot for name, slot in self.ahead.items() if slot.stopped}
+
+    def wait_for(self, names: Collection[str]) -> None:
+        """Until each of these writers has left or is stopped."""
+        for pause in _pauses():
+            self._stop_the_silent()
+            if all(slot.stopped for name, slot in self.ahead.items() if name in names):
+                return
+            self._poll(pause)
+
+    def claims(self) -> dict[str, Claim]:
+        """Wait for the writers ahead that have no claim, and return the others' claims."""
+        known = self._neighbours.claims
+        for pause in _pauses():
+            self.wait_for([name for name, slot in self.ahead.items() if not slot.shared])
+            wanted = [name for name, slot in self.ahead.items() if not slot.stopped]
+            known = {name: known[name] for name in wanted if name in known}
+            known |= self._queue.claims([name for name in wanted if name not in known])
+            if len(known) == len(wanted):
+                break
+            self._poll(pause)  # most likely its writer has just left
+        self._neighbours.claims = known
+        return dict(known)
+
+    def fence(self, stopped: Mapping[str, Slot]) -> list[Journal]:
+        """Pin stopped writers' documents as they are, so that their late writes cannot land."""
+        journals = [Journal(**part) for slot in stopped.values() for part in slot.journal.values()]
+        claims = self._queue.claims([name for name, slot in stopped.items() if slot.shared])
+        journals += [Journal(claim.ids) for claim in claims.values()]
+        ids = sorted({name for journal in journals for name in journal.writes})
+        transport = self._store.transport
+        found = {item["_id"]: encode(item["_source"]) for item in transport.get(ids)}
         self.put(list(found.items()))
         self.delete([name for name in ids if name not in found])
-        self._transport.refresh()
-        self._renew()
+        transport.refresh()
+        return journals
 
-    def begin(self, journal: Journal) -> None:
-        """Replace the journal."""
-        last, self._journal = self._journal, journal
-        try:
-            self._renew()
-        except TooLarge:
-            self._journal = last  # which can be handed on
-            raise
+    def dismiss(self, stopped: Mapping[str, Slot]) -> None:
+        """These writers' changes have been mended."""
+        self._confirm()
+        asked = time.monotonic()
+        self._note(self._queue.remove(stopped), asked)
 
-    def record(self, writes: Collection[str], unsettled: Collection[str]) -> None:
+    def record(self, journal: Journal) -> None:
         """Note the documents and groups that are about to change."""
-        old = self._journal
-        writes = [*old.writes, *set(writes).difference(old.writes)]
-        unsettled = [*old.unsettled, *set(unsettled).difference(old.unsettled)]
-        if len(writes) > len(old.writes) or len(unsettled) > len(old.unsettled):
-            self.begin(old._replace(writes=writes, unsettled=unsettled))
+        writes = sorted(set(journal.writes) - self._recorded)
+        if writes or journal.unsettled:
+            self._renew(journal={str(next(self._beats)): journal._replace(writes=writes)._asdict()})
+            self._recorded.update(writes)
 
     def put(self, sources: Iterable[tuple[str, bytes]]) -> None:
         try:
@@ -124,106 +182,89 @@ class Lease:
 
     def _stamp(self) -> Stamp:
         self._confirm()
-        # From 1, which is what `_reindex` gives every document.
-        return Stamp(int(self._condition["if_seq_no"]) + 1, self._renew)
+        return Stamp(self.number, self._renew)
 
-    def _await_turn(self) -> tuple[Journal | None, dict[str, Any]]:
-        """Once the lease is free: the journal left in it, and the condition on which to take it."""
-        seen, since = None, 0.0
-        while held := self._read():
-            lease, condition = held["_source"]["lease"], _condition_of(held)
-            if condition != seen:
-                seen, since = condition, time.monotonic()
-            if lease["owner"] in (None, self._owner) or time.monotonic() - since > EXPIRY:
-                return Journal(**lease["journal"]), condition
-            time.sleep(_POLL * random.uniform(0.5, 1.5))
-        return None, _NEW
+    def _poll(self, pause: float) -> None:
+        time.sleep(pause)
+        asked = time.monotonic()
+        if (view := self._queue.read()) and self._name in view.slots:
+            self._note(view, asked)
+        else:
+            self._renew()  # a replica may be behind; this asks the primary
+
+    def _stop_the_silent(self) -> None:
+        view, asked = self._view, self._asked
+        ahead = ((n, slot) for n, slot in view.slots.items() if n in self._ahead)
+        silent = [n for n, s in ahead if not s.stopped and self._neighbours.is_silent(n, s, asked)]
+        if silent and (after := self._queue.stop(silent, view)):
+            self._note(after, asked)
+
+    def _note(self, view: View | None, asked: float) -> None:
+        """Take in the answer to a request that was sent at `asked`."""
+        if view is None or (own := view.slots.get(self._name)) is None or own.stopped:
+            raise LeaseLost
+        if view.number >= self._view.number:
+            self._neighbours.see({n: slot for n, slot in view.slots.items() if n != self._name})
+            self._view, self._asked = view, asked
 
     def _release(self) -> None:
         # Whoever took over may have undone the last writes, so they count only if nobody did.
         self._confirm()
         self._done.set()
+        own = {self._name: self._slot}
         with self._lock:
-            try:
-                self._transport.request("DELETE", self._path, refresh="true", **self._condition)
-            except (Conflict, NotFound):
-                # Either the first answer was lost, or the index was deleted under us.
-                schema.read_meta(self._transport)
+            if self._view.slots.keys() == own.keys() and self._queue.close(own, self._view):
+                return
+            view = self._queue.remove(own)
+        if view is None:  # either the first answer was lost, or the index was deleted under us
+            schema.read_meta(self._store.transport)
+            return
+        self._neighbours.see(view.slots)
+        if not view.slots:
+            self._queue.close({}, view)
+        elif view.vacated > _MOST_VACATED:
+            with suppress(ServerError):  # the change is done, and the next writer tries again
+                self._queue.compact(view)
 
-    def _hand_on(self) -> None:
+    def _give_up(self) -> None:
         """Leave the journal to the next writer at once. Failing that, the lease expires."""
         self._done.set()
-        if self._lock.acquire(timeout=0.5):
-            with suppress(DedupError):
-                self._transport.once("PUT", self._path, self._body(None), **self._condition)
-            self._lock.release()
+        with suppress(DedupError):
+            self._queue.give_up(self._name)
 
     def _confirm(self) -> None:
         """Raise if this process has stalled, or its machine slept, and another has taken over."""
-        if any(now - then > EXPIRY / 3 for now, then in zip(_now(), self._renewed, strict=True)):
+        if any(now - then > EXPIRY / 2 for now, then in zip(_now(), self._renewed, strict=True)):
             self._renew()
 
-    def _renew(self) -> None:
-        if not self._write():
-            raise LeaseLost
+    def _renew(self, **fields: Any) -> None:
+        with self._lock:
+            if self._done.is_set():
+                raise LeaseLost
+            sent = _now()
+            view = self._queue.change(
+                self._name, beat=next(self._beats), number=self.number, **fields
+            )
+            self._note(view, sent[0])
+            self._renewed = sent
 
     def _keep_alive(self) -> None:
-        while not self._done.wait(EXPIRY / 8):
-            with suppress(DedupError):
-                if not self._write():
-                    return
-
-    def _write(self) -> bool:
-        with self._lock:
-            sent, body = _now(), self._body(self._owner)
-            while not self._done.is_set():
-                try:
-                    answer = self._transport.request("PUT", self._path, body, **self._condition)
-                except Conflict:
-                    # It may be with a write of our own whose answer was lost.
-                    answer = self._read()
-                    if not answer or answer["_source"]["lease"]["owner"] != self._owner:
-                        break
-                    if answer["_source"]["lease"]["beat"] != body["lease"]["beat"]:
-                        self._condition = _condition_of(answer)
-                        time.sleep(_POLL)  # an earlier one, or a replica that is a write behind
-                        continue
-                self._condition, self._renewed = _condition_of(answer), sent
-                return True
-            return False
-
-    def _body(self, owner: str | None) -> dict[str, Any]:
-        journal = self._journal._asdict()
-        return {"lease": {"owner": owner, "beat": next(self._beats), "journal": journal}}
-
-    def _read(self) -> dict[str, Any] | None:
-        return next(self._transport.get([RESERVED_ID]), None)
+        while not self._done.wait(EXPIRY / 6):
+            try:
+                self._renew()
+            except LeaseLost:
+                return
+            except DedupError:
+                continue
 
 
-class Courtesy:
-    """Lines threads up, and makes a long run pause now and then, for waiting writers."""
-
-    def __init__(self) -> None:
-        self._since = self._last = 0.0
-        self._lock = threading.Lock()
-
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        with self._lock:
-            now = time.monotonic()
-            if now - self._last > _PAUSE:
-                self._since = now
-            elif now - self._since > _STINT:
-                time.sleep(_PAUSE)
-                self._since = time.monotonic()
-            yield
-            self._last = time.monotonic()
+def _pauses() -> Iterable[float]:
+    pause = _FIRST_POLL
+    while True:
+        yield pause
+        pause = min(pause * 1.3, _LONGEST_POLL)
 
 
 def _now() -> tuple[float, float]:
     """The first clock stands still while the machine sleeps, and the second may be set back."""
     return time.monotonic(), time.time()
-
-
-def _condition_of(answer: dict[str, Any]) -> dict[str, Any]:
-    return {"if_seq_no": answer["_seq_no"], "if_primary_term": answer["_primary_term"]}

@@ -19,7 +19,7 @@ from es_dedup.support.parallel import batched
 
 DUPLICATES = {"term": {"keeper": False}}
 KEEPERS = {"term": {"keeper": True}}
-DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the lease
+DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the bookkeeping
 
 _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 buckets
 # The server reads all inner buckets for each outer one, so the cost grows with their square.
@@ -76,6 +76,10 @@ class OpenSearchStore:
                 found[key] = [Holder(name, needed_keys(needs, field)) for needs, _, name in parts]
         return found
 
+    def known_common(self, field: KeyField, common: int) -> Hashes:
+        """The keys that `holders` has lately found to be common, ascending."""
+        return np.sort(np.array(list(self._common.get((field, common), ())), np.uint64))
+
     def forget_common(self) -> None:
         """Call this when keepers go, as a key may then be common no longer."""
         self._common, self._common_since = {}, time.monotonic()
@@ -86,6 +90,10 @@ class OpenSearchStore:
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         sources = (item["_source"] for item in self.transport.get(list(ids)))
         return {source["id"]: read_entry(source) for source in sources if "id" in source}
+
+    def digests(self, ids: Sequence[str]) -> dict[str, str]:
+        found = self.transport.get(ids, _source_includes="state.digest")
+        return {item["_id"]: item["_source"].get("state", {}).get("digest") for item in found}
 
     def members(self, groups: Collection[str]) -> Iterator[Entry]:
         """Every duplicate in these groups."""

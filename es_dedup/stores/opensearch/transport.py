@@ -61,6 +61,14 @@ class Incomplete(ServerError):
     """Part of the answer failed, for a cause that may pass."""
 
 
+class Refused(ServerError):
+    """The server will not take one document, for a cause that lies in that document."""
+
+
+class Oversized(Refused):
+    pass
+
+
 class NotFound(ServerError):
     pass
 
@@ -82,6 +90,7 @@ class Transport:
         check_offering(client)
         self.client, self.index, self.workers = client, index, workers
         self._wire = client.transport
+        self.patience: float | None = None  # seconds, where a caller cannot wait for PATIENCE
         self._reached = False
         # An index's default search pipeline may hide documents, which would read as "not there".
         self._unfiltered = {"search_pipeline": "_none"}
@@ -146,16 +155,19 @@ class Transport:
         self,
         actions: Iterable[Action],
         *,
-        tolerate: Sequence[int] = (),
+        tolerate: Sequence[int | str] = (),
         answers: dict[str, list[Item]] | None = None,
     ) -> list[tuple[Action, Item]]:
-        """Apply every action. Returns those that failed with a tolerated status, with the failure.
+        """Apply every action. Returns those that failed with a tolerated status or type of error.
 
         `answers` is given the server's whole items for each action, by its id.
         """
         target, params = f"{self.path}/_bulk", {"pipeline": "_none"}
         if answers is None:
             params["filter_path"] = "errors,items.*.error,items.*.status"
+
+        def is_tolerated(item: Item) -> bool:
+            return item["status"] in tolerate or item["error"].get("type") in tolerate
 
         def apply(part: Sequence[Action]) -> list[tuple[Action, Item]]:
             waiting = list(part)
@@ -169,8 +181,8 @@ class Transport:
                 if answers is not None:
                     answers.update((action.id, own) for action, own in results)
                 failed = [(action, own[-1]) for action, own in results if "error" in own[-1]]
-                refused.extend((a, item) for a, item in failed if item["status"] in tolerate)
-                failed = [(a, item) for a, item in failed if item["status"] not in tolerate]
+                refused.extend((a, item) for a, item in failed if is_tolerated(item))
+                failed = [(a, item) for a, item in failed if not is_tolerated(item)]
                 waiting[:] = [action for action, _ in failed]
                 errors = [self._item_error(a.id, i["error"], i["status"]) for a, i in failed]
                 if errors:
@@ -183,7 +195,7 @@ class Transport:
                 if len(part) > 1:
                     raise
                 [(name, lines, _)] = part
-                raise ServerError(
+                raise Oversized(
                     f"document {name!r} takes {len(lines):,} bytes, and {error}. "
                     "The server's setting is http.max_content_length"
                 ) from None
@@ -215,7 +227,7 @@ class Transport:
         return chain.from_iterable(map_ahead(work, parts, self.workers))
 
     def _retrying(self, attempt: Callable[[], T]) -> T:
-        deadline, tries = time.monotonic() + PATIENCE, 0
+        deadline, tries = time.monotonic() + (self.patience or PATIENCE), 0
         while True:
             try:
                 return attempt()
@@ -264,7 +276,8 @@ class Transport:
         return self._error(message, str(error.args[1:]), error.status_code)
 
     def _item_error(self, name: str, error: Mapping[str, Any], status: int) -> Exception:
-        return self._error(f"document {name!r}: {root_cause(error)}", str(error), status)
+        found = self._error(f"document {name!r}: {root_cause(error)}", str(error), status)
+        return Refused(str(found)) if type(found) is ServerError and status == 400 else found
 
     def _error(self, message: str, cause: str, status: int | str) -> Exception:
         if "index_not_found_exception" in cause:

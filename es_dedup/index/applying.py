@@ -1,0 +1,64 @@
+"""Writing a plan, in an order that leaves no duplicate without its keeper at any moment."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from es_dedup.index.changes import Plan
+from es_dedup.methods.base import Method
+from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry
+from es_dedup.stores.opensearch.lease import Lease
+from es_dedup.stores.opensearch.queue import Journal
+from es_dedup.support.encoding import encode
+
+
+def apply(
+    plan: Plan,
+    lease: Lease,
+    method: Method[Any],
+    filter_fields: Sequence[str],
+    *,
+    skip_duplicates: bool = False,
+    without: Collection[int] = (),
+) -> bool:
+    """Write all changes but those at the positions `without`. Returns whether there was any."""
+    keepers: list[int] = []
+    duplicates: list[int] = []
+    demoted: list[int] = []
+    gone = dict(plan.removed)
+    for position, change in enumerate(plan.changes):
+        before, entry, _ = change
+        if position in without or (before and _standing(before) == _standing(entry)):
+            continue
+        if entry.keeper is None:
+            keepers.append(position)
+        elif not skip_duplicates or (before and before.keeper is not None):
+            (demoted if change.was_keeper else duplicates).append(position)
+        elif before:
+            gone[change.id] = before
+    written = [plan.changes[position] for position in (*keepers, *duplicates, *demoted)]
+    if not (written or gone):
+        return False
+    unsettled = {*plan.dissolved, *(change.id for change in written if change.before)}
+    lease.record(Journal([*(c.id for c in written), *gone], sorted(unsettled), skip_duplicates))
+    for wave in filter(None, (keepers, duplicates, demoted)):
+        lease.put(_sources(plan, wave, method, filter_fields))
+    for were_keepers in (False, True):
+        lease.delete([name for name, old in gone.items() if (old.keeper is None) == were_keepers])
+    return True
+
+
+def _sources(
+    plan: Plan, positions: list[int], method: Method[Any], filter_fields: Sequence[str]
+) -> Iterator[tuple[str, bytes]]:
+    """Each request is sent as soon as it is full, so few of them are in memory."""
+    keys = KeyLists({field: plan.batch.keys(field) for field in method.retrieval})
+    for position in positions:
+        entry = plan.changes[position].after
+        name, family = entry.document.id, plan.batch.family_keys.get(position, ())
+        own = keys.of(position, name, family) if entry.keeper is None else b""
+        yield name, write_entry(entry, own, filter_fields, method.payload_keys(entry.document))
+
+
+def _standing(entry: Entry) -> Any:
+    verdict = entry.verdict and (entry.verdict.score, entry.verdict.reason, entry.verdict.details)
+    return entry.digest, entry.document.place, entry.keeper, entry.in_family, encode(verdict)

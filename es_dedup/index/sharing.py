@@ -1,0 +1,142 @@
+"""Small calls to `add` that arrive together share one batch, one lease and one refresh.
+
+There is no thread of its own: one of the callers writes for all that are waiting.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from es_dedup.errors import IndexMismatchError, ServerError
+from es_dedup.index.adding import Added
+from es_dedup.stores.opensearch.entries import Entry
+from es_dedup.stores.opensearch.transport import Refused
+
+_DOCUMENTS, _BYTES = 500, 2 << 20  # a shared batch closes at as much
+_LINGER = 0.25  # of the time that the last batch took
+_LONGEST_LINGER = 0.02
+
+Write = Callable[[list[Entry]], list[Added]]
+
+
+@dataclass(eq=False)
+class _Call:
+    entries: list[Entry]
+    kind: Hashable  # calls of one kind can be written as one
+    write: Write
+    outcome: Added | Exception | None = None
+
+
+class Sharing:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._arrived = threading.Event()
+        self._waiting: list[_Call] = []
+        self._is_writing = False
+        self._expected, self._expected_until = 0, 0.0
+
+    def add(self, entries: list[Entry], kind: Hashable, write: Write) -> Added:
+        call = _Call(entries, kind, write)
+        try:
+            with self._changed:
+                self._waiting.append(call)
+                if len(self._waiting) >= self._expected:
+                    self._arrived.set()
+            while self._lead(call):
+                self._write_next()
+        finally:
+            with self._changed:  # after Ctrl-C, nobody is to write it
+                self._waiting = [each for each in self._waiting if each is not call]
+        if isinstance(call.outcome, Exception):
+            raise call.outcome
+        assert call.outcome
+        return call.outcome
+
+    def _lead(self, call: _Call) -> bool:
+        """Wait until the call is done, or until it falls to this thread to write."""
+        with self._changed:
+            self._changed.wait_for(lambda: call.outcome or not self._is_writing)
+            self._is_writing |= not call.outcome
+            return not call.outcome
+
+    def _write_next(self) -> None:
+        calls: list[_Call] = []
+        started = time.monotonic()
+        try:
+            # Callers that were just answered are likely to come again, and would miss this batch.
+            self._arrived.wait(max(self._expected_until - started, 0))
+            with self._changed:
+                calls = _together(self._waiting)
+            started = time.monotonic()
+            _write(calls)
+        finally:
+            with self._changed:
+                self._expected = len(self._waiting)
+                self._waiting = [call for call in self._waiting if not call.outcome]
+                now = time.monotonic()
+                self._expected_until = now + min(_LINGER * (now - started), _LONGEST_LINGER)
+                self._arrived.clear()
+                self._is_writing = False
+                self._changed.notify_all()
+
+
+def is_small(batch: list[Entry], full: int) -> bool:
+    """Then it is also the last of its call, whose batches are `full` at that many documents."""
+    return len(batch) < min(full, _DOCUMENTS) and sum(len(e.record) for e in batch) < _BYTES
+
+
+def _together(waiting: list[_Call]) -> list[_Call]:
+    """The first calls, as far as they are of one kind and have no id in common."""
+    calls: list[_Call] = []
+    ids: set[str] = set()
+    size = 0
+    for call in waiting:
+        own = {entry.document.id for entry in call.entries}
+        is_full = len(ids) >= _DOCUMENTS or size >= _BYTES
+        if is_full or call.kind != waiting[0].kind or ids & own:
+            break
+        calls.append(call)
+        ids |= own
+        size += sum(len(entry.record) for entry in call.entries)
+    return calls
+
+
+def _write(calls: list[_Call]) -> None:
+    try:
+        parts = calls[0].write([entry for call in calls for entry in call.entries])
+    except Exception as error:
+        is_general = isinstance(error, ServerError | IndexMismatchError)
+        if len(calls) == 1 or (is_general and not isinstance(error, Refused)):
+            for call in calls:
+                call.outcome = error
+        else:  # one caller's document must not fail another's
+            _write(calls[: len(calls) // 2])
+            _write(calls[len(calls) // 2 :])
+    else:
+        _share_out(calls, parts)
+
+
+def _share_out(calls: list[_Call], parts: list[Added]) -> None:
+    """A stored document that moved is reported to the caller whose document moved it."""
+    outcomes = [Added() for _ in calls]
+    owners = {
+        entry.document.id: outcome
+        for call, outcome in zip(calls, outcomes, strict=True)
+        for entry in call.entries
+    }
+    latest = {c.id: c for part in parts for c in (*part.mended, *part.given, *part.others)}
+    for part in parts:
+        for change in part.given:
+            owners[change.id].given.append(latest[change.id]._replace(before=change.before))
+        for change in (*part.mended, *part.others):
+            if change.id not in owners:
+                causes = change.after.group, (change.before or change.after).group
+                owner = next((owners[name] for name in causes if name in owners), outcomes[0])
+                owner.others.append(change)
+        for name in part.unchanged:
+            owners[name].unchanged.add(name)
+        for name in part.replaced:
+            owners[name].replaced.add(name)
+    for call, outcome in zip(calls, outcomes, strict=True):
+        call.outcome = outcome
