@@ -24,11 +24,27 @@ _PART_OF = {name: part for part, names in _PARTS.items() for name in names.split
 _ORDER = {part: rank for rank, part in enumerate(_PARTS)}
 # These hold content wherever they occur. Others, such as `system`, only do beside one of them.
 _LEADS = frozenset(
-    "instruction prompt question problem 指令 提示词 问题 提问 chosen".split()  # noqa: SIM905
+    "instruction prompt question query problem 指令 提示词 问题 提问 chosen".split()  # noqa: SIM905
     + _PARTS["chat"].split()
 )
 _ANSWERS = frozenset({"answer", "answers", "solution", "答案"})
-_MAIL_HEADERS = frozenset({"body", "from", "to", "sender", "发件人", "收件人"})
+_MAIL_HEADERS = frozenset(
+    "body message messageid from to cc sender recipient email 发件人 收件人".split()  # noqa: SIM905
+)
+# A name ends with what its field holds: `best_answer` and `response_2` are content beside a lead,
+# and `answer_id` is not.
+_FURTHER = re.compile(
+    r"(?!num|has|max|total)\w*?"
+    r"(?:prompt|instruction|input|context|passage|document|message|conversation|instance|response"
+    r"|answer|output|completion|generation|solution|chosen|rejected|positive|negative|reasoning"
+    r"|rationale|explanation|回答|回复|答案|输出)s?(?:text|content|[a-z]|\d{1,2})?"
+    r"|pos|neg|cot"
+)
+# These are content beside any text, or as a pair: `sentence1` and `sentence2`.
+_SECOND_TEXT = re.compile(
+    r"(?:text|sentence|question|passage|content|文本|句子|问题|材料|内容|正文)(?:\d|[ab]|pair)"
+    r"|translation|response|output|completion|译文|回答|输出"
+)
 
 _MEDIA_NAME = re.compile(
     r"(?:image|img|picture|pic|photo|figure|audio|video|media|attachment"
@@ -74,6 +90,12 @@ def content_fields(stems: Mapping[str, str], texts: Sequence[str], *, is_exam: b
             is_content = has_lead or is_pair
         if is_content and name not in chosen:
             chosen.append(name)
+    if has_lead and not is_exam:
+        chosen += [name for name, stem in stems.items() if _FURTHER.fullmatch(stem)]
+    if not {"instruction", "prompt"}.isdisjoint(stems.values()):  # elsewhere it may be an id
+        chosen += [name for name, stem in stems.items() if stem == "code"]
+    seconds = [name for name, stem in stems.items() if _SECOND_TEXT.fullmatch(stem)]
+    chosen += seconds if chosen or len(seconds) > 1 else []
     return in_order({name: stems[name] for name in stems if name in chosen})
 
 

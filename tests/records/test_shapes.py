@@ -124,6 +124,34 @@ def test_one_text_under_many_pictures(method, shown):
     assert (keepers_of(result), result.variants) == ({"40": "33"}, [])
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        "prompt response_a response_b",
+        "question human_answers",
+        "problem generated_solution",
+        "instruction generation",
+        "document query",
+        "query positive negative",
+        "text text_pair",
+        "text translation",
+        "text response",
+        "prompt code",
+        "sentence1 sentence2",
+        "to text subject",
+    ],
+)
+def test_no_content_field_is_passed_over(names):
+    *same, last = names.split()
+    rows = [dict.fromkeys(same, PASSAGE) | {last: text} for text in ("Roses", "Tulips", "Roses")]
+    assert removed(rows) == [2]
+
+
+def test_what_only_describes_a_content_field_is_not_content():
+    about = ["prompt_id", "response_model", "num_responses", "answer_length", "source"]
+    assert removed([{"prompt": PASSAGE} | dict.fromkeys(about, each) for each in "甲乙"]) == [1]
+
+
 def test_a_field_can_be_left_out():
     records = [{"prompt": PASSAGE, "response": text, "image": text} for text in ("甲", "乙")]
     result = deduplicate(records, ignore_fields=["response", "Image"])
