@@ -67,6 +67,7 @@ def deduplicate(
             document.rank = document.rank if rank is None else rank
             yield document
 
+    reader = None
     if against is not None:
         own = settings.overridden({"text_field": against_text_field})
         reader = Intake(own, method, is_reference=True, guesses_text=not against_text_field)
@@ -75,7 +76,7 @@ def deduplicate(
     first = len(batch)
     intake = Intake(settings, method, on_reject)
     engine.sign(arriving(intake.numbered(records)), batch)
-    intake.require_named()
+    intake.require_named(reader)
     decisions = engine.decide(batch)
 
     summary = Summary(settings.method_name, method.threshold, method.passes)

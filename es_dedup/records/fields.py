@@ -20,6 +20,7 @@ class FieldUse:
         self._scope = ScopeFields(settings.same or (), settings.date_field)
         self._is_dated = settings.within is not None
         self._ignored = set(map(stem, settings.ignore_fields or ()))
+        self._absent = {stem(name): name for name in settings.ignore_fields or ()}
         self._roles = ["title"] * (settings.method_name in _TITLED) + ["text", "options"]
         self._shapes: set[tuple[Fields, tuple[str, ...]]] = set()
         self._is_compared: dict[str, bool] = {}
@@ -39,6 +40,8 @@ class FieldUse:
         if shape in self._shapes or len(self._shapes) > _MOST_SHAPES:
             return
         self._shapes.add(shape)
+        for name in record if self._absent else ():
+            self._absent.pop(stem(str(name)), None)
         paths = [path for role in self._roles for path in paths_in(record, getattr(fields, role))]
         paths += self.beside(record)
         self._is_compared |= {path: True for path in paths if has_field(record, path)}
@@ -73,6 +76,10 @@ class FieldUse:
             raise InputError(
                 f"the {role} field is {name.strip()!r}, but no record has such a field"
             )
+
+    def absent(self) -> set[str]:
+        """The fields to be ignored that no record has had."""
+        return set(self._absent.values() if len(self._shapes) <= _MOST_SHAPES else ())
 
 
 class Picker:

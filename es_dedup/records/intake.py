@@ -127,9 +127,12 @@ class Intake:
         self.rejected += 1
         self._on_reject(bad)
 
-    def require_named(self) -> None:
+    def require_named(self, reference: "Intake | None" = None) -> None:
         """After the last record: a field that was named and never found is a slip of the pen."""
         self._require_fields()
+        absent = self._use.absent() & (reference or self)._use.absent()
+        if self._accepted and absent:
+            raise InputError(f"{min(absent)!r} is to be ignored, but no record has such a field")
         if self._accepted and self._settings.keep and self._rank and not self._any_ranked:
             raise InputError(f"keep is {self._settings.keep!r}, but no record has such a value")
 

@@ -44,6 +44,8 @@ def test_within_agrees_with_comparing_all(hours, days):
     [
         date(2024, 3, 2),
         "2024年3月2日",
+        "2 Mar 2024",
+        "March 2, 2024",
         "Sat, 02 Mar 2024 08:00:00 +0800",
         1709337600,
         1709337600000,

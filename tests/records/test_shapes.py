@@ -156,6 +156,9 @@ def test_a_field_can_be_left_out():
     records = [{"prompt": PASSAGE, "response": text, "image": text} for text in ("甲", "乙")]
     result = deduplicate(records, ignore_fields=["response", "Image"])
     assert (result.summary.duplicates, result.summary.compared) == (1, ["prompt"])
+    with pytest.raises(DedupError, match="'respnse' is to be ignored, but no record"):
+        deduplicate(records, ignore_fields="respnse")
+    assert removed([{"prompt": PASSAGE}], against=records, ignore_fields="response") == [0]
     assert removed([{"text": PASSAGE, "avatar": f"{n}.png"} for n in range(2)]) == [1]
 
 
