@@ -92,7 +92,7 @@ def _gather(
             name for keeper in lookup.candidates for name in (keeper, *members.get(keeper, ()))
         ]
         found = [passing[name] for name in dict.fromkeys(names) if name in passing]
-        return [entry for entry in found if not _is_itself(query, entry.document)]
+        return [entry for entry in found if not is_itself(query, entry.document)]
 
     return [
         (query, lookup.common, candidates(query, lookup))
@@ -100,7 +100,7 @@ def _gather(
     ]
 
 
-def _is_itself(query: Document, stored: Document) -> bool:
+def is_itself(query: Document, stored: Document) -> bool:
     """Another file may use the same ids, and a query with no id is only numbered."""
     has_own_id = not query.line or has_field(query.record, query.fields.id)
     return has_own_id and (query.id, query.text) == (stored.id, stored.text)

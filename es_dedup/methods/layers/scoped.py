@@ -92,6 +92,13 @@ class Scoped(Layer):
         near = [candidate for candidate in candidates if not self._apart(query, candidate)]
         return self.inner.search(query, near, self._unsalted(query, common), top) if near else []
 
+    def salts(self, document: Document) -> Hashes:
+        """What is mixed into a document's keys."""
+        return keys_for(self._scopes(document))
+
+    def admits(self, document: Document, other: Document) -> bool:
+        return self._apart(document, other) is None
+
     def _apart(self, document: Document, keeper: Document) -> Verdict | None:
         values = zip(self._same, self._values(document), self._values(keeper), strict=True)
         for field, own, other in values:

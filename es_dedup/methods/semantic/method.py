@@ -51,7 +51,8 @@ class Semantic(Method[SemanticOptions]):
             )
         self.encoder = options.encoder or load_encoder(options.model, options.threads)
         self._embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
-        self._wording = Wording(self._embedder.vectors)
+        self.vectors = self._embedder.vectors
+        self._wording = Wording(self.vectors)
         self.retrieval = {
             # Equal sections, which are found even where thousands of keepers crowd their bands.
             "signatures": Retrieval(common=200, candidates=20),
