@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import attach, dedup, indices, review, server, train
+from . import attach, check, dedup, indices, review, server, train
 from .options import flatten
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     dedup.dedup,
     indices.index,
     indices.query,
+    check.check,
     review.compare,
     indices.groups,
     indices.delete,

@@ -8,6 +8,7 @@ import typer
 
 from es_dedup.errors import InputError
 
+from .check import with_passages
 from .display import print_json, print_summary, printable, progress_bars, say
 from .options import (
     AsJson,
@@ -26,6 +27,8 @@ from .outputs import OutputOptions, RejectOptions
 if TYPE_CHECKING:
     from es_dedup.documents import Document
     from es_dedup.settings import Settings
+
+_NOTED = 20
 
 
 def index(
@@ -116,14 +119,18 @@ def query(
             queries, top=top, where=where, on_reject=rejects.on_reject, progress=progress
         )
         asked = matched = 0
-        for answer in answers:
+        # A search for passages takes ten times as long, which a script should not wait for.
+        most = 0 if where else _NOTED if as_json else sys.maxsize
+        for answer, shared in with_passages(answers, target, most):
             asked, matched = asked + 1, matched + bool(answer.matches)
             if as_json:
                 print_json([answer.as_json()])
+                if shared:
+                    say(f"Query {answer.query.id}: {shared}")
             else:
                 from .matches import print_answer
 
-                print_answer(answer)
+                print_answer(answer, shared)
     rejects.write()
     if file:
         say(f"{asked:,} queries, {matched:,} with a match, {len(rejects.rejected):,} rejected")

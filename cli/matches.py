@@ -27,12 +27,12 @@ def literal(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def print_answer(answer: Answer) -> None:
+def print_answer(answer: Answer, shared: str = "") -> None:
     out, query = console(), answer.query
     opening = shortened(readable(query.title or query.text), 40)
     out.print(literal(f"Query {query.id}: {opening}", "bold"))
     if not answer.matches:
-        out.print("No stored document matches.\n")
+        out.print(literal(f"{shared or 'No stored document matches.'}\n"))
         return
     table = Table(
         Column("id", overflow="fold"),

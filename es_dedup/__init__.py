@@ -19,15 +19,19 @@ if TYPE_CHECKING:
     from es_dedup.existing.searching import without_duplicates as without_duplicates
     from es_dedup.files import read_documents as read_documents
     from es_dedup.index.api import DedupIndex as DedupIndex
+    from es_dedup.passages.checking import Checker as Checker
+    from es_dedup.passages.checking import check as check
     from es_dedup.review.evaluation import evaluate as evaluate
     from es_dedup.review.training import train as train
     from es_dedup.settings import Settings as Settings
 
 # Imported on first use, so that `es-dedup --help` loads neither NumPy nor the client.
 _HOMES = {
+    "Checker": "passages.checking",
     "DedupIndex": "index.api",
     "Settings": "settings",
     "attach": "existing.attachment",
+    "check": "passages.checking",
     "collapsed": "existing.searching",
     "compare": "deduplication",
     "component_template": "existing.marks",

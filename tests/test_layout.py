@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 ROWS = [
     "cli",
-    "review reports existing",
+    "review reports existing passages",
     "index deduplication",
     "engine",
     "records stores",

@@ -1,0 +1,1 @@
+"""Benchmarks of check, decontaminate and strip."""

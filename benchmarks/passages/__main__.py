@@ -1,0 +1,55 @@
+"""`check`, `decontaminate` and `strip` on texts whose right result is known. Prints Markdown.
+
+python -m benchmarks.passages PART CORPUS [--other FILE] [--index NAME] [--seed N]
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks.passages import checking
+from benchmarks.planting import Record
+from es_dedup import Checker, DedupIndex, Settings, connect, read_documents
+from es_dedup.records.intake import Intake
+
+PARTS = ["stitched", "latency", "revised", "reworded"]
+
+
+def load(path: str) -> list[Record]:
+    documents = Intake(Settings(), Settings().build_method()).numbered(read_documents([path]))
+    return [{"id": each.id, "text": each.text} for each in documents]
+
+
+def check(options: argparse.Namespace) -> None:
+    sources, others = checking.split(load(options.corpus))
+    checkers = {"files": Checker(against=sources)}
+    if options.index:
+        index = DedupIndex(connect(), options.index)
+        if not index.stored_settings().method:
+            index.add(sources)
+        checkers["index"] = Checker(index=index)
+    original = checking.original(others, sources)
+    if options.part == "stitched":
+        fillers = {"original articles": original, "any other articles": others}
+        checking.stitched(checkers, sources, fillers, options.seed)
+    else:
+        getattr(checking, options.part)(checkers, sources, original, options.seed)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.passages", description=__doc__)
+    parser.add_argument("part", choices=PARTS)
+    parser.add_argument("corpus")
+    parser.add_argument("--other", help="a benchmark's items, or pairs with a score from 0 to 5")
+    parser.add_argument("--index", help="also use this index at ES_DEDUP_URL, filled if it is new")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        options.folder = Path(folder)
+        if options.part == "reworded":
+            checking.reworded(load(options.corpus), options.other, options.seed)
+        else:
+            check(options)
+
+
+main()

@@ -1,0 +1,150 @@
+"""`check` on texts whose copied characters are known."""
+
+import random
+import re
+import statistics
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.measuring import Table
+from benchmarks.planting import Record
+from es_dedup.passages.checking import Checker
+
+_WORD, _PAUSE = re.compile(r"\w+"), re.compile(r"[，。；！？：“”\u3000]|[,.;]\s")
+
+
+class Stitched(NamedTuple):
+    text: str
+    planted: list[tuple[int, int, str]]  # start, end and source
+
+
+def split(records: list[Record]) -> tuple[list[Record], list[Record]]:
+    """The sources, and one record in twenty that is held out to give text that is not copied."""
+    return [each for n, each in enumerate(records) if n % 20], records[::20]
+
+
+def original(others: list[Record], sources: list[Record]) -> list[Record]:
+    """Those that share no long clause with a source. News copies other news all the time."""
+
+    def clauses(record: Record) -> set[str]:
+        found = (" ".join(each.lower().split()) for each in _PAUSE.split(record["text"]))
+        return {each for each in found if len(each) >= (40 if each.isascii() else 15)}
+
+    known = set().union(*map(clauses, sources))
+    return [each for each in others if known.isdisjoint(clauses(each))]
+
+
+def stitch(
+    sources: list[Record], others: list[Record], length: int, rng: random.Random
+) -> Stitched:
+    """Passages of 80 to 300 characters, cut anywhere, from a source and from elsewhere by turns."""
+    text, planted = "", []
+    while len(text) < length:
+        text += _cut(others, rng)[1]
+        name, passage = _cut(sources, rng)
+        planted.append((len(text), len(text) + len(passage), name))
+        text += passage
+    return Stitched(text, planted)
+
+
+def _cut(records: list[Record], rng: random.Random) -> tuple[str, str]:
+    size = rng.randint(80, 300)
+    while len((record := rng.choice(records))["text"]) < size:
+        pass
+    text = record["text"]
+    start = rng.randint(0, len(text) - size)
+    # Not inside a word.
+    while start and text[start - 1 : start + 1].isascii() and text[start - 1 : start + 1].isalnum():
+        start -= 1
+    passage = re.match(rf"(?s).{{{size}}}[0-9A-Za-z]*", text[start:])[0]
+    return record["id"], f" {passage} " if passage.isascii() else passage
+
+
+def stitched(
+    checkers: dict[str, Checker], sources: list[Record], fillers: dict[str, list[Record]], seed: int
+) -> None:
+    table = Table("200 stitched texts of 2,000 characters; by character, without spaces")
+    for filler, others in fillers.items():
+        rng = random.Random(seed)
+        texts = [stitch(sources, others, 2000, rng) for _ in range(200)]
+        for store, checker in checkers.items():
+            both = found = copied = credited = 0
+            for made, checked in zip(texts, checker.check_many(t.text for t in texts), strict=True):
+                counts = np.array([not character.isspace() for character in made.text])
+                truth, said = (np.full(len(counts), "", object) for _ in range(2))
+                for start, end, name in made.planted:
+                    truth[start:end] = name
+                for passage in checked.passages:
+                    said[passage.start : passage.end] = passage.source
+                truth, said = truth[counts], said[counts]
+                found, copied = found + (said != "").sum(), copied + (truth != "").sum()
+                both += ((said != "") & (truth != "")).sum()
+                credited += ((said == truth) & (truth != "")).sum()
+            shares = {"precision": both / found, "recall": both / copied}
+            shares["credited to that very source"] = credited / both
+            table.row(f"{store}, between {filler}", **{k: f"{v:.1%}" for k, v in shares.items()})
+
+
+def latency(
+    checkers: dict[str, Checker], sources: list[Record], others: list[Record], seed: int
+) -> None:
+    table = Table("One text of 10,000 characters; 20 texts, each new to the server")
+    rng = random.Random(seed + 1)
+    for store, checker in checkers.items():
+        for _ in range(5):
+            checker.check(stitch(sources, others, 10_000, rng).text)
+        for kind, copied in (("half copied", sources), ("not copied", others)):
+            seconds = []
+            for _ in range(20):
+                text = stitch(copied, others, 10_000, rng).text[:10_000]
+                started = time.perf_counter()
+                checker.check(text)
+                seconds.append(time.perf_counter() - started)
+            median = statistics.median(seconds)
+            table.row(f"{store}, {kind}", median=f"{median:.3f}", slowest=f"{max(seconds):.3f}")
+
+
+def revise(text: str, rate: float, vocabulary: list[str], rng: random.Random) -> str:
+    """Words replaced, dropped, added and swapped; and from a rate of 0.2 on, sentences moved."""
+    sentences = re.split(r"(?<=\.)\s+", " ".join(text.split()))
+    if rate >= 0.2:
+        rng.shuffle(sentences)
+    words: list[str] = []
+    for word in " ".join(sentences).split():
+        edit = rng.randrange(4) if rng.random() < rate else -1
+        if edit == 3:
+            words.insert(max(len(words) - 1, 0), word)
+        else:
+            words += [rng.choice(vocabulary)] * (edit in (0, 2)) + [word] * (edit in (-1, 2))
+    return " ".join(words)
+
+
+def five_gram_coverage(text: str, source: str) -> float:
+    """The share of the characters, without spaces, in runs of five words that the source has."""
+    theirs, own = _WORD.findall(source.lower()), list(_WORD.finditer(text.lower()))
+    grams = {tuple(theirs[n : n + 5]) for n in range(len(theirs) - 4)}
+    covered = np.zeros(len(text), bool)
+    for n in range(len(own) - 4):
+        if tuple(word[0] for word in own[n : n + 5]) in grams:
+            covered[own[n].start() : own[n + 4].end()] = True
+    return float(covered[[not character.isspace() for character in text]].mean())
+
+
+def revised(
+    checkers: dict[str, Checker], sources: list[Record], others: list[Record], seed: int
+) -> None:
+    table = Table("200 revised articles: the mean share that is credited to the original")
+    rng = random.Random(seed)
+    vocabulary = [word for each in others for word in each["text"].split() if word.isalpha()]
+    chosen = rng.sample([each for each in sources if 1000 < len(each["text"]) < 3000], 200)
+    for name, rate in (("light", 0.08), ("heavy", 0.25), ("very heavy", 0.4)):
+        texts = [revise(each["text"], rate, vocabulary, rng) for each in chosen]
+        pairs = list(zip(texts, chosen, strict=True))
+        shares = {"5-grams": [five_gram_coverage(text, each["text"]) for text, each in pairs]}
+        for store, checker in checkers.items():
+            results = zip(checker.check_many(texts), chosen, strict=True)
+            shares[store] = [result.sources.get(each["id"], 0.0) for result, each in results]
+        means = {label: f"{statistics.mean(own):.1%}" for label, own in shares.items()}
+        table.row(f"{name}: {rate:.0%} of the words edited", **means)

@@ -1,0 +1,1 @@
+"""Parts of documents: what was copied from where, what holds a test item, what all pages repeat."""

@@ -1,0 +1,78 @@
+"""A checked text as the keys that are looked up: every shingle, with its place."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from es_dedup.judging.units import END, Units
+from es_dedup.keys import Hashes, Ints, starts_of, to_keys
+from es_dedup.text.folding import SPACE, Codes, fold_in_place
+from es_dedup.text.markup import FILLER, plain_text, without_typesetting
+from es_dedup.text.normalise import Normalised, is_word, normalise_plain
+from es_dedup.text.shingles import Shingles, shingles
+
+_ENDLESS = 1 << 40
+
+
+class Sampling(NamedTuple):
+    """Which of a source's shingles are its keys: the least of every `window` in a row."""
+
+    size: int
+    window: int
+
+
+class Probes(NamedTuple):
+    """A text's k shingles of one size, in reading order."""
+
+    keys: Hashes  # (k,)
+    order: Codes  # (k,) what winnowing compares
+    firsts: Ints  # (k,) the first of the `Units` that each depends on,
+    lasts: Ints  # (k,) and the last
+
+
+class Text:
+    def __init__(self, given: str, ignore: Sequence[re.Pattern[str]] = ()) -> None:
+        self.units = units_of(given, ignore)
+        self._bare = without_typesetting(plain_text(self.units.given, FILLER))
+        self._normalised = normalise_plain([self._bare])
+        self.key = to_keys(self._normalised.digests())  # (1,) of the whole
+        self._places = self._unit_places()
+
+    def probes(self, size: int) -> Probes:
+        hashes = every_shingle(self._normalised, size).hashes
+        order = (hashes >> np.uint64(32)).astype(np.uint32)
+        return Probes(to_keys(hashes), order, self._places[: len(hashes)], self._places[size:])
+
+    def _unit_places(self) -> Ints:
+        """Shingles count `3.5` as three units, and `Units` as one. Letters and digits link them."""
+        codes, (folded, _) = self._normalised.codes, fold_in_place(self._bare)
+        places = np.flatnonzero(_is_content(folded))
+        words = is_word(codes)
+        opens = codes != SPACE
+        opens[1:] &= ~(words[1:] & words[:-1])
+        if not len(places):
+            return np.zeros(np.count_nonzero(opens), np.int64)
+        at = places.take(starts_of(_is_content(codes))[:-1][opens], mode="clip")
+        return np.minimum(self.units.table[END].searchsorted(at, "right"), len(self.units) - 1)
+
+
+def units_of(given: str, ignore: Sequence[re.Pattern[str]]) -> Units:
+    return Units(masked(given, ignore))
+
+
+def masked(given: str, ignore: Sequence[re.Pattern[str]]) -> str:
+    """With FILLER for each character that a pattern matches."""
+    for pattern in ignore:
+        given = pattern.sub(lambda found: FILLER * len(found[0]), given)
+    return given
+
+
+def every_shingle(texts: Normalised, size: int) -> Shingles:
+    return shingles(texts, size, _ENDLESS, _ENDLESS)
+
+
+def _is_content(codes: Codes) -> NDArray[np.bool_]:
+    return np.asarray((codes >= ord("0")) & (codes != ord(":")))
