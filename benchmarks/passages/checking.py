@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.measuring import Table
+from benchmarks.peers import read
 from benchmarks.planting import Record
 from es_dedup.passages.checking import Checker
 
@@ -148,3 +149,27 @@ def revised(
             shares[store] = [result.sources.get(each["id"], 0.0) for result, each in results]
         means = {label: f"{statistics.mean(own):.1%}" for label, own in shares.items()}
         table.row(f"{name}: {rate:.0%} of the words edited", **means)
+
+
+def reworded(records: list[Record], pairs_path: str, seed: int) -> None:
+    """Sentences that people scored 4 or 5 for likeness, between those of other documents."""
+    table = Table("Reworded sentences between unrelated ones, by character")
+    rng = random.Random(seed)
+    pairs = [each for each in read(pairs_path) if each["label"] >= 4 and len(each["b"]) >= 25]
+    pairs = rng.sample([each for each in pairs if each["a"][-1] == each["b"][-1] == "。"], 300)
+    groups = [pairs[n : n + 3] for n in range(0, len(pairs), 3)]
+    others = rng.sample([each["text"].rstrip("。.") + "。" for each in records], 400)
+    sources = [*("".join(pair["a"] for pair in group) for group in groups), *others[200:]]
+    for method in ("overlap", "semantic"):
+        checker = Checker(against=sources, method=method)
+        for run in (1, 3):
+            both = found = copied = 0
+            for number, group in enumerate(groups):
+                before, passage = others[2 * number], "".join(pair["b"] for pair in group[:run])
+                start, end = len(before), len(before + passage)
+                for each in checker.check(before + passage + others[2 * number + 1]).passages:
+                    found += each.end - each.start
+                    both += max(min(end, each.end) - max(start, each.start), 0)
+                copied += len(passage)
+            shares = {"precision": f"{both / found:.1%}", "recall": f"{both / copied:.1%}"}
+            table.row(f"{method}, {run} in a row", **shares)

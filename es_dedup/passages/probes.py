@@ -56,7 +56,8 @@ class Text:
         if not len(places):
             return np.zeros(np.count_nonzero(opens), np.int64)
         at = places.take(starts_of(_is_content(codes))[:-1][opens], mode="clip")
-        return np.minimum(self.units.table[END].searchsorted(at, "right"), len(self.units) - 1)
+        units: Ints = self.units.table[END].searchsorted(at, "right")
+        return np.minimum(units, len(self.units) - 1)
 
 
 def units_of(given: str, ignore: Sequence[re.Pattern[str]]) -> Units:

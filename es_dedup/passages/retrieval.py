@@ -58,8 +58,8 @@ class Search:
                         wanted[handle].append((number, np.sort(places)))
             for some in batched(sorted(wanted), _FETCHED):
                 for handle, source in self._sources.get(some).items():
-                    for number, places in wanted[handle]:
-                        self._consider(documents[number], finders[number], source, places)
+                    for number, hits in wanted[handle]:
+                        self._consider(documents[number], finders[number], source, hits)
         return [finder.passages() for finder in finders]
 
     def _consider(self, document: Document, finder: Finder, source: Source, places: Ints) -> None:
@@ -102,5 +102,5 @@ class _Query:
             for handle in holders.get(key) or ():
                 places[handle] += [0] * (least + 1)
         self.places = {handle: own for handle, own in places.items() if len(own) >= least}
-        is_wordy = 3 * np.count_nonzero(units.codes >> 31) > len(units)
+        is_wordy = 3 * int(np.count_nonzero(units.codes >> 31)) > len(units)
         return Finder(units, Stock(units, lookups, is_wordy), shortest)
