@@ -42,7 +42,9 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.passages", description=__doc__)
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("corpus")
-    parser.add_argument("--other", help="a second corpus, a benchmark's items, or pairs with a score from 0 to 5")
+    parser.add_argument(
+        "--other", help="a second corpus, a benchmark's items, or pairs with a score from 0 to 5"
+    )
     parser.add_argument("--index", help="also use this index at ES_DEDUP_URL, filled if it is new")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
