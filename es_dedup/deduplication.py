@@ -121,7 +121,4 @@ def compare(
     settings = resolve(settings, changes)
     method = settings.build_method()
     documents = Intake(settings, method).numbered([first, second], distinct_ids=False)
-    keeper, document = batch = Engine(method, 1).sign(documents)
-    if batch.is_empty().any():
-        return Pair(document, keeper, Verdict(0.0, False, "empty"))
-    return Pair(document, keeper, method.outcome(method.judge(document, keeper, frozenset())))
+    return Engine(method, 1).compare(documents)

@@ -7,7 +7,7 @@ from es_dedup.documents import Document
 from es_dedup.engine.keepers import Decision, Lookup, Selection
 from es_dedup.engine.memory import MemoryStore
 from es_dedup.methods.base import Method
-from es_dedup.results import Progress, no_progress
+from es_dedup.results import Pair, Progress, Verdict, no_progress
 from es_dedup.stores.base import Store
 from es_dedup.support.parallel import batched, default_workers, map_ahead
 
@@ -75,6 +75,14 @@ class Engine:
                 selection.decide(position)
             self._progress("Comparing", len(chunk), len(suspects))
         return selection.decisions
+
+    def compare(self, documents: Iterable[Document]) -> Pair:
+        """The verdict on the second of two documents."""
+        keeper, document = batch = self.sign(documents)
+        if batch.is_empty().any():
+            return Pair(document, keeper, Verdict(0.0, False, "empty"))
+        verdict = self.method.judge(document, keeper, frozenset())
+        return Pair(document, keeper, self.method.outcome(verdict))
 
     def look_up(
         self, batch: MemoryStore, store: Store, hidden: Collection[str] = (), least: int = 0
