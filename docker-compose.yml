@@ -1,6 +1,8 @@
 # One OpenSearch node with no authentication, reachable from this machine only.
 #   docker compose up --detach --wait
 #   export ES_DEDUP_URL=http://127.0.0.1:9200
+# With `es-dedup http` in front of it, on port 8000:
+#   ES_DEDUP_HTTP_TOKEN=... docker compose --profile service up --detach --wait
 services:
   opensearch:
     image: opensearchproject/opensearch:${OPENSEARCH_VERSION:-3.5.0}
@@ -23,6 +25,34 @@ services:
       nofile: 65536
     healthcheck:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9200/_cluster/health?wait_for_status=yellow"]
+      interval: 5s
+      retries: 36
+
+  es-dedup:
+    profiles: [service]
+    build:
+      context: .
+      dockerfile_inline: |
+        FROM python:3.12-slim
+        COPY pyproject.toml README.md /source/
+        COPY cli /source/cli
+        COPY es_dedup /source/es_dedup
+        COPY index_templates /source/index_templates
+        RUN pip install --no-cache-dir '/source[service]' && useradd --create-home es-dedup
+        USER es-dedup
+    command: [es-dedup, http, --index, "${ES_DEDUP_INDEX:-articles}", --host, 0.0.0.0, --allow-host, es-dedup]
+    environment:
+      ES_DEDUP_URL: http://opensearch:9200
+      # Without one it does not start.
+      ES_DEDUP_HTTP_TOKEN: ${ES_DEDUP_HTTP_TOKEN:-}
+    ports:
+      - 127.0.0.1:${ES_DEDUP_PORT:-8000}:8000
+    depends_on:
+      opensearch:
+        condition: service_healthy
+    stop_grace_period: 1m
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
       interval: 5s
       retries: 36
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import attach, check, dedup, indices, review, server, train
+from . import attach, check, dedup, indices, review, server, service, train
 from .options import flatten
 
 app = typer.Typer(
@@ -29,6 +29,7 @@ for command in (
     indices.export,
     indices.drop,
     attach.attach,
+    service.http,
     train.train,
     review.evaluate,
 ):

@@ -100,14 +100,11 @@ def query(
     Example: es-dedup query --index articles --file today.jsonl --json
     """
     from es_dedup.files import check_outputs
+    from es_dedup.index.querying import parse_filters
 
     if [text, file or None, id].count(None) != 2:
         raise InputError("give exactly one of TEXT, --file FILE and --id ID")
-    where: dict[str, list[str]] = {}
-    for path, equals, value in (each.partition("=") for each in filters or []):
-        if not equals:
-            raise InputError(f"--filter takes FIELD=VALUE; got {path!r}")
-        where.setdefault(path, []).append(value)
+    where = parse_filters(filters or [])
     check_outputs(file or [], [rejects.rejects])
     target = server.open(name, method, **fields.given())
     queries: Any

@@ -6,6 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 ROWS = [
     "cli",
+    "service",
     "review reports existing passages",
     "index deduplication",
     "decisions",

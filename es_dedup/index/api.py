@@ -172,9 +172,7 @@ class DedupIndex:
         profile = self._opener.open()
         self._decided.save(self._decided.checked(read_decisions(decisions))[0], renew=renew)
         changes = chain.from_iterable(self._obey(profile))
-        return {
-            c.id: c.after.group for c in changes if c.before and c.before.group != c.after.group
-        }
+        return {change.id: change.after.group for change in changes if change.has_moved}
 
     def decisions(self) -> list[dict[str, Any]]:
         """The decisions that the index remembers, as rows that `decide` takes."""
@@ -244,6 +242,17 @@ class DedupIndex:
         size = min(profile.method.batch_size, max(5000 // top, 100))
         batches = batched(queries, size, lambda query: 10 * len(query.text), _BATCH_BYTES)
         return querying.answers(batches, self._engine(profile), self.store, top, filters, progress)
+
+    def compare(self, first: str | Record, second: str | Record) -> Pair:
+        """`es_dedup.compare` under the index's settings. Nothing is stored."""
+        profile = self._opener.recent()
+        documents = self._intake(profile).numbered([first, second], distinct_ids=False)
+        return Engine(profile.method, 1).compare(documents)
+
+    def ping(self) -> None:
+        """Raise unless the index is there, and each of its shards answers."""
+        self._opener.open()
+        self._transport.search({"size": 0, "track_total_hits": False})
 
     def get(self, id: str | int) -> Document:
         return self._entry(id).document

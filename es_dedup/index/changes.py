@@ -25,6 +25,10 @@ class Change(NamedTuple):
         return self.after.document.id
 
     @property
+    def has_moved(self) -> bool:
+        return self.before is not None and self.before.group != self.after.group
+
+    @property
     def was_keeper(self) -> bool:
         return self.before is not None and self.before.keeper is None
 
@@ -54,11 +58,14 @@ class Standing:
     def duplicate(self) -> bool:
         return self.group != self.id
 
+    @property
+    def variant(self) -> bool:
+        return bool(self.pair and self.pair.verdict.variant)
+
     def as_json(self) -> dict[str, Any]:
         named = {"id": self.id, "duplicate": self.duplicate, "group": self.group}
-        variant = bool(self.pair and self.pair.verdict.variant)
         judged = self.pair.as_json() if self.pair else {}
-        return {**named, "variant": variant, **judged}
+        return {**named, "variant": self.variant, **judged}
 
 
 def sign(

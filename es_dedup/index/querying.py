@@ -7,7 +7,7 @@ from typing import Any
 from es_dedup.documents import Document, has_field
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.keepers import Lookup
-from es_dedup.errors import SettingsError, spelled
+from es_dedup.errors import InputError, SettingsError, spelled
 from es_dedup.index.changes import sign
 from es_dedup.results import Answer, Match, Progress
 from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
@@ -18,6 +18,15 @@ Where = Mapping[str, Any]  # for each declared field, a value or a list of value
 
 MAX_TOP = 1000
 _CHUNK = 48
+
+
+def parse_filters(given: Iterable[str]) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for path, equals, value in (each.partition("=") for each in given):
+        if not equals:
+            raise InputError(f"a filter takes FIELD=VALUE; got {path!r}")
+        where.setdefault(path, []).append(value)
+    return where
 
 
 def filters_for(where: Where | None, declared: Sequence[str]) -> dict[str, list[str]]:

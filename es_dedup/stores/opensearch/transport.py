@@ -90,7 +90,7 @@ class Transport:
         check_offering(client)
         self.client, self.index, self.workers = client, index, workers
         self._wire = client.transport
-        self.patience: float | None = None  # seconds, where a caller cannot wait for PATIENCE
+        self._patience: float | None = None
         self._reached = False
         # An index's default search pipeline may hide documents, which would read as "not there".
         self._unfiltered = {"search_pipeline": "_none"}
@@ -100,6 +100,10 @@ class Transport:
     @property
     def path(self) -> str:
         return "/" + quote(self.index, safe=",*")
+
+    def hurry(self, patience: float, timeout: float) -> None:
+        """Begin no further try after `patience` seconds, and wait `timeout` for an answer."""
+        self._patience, self._timeout = patience, timeout
 
     def to(self, index: str, deserializer: Any = None) -> Self:
         """For another index, and if given, with another reader of answers than the client's."""
@@ -227,7 +231,7 @@ class Transport:
         return chain.from_iterable(map_ahead(work, parts, self.workers))
 
     def _retrying(self, attempt: Callable[[], T]) -> T:
-        deadline, tries = time.monotonic() + (self.patience or PATIENCE), 0
+        deadline, tries = time.monotonic() + (self._patience or PATIENCE), 0
         while True:
             try:
                 return attempt()

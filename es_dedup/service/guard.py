@@ -1,0 +1,114 @@
+"""What a request must pass before any work is done for it."""
+
+import asyncio
+import hmac
+import ipaddress
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from fastapi import Response
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from es_dedup.service.answers import problem
+
+BODY_SECONDS = 30
+MOST_PROBES = 8  # requests for health, metrics and the page, which have a queue of their own
+
+_OPEN = re.compile(r"/(health|docs|openapi\.json|static/.*)")
+_HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d*)?")
+
+
+@dataclass(frozen=True)
+class Limits:
+    token: str | None = field(default=None, repr=False)
+    hosts: Collection[str] = ()  # names that callers use, besides loopback's and the address itself
+    body_bytes: int = 10 << 20
+    queue: int = 128  # requests in hand
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, limits: Limits) -> None:
+        self._app, self._limits = app, limits
+        self._hosts = {host.lower() for host in limits.hosts}
+        self._in_hand: Counter[bool] = Counter()  # by whether they are probes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        is_open = bool(_OPEN.fullmatch(scope["path"]))
+        is_probe = is_open or scope["path"] == "/metrics"
+        refusal = self._refusal(scope, Headers(scope=scope), is_open)
+        if not refusal and self._in_hand[is_probe] >= (
+            MOST_PROBES if is_probe else self._limits.queue
+        ):
+            refusal = problem(429, "the queue is full, and nothing was done; try again")
+        if refusal:
+            return await refusal(scope, receive, send)
+        self._in_hand[is_probe] += 1
+        try:
+            body = await self._read(receive, 0 if is_probe else self._limits.body_bytes)
+            if isinstance(body, Response):
+                return await body(scope, receive, send)
+            unread: list[Message] = [{"type": "http.request", "body": body}]
+
+            async def again() -> Message:
+                return unread.pop() if unread else await receive()
+
+            await self._app(scope, again, send)
+        finally:
+            self._in_hand[is_probe] -= 1
+
+    def _refusal(self, scope: Scope, headers: Headers, is_open: bool) -> Response | None:
+        # A web page can have a browser send requests here, also under a name of its own.
+        host = headers.get("host", "").lower()
+        parts = _HOST.fullmatch(host)
+        name = (parts["ipv6"] or parts["name"]) if parts else ""
+        if not (is_loopback(name) or name in self._hosts or name == scope["server"][0]):
+            return problem(403, "this host name is not the service's. See --allow-host", "Host")
+        if headers.get("origin", f"http://{host}").lower() not in (
+            f"http://{host}",
+            f"https://{host}",
+        ):
+            return problem(403, "requests from other sites' pages are refused", "Origin")
+        if (token := self._limits.token) and not is_open:
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(
+                given.strip().encode("latin-1"), token.encode()
+            ):
+                message = "the token is wrong or missing. Send it as Authorization: Bearer TOKEN"
+                return problem(401, message, "Authorization", {"www-authenticate": "Bearer"})
+        if int(headers.get("content-length", 0)) > self._limits.body_bytes:
+            return _too_large(self._limits.body_bytes)
+        kind = headers.get("content-type", "").partition(";")[0].strip().lower()
+        if scope["method"] == "POST" and kind != "application/json":
+            return problem(415, "send the body with Content-Type: application/json", "Content-Type")
+        return None
+
+    async def _read(self, receive: Receive, most: int) -> bytes | Response:
+        """A body in chunks declares no length. Nor may a slow one hold its place for ever."""
+        body = bytearray()
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                while (message := await receive())["type"] == "http.request":
+                    body += message.get("body", b"")
+                    if len(body) > most:
+                        return _too_large(most)
+                    if not message.get("more_body"):
+                        return bytes(body)
+        except TimeoutError:
+            return problem(408, f"the body took over {BODY_SECONDS} seconds to arrive", "body")
+        return problem(400, "the body was cut short", "body")
+
+
+def _too_large(most: int) -> Response:
+    return problem(413, f"the body is over the limit of {most:,} bytes. See --max-body", "body")
