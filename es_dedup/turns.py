@@ -1,8 +1,10 @@
 """Chats, in the shapes of the usual APIs and data sets, as pieces that can be compared."""
 
 import json
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["text", "data", "media"]
@@ -39,7 +41,7 @@ def pieces(chat: Any) -> Iterator[Piece]:
         if not isinstance(turn, Mapping):
             yield Piece("", "data", turn)
             continue
-        given = next((str(turn[name]).lower() for name in _SPEAKERS if turn.get(name)), "")
+        given = next((_spelled(str(turn[name])) for name in _SPEAKERS if turn.get(name)), "")
         role = _ROLES.get(given, given)
         is_data = role == "tool" or given.endswith("_call")
         said = [turn[name] for name in _SAID if turn.get(name) not in (None, "")]
@@ -69,6 +71,11 @@ def parsed(value: Any) -> Any:
         with suppress(ValueError, RecursionError):
             return json.loads(value)
     return value
+
+
+@lru_cache(256)
+def _spelled(role: str) -> str:
+    return unicodedata.normalize("NFKC", role).lower().strip(" \t.:")
 
 
 def _parts(parts: list[Any]) -> Iterator[tuple[Kind, Any]]:

@@ -63,7 +63,7 @@ def test_a_chat_is_compared_by_turn_and_role():
     base = chat("When should I prune roses?", "In late winter.")
     system, asked, answered = base["messages"]
     parts = [{"type": "text", "text": "When should I prune ROSES?"}]
-    sharegpt = [{"from": "human", "value": asked["content"]}, {"from": "gpt", "value": "In late winter"}]  # fmt: skip
+    sharegpt = [{"from": " Ｈuman:", "value": asked["content"]}, {"from": "gpt", "value": "In late winter"}]  # fmt: skip
     records = [
         base,
         chat("When should I prune roses?", "In early autumn."),
