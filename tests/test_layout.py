@@ -6,8 +6,9 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 ROWS = [
     "cli",
-    "review reports existing",
+    "review reports existing passages",
     "index deduplication",
+    "decisions",
     "engine",
     "records stores",
     "settings connection",
