@@ -92,14 +92,14 @@ class Document:
 
     def text_at(self, path: str) -> str:
         """The value at `path` as text: empty when absent or null, one line for each list item."""
+        if "," in path and path not in self.record and not path.startswith(CONSTANT):
+            values = [value_at(self.record, each) for each in paths_in(self.record, path)]
+            return "\n".join([text for each in values for text in _texts(each) if text])
         value = value_at(self.record, path)
         if isinstance(value, str):
             return value
         if value is None:
             return ""
-        if "," in path and path not in self.record:
-            values = (value_at(self.record, each) for each in paths_in(self.record, path))
-            return "\n".join(text for each in values for text in _texts(each) if text)
         if turns.is_chat(value):
             return "\n".join(turns.text_of(value))
         items = value if isinstance(value, list | tuple) else [value]

@@ -140,8 +140,7 @@ class Fieldwise(Layer):
         texts = paths_in(document.record, document.fields.text)
         for name, value in document.record.items():
             if name in texts:
-                chat = turns.pieces(value) if turns.is_chat(value) else ()
-                value = [piece.value for piece in chat if piece.kind == "media"] or None
+                value = (turns.is_chat(value) and turns.media_of(value)) or None
             elif not self._is_media(name, [value]):
                 continue
             if isinstance(value, dict) and value.get("bytes"):  # Hugging Face adds a path
