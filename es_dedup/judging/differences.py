@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from es_dedup.judging import lexicons, polarity, signs, slips
@@ -15,8 +14,8 @@ from es_dedup.judging.figures import (
     stated,
     with_short_years,
 )
-from es_dedup.judging.furniture import furniture
 from es_dedup.judging.gaps import Alignment, Gap
+from es_dedup.judging.story import Story, letters_of
 from es_dedup.judging.units import CLAUSE, Units
 from es_dedup.judging.wording import (
     HAN,
@@ -65,31 +64,11 @@ class Reader:
     """The differences of one aligned pair."""
 
     def __init__(
-        self, alignment: Alignment, optional: Collection[str] = (), titles: str = ""
+        self, own: Story, other: Story, optional: Collection[str] = (), titles: str = ""
     ) -> None:
         """`optional` are the user's stop words. A line that repeats the `titles` is nothing new."""
-        self.alignment, self._own, self._other = alignment, alignment.own, alignment.other
-        self._optional, self._titles = optional, _letters(titles)
-
-    @cached_property
-    def furniture(self) -> bytearray:
-        return furniture(self._own)
-
-    @cached_property
-    def _other_furniture(self) -> bytearray:
-        return furniture(self._other)
-
-    @cached_property
-    def _other_letters(self) -> str:
-        return _letters(self._other.folded)
-
-    @cached_property
-    def _other_sentences(self) -> dict[bytes, int]:
-        return dict(self._other.sentences(0, len(self._other)))
-
-    @cached_property
-    def _other_figures(self) -> set[tuple[str, int | None]]:
-        return stated(self._other.folded)
+        self.alignment, self._own, self._other = Alignment(own, other), own, other
+        self._optional, self._titles = optional, letters_of(titles)
 
     def differences(self) -> Iterator[Difference]:
         own, other = self._own, self._other
@@ -104,7 +83,7 @@ class Reader:
                 replaced.add(difference.words)
             yield difference
         for seam in self.alignment.seams:
-            if not (self.furniture[seam] or self._is_repeated(Gap(seam, seam + 1, 0, 0))):
+            if not (self._own.furniture[seam] or self._is_repeated(Gap(seam, seam + 1, 0, 0))):
                 yield Difference(
                     "moved", own.span(seam, seam + 1), slice(0, 0), Gap(seam, seam, 0, 0)
                 )
@@ -115,7 +94,7 @@ class Reader:
                 found = Difference("sign", own.signs(at), other.signs(other_at))
             else:
                 continue
-            if not self.furniture[min(at, len(own) - 1)]:
+            if not self._own.furniture[min(at, len(own) - 1)]:
                 yield found
 
     def _read(self, whole: Gap) -> Difference:
@@ -150,7 +129,7 @@ class Reader:
         change = Change(
             text, rival, words, others, self._content(words), self._content(others), preceding
         )
-        new = _size([word for word, _ in change.content if word not in self._other_letters])
+        new = _size([word for word, _ in change.content if word not in self._other.letters])
         size = _size(_texts(change.content))
         kind = (
             self._harmless(change, gap)
@@ -177,7 +156,7 @@ class Reader:
             return "synonym"
         if is_short_form(content, other_content) or is_short_form(other_content, content):
             return "synonym"
-        if slips.is_mistyped(_letters(text), _letters(rival)):
+        if slips.is_mistyped(letters_of(text), letters_of(rival)):
             return "spelling"
         written = self._own.plain[self._own.span(gap.start - gap.before, gap.end + gap.after)]
         if len(own) == len(other) and HAN.match(own) and HAN.match(other):
@@ -206,7 +185,7 @@ class Reader:
             if by_value(text, own) == by_value(rival, other):
                 return "same_value"
             if changed_figure(own, other):
-                if has_new_figure(text, own, stated(rival) | self._other_figures):
+                if own and has_new_figure(text, own, stated(rival) | self._other.figures):
                     return "figures"
                 if len(own) == len(other) and (is_tight or not any(w.isalpha() for w, _ in words)):
                     return "figures"
@@ -261,17 +240,17 @@ class Reader:
 
     def _without_furniture(self, gap: Gap) -> Gap:
         start, end = (
-            _trimmed(self.furniture, gap.start, gap.end) if gap.start < gap.end else gap[:2]
+            _trimmed(self._own.furniture, gap.start, gap.end) if gap.start < gap.end else gap[:2]
         )
         other_start, other_end = gap[2:4]
         if other_start < other_end:
-            other_start, other_end = _trimmed(self._other_furniture, other_start, other_end)
+            other_start, other_end = _trimmed(self._other.furniture, other_start, other_end)
         before = gap.before * ((start, other_start) == (gap.start, gap.other_start))
         after = gap.after * ((end, other_end) == (gap.end, gap.other_end))
         if (
             gap.start == gap.end
             and gap.before
-            and self.furniture[gap.start - 1 : gap.start + 1] == b"\1\1"
+            and self._own.furniture[gap.start - 1 : gap.start + 1] == b"\1\1"
         ):
             other_end = other_start
         return Gap(start, end, other_start, other_end, before, after)
@@ -313,13 +292,17 @@ class Reader:
         """Is it the title, or made of sentences that the keeper has elsewhere?"""
         own, other = self._own, self._other
         start, end = own.sentences_around(gap.start, gap.end)
-        if len(self._titles) >= end - start > 3 and _letters(own.text(start, end)) in self._titles:
+        if (
+            len(self._titles) >= end - start > 3
+            and letters_of(own.text(start, end)) in self._titles
+        ):
             return True
         is_long = gap.end - gap.start >= _LONG_RUN and own.pauses[gap.start]
         if is_long and own.codes[gap.start : gap.end].tobytes() in other.codes.tobytes():
             return True
         found = [
-            (len(each), self._other_sentences.get(each)) for each, _ in own.sentences(start, end)
+            (len(each), self._other.sentence_starts.get(each))
+            for each, _ in own.sentences(start, end)
         ]
         if not found or any(at is None for _, at in found):
             return False
@@ -364,10 +347,6 @@ def _texts(words: list[Word]) -> list[str]:
 def _joined(words: list[Word]) -> str:
     text = "".join(_texts(words))
     return text if HAN.search(text) else " ".join(_texts(words))
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"\W+", "", text)
 
 
 def _size(words: list[str]) -> int:

@@ -8,9 +8,8 @@ import re
 import mmh3
 import numpy as np
 
-from es_dedup.judging.furniture import furniture
 from es_dedup.judging.signs import pictures
-from es_dedup.judging.units import Units
+from es_dedup.judging.story import Story
 from es_dedup.keys import Hashes, mix
 from es_dedup.text.normalise import normalise_text
 from es_dedup.text.shingles import winnowed
@@ -20,10 +19,9 @@ _EDGE = 48  # runs at either end, where a copy's windows fall otherwise, are all
 _MOST_UNITS = 30_000  # a longer text is known only as a whole
 
 
-def family_hashes(text: Units, title: str) -> Hashes:
-    marks = furniture(text)
-    codes = text.codes[~np.frombuffer(marks, bool)].astype(np.uint64)
-    numbers = " ".join(re.findall("[0-9]+", text.without(marks)))
+def family_hashes(text: Story, title: str) -> Hashes:
+    codes = text.bare_codes.astype(np.uint64)
+    numbers = " ".join(re.findall("[0-9]+", text.without(text.furniture)))
     wholes = [
         text.given,
         f"{title}\n{text.given}",

@@ -22,8 +22,9 @@ _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")
 
 
 class _Patterns(NamedTuple):
+    credits: dict[str, list[str]]  # near either end, by a word that each needs
     anywhere: re.Pattern[str]
-    credits: re.Pattern[str]  # near either end
+    cues: re.Pattern[str]  # the words that credits need
     opening: re.Pattern[str]
     closing: re.Pattern[str]
     links: re.Pattern[str]
@@ -43,8 +44,10 @@ def furniture(text: Units) -> bytearray:
         *patterns.opening.finditer(folded, 0, _REACH // 2),
     ]
     if _PROSE.search(folded):  # in a form or a table, `author:` labels the content
-        found += patterns.credits.finditer(folded, 0, min(_REACH, tail))
-        found += patterns.credits.finditer(folded, tail)
+        for start, end in ((0, min(_REACH, tail)), (tail, len(folded))):
+            cues = set(patterns.cues.findall(folded, start, end))
+            for pattern in {each for cue in cues for each in patterns.credits[cue]}:
+                found += _compiled(pattern).finditer(folded, start, end)
     links = patterns.links.finditer(folded, int(len(folded) * (1 - _MOST_LINKS)))
     found += (each for each in links if not folded[each.start() - 1].isalnum())
     found += (each for each in _ACRONYM.finditer(text.plain) if _abbreviates(each))
@@ -89,6 +92,9 @@ def _patterns() -> _Patterns:
     def any_of(*sections: str) -> str:
         return f"(?:{lexicons.pattern('furniture', *sections).pattern})"
 
+    def words(section: str) -> list[str]:
+        return list(lexicons.words("furniture", section))
+
     roles, labels, captions = any_of("roles"), any_of("labels"), any_of("captions")
     blank, line_end = r"[^\S\n]", r"[^\S\n]*+(?=\n|$)"
     begins, ends = r"(?<![\w,、])", r"(?=[\s)\]】|]|$)"
@@ -111,24 +117,29 @@ def _patterns() -> _Patterns:
         r"[⊙◎○●★☆※◆■▲►](?<![^\s].)(?![a-z])",  # a bullet
         r"＜(?<!\S.)(?=[a-z][^＜>=]{1,50}[\w.]>)|>(?<=[a-z.].)(?![\w=]| \d)",  # brackets for a name
     ]
-    credits = [
+    credits = {
         rf"{begins}(?:\w{{0,9}}?{roles}|[文图](?=/))(?:(?:[ \u3000:/、◎]{{0,3}}{name}){{1,5}}{ends}"
-        rf"|(?:{blank}\w{{2,4}})?{blank}?\w{{0,7}}报道(?=\W|$)|[:/]\w{{1,12}}{ends})",
-        rf"{begins}{labels} ?:{blank}*+(?:https?:\S+|[^\s,。;()]{{1,20}}(?: [a-z.]+){{0,4}}){ends}",
-        rf"{begins}(?:{counter})(?:[ |·•]++(?:{counter}|{reaction}))*+{line_end}",
-        rf"{line}(?:{reaction})(?:[ |·•]++(?:{counter}|{reaction}))*+\s*$",
-        rf"{begins}{any_of('stamps')}:?{blank}*+{date}(?:,?{blank}*+{time})?",
-        rf"^\s*+{date}{blank}*+{time}(?={line_end}|{blank}++(?:{labels}|{outlet}{ends}))",
-        rf"{line}{outlet}\w{{0,4}}{day}[讯电]{line_end}",
-        rf"(?:{line}copyright\b|©)[^\n。]{{0,100}}",
-        rf"(?<![^\n。.])[^\n。.]{{0,60}}?{any_of('notices')}[^\n。.]{{0,80}}",
-        rf"{line}(?:{captions}{blank}*+)++(?=[^\w\n]*+(?:\n|$)|[:\]】])",
-        rf"(?<=[。.!?”]){blank}*+{captions}\W*+$",
-        rf"{line}(?:以下[为是]|下面[为是请])[^\W\d]{{1,14}}:?{line_end}",  # a signpost
-        rf"{line}(?:(?:reporting|edited|written) )?by{writer}(?:(?:,| and){writer})?{line_end}",
-        r"\((?:additional )?(?:reporting|editing|writing) by [^()]{1,120}\)",
-    ]
+        rf"|(?:{blank}\w{{2,4}})?{blank}?\w{{0,7}}报道(?=\W|$)|[:/]\w{{1,12}}{ends})": [
+            *words("roles"), "文/", "图/"
+        ],
+        rf"{begins}{labels} ?:{blank}*+(?:https?:\S+|[^\s,。;()]{{1,20}}(?: [a-z.]+){{0,4}}){ends}":
+            words("labels"),
+        rf"{begins}(?:{counter})(?:[ |·•]++(?:{counter}|{reaction}))*+{line_end}":
+            [*words("views"), "reads"],
+        rf"{line}(?:{reaction})(?:[ |·•]++(?:{counter}|{reaction}))*+\s*$": words("reactions"),
+        rf"{begins}{any_of('stamps')}:?{blank}*+{date}(?:,?{blank}*+{time})?": words("stamps"),
+        rf"{line}{outlet}\w{{0,4}}{day}[讯电]{line_end}": ["日讯", "日电"],
+        rf"(?:{line}copyright\b|©)[^\n。]{{0,100}}": ["copyright", "©"],
+        rf"(?<![^\n。.])[^\n。.]{{0,60}}?{any_of('notices')}[^\n。.]{{0,80}}": words("notices"),
+        rf"{line}(?:{captions}{blank}*+)++(?=[^\w\n]*+(?:\n|$)|[:\]】])": words("captions"),
+        rf"(?<=[。.!?”]){blank}*+{captions}\W*+$": words("captions"),
+        rf"{line}(?:以下[为是]|下面[为是请])[^\W\d]{{1,14}}:?{line_end}": ["以下", "下面"],
+        rf"{line}(?:(?:reporting|edited|written) )?by{writer}(?:(?:,| and){writer})?{line_end}":
+            ["by"],
+        r"\((?:additional )?(?:reporting|editing|writing) by [^()]{1,120}\)": ["by"],
+    }  # fmt: skip
     opening = [
+        rf"^\s*+{date}{blank}*+{time}(?={line_end}|{blank}++(?:{labels}|{outlet}{ends}))",
         rf"(?:{line}|(?<=[ )】]))(?:{outlet}\w{{0,6}}?{blank}?(?:{day})?(?:[专快]?[讯电]|消息|报道)"
         rf"|\w{{1,10}}?(?:{day}{blank}?(?:[专快]?[讯电]|消息)|(?<![通资喜审简音闻腾])讯))"
         rf"(?=[\W\d]|记者)(?:{blank}*+\([^()\d\n]{{1,30}}\))?",
@@ -147,5 +158,13 @@ def _patterns() -> _Patterns:
         r"|\(?(?P<bare>[^\W\d]{1,12}(?:[ \u3000/、][^\W\d]{1,12}){0,2})\)?)[^\w。.!?]*+$"
     ]
     links = [rf"{any_of('links')}(?![a-z])(?s:.*)"]
-    lists = anywhere, credits, opening, closing, links
-    return _Patterns(*(re.compile("|".join(each)) for each in lists))
+    cues = set().union(*credits.values())
+    by_cue = {
+        cue: [pattern for pattern, own in credits.items() if any(word in cue for word in own)]
+        for cue in cues
+    }
+    lists = anywhere, [lexicons.longest_of(cues)], opening, closing, links
+    return _Patterns(by_cue, *(re.compile("|".join(each)) for each in lists))
+
+
+_compiled = cache(re.compile)  # most runs never need most of the credits

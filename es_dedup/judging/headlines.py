@@ -5,10 +5,9 @@ import re
 from es_dedup.judging import signs
 from es_dedup.judging.alignment import coverage
 from es_dedup.judging.differences import Difference, Reader
-from es_dedup.judging.figures import figures, with_short_years
-from es_dedup.judging.gaps import Alignment
+from es_dedup.judging.figures import with_short_years
+from es_dedup.judging.story import Story
 from es_dedup.judging.titles import announces_exhibit, without_shared_noise
-from es_dedup.judging.units import Units
 from es_dedup.judging.weighing import KINDS, Counts
 from es_dedup.judging.wording import tagged
 
@@ -17,22 +16,24 @@ _NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is ofte
 _STUB, _CAPTION, _SHORT, _INTRODUCTION = 30, 120, 260, 550  # sizes of a body
 
 
-def title_difference(title: str, other_title: str, own: Units, other: Units) -> Difference | None:
+def title_difference(title: str, other_title: str, own: Story, other: Story) -> Difference | None:
     """For titles without their noise, over the bodies `own` and `other`."""
-    mine, theirs = map(Units, without_shared_noise(title, other_title))
+    mine, theirs = map(Story, without_shared_noise(title, other_title))
     if not (len(mine) and len(theirs)):
         return None
     kind = _kind(mine, theirs, own, other)
     return Difference(kind, slice(0, 0), slice(0, 0), words=(title, other_title)) if kind else None
 
 
-def shows_other_exhibit(title: str, other_title: str, own: Units, other: Units) -> bool:
+def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) -> bool:
     """Is the body a few lines beside pictures or the like, which the keeper may not show?
 
     The pages of a gallery repeat one introduction, so only their titles, as given, tell them apart.
     """
-    is_alike = coverage(Units(title).codes, Units(other_title).codes, 1) > 0.6
-    if own.size > (_SHORT if is_alike and not _is_fragment(own, other) else _INTRODUCTION):
+    if own.size > _INTRODUCTION:
+        return False
+    is_whole = own.size > _SHORT and not _is_fragment(own, other)
+    if is_whole and coverage(Story(title).codes, Story(other_title).codes, 1) > 0.6:
         return False
     if pictures := signs.pictures(own.given):
         return not pictures <= signs.pictures(other.given)
@@ -41,14 +42,16 @@ def shows_other_exhibit(title: str, other_title: str, own: Units, other: Units) 
     return announces_exhibit(title) or (other.size <= _SHORT and announces_exhibit(other_title))
 
 
-def _kind(title: Units, other_title: Units, own: Units, other: Units) -> str | None:
+def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | None:
     if _CORRECTION.search(title.folded) and not _CORRECTION.search(other_title.folded):
         return "correction"
     known = f"{other_title.folded} {other.folded}"
-    numbers = _NUMBER.findall(with_short_years(title.folded, known))
-    if own.size <= _INTRODUCTION and any(n.removesuffix(".0") not in known for n in numbers):
-        return "figures"
-    if _new_units(title, known) & _new_units(other_title, f"{title.folded} {own.folded}"):
+    if own.size <= _INTRODUCTION and _NUMBER.search(title.folded):
+        numbers = _NUMBER.findall(with_short_years(title.folded, known))
+        if any(each.removesuffix(".0") not in known for each in numbers):
+            return "figures"
+    units = _new_units(title, other_title, other)
+    if units and units & _new_units(other_title, title, own):
         return "figures"
     is_caption = own.size <= (_CAPTION if other.size <= 2 * own.size else _STUB)
     if is_caption and _says_more(title, other_title, known):
@@ -62,10 +65,11 @@ def _kind(title: Units, other_title: Units, own: Units, other: Units) -> str | N
     ):
         return "titles_differ"
     # One title with one thing changed names another issue of a series.
-    alignment = Alignment(title, other_title)
+    reader = Reader(title, other_title)
+    alignment = reader.alignment
     if len(alignment.gaps) > 1 or 2 * sum(size for *_, size in alignment.blocks) < len(title):
         return None
-    for found in Reader(alignment).differences():
+    for found in reader.differences():
         counts = KINDS.get(found.kind, Counts.TELLING)
         is_replaced = found.words is not None and all(found.words)
         if counts is Counts.TELLING and (
@@ -79,30 +83,31 @@ def _kind(title: Units, other_title: Units, own: Units, other: Units) -> str | N
     return None
 
 
-def _is_fragment(own: Units, other: Units) -> bool:
+def _is_fragment(own: Story, other: Story) -> bool:
     return 4 * own.size <= other.size
 
 
-def _new_units(title: Units, known: str) -> set[int]:
+def _new_units(title: Story, other_title: Story, other: Story) -> set[int]:
     """The units of a title's figures that the other document lacks."""
-    if not (found := [each for each in figures(title.folded) if each.unit is not None]):
-        return set()
-    others = {each[:2] for each in figures(known)}
-    return {each.unit or 0 for each in found if each[:2] not in others}
+    return {
+        figure[1]
+        for figure in title.figures - other_title.figures
+        if figure[1] is not None and figure not in other.figures
+    }
 
 
-def _says_more(title: Units, other_title: Units, known: str) -> bool:
+def _says_more(title: Story, other_title: Story, known: str) -> bool:
     """Beside a line or two, the title is the document, and any word of its own counts."""
     return any(
         word not in known
-        for found in Reader(Alignment(title, other_title)).differences()
+        for found in Reader(title, other_title).differences()
         if found.words and KINDS.get(found.kind) not in (Counts.NOTHING, Counts.COPY_EDIT)
         for word, _ in tagged(found.words[0])
         if len(word) > 1
     )
 
 
-def _is_unrelated(title: Units, known: str) -> bool:
+def _is_unrelated(title: Story, known: str) -> bool:
     """Does the other document have hardly any of the things that a title names?"""
     words = [word for word, tag in tagged(title.folded) if len(word) > 1 and tag[0] in "nejl"]
     return 2 * sum(word in known for word in words) < len(words)

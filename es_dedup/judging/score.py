@@ -8,6 +8,7 @@ import numpy as np
 
 from es_dedup.keys import Hashes, distinct, held, starts_of
 from es_dedup.support.caching import TextCache
+from es_dedup.support.compiled import compiled
 from es_dedup.text.markup import plain_text, without_typesetting
 from es_dedup.text.normalise import normalise_plain
 from es_dedup.text.words import Segmenter, hashes_of, lengths_of, word_hashes
@@ -43,7 +44,7 @@ class Scorer:
         size = len(own.slices)
         if own.text and own.text == other.text:
             return Score(1.0, 1.0, size, equal=True)
-        count = int(np.count_nonzero(held(own.slices, other.slices)))
+        count = _count_shared(own.slices, other.slices)
         return Score(count / max(size, 1), count / max(len(other.slices), 1), size)
 
     def _slice_all(self, given: list[str]) -> list[Sliced]:
@@ -65,3 +66,13 @@ class Scorer:
 
 def exceeds(score: float, threshold: float) -> bool:
     return score > threshold or score == 1
+
+
+@compiled
+def _count_shared(own: Hashes, other: Hashes) -> int:
+    """Both are distinct and ascending."""
+    count = i = j = 0
+    while i < len(own) and j < len(other):
+        count += own[i] == other[j]
+        i, j = i + (own[i] <= other[j]), j + (own[i] >= other[j])
+    return count

@@ -1,9 +1,13 @@
 """Words in the place of others: names, synonyms and short forms. All texts are folded."""
 
+import gzip
 import re
 from collections.abc import Container, Sequence
 from functools import cache
+from importlib.resources import files
 from itertools import takewhile
+
+import msgspec
 
 from es_dedup.judging import lexicons
 from es_dedup.text.normalise import WORD_CHARACTERS
@@ -123,9 +127,9 @@ def _is_plain_english(word: str) -> bool:
 
 @cache
 def _english() -> Container[str]:
-    from spellchecker import SpellChecker
-
-    return SpellChecker().word_frequency.dictionary
+    # A `SpellChecker` would take four times as long, to count letters that we have no use for.
+    words = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
+    return msgspec.json.decode(gzip.decompress(words), type=dict[str, int])
 
 
 def _is_synonym(word: str, other: str) -> bool:

@@ -1,7 +1,6 @@
 """What the methods for prose share: their keys, their score, and the way to a verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -11,18 +10,16 @@ from es_dedup.documents import Document
 from es_dedup.judging.alignment import coverage
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.family import family_hashes
-from es_dedup.judging.furniture import furniture
-from es_dedup.judging.gaps import Alignment
 from es_dedup.judging.headlines import shows_other_exhibit, title_difference
 from es_dedup.judging.score import Score, Scorer, exceeds
+from es_dedup.judging.story import Story
 from es_dedup.judging.titles import without_noise
-from es_dedup.judging.units import Units
 from es_dedup.judging.weighing import Table, Weighed, weigh
 from es_dedup.keys import Hashes
 from es_dedup.methods.base import LazyDetails, Method, Options, Retrieval, Verdict
 from es_dedup.support.caching import TextCache
 from es_dedup.text import signatures
-from es_dedup.text.normalise import normalise_text
+from es_dedup.text.normalise import normalise
 from es_dedup.text.words import Segmenter
 
 RETRIEVAL = Retrieval(common=8, candidates=8, probes=10)
@@ -31,6 +28,7 @@ EQUAL = Verdict(1.0, True, "equal")
 _FEW_SLICES = 16  # less than a sentence or two
 _SLACK = 0.1  # runs of units only estimate the score
 _FURNITURE_UNITS, _LEAST_STORY = 120, 0.4  # no byline is longer, or leaves less of a text
+_STORY_CHARACTERS = 500_000  # each takes some 40 bytes
 _MOST_SHOWN, _SHOWN_CHARACTERS = 50, 200
 
 
@@ -53,7 +51,10 @@ class Prose(Method[OptionsT]):
         self.scorer = Scorer(
             Segmenter(options.dictionaries, options.stop_words), options.slice_words
         )
-        self._units: TextCache[Units] = TextCache(lambda texts: list(map(Units, texts)))
+        self._stories: TextCache[Story] = TextCache(
+            lambda texts: list(map(Story, texts)), _STORY_CHARACTERS
+        )
+        self._headlines: TextCache[tuple[str, str]] = TextCache(self._clean_titles)
 
     @property
     def least_score(self) -> float:
@@ -64,24 +65,28 @@ class Prose(Method[OptionsT]):
         return dict(signatures.SETTINGS)
 
     def family_keys(self, document: Document) -> Hashes:
-        return family_hashes(self._units[document.text], document.title)
+        return family_hashes(self._stories[document.text], document.title)
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self.scorer.prepare(document.text for document in documents)
+        self._headlines.fill(document.title for document in documents)
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         """Without the keepers that hold too little of the text to be worth segmenting."""
         if not self.least_score:
             return keepers
-        own, run = self._units[document.text], min(self.options.slice_words, 3)
-        least = self.least_score - _SLACK
-        least = min(least, max(least * (1 - _FURNITURE_UNITS / max(len(own), 1)), _LEAST_STORY))
-        return [
-            keeper
-            for keeper in keepers
-            if keeper.text == document.text
-            or coverage(own.codes, self._units[keeper.text].codes, run) >= least
-        ]
+        own, run = self._stories[document.text], min(self.options.slice_words, 3)
+        needed = self.least_score - _SLACK
+        least = min(needed, max(needed * (1 - _FURNITURE_UNITS / max(len(own), 1)), _LEAST_STORY))
+
+        def holds_enough(keeper: Document) -> bool:
+            codes = self._stories[keeper.text].codes
+            share = coverage(own.codes, codes, run)
+            return share >= needed or (
+                share >= least and coverage(own.bare_codes, codes, run) >= needed
+            )
+
+        return [each for each in keepers if each.text == document.text or holds_enough(each)]
 
     def worth_showing(self, verdict: Verdict) -> bool:
         if verdict.reason == "few_words":
@@ -91,13 +96,13 @@ class Prose(Method[OptionsT]):
     def score(self, document: Document, keeper: Document, threshold: float) -> Score:
         """A short story's byline can outweigh the threshold, and is then left out."""
         score = self.scorer.score(document.text, keeper.text)
-        own = self._units[document.text]
+        own = self._stories[document.text]
         missing = (threshold - score.value) * len(own)
         if exceeds(score.value, threshold) or missing > _FURNITURE_UNITS or not score.value:
             return score
-        if not any(marks := furniture(own)):
+        if 1 not in own.furniture:
             return score
-        bare = self.scorer.score(own.without(marks), keeper.text)
+        bare = self.scorer.score(own.without(own.furniture), keeper.text)
         return bare if exceeds(bare.value, threshold) else score
 
     def verdict(
@@ -107,7 +112,7 @@ class Prose(Method[OptionsT]):
         if not exceeds(score.value, threshold):
             holds_it = (
                 exceeds(score.contains, threshold)
-                and self._units[keeper.text].size > 2 * _FEW_SLICES
+                and self._stories[keeper.text].size > 2 * _FEW_SLICES
             )
             return Verdict(
                 score.value, False, "contains" if holds_it else "below_threshold", details
@@ -126,27 +131,32 @@ class Prose(Method[OptionsT]):
     def _weigh(
         self, document: Document, keeper: Document, table: Table, *, all_of_them: bool
     ) -> Weighed:
-        own, other = self._units[document.text], self._units[keeper.text]
-        differences = self._title_differences(document, keeper, own, other)
-        if document.text != keeper.text:
-            titles = f"{document.title}\n{keeper.title}"
-            reader = Reader(Alignment(own, other), self.scorer.segmenter.own_stop_words, titles)
-            differences = chain(reader.differences(), differences)
+        own, other = self._stories[document.text], self._stories[keeper.text]
+        differences = self._differences(document, keeper, own, other)
         return weigh(differences, own, other, table, all_of_them=all_of_them)
 
-    def _title_differences(
-        self, document: Document, keeper: Document, own: Units, other: Units
+    def _differences(
+        self, document: Document, keeper: Document, own: Story, other: Story
     ) -> Iterator[Difference]:
+        """The cheapest to find come first."""
         given = document.title, keeper.title
-        if given[0] == given[1] or not all(given):
-            return
-        titles = [without_noise(title, self.title_noise) for title in given]
-        if len(set(map(normalise_text, titles))) == 1:
-            return
-        if shows_other_exhibit(*given, own, other):
+        is_retitled = all(given) and given[0] != given[1]
+        if is_retitled:
+            (title, normal), (rival, other_normal) = map(self._headlines.__getitem__, given)
+            is_retitled = normal != other_normal
+        if is_retitled and shows_other_exhibit(*given, own, other):
             yield Difference("picture", slice(0, 0), slice(0, 0), words=given)
-        elif found := title_difference(titles[0], titles[1], own, other):
+            is_retitled = False
+        if document.text != keeper.text:
+            optional = self.scorer.segmenter.own_stop_words
+            yield from Reader(own, other, optional, "\n".join(given)).differences()
+        if is_retitled and (found := title_difference(title, rival, own, other)):
             yield found
+
+    def _clean_titles(self, given: list[str]) -> list[tuple[str, str]]:
+        """Each without its noise, and that normalised."""
+        titles = [without_noise(title, self.title_noise) for title in given]
+        return list(zip(titles, normalise(titles).texts(), strict=True))
 
     def _explain(
         self, document: Document, keeper: Document, table: Table, details: Mapping[str, Any]
@@ -158,7 +168,7 @@ class Prose(Method[OptionsT]):
         self, document: Document, keeper: Document, weighed: Weighed
     ) -> list[dict[str, Any]]:
         """Those that tell come first. One with no place in the texts is in a title or in markup."""
-        own, other = self._units[document.text], self._units[keeper.text]
+        own, other = self._stories[document.text], self._stories[keeper.text]
         others = [each for each in weighed.others if each.kind not in ("form", "cut")]
         rows = []
         for number, found in enumerate([*weighed.telling, *others][:_MOST_SHOWN]):
