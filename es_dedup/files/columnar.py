@@ -62,16 +62,18 @@ def python_values(column: Any) -> list[Any]:
         return list(column.cast(_textual(column.type)).to_pylist())
 
 
-def copy(name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record]) -> None:
-    """Write these rows of a file, counted from 1, each with further values."""
+def copy(
+    name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record], types: Mapping[str, str]
+) -> None:
+    """Write these rows of a file, counted from 1, each with further values of these `types`."""
     import pyarrow
     import pyarrow.parquet
 
     with _opened(name, kind) as (schema, batches):
         table = pyarrow.Table.from_batches(batches, schema)
         table = table.take(pyarrow.array([line - 1 for line in rows], pyarrow.int64()))
-    for column in next(iter(rows.values()), ()):
-        values = pyarrow.array([added[column] for added in rows.values()])
+    for column, alias in types.items():
+        values = pyarrow.array([added[column] for added in rows.values()], alias)
         others = table.drop_columns([column] if column in table.column_names else [])
         table = others.append_column(column, values).replace_schema_metadata()
     if kind == "parquet":

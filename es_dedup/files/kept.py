@@ -12,8 +12,9 @@ from es_dedup.documents import Document, Record, Rejected
 from es_dedup.errors import InputError, spelled
 from es_dedup.files import columnar
 from es_dedup.files.atomic import atomic_folder
+from es_dedup.files.data_sets import copy_description
 from es_dedup.files.formats import COLUMNAR, WHOLE_FILES, split_name
-from es_dedup.files.inputs import DATA_SET_FILES, Input, Paths, find_inputs
+from es_dedup.files.inputs import Input, Paths, find_inputs
 from es_dedup.files.merging import Extended
 from es_dedup.files.office.sheets import Place, SheetRecord, file_of
 from es_dedup.files.writing import (
@@ -47,6 +48,8 @@ class KeptOutput:
         source_field: str | None = None,
     ) -> None:
         self._path, self._mark, self._source_field = path, mark, source_field
+        self._added = {source_field: "string"} if source_field else {}  # with Arrow's types
+        self._added |= {"dedup.group": "string", "dedup.keeper": "bool"} if mark else {}
         self._inputs = find_inputs(inputs, format, warn=False)
         self._states = {each.name: _state(each.name) for each in self._inputs}
         self._places: dict[str, Path] = {}  # for each input, in the output folder
@@ -87,9 +90,8 @@ class KeptOutput:
                     ".xlsx file is written by itself, as it is into a folder",
                     self._path,
                 )
-            is_plain = not (self._mark or self._source_field)
             rows: Iterable[Extended] = ((each, {}) for each in result.keepers())
-            write_extended(self._path, kind, rows if is_plain else _staying(self._fates(result)))
+            write_extended(self._path, kind, _staying(self._fates(result)) if self._added else rows)
 
     def _fates(self, result: Result) -> Iterator[Fate]:
         for document, keeper in result.placed():
@@ -123,8 +125,8 @@ class KeptOutput:
                 self._write_one(each, target, list(fates) if name == each.name else [], rejected)
                 if name == each.name:
                     name, fates = next(by_file, (None, iter(())))
-                if each.kind == "arrow" and not (self._mark or self._source_field):
-                    _copy_description(each, target)
+                if each.kind == "arrow":
+                    copy_description(each, target, self._added)
             if name is not None:
                 raise InputError(f"the result has records of {name!r}, which is not an input here")
 
@@ -138,7 +140,9 @@ class KeptOutput:
         elif kind in COLUMNAR:
             self._check_unchanged(name)
             with open_output(target) as file:
-                columnar.copy(name, kind, file, {row.line: added for row, added in rows})
+                columnar.copy(
+                    name, kind, file, {row.line: added for row, added in rows}, self._added
+                )
         elif kind in WHOLE_FILES:
             if rows:
                 self._check_unchanged(name)
@@ -146,7 +150,7 @@ class KeptOutput:
         else:
             if kind == "json" and fates and fates[0][0].raw:
                 kind = "jsonl"
-            header = list(fates[0][0].record) if fates else []
+            header = [*fates[0][0].record, *self._added] if fates else []
             write_extended(target, "xlsx" if kind == "xls" else kind, rows, header)
 
     def _copy_workbook(
@@ -197,14 +201,3 @@ def _mirrored(inputs: Sequence[Input]) -> dict[str, Path]:
         if places.setdefault(place, name) != name:
             raise InputError(f"{places[place]} and {name} would both be written as {place}")
     return {name: place for place, name in places.items()}
-
-
-def _copy_description(given: Input, target: Path) -> None:
-    """`load_from_disk` needs these files, beside the data and in the folder above its splits."""
-    folders = [(Path(given.name).parent, target.parent)]
-    if given.folder and folders[0][0] != Path(given.folder):
-        folders.append((folders[0][0].parent, target.parent.parent))
-    for source, copy in folders if given.folder else ():
-        for name in DATA_SET_FILES:
-            if (source / name).is_file():
-                shutil.copyfile(source / name, copy / name)

@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pyarrow
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 
@@ -132,3 +133,22 @@ def test_merged_tables_become_one(tmp_path, monkeypatch, name):
         ["乙", "你", None, None, "b.jsonl"],
         ["丙", None, "3", None, "c.xlsx[题库]"],
     ]
+
+
+def test_added_columns_reach_empty_shards_and_a_data_sets_description(tmp_path):
+    (given := tmp_path / "in").mkdir()
+    features = {"text": {"dtype": "string", "_type": "Value"}}
+    (given / "dataset_info.json").write_text(json.dumps({"features": features}))
+    (given / "state.json").write_text('{"_fingerprint": "0", "_format_columns": ["text"]}')
+    for name in "ab":
+        pyarrow.feather.write_feather(
+            pyarrow.table({"text": ["同一句话"]}), given / f"{name}.arrow"
+        )
+    output = KeptOutput(f"{tmp_path}/out/", given, source_field="file")
+    output.write(deduplicate(read_documents(given)))
+    empty = pyarrow.feather.read_table(tmp_path / "out/b.arrow")
+    assert (len(empty), empty.schema.names) == (0, ["text", "file"])
+    described = json.loads((tmp_path / "out/dataset_info.json").read_text())
+    assert described == {"features": features | {"file": features["text"]}}
+    state = json.loads((tmp_path / "out/state.json").read_text())
+    assert (state["_format_columns"], len(state["_fingerprint"])) == (["text", "file"], 16)
