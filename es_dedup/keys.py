@@ -32,12 +32,16 @@ class Keys:
         return cls(values, starts, np.broadcast_to(np.asarray(share, float), size))
 
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            np.concatenate([part.values for part in parts]),
-            starts_of(np.concatenate([part.counts for part in parts])),
-            np.concatenate([part.share for part in parts]),
-        )
+    def join(cls, parts: list[Self]) -> Self:
+        """Empties `parts` as it goes, so that the keys are never in memory twice."""
+        starts = starts_of(np.concatenate([part.counts for part in parts]))
+        share = np.concatenate([part.share for part in parts])
+        values, end = np.empty(starts[-1], np.uint64), starts[-1]
+        while parts:
+            last = parts.pop().values
+            values[end - len(last) : end] = last
+            end -= len(last)
+        return cls(values, starts, share)
 
     def __len__(self) -> int:
         return len(self.share)

@@ -1,13 +1,14 @@
 """Counting shared keys: which keepers are worth judging a document against."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.engine.memory import MemoryStore
-from es_dedup.keys import Hashes, Ints, KeyField, distinct, held, starts_of
+from es_dedup.keys import KEY_BITS, Hashes, Ints, KeyField, distinct, held, starts_of
 from es_dedup.methods.base import Retrieval
 from es_dedup.stores.base import Holder, Store
 from es_dedup.support.compiled import compiled
@@ -15,6 +16,9 @@ from es_dedup.support.compiled import compiled
 # A keeper is a position in the batch, or one of the store's.
 Keeper = int | Holder
 
+Slots = NDArray[np.int32]  # for each key of the batch, its place in the table, or -1
+
+_SORTED_AT_ONCE = 4_000_000
 _FEW_KEYS = 4
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 
@@ -50,8 +54,7 @@ class KeyCounter:
     def suspects(self, turns: Ints) -> NDArray[np.bool_]:
         """The documents that may have a candidate. All others are keepers without more ado."""
         keys = self.keys
-        ordered = np.sort(keys.values)
-        self._number(distinct(ordered[1:][ordered[1:] == ordered[:-1]]))
+        self._number(_repeated(keys.values))
         seen = _seen_before(self._numbers, keys.starts, self._lengths, turns, self.retrieval.common)
         suspect: NDArray[np.bool_] = seen >= keys.needed
         if self._store:
@@ -144,7 +147,7 @@ class KeyCounter:
         for place, row in zip(places[at].tolist(), rows, strict=True):
             self._table[place : place + len(row)] = row
         places[-1] = -1
-        self._slots: Ints = places[self._numbers]
+        self._slots = _replace_by_places(self._numbers, places)
         del self._numbers
         self._needs = np.array([holder.needed for holder in self._stored], np.int32)
         self._tallies = np.zeros(size + len(self._stored), np.int32)
@@ -163,6 +166,32 @@ class KeyCounter:
 
 def stored_ids(keepers: Iterable[Keeper]) -> list[str]:
     return [keeper.id for keeper in keepers if isinstance(keeper, Holder)]
+
+
+def _repeated(values: Hashes) -> Hashes:
+    """The keys that occur twice or more, ascending. A range at a time, to save memory."""
+    found, ranges = [], len(values) // _SORTED_AT_ONCE + 1
+    for low, high in pairwise((n << KEY_BITS) // ranges for n in range(ranges + 1)):
+        ordered = _in_range(values, np.uint64(low), np.uint64(high))
+        ordered.sort()
+        found.append(distinct(ordered[1:][ordered[1:] == ordered[:-1]]))
+    return np.concatenate(found)
+
+
+@compiled
+def _in_range(values: Hashes, low: np.uint64, high: np.uint64) -> Hashes:
+    chosen, size = np.empty(len(values) + 1, np.uint64), 0  # pages that stay unwritten cost nothing
+    for value in values:
+        chosen[size] = value
+        size += (low <= value) & (value < high)
+    return chosen[:size]
+
+
+@compiled
+def _replace_by_places(numbers: Slots, places: Ints) -> Slots:
+    for at, number in enumerate(numbers):
+        numbers[at] = places[number]
+    return numbers
 
 
 @compiled
@@ -205,7 +234,7 @@ def _seen_before(
 
 
 @compiled
-def _keep(table: NDArray[np.int32], slots: Ints, starts: Ints, document: int, common: int) -> None:
+def _keep(table: NDArray[np.int32], slots: Slots, starts: Ints, document: int, common: int) -> None:
     for slot in slots[starts[document] : starts[document + 1]]:
         if slot >= 0 and table[slot] <= common:  # one more, and the key is common for good
             table[slot] += 1
@@ -214,7 +243,7 @@ def _keep(table: NDArray[np.int32], slots: Ints, starts: Ints, document: int, co
 
 @compiled
 def _keep_all(
-    table: NDArray[np.int32], slots: Ints, starts: Ints, kept: NDArray[np.bool_], common: int
+    table: NDArray[np.int32], slots: Slots, starts: Ints, kept: NDArray[np.bool_], common: int
 ) -> None:
     for document in range(len(kept)):
         if kept[document]:
@@ -224,7 +253,7 @@ def _keep_all(
 @compiled
 def _count(
     table: NDArray[np.int32],
-    slots: Ints,
+    slots: Slots,
     tallies: NDArray[np.int32],
     needs: NDArray[np.int32],
     share: float,

@@ -11,6 +11,9 @@ from es_dedup.documents import Document
 from es_dedup.keys import Ints, KeyField, Keys, first_of_run
 from es_dedup.support.spool import Spool
 
+# Freed small arrays stay in the process, so they are joined into large ones as they come.
+_SMALL_PARTS = 800
+
 
 class MemoryStore:
     """Signed documents, numbered from 0 as they are added."""
@@ -20,6 +23,7 @@ class MemoryStore:
         self.labels: list[str] = []
         self.family_keys: dict[int, list[int]] = {}  # of the keepers that were found crowded
         self._parts: dict[KeyField, list[Keys]] = {}
+        self._blocks: dict[KeyField, list[Keys]] = {}  # earlier parts, joined
         self._ranks, self._arrivals = array("d"), array("q")
 
     def __len__(self) -> int:
@@ -30,16 +34,21 @@ class MemoryStore:
 
     def add(self, documents: Sequence[Document], keys: Iterable[tuple[KeyField, Keys]]) -> None:
         for field, part in keys:
-            self._parts.setdefault(field, []).append(part)
-        self.documents.extend(documents, [len(each.text) + len(each.payload) for each in documents])
+            parts = self._parts.setdefault(field, [])
+            parts.append(part)
+            if len(parts) >= _SMALL_PARTS:
+                self._blocks.setdefault(field, []).append(Keys.join(parts))
+        weights = [len(each.text) + (len(each.raw) + len(each.payload)) // 2 for each in documents]
+        self.documents.extend(documents, weights)
         self.labels += [document.label for document in documents]
         self._ranks.extend([document.rank for document in documents])
         self._arrivals.extend([document.arrival for document in documents])
 
     def keys(self, field: KeyField) -> Keys:
         parts = self._parts[field]
+        parts[:0] = self._blocks.pop(field, [])
         if len(parts) > 1:
-            parts[:] = [Keys.join(parts)]
+            parts.append(Keys.join(parts))
         return parts[0]
 
     def take(self, positions: Sequence[int]) -> "MemoryStore":

@@ -149,6 +149,8 @@ class Reader:
             return "synonym"
         if polarity.changed_negation(text, rival):
             return None
+        if own + other in lexicons.words("function_words", "particles"):
+            return "stop_word"
         if _texts(content) == _texts(other_content):
             tenses = [{word[0] for word, _ in side} & set("已正") for side in (words, others)]
             return None if all(tenses) and tenses[0] != tenses[1] else "stop_word"

@@ -60,8 +60,8 @@ def is_mistyped(text: str, other: str) -> bool:
 
 def are_two_scripts(text: str, other: str) -> bool:
     """Is one the other in Traditional characters? Some words differ by more than characters do."""
-    if normalise_text(text + other) == re.sub(r"\W", "", (text + other).lower()):
-        return False  # neither has any
+    if not all(map(are_alike, normalise_text(text), normalise_text(other))):
+        return False
     whole = (each.encode(errors="replace").decode() for each in (text, other))  # no lone surrogate
     return len({normalise_text(_traditional().convert(each)) for each in whole}) == 1
 
@@ -69,7 +69,7 @@ def are_two_scripts(text: str, other: str) -> bool:
 def are_alike(character: str, other: str) -> bool:
     """Do two characters sound or look the same?"""
     is_homophone = not _sounds(character).isdisjoint(_sounds(other))
-    return is_homophone or lexicons.in_one_row(character, other, "lookalikes")
+    return character == other or is_homophone or lexicons.in_one_row(character, other, "lookalikes")
 
 
 def _british(found: re.Match[str]) -> str:

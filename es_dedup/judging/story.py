@@ -19,7 +19,7 @@ class Story(Units):
     @cached_property
     def bare_codes(self) -> Codes:
         """The units that are no furniture."""
-        return self.codes[~np.frombuffer(self.furniture, bool)]
+        return self.codes.compress(~np.frombuffer(self.furniture, bool))
 
     @cached_property
     def letters(self) -> str:

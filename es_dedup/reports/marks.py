@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from es_dedup.judging.alignment import Block
 from es_dedup.judging.differences import Reader
-from es_dedup.judging.gaps import Alignment
+from es_dedup.judging.story import Story
 from es_dedup.judging.units import Units
 from es_dedup.text.markup import FILLER, plain_text
 from es_dedup.text.normalise import normalise_text
@@ -44,9 +44,9 @@ def mark_differences(
         shown = readable(text)
         whole = Marked(shown, [Span(0, len(shown), "shared")] if shown else [], shown)
         return whole, whole
-    own, other = Units(text), Units(keeper)
-    alignment = Alignment(own, other)
-    found = list(Reader(alignment).differences())
+    own, other = Story(text), Story(keeper)
+    reader = Reader(own, other)
+    alignment, found = reader.alignment, list(reader.differences())
     in_order = _heaviest_chain(alignment.blocks)
 
     def marked(units: Units, side: int, place: str, words: str) -> Marked:
