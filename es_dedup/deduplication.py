@@ -11,6 +11,7 @@ import numpy as np
 
 from es_dedup.decisions.applying import decide_with
 from es_dedup.decisions.reading import Decisions, read_decisions
+from es_dedup.decisions.resolving import resolve_among
 from es_dedup.documents import Document, Record
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.memory import MemoryStore
@@ -82,11 +83,14 @@ def deduplicate(
     intake = Intake(settings, method, on_reject)
     engine.sign(arriving(intake.numbered(records)), batch)
     intake.require_named(reader)
-    judged = decide_with(lines, engine, batch) if lines else engine.decide(batch)
+    resolved = resolve_among(lines, batch)
+    judged = decide_with(resolved, engine, batch)
 
     summary = Summary(settings.method_name, method.threshold, method.passes)
     intake.report(summary)
-    summary.empty = int(batch.is_empty()[first:].sum())
+    summary.decisions = [each.as_json(with_files=intake.ids_repeat) for each in resolved]
+    empty = (np.flatnonzero(batch.is_empty()[first:]) + first).tolist()
+    summary.empty = len(empty)
     summary.outcomes.update({(label, ""): n for label, n in Counter(batch.labels[first:]).items()})
     duplicates: list[Judged] = []
     close_calls: list[Judged] = []
@@ -108,7 +112,7 @@ def deduplicate(
     pairs = (_Pairs(documents, each) for each in (duplicates, close_calls))
     removed, close = (each if documents.is_on_disk else list(each) for each in pairs)
     keepers = {position: keeper for position, keeper, _ in duplicates}
-    return Result(summary, removed, close, documents, kept, keepers, intake.ids_repeat)
+    return Result(summary, removed, close, documents, kept, keepers, intake.ids_repeat, empty)
 
 
 def compare(

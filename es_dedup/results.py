@@ -112,6 +112,9 @@ class Summary:
     replaced: int = 0  # stored texts whose id came again with an unrelated one
     compared: list[str] = field(default_factory=list)  # the fields that were
     passed_over: list[str] = field(default_factory=list)  # and the others that hold text
+    index: str = field(default="", compare=False)
+    # Those in force, as rows that can be given again. Of an index, only `outcome` lists them.
+    decisions: list[dict[str, Any]] = field(default_factory=list, repr=False, compare=False)
 
     def count(self, label: str, verdict: Verdict | None, times: int = 1) -> None:
         """Count a document, or with -1 take it back. The reason is empty for one that is kept."""
@@ -209,6 +212,7 @@ class Result(Outcome):
     # For each duplicate's position, its keeper's. Reference documents come before all others.
     keeper_positions: dict[int, int] = field(default_factory=dict, repr=False)
     ids_repeat: bool = False  # two files use the same id, so an id alone names no document
+    empty_positions: list[int] = field(default_factory=list, repr=False)
 
     def placed(self) -> Iterator[tuple[Document, Document | None]]:
         """Every document in input order, with its keeper if it is a duplicate."""

@@ -10,8 +10,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from es_dedup.decisions.reading import Line
-from es_dedup.decisions.resolving import Decision, Key, Named, by_document, check_cycles
+from es_dedup.decisions.resolving import Decision, Key, Resolved, by_document, check_cycles
 from es_dedup.documents import Document
 from es_dedup.engine import keepers
 from es_dedup.engine.engine import Engine
@@ -71,12 +70,12 @@ class Overruled(Layer):
         )
 
 
-def decide_with(lines: Sequence[Line], engine: Engine, batch: MemoryStore) -> Judged:
+def decide_with(resolved: Sequence[Resolved], engine: Engine, batch: MemoryStore) -> Judged:
     """`Engine.decide` for a whole corpus, in which a document's arrival is its position."""
-    named, key = Named(lines), attrgetter("arrival")
-    for document in batch:
-        named.note(document)
-    decisions = by_document(named.resolved("the input"), key)
+    if not resolved:
+        return engine.decide(batch)
+    key = attrgetter("arrival")
+    decisions = by_document(resolved, key)
     check_cycles(decisions)
     engine.method = method = Overruled(engine.method, lambda: decisions, key)
     judged, is_empty = engine.decide(batch), batch.is_empty()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from es_dedup.decisions.reading import Kind, Line, Name
 from es_dedup.documents import Document
@@ -31,6 +31,18 @@ class Resolved(NamedTuple):
     line: Line
     document: Document
     other: Document | None
+
+    def as_json(self, *, with_files: bool) -> dict[str, Any]:
+        """A row that names the same documents, and lapses with their texts."""
+        document, other = self.document, self.other
+        prints = "-".join(fingerprint(each) for each in (document, other) if each)
+        row: dict[str, Any] = {"id": document.id, "decision": self.line.kind, "fingerprint": prints}
+        row |= {"file": document.source} if with_files else {}
+        if other:
+            row |= {"duplicate_of": other.id}
+            row |= {"keeper_file": other.source} if with_files else {}
+            row |= {"against": True} if other.rank == REFERENCE_RANK else {}
+        return row
 
 
 class Named:
@@ -90,6 +102,13 @@ class Named:
                 f"{found[1].origin}. Write it behind its file, as in {found[0].source}:{name.id}"
             )
         return found[0]
+
+
+def resolve_among(lines: Sequence[Line], documents: Iterable[Document]) -> list[Resolved]:
+    named = Named(lines)
+    for document in documents if lines else ():
+        named.note(document)
+    return named.resolved("the input")
 
 
 def warn_of_outdated(origins: Sequence[str], advice: str = "") -> None:

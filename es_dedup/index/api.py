@@ -294,7 +294,8 @@ class DedupIndex:
         """The index's counts and duplicates, as a run that added everything would give them."""
         settings = Profile.stored_settings(schema.read_meta(self._transport))
         passes = method_type(settings.method_name).passes
-        summary = Summary(settings.method_name, settings.threshold or 0.0, passes)
+        summary = Summary(settings.method_name, settings.threshold or 0.0, passes, index=self.name)
+        summary.decisions = self._decided.listed()
         summary.outcomes.update({(label, ""): n for label, n in self.store.keeper_labels().items()})
         duplicates = [pair for group in self.groups() for pair in group.duplicates]
         for pair in duplicates:
@@ -383,4 +384,6 @@ class DedupIndex:
 
     def _summary(self, profile: Profile) -> Summary:
         method = profile.method
-        return Summary(profile.settings.method_name, method.threshold, method.passes)
+        return Summary(
+            profile.settings.method_name, method.threshold, method.passes, index=self.name
+        )

@@ -21,7 +21,7 @@ from es_dedup.engine.engine import Engine
 from es_dedup.engine.memory import MemoryStore
 from es_dedup.keys import Hashes, KeyField
 from es_dedup.methods.base import Method
-from es_dedup.results import REMOVED_BY_DECISION
+from es_dedup.results import REMOVED_BY_DECISION, fingerprint
 from es_dedup.stores.base import Holder, Holders, Store
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.store import OpenSearchStore
@@ -62,10 +62,14 @@ class Decided:
             return book
 
     def listed(self) -> list[dict[str, Any]]:
-        """As rows that can be given again."""
+        """Those that hold, as rows that can be given again."""
+        book = self.load()
+        stored = self.store.documents([str(name) for name in self._named if name is not None])
+        prints: dict[Hashable, str] = {name: fingerprint(each) for name, each in stored.items()}
         return [
             {"id": name, "decision": kind, "duplicate_of": other, "fingerprint": f"{own}-{theirs}"}
-            for name, (kind, other, own, theirs, *_) in self.load().items()
+            for name, (kind, other, own, theirs, *_) in book.items()
+            if prints.get(name) == own and (kind == "keep" or prints.get(other) == theirs)
         ]
 
     def checked(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from es_dedup.decisions.reading import Line, read_decisions
-from es_dedup.decisions.resolving import Named
+from es_dedup.decisions.resolving import resolve_among
 from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document
 from es_dedup.errors import InputError
@@ -29,19 +29,18 @@ def holds_decisions(row: Row) -> bool:
 
 def decided_pairs(decisions: Any, documents: Records, settings: Settings) -> list[Labelled]:
     lines = _labels(decisions)
-    named, nearest = Named(lines), {}
+    nearest = {}
     if all(line.other for line in lines):
-        for document in Intake(settings, settings.build_method()).numbered(documents):
-            named.note(document)
+        read = Intake(settings, settings.build_method()).numbered(documents)
+        resolved = resolve_among(lines, read)
     else:  # kept, but beside what? The method says which keeper it would have had.
         result = deduplicate(documents, settings)
-        for document in result.documents:
-            named.note(document)
+        resolved = resolve_among(lines, result.documents)
         pairs = (pair for each in (result.duplicates, result.close_calls) for pair in each)
         nearest = {pair.document.arrival: pair.keeper for pair in pairs}
     return [  # copies, as a keeper may stand in many pairs, with another turn in each
         Labelled(document.id, replace(keeper), replace(document), line.kind == "duplicate")
-        for line, document, other in named.resolved("the input")
+        for line, document, other in resolved
         if (keeper := other or nearest.get(document.arrival))
     ]
 

@@ -92,10 +92,13 @@ def test_keeping_lapses_when_either_text_changes(index):
 def test_a_removed_document_returns_when_its_keeper_is_deleted(index):
     index.add(RECORDS, decisions=[remove("variant", "blank")])
     index.delete("blank")
-    assert duplicates(index) == USUAL
+    assert (duplicates(index), index.decisions()) == (USUAL, [])
+    index.add(RECORDS)
+    assert duplicates(index)["variant"] == "blank"
     index.delete("variant")
     index.decide([undo("variant")])
-    assert index.decisions() == []
+    index.add(RECORDS)
+    assert duplicates(index) == USUAL
 
 
 def test_bad_decisions_change_nothing(index):

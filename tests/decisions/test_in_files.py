@@ -15,7 +15,6 @@ from tests.decisions.support import (
     LAKE,
     RECORDS,
     TEXTS,
-    USUAL,
     keep,
     remove,
     undo,
@@ -55,8 +54,9 @@ def test_the_verdicts_say_who_decided():
 
 
 def test_a_kept_variant_stays_when_variants_are_removed():
-    result = deduplicate(RECORDS, decisions=[keep("variant")], remove_variants=True)
-    assert keepers_of(result) == USUAL
+    for name, expected in (("variant", None), ("lake-copy", "library")):
+        result = deduplicate(RECORDS, decisions=[keep(name)], remove_variants=True)
+        assert keepers_of(result).get("variant") == expected
 
 
 @pytest.mark.parametrize("message", BAD)
