@@ -7,31 +7,49 @@ that the page stays small enough to open however large the corpus is.
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+import opencc
+
 from es_dedup.documents import Document
 from es_dedup.reports.explanation import (
+    REASONS,
     Piece,
     abridged,
+    change,
     marked_pair,
-    meaning,
     notes,
     shortened,
     standing,
 )
 from es_dedup.reports.marks import readable
-from es_dedup.results import Outcome, Pair
+from es_dedup.reports.risks import Risk, answer_of, risk_of
+from es_dedup.reports.texts import Texts
+from es_dedup.results import Outcome, Pair, Result, Verdict, fingerprint
 
 CLOSEST = 100  # on each side of the threshold
 MOST_DUPLICATES = 100_000
 MOST_SPARED = 10_000  # variants, and as many pairs that another rule kept
 MOST_MARKED = 15_000  # further pairs show how their texts open
+MOST_DOCUMENTS = 200_000  # that are listed one by one
 CHARACTERS = 5_000_000  # shared out among the marked texts
+LISTED_CHARACTERS = 1_000_000  # and among the documents that are in no pair
 _CLOSEST_CHARACTERS, _TITLE_CHARACTERS, _OPENING_CHARACTERS = 5000, 200, 40
 _TEXT_CHARACTERS = 100_000  # more would be slow to draw
 _BINS = 20
 _KEPT_IN_A_BIN = 20  # beyond the closest, to show what a lower threshold would remove
+_MOST_DIFFERENCES = 8
+_NAMING = ("file", "keeper_file", "against")  # details that a decision needs to name its documents
+# Details that the page shows in another way, or that say nothing to an editor.
+_UNLISTED = frozenset(
+    """contains distance title_similarity differences difference sections answer keeper_answer
+    answers_differ""".split()  # noqa: SIM905
+).union(_NAMING)
 
 
 class _Brief(NamedTuple):
@@ -41,57 +59,62 @@ class _Brief(NamedTuple):
     position: int
     score: float
     variant: bool
+    reason: str
     keeper: tuple[str, int]  # a reference set may use the same ids
+    risk: Risk
 
 
 def contents(outcome: Outcome) -> dict[str, Any]:
     summary = outcome.summary
     sources = outcome.duplicates, outcome.close_calls
-    removed, kept = (_briefs(pairs, source) for source, pairs in enumerate(sources))
-    removed.sort(key=lambda brief: brief.score)
-    kept.sort(key=lambda brief: abs(brief.score - summary.threshold))
+    removed, kept = (_briefs(pairs, at, summary.method) for at, pairs in enumerate(sources))
+    removed.sort(key=lambda brief: -brief.risk.weight)
+    kept.sort(key=lambda brief: -brief.score)
     variants = [brief for brief in kept if brief.variant]
     spared = [brief for brief in kept if brief.score > summary.threshold and not brief.variant]
-    spared.sort(key=lambda brief: -brief.score)
-    variants.sort(key=lambda brief: -brief.score)
+    near = [brief for brief in kept if brief.score <= summary.threshold and not brief.variant]
     lists = {
-        "removed": removed[:CLOSEST],
-        "kept": kept[:CLOSEST] + _some_of_each_bin(kept[CLOSEST:]),
+        "removed": removed[:MOST_DUPLICATES],
         "variants": variants[:MOST_SPARED],
         "spared": spared[:MOST_SPARED],
+        "kept": near[:CLOSEST] + _some_of_each_bin(near[CLOSEST:]),
     }
-    closest = {*removed[:CLOSEST], *kept[:CLOSEST]}
+    closest = {brief for each in lists.values() for brief in each[:CLOSEST]}
     groups: dict[tuple[str, int], list[_Brief]] = {}
     for brief in removed:
         groups.setdefault(brief.keeper, []).append(brief)
     by_size = sorted(groups.values(), key=len, reverse=True)
 
     # The tops of all lists come first, as those are what a reader meets.
-    tops = [group[0] for group in by_size[:CLOSEST]]
-    ranked = [*lists.values(), tops, removed[:MOST_DUPLICATES]]
+    ranked = [*lists.values(), [group[0] for group in by_size[:CLOSEST]]]
     turns = sorted((turn, brief) for each in ranked for turn, brief in enumerate(each))
     numbers = {brief: n for n, brief in enumerate(dict.fromkeys(brief for _, brief in turns))}
     rows = _Rows(len(numbers))
     for brief in numbers:
-        rows.add(sources[brief.source][brief.position], brief in closest)
+        rows.add(sources[brief.source][brief.position], brief.risk, brief in closest)
+    listing = _Listing(outcome, rows.arrivals)
 
     return {
+        "index": summary.index,
+        "inputs": [PurePath(name).name for name in listing.sources or rows.sources if name],
+        "date": datetime.now().astimezone().isoformat(timespec="seconds"),
         "method": summary.method,
         "threshold": summary.threshold,
         "totals": {
             "documents": summary.documents + summary.rejected,
-            "kept": summary.kept,
-            "duplicates": summary.duplicates,
+            "keepers": summary.kept,
+            "removed": summary.duplicates,
             "groups": len(groups),
             "variants": len(variants),
             "spared": len(spared),
+            "kept": len(near),
             "empty": summary.empty,
             "rejected": summary.rejected,
         },
         "reasons": summary.reasons.most_common(),
-        "meanings": {
-            reason: meaning(reason) for reason in sorted({*rows.reasons, *summary.reasons})
-        },
+        "variantReasons": Counter(brief.reason for brief in variants).most_common(),
+        "risks": Counter(chain.from_iterable(brief.risk.signs for brief in removed)).most_common(),
+        "meanings": REASONS,
         "passes": summary.passes,
         "funnel": list(summary.funnel().items()) if summary.passes else [],
         "histogram": {"removed": _histogram(removed), "kept": _histogram(kept)},
@@ -102,15 +125,27 @@ def contents(outcome: Outcome) -> dict[str, Any]:
             if group[0] in numbers
         ],
         "pairs": rows.pairs,
-        "texts": list(rows.texts),
-        "abridged": rows.abridged,
+        "texts": list(rows.texts.numbers),
+        "formulas": rows.texts.formulas,
+        "documents": listing.rows,
+        "decisions": summary.decisions,
+        "abridged": rows.texts.abridged or listing.abridged,
         "unmarked": rows.unmarked,
+        "scripts": _scripts(),
     }
 
 
-def _briefs(pairs: Sequence[Pair], source: int) -> list[_Brief]:
+def _briefs(pairs: Sequence[Pair], source: int, method: str) -> list[_Brief]:
     return [
-        _Brief(source, at, pair.score, pair.verdict.variant, (pair.keeper.id, pair.keeper.arrival))
+        _Brief(
+            source,
+            at,
+            pair.score,
+            pair.verdict.variant,
+            pair.reason,
+            (pair.keeper.id, pair.keeper.arrival),
+            risk_of(pair, method) if pair.verdict.duplicate else Risk(0, ()),
+        )
         for at, pair in enumerate(pairs)
     ]
 
@@ -135,23 +170,18 @@ def _some_of_each_bin(briefs: list[_Brief]) -> list[_Brief]:
 
 
 class _Rows:
-    """Pairs as the script reads them. Each distinct text is stored once, and named by its number.
-
-    A text is a list of pieces. A piece's first character tells its kind.
-    """
-
-    _SIGNS = {"shared": "=", "moved": "~", "harmless": "?", "differs": "!", "omitted": "#"}  # noqa: RUF012
+    """Pairs, in the order of the fields that `data.js` names."""
 
     def __init__(self, expected: int) -> None:
         self.pairs: list[Any] = []
-        self.texts: dict[tuple[str, ...], int] = {}
-        self.reasons: set[str] = set()
-        self.abridged = False
+        self.texts = Texts()
         self.unmarked = 0
+        self.arrivals: set[int] = set()
+        self.sources: dict[str, None] = {}
         self._room = CHARACTERS
         self._to_mark = min(expected, MOST_MARKED)
 
-    def add(self, pair: Pair, is_closest: bool) -> None:
+    def add(self, pair: Pair, risk: Risk, is_closest: bool) -> None:
         documents = pair.keeper, pair.document
         is_marked = self._to_mark > 0
         if is_marked:
@@ -167,28 +197,89 @@ class _Rows:
         else:
             texts = [(_opening(each.title), _opening(each.text)) for each in documents]
             self.unmarked += 1
-        sides = [
-            (document.id, _origin(document), self._number(title), self._number(body))
-            for document, (title, body) in zip(documents, texts, strict=True)
-        ]
-        self.reasons.add(pair.reason)
-        evidence = notes(pair.verdict) if is_marked else None
+        sides = [self._side(each, *text) for each, text in zip(documents, texts, strict=True)]
+        self.arrivals.update(each.arrival for each in documents)
+        self.sources[pair.document.source] = None
+        verdict = pair.verdict
         self.pairs.append(
-            (standing(pair.verdict), round(pair.score, 6), pair.reason, evidence, *sides)
+            (
+                standing(verdict),
+                round(pair.score, 6),
+                pair.reason,
+                risk.signs,
+                pair.document.label,
+                _evidence(verdict) if is_marked else None,
+                {name: verdict.details[name] for name in _NAMING if name in verdict.details},
+                *sides,
+            )
         )
 
-    def _number(self, pieces: list[Piece]) -> int:
-        self.abridged |= any(piece.kind == "omitted" for piece in pieces)
-        text = tuple(self._SIGNS[kind] + text for kind, text in pieces)
-        return self.texts.setdefault(text, len(self.texts))
+    def _side(self, document: Document, title: list[Piece], body: list[Piece]) -> tuple[Any, ...]:
+        file = "" if document.id.startswith(document.source) else PurePath(document.source).name
+        return (
+            document.id,
+            fingerprint(document),
+            file,
+            document.line,
+            self.texts.number(title),
+            self.texts.number(body, document),
+            self.texts.number(_opening(answer_of(document), _TITLE_CHARACTERS)),
+        )
 
 
-def _opening(text: str) -> list[Piece]:
-    return [Piece("shared", shortened(readable(text), _OPENING_CHARACTERS))] if text else []
+class _Listing:
+    """Every document of a run without a server, so that a search can say what became of it."""
+
+    def __init__(self, outcome: Outcome, in_pairs: set[int]) -> None:
+        self.rows: list[Any] = []
+        self.sources: dict[str, None] = {}
+        self.abridged = False
+        if not isinstance(outcome, Result):
+            return
+        count = min(outcome.summary.documents, MOST_DOCUMENTS)
+        share = min(LISTED_CHARACTERS // max(count, 1), _CLOSEST_CHARACTERS)
+        empty = set(outcome.empty_positions)
+        for document, keeper in islice(outcome.placed(), count):
+            self.sources[document.source] = None
+            is_paired = document.arrival in in_pairs
+            title = _start(document.title, _OPENING_CHARACTERS)
+            most = _OPENING_CHARACTERS * (not title) if is_paired else max(share, 20 * (not title))
+            self.abridged |= not is_paired and len(document.text) > most
+            fate = "duplicate" if keeper else "empty" if document.arrival in empty else "kept"
+            text = _start(document.text, most)
+            self.rows.append((document.id, fate, document.label, int(is_paired), title, text))
 
 
-def _origin(document: Document) -> str:
-    """Its file and line, unless its id tells them."""
-    if document.id.startswith(document.source):
-        return ""
-    return f"{PurePath(document.source).name}, line {document.line}"
+def _evidence(verdict: Verdict) -> list[tuple[str, str, bool]]:
+    """Rows of a kind, what changed, and whether that is harmless."""
+    details = verdict.details
+    rows = [
+        (each["rule"], change(each["keeper"], each["text"]), each["harmless"])
+        for each in details.get("differences", ())[:_MOST_DIFFERENCES]
+        if each["keeper"].strip() or each["text"].strip()
+    ]
+    if found := details.get("difference"):
+        words = change(found["matched_words"], found["words"])
+        passages = change(found["matched_passage"], found["passage"])
+        rows.append((verdict.reason, words or passages, False))
+    rest = {name: details[name] for name in details if name not in _UNLISTED}
+    return rows + [(*note, False) for note in notes(replace(verdict, details=rest))]
+
+
+def _start(text: str, most: int) -> str:
+    """Markup may fill the first thousands of characters."""
+    head = text[: 4 * most + 4000 * ("<" in text[: 4 * most])]
+    return shortened(readable(head), most) if most and text else ""
+
+
+def _opening(text: str, most: int = _OPENING_CHARACTERS) -> list[Piece]:
+    return [Piece("shared", _start(text, most))] if text else []
+
+
+@cache
+def _scripts() -> tuple[str, str]:
+    """Traditional characters, and in the same order their simplified forms."""
+    characters = list(map(chr, range(0x3400, 0xA000)))
+    simplified = opencc.OpenCC("t2s").convert("\n".join(characters)).split("\n")
+    pairs = [pair for pair in zip(characters, simplified, strict=True) if pair[0] != pair[1]]
+    return "".join(old for old, _ in pairs), "".join(new for _, new in pairs)

@@ -1,6 +1,7 @@
 """A judged pair in words and marked texts, for the page and the terminal alike."""
 
 from collections.abc import Iterator, Mapping
+from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
 from es_dedup.methods.base import Verdict
@@ -8,69 +9,12 @@ from es_dedup.reports.marks import Kind, Marked, mark_differences
 from es_dedup.results import Pair
 from es_dedup.support.encoding import encode
 
-# What each reason says of the later document. A reason that is not here is shown by name alone.
-_MEANINGS = {
-    "equal": "The texts are the same, apart from form.",
-    "overlap": "The keeper holds most of this text.",
-    "same_meaning": "Every section says what the keeper says.",
-    "below_threshold": "The score does not pass the threshold.",
-    "below_removal_threshold": "Similar, but not close enough to be removed.",
-    "contains": "This text contains the keeper, and more.",
-    "empty": "A text is empty once its form is removed.",
-    "few_words": "Too few words to count as a copy.",
-    "figures": "A figure differs.",
-    "negation": "One text negates what the other says.",
-    "passage": "This text has a passage of its own.",
-    "sign": "A sign or symbol differs.",
-    "markup": "A link, a tag or embedded code differs, and there is little other text.",
-    "subject": "One thing is put for another.",
-    "moved": "A phrase stands in another place.",
-    "dropped": "Words are left out of a short text.",
-    "restated": "A short text repeats the keeper's words in another place.",
-    "day": "A short text names its day otherwise.",
-    "kin": "A short text has a related word, or another form of one.",
-    "title": "The titles are alike, and the bodies agree.",
-    "section": "One section is similar.",
-    "other_section": "A section has no counterpart in the keeper.",
-    "new_passage": "A passage has no counterpart in the keeper.",
-    "addition": "This text says more than the keeper.",
-    "opposite": "One text says the opposite of the other.",
-    "wording": "Words differ that are not known to mean the same.",
-    "word_order": "The same words play other parts.",
-    "exact": "The questions are the same once they are cleaned.",
-    "form": "Only their form differs.",
-    "same_value": "A number is written another way.",
-    "option_order": "The options are in another order.",
-    "stop_word": "Only stop words differ.",
-    "synonym": "A word was replaced by a synonym.",
-    "renamed": "Only names were replaced.",
-    "same_numbers": "The numbers are the same.",
-    "dissimilar": "Too much differs.",
-    "numbers": "A number differs.",
-    "picture": "A picture differs, or the text only introduces pictures.",
-    "missing_picture": "The question refers to a picture that is not in the record.",
-    "options": "The options differ.",
-    "formula": "A formula differs.",
-    "case": "Letter case differs.",
-    "blank": "The blank is in another place.",
-    "spelling": "A word is spelled another way.",
-    "simhash": "The simhashes are near, and the bodies agree.",
-    "body": "The keeper's body holds most of this one.",
-    "correction": "The title announces a correction.",
-    "names": "A name differs.",
-    "titles_differ": "The titles differ, and the texts say too little to outweigh that.",
-    "other_class": "A copy, but in another class.",
-    "decision": "Someone has decided to remove it, or the text that it copies.",
-    "kept_by_decision": "Someone has decided to keep it.",
-    "identical": "The texts are equal character for character.",
-    "not_identical": "The texts are not equal character for character.",
-    "other_field": "Another field of the record differs.",
-    "other_value": "The records differ in a field that must be the same.",
-    "other_time": "The records are too far apart in time.",
-    "no_candidate": "The texts share too few keys to be compared.",
-}
+_TABLE = files(__package__).joinpath("reasons.tsv").read_text("utf-8").splitlines()[1:]
+# Each reason's name and meaning in English, then in Chinese. Any other is shown as it is spelled.
+REASONS = {reason: words for reason, *words in (line.split("\t") for line in _TABLE)}
 _NOTE_CHARACTERS = 240
 _MOST_DIFFERENCES = 8
+_MOST_LISTED = 50  # differences in a verdict's details
 _CONTEXT = 15  # the fewest characters that stay on either side of a cut
 
 
@@ -89,7 +33,8 @@ def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked
         row for row in rows if "at" not in row and row["text"] and row["text"] in document.title
     ]
     # Where the other part decided, a row that names nothing marks all of this one as harmless.
-    nothing = [{"text": "", "keeper": ""}] if rows else []
+    is_form = pair.reason in ("exact", "form")  # as `questions` reads formulas and numbering
+    nothing = [{"text": "", "keeper": ""}] if rows or is_form else []
     of_bodies = [row for row in rows if row not in of_titles or row["text"] in document.text]
     titles = mark_differences(keeper.title, document.title, () if of_titles else nothing)
     bodies = mark_differences(keeper.text, document.text, of_bodies or nothing)
@@ -99,7 +44,8 @@ def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked
 def _telling(verdict: Verdict) -> list[Mapping[str, Any]]:
     match verdict.details:
         case {"differences": [*rows]}:
-            return [row for row in rows if not row["harmless"]]
+            telling = [row for row in rows if not row["harmless"]]
+            return telling if len(telling) < _MOST_LISTED else []  # then any other may tell too
         case {"difference": {"words": own, "matched_words": other, **passages}}:
             if not (own or other):
                 own, other = passages["passage"], passages["matched_passage"]
@@ -112,7 +58,7 @@ def standing(verdict: Verdict) -> str:
 
 
 def meaning(reason: str) -> str:
-    return _MEANINGS.get(reason, "")
+    return REASONS[reason][1] if reason in REASONS else ""
 
 
 def notes(verdict: Verdict) -> list[tuple[str, str]]:

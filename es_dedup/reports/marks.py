@@ -56,9 +56,10 @@ def mark_differences(
             kinds[start:end] = bytes([kind]) * (end - start)
 
         blocks = sorted(alignment.blocks, key=lambda block: block[side])
-        done, gaps = 0, []
+        done, gaps, seams = 0, [], []
         for block in blocks:
             gaps.append(units.span(done, max(block[side], done)))
+            seams.append(done)
             done = max(block[side] + block[2], done)
             if block not in in_order:
                 paint(*units.place(units.span(block[side], done)), _MOVED)
@@ -67,20 +68,20 @@ def mark_differences(
         placed = [row[place] for row in telling if _is_at(units.given, row.get(place), row[words])]
         # A method that compares cleaned texts, or one field, can only name the words.
         named = [row[words] for row in telling if row[words] and row.get(place) not in placed]
-        folded = set(filter(None, map(normalise_text, named)))
-        for gap in gaps:
-            said = normalise_text(units.plain[gap]) if named else ""
-            tells = not telling or any(each in said or said in each for each in folded)
-            paint(*units.place(gap), _DIFFERS if tells else _HARMLESS)
+        literal = [each for each in named if units.given.count(each) == 1]
+        tells = _tell(named, literal, [units.plain[gap] for gap in gaps])
+        for gap, does in zip(gaps, tells, strict=True):
+            paint(*units.place(gap), _DIFFERS if does or not telling else _HARMLESS)
         for each in found:
             if each.kind == "form":
                 paint(*units.place((each.own, each.other)[side]), _SHARED)
+        # A sign is no unit, so one that was replaced stands between two blocks, in no gap.
+        placed += [units.place(s) for s in map(units.signs, seams) if units.plain[s] in named]
         for start, end in placed:
             paint(start, end, _DIFFERS)
-        for each in named:  # a bracket or a capital, which prose would take for form
+        for each in literal:  # a bracket or a capital, which prose would take for form
             at = units.given.find(each)
-            is_found = at >= 0 and units.given.count(each) == 1
-            if is_found and _DIFFERS not in kinds[at : at + len(each)]:
+            if _DIFFERS not in kinds[at : at + len(each)]:
                 paint(at, at + len(each), _DIFFERS)
         start, size = max(((b[side], b[2]) for b in blocks), key=lambda b: b[1], default=(0, 0))
         return _shown(units.given, kinds, readable(units.plain[units.span(start, start + size)]))
@@ -88,11 +89,28 @@ def mark_differences(
     return marked(other, 1, "keeper_at", "keeper"), marked(own, 0, "at", "text")
 
 
+def _tell(named: list[str], literal: list[str], gaps: list[str]) -> list[bool]:
+    """Which gaps hold the named words. If some are nowhere to be found, any gap may be theirs."""
+    if not named:
+        return [False] * len(gaps)
+    said, tells = list(map(_squeezed, gaps)), [False] * len(gaps)
+    for each in named:
+        words = _squeezed(each)
+        found = [bool(words and gap) and (words in gap or gap in words) for gap in said]
+        if not (any(found) or each in literal):
+            return [True] * len(gaps)
+        tells = [one or other for one, other in zip(tells, found, strict=True)]
+    return tells
+
+
+def _squeezed(text: str) -> str:
+    return normalise_text(text).replace(" ", "")
+
+
 def _is_at(text: str, place: Sequence[int] | None, words: str) -> bool:
     if not place or place[1] > len(text):
         return False
-    there = normalise_text(text[place[0] : place[1]]).replace(" ", "")
-    return there.startswith(normalise_text(words).replace(" ", "")[:20])
+    return _squeezed(text[place[0] : place[1]]).startswith(_squeezed(words)[:20])
 
 
 def readable(text: str) -> str:

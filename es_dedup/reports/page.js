@@ -1,282 +1,151 @@
-"use strict";
-// Users' text enters the page only as text nodes. contents.py describes the data.
+// Which lists are shown. All of that is in the address, so that Back and a reload find it again.
 
-const $ = (id) => document.getElementById(id);
-const data = JSON.parse($("data").textContent);
-$("data").remove();
-
-const BINS = data.histogram.removed.length;
-const CONTEXT = 60; // characters that stay on either side of a folded stretch
-const LONG = 500; // a shorter text is never folded
-const LINKS = { removed: "Closest calls", groups: "Groups", variants: "Variants", spared: "Kept by a rule" };
-const BADGES = { duplicate: "Removed", kept: "Kept", variant: "Variant" };
-const filter = { words: "", pattern: null, bin: null };
-
-const number = (value) => value.toLocaleString("en");
-const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-const spoken = (name) => name.replaceAll("_", " ");
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  for (const child of children.flat()) if (child) made.append(child);
-  return made;
-}
-
-function button(className, label, onclick) {
-  return Object.assign(element("button", className, label), { onclick });
-}
-
-// The overview
-
-function showTotals() {
-  const { documents, kept, duplicates, groups, variants, empty, rejected } = data.totals;
-  const share = documents ? `${((100 * duplicates) / documents).toFixed(1)}%` : "";
-  const tile = (label, count, tone, note) =>
-    element("div", tone, element("dt", "", label), element("dd", "", number(count), note && element("small", "", note)));
-  $("run").textContent = `es-dedup · method ${data.method} · threshold ${data.threshold}`;
-  $("totals").append(
-    tile("Documents", documents),
-    tile("Kept", kept, "kept"),
-    tile("Duplicates", duplicates, "duplicate", share),
-    tile("Groups with duplicates", groups),
-  );
-  if (variants) $("totals").append(tile("Variants, kept", variants, "variant"));
-  if (empty) $("totals").append(tile("Empty, kept", empty));
-  if (rejected) $("totals").append(tile("Rejected", rejected));
-}
-
-const binOf = (score) => Math.min(Math.max(Math.ceil(score * BINS - 1e-9) - 1, 0), BINS - 1);
-const rangeOf = (bin) => `${(bin / BINS).toFixed(2)} to ${((bin + 1) / BINS).toFixed(2)}`;
-
-function showHistogram() {
-  const { removed, kept } = data.histogram;
-  const totals = removed.map((count, bin) => count + kept[bin]);
-  const tallest = Math.max(...totals, 1);
-  const brief = new Intl.NumberFormat("en", { notation: "compact" });
-  totals.forEach((total, bin) => {
-    const part = (tone, count) => {
-      const bar = element("i", tone);
-      bar.style.height = count ? `max(2px, ${(88 * Math.sqrt(total / tallest) * count) / total}%)` : 0;
-      return bar;
-    };
-    const label = element("span", "", total && brief.format(total));
-    const column = button("bin", [label, part("kept", kept[bin]), part("duplicate", removed[bin])], () =>
-      chooseBin(filter.bin === bin ? null : bin),
-    );
-    column.title = `${rangeOf(bin)}: ${number(removed[bin])} removed, ${number(kept[bin])} kept`;
-    column.disabled = !total;
-    $("histogram").append(column);
-  });
-  const place = (className, label, at) => {
-    $("histogram").appendChild(element("span", className, label)).style.left = `${100 * at}%`;
-  };
-  for (let tick = 0; tick <= 10; tick++) place("tick", String(tick / 10), tick / 10);
-  place(data.threshold < 0.3 ? "threshold low" : "threshold", `threshold ${data.threshold}`, data.threshold);
-}
-
-const row = (tag, cells, className) => element("tr", className, cells.map((cell) => element(tag, "", cell)));
-
-function showReasons() {
-  for (const [reason, count] of data.reasons) {
-    $("reasons").append(row("td", [[spoken(reason), element("span", "hint", data.meanings[reason])], number(count)]));
-  }
-  if (!data.reasons.length) $("reasons").append(row("td", ["Nothing was removed."]));
-}
-
-function showFunnel() {
-  if (!data.funnel.length) return;
-  const all = data.funnel[0][1].map((_, stage) => sum(data.funnel.map(([, counts]) => counts[stage])));
-  const total = row("td", ["All", ...all.map(number)], "total");
-  all.forEach((count, stage) => total.cells[stage + 1].style.setProperty("--share", `${(94 * count) / all[0]}%`));
-  const table = $("funnel").querySelector("table");
-  table.append(row("th", ["Class", "Read", ...data.passes.map((name) => `After ${spoken(name)}`)]), total);
-  const showClasses = () => {
-    more.remove();
-    for (const [label, counts] of data.funnel) table.append(row("td", [label || "(none)", ...counts.map(number)]));
-  };
-  const more = button("more", `Show ${number(data.funnel.length)} classes`, showClasses);
-  if (data.funnel.length > 4) table.after(more);
-  else if (data.funnel.length > 1) showClasses();
-  $("lenient").hidden = false;
-  $("funnel").hidden = false;
-}
-
-function showLimits() {
-  const listed = sum(data.groups.map(([, members]) => members.length));
-  const limits = [
-    listed < data.totals.duplicates &&
-      `This page lists the ${number(listed)} duplicates with the lowest scores; --duplicates writes all of them.`,
-    data.unmarked && `${counted(data.unmarked, "pair")} show only how their texts open.`,
-    (data.abridged || data.unmarked) && "Long texts are abridged, and search covers only what the page holds.",
-  ];
-  $("limits").textContent = limits.filter(Boolean).join(" ");
-  $("limits").hidden = !$("limits").textContent;
-}
-
-// Pairs
-
-function highlighted(text) {
-  if (!filter.pattern) return [text];
-  return text.split(filter.pattern).map((part, at) => (at % 2 ? element("mark", "", part) : part));
-}
-
-// A long stretch is folded, so that the differences are in view.
-function folded(text, kind) {
-  const characters = [...text];
-  if (characters.length < 3 * CONTEXT || filter.pattern?.test(text)) return highlighted(text);
-  const head = characters.slice(0, CONTEXT).join("").replace(/\w{1,15}$/, ""); // words stay whole
-  const tail = characters.slice(-CONTEXT).join("").replace(/^\w{1,15}/, "");
-  const middle = text.slice(head.length, text.length - tail.length);
-  const unfold = button("cut", `show ${counted([...middle].length, `${kind} character`)}`, () => unfold.replaceWith(middle));
-  return [head, unfold, tail];
-}
-
-function markedText(className, text, changeTag) {
-  const shown = plain(text).length > LONG ? folded : highlighted;
-  const pieces = data.texts[text].map((piece) => {
-    const words = piece.slice(1);
-    if (piece[0] === "#") return element("span", "cut", `${words} left out`);
-    if (piece[0] === "!") return element(changeTag, "", shown(words, "differing"));
-    if (piece[0] === "?") return element("span", "harmless", shown(words, "differing"));
-    return element("span", piece[0] === "~" ? "moved" : "", shown(words, "shared"));
-  });
-  // Without a language, a browser may draw Chinese with Japanese glyphs.
-  return Object.assign(element("div", className, pieces), { lang: "zh-Hans", dir: "auto" });
-}
-
-function sideView(role, [id, origin, title, body], changeTag) {
-  return element(
-    "div",
-    "side",
-    element("p", "hint", role, element("span", "id", highlighted(id)), " ", element("span", "origin", origin)),
-    data.texts[title].length && markedText("title", title, changeTag),
-    markedText("text", body, changeTag),
-  );
-}
-
-function pairView(pair) {
-  const [standing, score, reason, notes, keeper, other] = data.pairs[pair];
-  const evidence = notes ?? [["not marked", "Only the openings are shown. es-dedup compare marks any pair."]];
-  return element(
-    "article",
-    `pair ${standing}`,
-    element(
-      "div",
-      "verdict",
-      element("span", "badge", BADGES[standing]),
-      element("b", "", `score ${score.toFixed(3)}`),
-      element("span", "", spoken(reason)),
-      element("span", "hint", data.meanings[reason]),
-    ),
-    element(
-      "div",
-      "sides",
-      sideView("Keeper", keeper, "del"),
-      sideView(standing === "duplicate" ? "Duplicate" : "Also kept", other, "ins"),
-    ),
-    evidence.length &&
-      element("dl", "notes", evidence.flatMap(([label, text]) => [element("dt", "", label), element("dd", "", text)])),
-  );
-}
-
-function groupView([size, members], position) {
-  const [id, , title, body] = data.pairs[members[0]][4];
-  const name = (plain(title) || plain(body)).slice(0, 100);
-  const summary = element("summary", "", element("span", "size", counted(size, "document")), element("span", "id", id));
-  summary.append(Object.assign(element("span", "", name), { lang: "zh-Hans" }));
-  const group = element("details", "group", summary);
-  const fill = () => group.children.length > 1 || group.append(paged("members", members, pairView, 2, 20));
-  group.ontoggle = fill;
-  if (position === 0) {
-    fill();
-    group.open = true;
-  }
-  return group;
-}
-
-// Only the items that are asked for are built.
-function paged(className, items, view, first, step) {
-  let shown = 0;
-  const more = button("more", "", () => show(step));
-  const list = element("div", className, more);
-  function show(count) {
-    more.before(...items.slice(shown, shown + count).map((item, at) => view(item, shown + at)));
-    shown += count;
-    more.textContent = `Show more (${number(items.length - shown)} left)`;
-    more.hidden = shown >= items.length;
-  }
-  show(first);
-  return list;
-}
-
-// Search
-
-const plainTexts = [];
-function plain(text) {
-  return (plainTexts[text] ??= data.texts[text].map((piece) => (piece[0] === "#" ? " … " : piece.slice(1))).join(""));
-}
-
-const hasId = (pair) => data.pairs[pair].slice(4).some(([id]) => id === filter.words);
-
-function passes(pair) {
-  const [, score, reason, , ...sides] = data.pairs[pair];
-  const { pattern, bin } = filter;
-  if (bin !== null && binOf(score) !== bin) return false;
-  if (!pattern || pattern.test(spoken(reason))) return true;
-  return sides.some(([id, , title, body]) => pattern.test(id) || pattern.test(plain(title)) || pattern.test(plain(body)));
-}
-
-// Searching for 17 finds 170 too, so the document with that very id comes first.
-const namedFirst = (items, isNamed) =>
-  filter.words ? [...items.filter(isNamed), ...items.filter((item) => !isNamed(item))] : items;
-const matching = (pairs) => namedFirst(pairs.filter(passes), hasId);
-
-function showLists() {
-  const filtering = filter.pattern || filter.bin !== null;
-  $("links").replaceChildren();
-  const fill = (name, items, view, first) => {
-    const section = $(name);
-    const whole = name in LINKS && !filtering ? data.totals[name] : 0;
-    const count = number(items.length) + (whole > items.length ? ` of ${number(whole)}` : "");
-    section.hidden = !items.length;
-    section.querySelectorAll(":scope > div, h2 .count").forEach((old) => old.remove());
-    section.querySelector("h2").append(element("span", "count", count));
-    section.append(paged("", items, view, first, 20));
-  };
-  for (const [name, pairs] of Object.entries(data.lists)) fill(name, matching(pairs), pairView, 3);
-  const groups = data.groups.map(([size, members]) => [size, matching(members)]).filter(([, members]) => members.length);
-  fill("groups", namedFirst(groups, ([, members]) => hasId(members[0])), groupView, 20);
-
-  for (const [name, label] of Object.entries(LINKS)) {
-    const target = name === "removed" && $(name).hidden ? "kept" : name;
-    if (!$(target).hidden) $("links").append(Object.assign(element("a", "", label), { href: `#${target}` }));
-  }
-  $("nothing").hidden = $("links").children.length > 0;
-  $("nothing").textContent = filtering ? "No pair on this page matches." : "No duplicates were found.";
-}
-
-function chooseBin(bin) {
-  filter.bin = bin;
-  document.querySelectorAll(".bin").forEach((column, at) => column.setAttribute("aria-pressed", at === bin));
-  $("range").hidden = bin === null;
-  $("range").textContent = `scores ${rangeOf(bin)} ✕`;
-  showLists();
-}
-
-$("range").onclick = () => chooseBin(null);
-$("search").oninput = () => {
-  filter.words = $("search").value.trim();
-  filter.pattern = filter.words ? new RegExp(`(${filter.words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "iu") : null;
-  showLists();
-  const { bottom } = document.querySelector("header").getBoundingClientRect();
-  if (bottom < 0) scrollBy(0, bottom); // back to the first result
+const PAIR_LISTS = Object.keys(lists);
+const DOCUMENT_LISTS = { documents: () => true, keepers: (each) => each.fate !== "duplicate", empty: (each) => each.fate === "empty" };
+const VIEWS = [...PAIR_LISTS, ...Object.keys(DOCUMENT_LISTS), "groups", "choices", "rejected"];
+const FILTERS = {
+  reason: [(pair, reason) => pair.reason === reason, nameOf],
+  risk: [(pair, risk) => pair.risks?.includes(risk), (risk) => (known(WORDS, `${risk}Risk`) ? say(`${risk}Risk`) : risk)],
+  bin: [(pair, bin) => binOf(pair.score) === Number(bin), (bin) => say("similarity", rangeOf(Number(bin)))],
+  label: [(item, label) => item.label === label, (label) => label || say("noClass")],
 };
+let state = {};
 
-showTotals();
-showHistogram();
-showReasons();
-showFunnel();
-showLimits();
-showLists();
+const filtersOf = (state) => Object.keys(FILTERS).filter((name) => name in state);
+
+// The items of each list that a state shows, and how to draw them.
+function sectionsOf(state) {
+  const filters = filtersOf(state);
+  const passes = (item) => filters.every((name) => FILTERS[name][0](item, state[name]));
+  const isFound = (pair) => passes(pair) && pairMatches(pair);
+  let names = [state.view];
+  if (!state.view) names = search.whole ? ["groups", ...PAIR_LISTS.slice(1), "documents"] : [...PAIR_LISTS, ...(filters.length ? [] : ["groups"])];
+  return names.map((name) => {
+    if (name === "choices") return [name, chosen(), chosenView];
+    if (name in lists) return [name, first(lists[name].filter(isFound), pairIsNamed), pairView];
+    if (name === "groups") {
+      const found = groups.filter((group) => group.members.some(isFound));
+      const whole = found.map(({ size, members }) => ({ size, members: first(first(members, isFound), (pair) => isNamed(pair.own)) }));
+      return [name, first(whole, (group) => pairIsNamed(group.members[0])), groupView];
+    }
+    const isListed = state.view ? (DOCUMENT_LISTS[name] ?? (() => false)) : (each) => !each.isPaired;
+    return [name, first(documents.filter((each) => isListed(each) && passes(each) && documentMatches(each)), isNamed), documentView];
+  });
+}
+
+function sectionView([name, items, view]) {
+  const whole = search.whole || filtersOf(state).length ? 0 : data.totals[name];
+  const count = whole > items.length ? say("of", items.length, whole) : number(items.length);
+  const heading = element("h2", "", say(name), element("span", "count", count));
+  const hint = known(WORDS, `${name}Hint`) && element("p", "hint", say(`${name}Hint`));
+  const atFirst = view === documentView || view === groupView ? 20 : state.view ? 10 : 3;
+  return Object.assign(element("section", "", heading, hint, paged("", items, view, atFirst)), { id: name });
+}
+
+// The matches that would be shown with no filter, and are not.
+function countHidden(sections) {
+  if (!search.whole || !(state.view || filtersOf(state).length)) return 0;
+  const found = ([, items]) => items.flatMap((item) => item.members?.filter(pairMatches) ?? [item]);
+  const ids = (all) => new Set(all.flatMap(found).map((item) => (item.own ?? item).id));
+  const shown = ids(sections);
+  return [...ids(sectionsOf({}))].filter((id) => !shown.has(id)).length;
+}
+
+function whyNothing() {
+  const listsAll = documents.length + data.totals.rejected === data.totals.documents;
+  if (state.view === "rejected") return "rejectedHint";
+  if (search.whole) return !documents.length && !listsAll ? "notInPairs" : listsAll && !data.abridged && !data.unmarked ? "unknown" : "notOnPage";
+  if (state.view in DOCUMENT_LISTS && !documents.length && !listsAll) return "notListed";
+  return state.view || filtersOf(state).length ? "emptyList" : "noDuplicates";
+}
+
+function showNotices(sections) {
+  const notice = (id, ...children) => Object.assign(element("p", "notice", children), { id });
+  const without = (name) => Object.fromEntries(Object.entries(state).filter(([key]) => key !== name));
+  const chips = filtersOf(state).map((name) => link("chip", without(name), `${FILTERS[name][1](state[name])} ✕`));
+  const hidden = countHidden(sections);
+  const limits = [
+    lists.removed.length < data.totals.removed && say("rationed", lists.removed.length),
+    data.unmarked && say("unmarked", data.unmarked),
+  ].filter(Boolean);
+  const legend = [["del", "", "onlyKept"], ["ins", "", "onlyOther"], ["span", "moved", "moved"], ["span", "harmless", "didNotDecide"]];
+  const hasPairs = sections.some(([, , view]) => view !== documentView);
+  const notices = [
+    (chips.length || hasPairs) && element("p", "legend", chips, hasPairs && legend.map(([tag, kind, name]) => element(tag, kind, say(name)))),
+    hidden && notice("hidden", say("hidden", hidden), " ", link("", { q: state.q }, say("showAll"))),
+    !sections.length && !hidden && notice("nothing", say(whyNothing())),
+    limits.length && Object.assign(element("p", "hint", limits.join(" ")), { id: "limits" }),
+  ];
+  $("notices").replaceChildren(...notices.filter(Boolean));
+}
+
+function showTabs() {
+  const counts = { ...data.totals, choices: chosen().length };
+  const views = ["", "removed", "variants", "spared", "kept", "groups", "choices"].filter((view) => counts[view] !== 0 || view === "choices");
+  const tab = (view) => {
+    const target = { ...(view && { view }), ...(state.q && view !== "choices" && { q: state.q }) };
+    const made = link("", target, say(view || "all"), view && element("span", "count", number(counts[view])));
+    made.dataset.view = view;
+    if (view === (state.view ?? "")) made.ariaCurrent = "page";
+    return made;
+  };
+  $("tabs").replaceChildren(...views.map(tab));
+}
+
+function show() {
+  state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  if (!VIEWS.includes(state.view)) delete state.view;
+  if ($("search").value !== (state.q ?? "")) $("search").value = state.q ?? "";
+  setSearch(state.q ?? "");
+  $("overview").hidden = Boolean(search.whole);
+  const sections = sectionsOf(state).filter(([, items]) => items.length);
+  showTabs();
+  showNotices(sections);
+  $("lists").replaceChildren(...sections.map(sectionView));
+}
+
+function showEverything() {
+  document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
+  $("search").ariaLabel = say("search");
+  $("search").placeholder = say(innerWidth < 560 ? "shortSearch" : "search");
+  $("language").textContent = say("otherLanguage");
+  showOverview();
+  show();
+  showChoices();
+}
+
+// A new search looks in every list, and is one step for Back however it is typed.
+function onSearch(event) {
+  if (event.isComposing) return;
+  const { view, q, ...filters } = state;
+  const target = { ...(q && view && { view }), ...filters, ...($("search").value && { q: $("search").value }) };
+  history[q ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(target)}`);
+  show();
+  scrollTo(0, 0);
+}
+
+$("search").addEventListener("input", onSearch);
+$("search").addEventListener("compositionend", onSearch);
+$("language").onclick = () => {
+  language = language === "zh" ? "en" : "zh";
+  storage.write("language", language);
+  showEverything();
+};
+addEventListener("click", (event) => {
+  const clicked = event.target.closest("a[href^='#']");
+  if (!clicked || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState(null, "", clicked.getAttribute("href"));
+  show();
+  const main = document.querySelector("main");
+  main.focus({ preventScroll: true });
+  main.scrollIntoView();
+});
+addEventListener("popstate", show);
+addEventListener("storage", () => {
+  loadChoices();
+  showChoices();
+});
+
+loadChoices();
+showEverything();

@@ -133,6 +133,19 @@ def test_what_decided_is_marked_apart_from_what_did_not(settings):
     assert (first.of_kind("harmless"), second.of_kind("harmless")) == (["根据"], ["按照"])
 
 
+def test_a_difference_that_the_method_spells_otherwise_is_still_marked():
+    stem = "用简便方法计算下面这道题，并且写出完整的计算过程：$$12+34%s$$"
+    pair = compare(stem % "", stem % r"+67\times78", method="questions")
+    assert pair.verdict.variant
+    assert "67" in "".join(marked_pair(pair)[1][1].of_kind("differs"))
+
+
+def test_a_minus_that_became_a_plus_is_marked_on_both_sides():
+    stem = "已知x-y=3，化简下面的式子并且求出它的值：(x-y)(x%sy)"
+    sides = marked_pair(compare(stem % "-", stem % "+", method="questions"))
+    assert [body.of_kind("differs") for _, body in sides] == [["-"], ["+"]]
+
+
 def test_a_title_is_marked_as_deciding_only_if_it_did():
     first = {"title": "夜间开放第12期", "text": NOTICE}
     by_title = {"title": "夜间开放第13期", "text": NOTICE.replace("根据", "按照")}

@@ -1,183 +1,216 @@
 """The report, as headless Chromium shows it."""
 
-import shutil
+import re
+from datetime import date
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from es_dedup import DedupIndex, deduplicate
-from es_dedup.documents import Document
+from es_dedup.judging.weighing import KINDS
 from es_dedup.methods.base import Verdict
-from es_dedup.reports import contents, write_report
-from es_dedup.results import Outcome, Pair, Summary
-from es_dedup.support.spool import Spool
+from es_dedup.methods.questions.differences import HARMFUL, HARMLESS
+from es_dedup.reports import contents
+from es_dedup.reports.explanation import REASONS
+from es_dedup.reports.formulas import find_formulas
 from tests.helpers import run, write_jsonl
-
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync""".split()  # noqa: SIM905
-
-LIBRARY = "市图书馆东馆下周一起试行夜间开放，自习区和报刊阅览室延长到晚上十点。读者凭借书证即可入馆，不必提前预约。馆方表示，试行期间将根据人流情况调整座位数量。"
-LAKE = "连日降雨使白鹭湖水位明显上涨，环湖步道的部分路段被水淹没。公园管理处已经封闭南岸入口，并安排人员沿途巡查。管理处提醒游客不要翻越围栏。"
-RECORDS = [
-    {"id": "library", "title": "夜间开放", "text": LIBRARY, "category": "文化"},
-    {
-        "id": "edited",
-        "title": "夜间开放了",
-        "text": LIBRARY.replace("根据", "按照"),
-        "category": "文化",
-    },
-    {"id": "lake", "text": LAKE, "category": "天气"},
-    {"id": "lake-1", "text": f"<p>{LAKE}</p>", "category": "天气"},
-    {"id": "lake-2", "text": LAKE, "category": "天气"},
-    {"id": "later", "text": LAKE[:53] + "今天上午水位回落，工人正在清理淤泥。", "category": "天气"},
-    {"id": "blank", "text": "", "category": "天气"},
-]
+from tests.reports.support import LAKE, LIBRARY, RECORDS, outcome_of, texts, totals
 
 
-@pytest.fixture(scope="module")
-def browser():
-    found = next(filter(None, map(shutil.which, BROWSERS)), None)
-    assert found, f"the report's tests need one of {', '.join(BROWSERS)} on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=FLAGS)
+def sections(page):
+    return page.locator("section").evaluate_all("all => all.map(each => each.id)")
 
 
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens an outcome's report, or a file. The page may make no error and no request."""
-    page = browser.new_page(offline=True)
-    faults, path = [], tmp_path / "report.html"
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
-
-    def show(outcome=None):
-        if outcome:
-            write_report(path, outcome)
-        page.goto(path.as_uri())
-        return page
-
-    yield show
-    page.close()
-    assert faults == []
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
-def totals(page):
-    counts = page.eval_on_selector_all("#totals dd", "all => all.map(dd => dd.firstChild.data)")
-    return dict(zip(texts(page, "#totals dt"), counts, strict=True))
-
-
-def outcome_of(pairs):
-    """From (keeper's id, keeper's text, id, text, verdict), with every pair on disk."""
-    summary, spools = Summary("overlap", 0.8), (Spool(0), Spool(0))
-    for keeper_id, keeper_text, name, text, verdict in pairs:
-        document = Document({}, id=name, text=text)
-        summary.count(document.label, verdict)
-        pair = Pair(document, Document({}, id=keeper_id, text=keeper_text), verdict)
-        spools[not verdict.duplicate].append(pair, pair.characters)
-    return Outcome(summary, *spools)
-
-
-def test_the_command_writes_totals_closest_calls_and_groups(show, tmp_path):
+def test_the_command_writes_totals_removals_variants_and_groups(show, tmp_path):
     run("dedup", write_jsonl(tmp_path / "in.jsonl", RECORDS), "--report", tmp_path / "report.html")
     page = show()
     assert totals(page) == {
-        "Documents": "7",
-        "Kept": "4",
-        "Duplicates": "3",
-        "Groups with duplicates": "2",
+        "Documents": "9",
+        "Kept": "6",
+        "Removed": "3",
+        "Groups": "2",
+        "Similar, but kept": "1",
         "Empty, kept": "1",
     }
-    assert page.locator("section:visible").evaluate_all("all => all.map(s => s.id)") == [
-        "removed",
-        "kept",
-        "groups",
-    ]
-    closest = page.locator("#removed .pair").first
-    assert texts(closest, ".id") == ["library", "edited"]
-    assert texts(closest, ".origin") == ["in.jsonl, line 1", "in.jsonl, line 2"]
-    assert (texts(closest, "del"), texts(closest, "ins")) == (["根据"], ["了", "按照"])
-    left, right = (side.bounding_box() for side in closest.locator(".side").all())
+    assert re.match(rf"in\.jsonl.*{date.today().year}", page.text_content("#run"))
+    assert sections(page) == ["removed", "variants", "kept", "groups"]
+    riskiest = page.locator("#removed .pair").first
+    assert texts(riskiest, ".id") == ["library", "edited"]
+    assert texts(riskiest, ".origin") == ["in.jsonl, line 1", "in.jsonl, line 2"]
+    assert (texts(riskiest, "del"), texts(riskiest, "ins")) == (["根据"], ["了", "按照"])
+    left, right = (side.bounding_box() for side in riskiest.locator(".side").all())
     assert left["y"] == right["y"]
     assert left["x"] < right["x"]
+    assert texts(page, "#variants :is(del, ins, dt)") == ["上涨", "下降", "opposite"]
     assert texts(page, "#kept .id") == ["lake", "later"]
     assert texts(page, "#groups summary .size") == ["3 documents", "2 documents"]
     page.locator("#groups summary").last.click()
     expect(page.locator(".group").last.locator(".pair .id")).to_have_text(["library", "edited"])
-    assert not page.locator("#funnel").is_visible()
+
+
+def test_it_speaks_the_browsers_language_until_it_is_switched(show):
+    records = [{**record, "id": number} for number, record in enumerate(RECORDS)]
+    page = show(deduplicate(records, method="news"), locale="zh-TW")
+    assert re.findall("[A-Za-z]+", page.inner_text("body")) == ["English", "news"]
+    assert totals(page)["删除"] == "3"
+    page.click("#language")
+    page.reload()
+    assert (page.inner_text("h1"), page.get_attribute("html", "lang")) == ("Duplicate report", "en")
+
+
+def test_every_kind_of_difference_has_words_in_both_languages():
+    assert {*KINDS, *HARMFUL, *HARMLESS} <= REASONS.keys()
+    assert [name for name, words in REASONS.items() if len(words) != 4 or words[3].isascii()] == []
+
+
+def test_every_count_opens_its_list(show):
+    page = show(deduplicate(RECORDS))
+    links = page.locator("#totals a, .charts .row")
+    assert links.count() == 10
+    for each in links.all():
+        count = int(each.locator("b").evaluate("b => b.firstChild.data"))
+        each.click()
+        assert page.locator("section > div > :is(article, details)").count() == count
+        expect(page.locator("section h2")).to_be_in_viewport()
+
+
+def test_the_riskiest_removals_come_first(show):
+    body = f"{LAKE}{LIBRARY}"
+    records = [
+        {"id": "first", "title": "白鹭湖水位上涨", "text": body, "answer": "甲"},
+        {"id": "same", "title": "白鹭湖水位上涨(图)", "text": body},
+        {"id": "edited", "text": body.replace("根据", "按照")},
+        {"id": "retitled", "title": "公园封闭南岸入口", "text": body},
+        {"id": "answered", "text": body, "answer": "乙"},
+    ]
+    page = show(deduplicate(records, text_field="text"))
+    page.click("#tabs [data-view=removed]")
+    assert texts(page, ".id")[1::2] == ["answered", "retitled", "edited", "same"]
+    assert texts(page, ".risk") == ["another answer", "another title"]
+    assert texts(page.locator(".pair").first, ".answer") == ["Answer: 甲", "Answer: 乙"]
 
 
 def test_the_histogram_parts_at_the_threshold_and_filters(show):
     scores = [(0.8, False), (0.81, True), (0.85, True), (1.0, True), (0.0, False)]
     page = show(outcome_of(("k", "甲", str(s), "乙", Verdict(s, d, "x")) for s, d in scores))
-    bars = page.locator(".bin:enabled")
+    bars = page.locator("a.bin")
     assert [bar.get_attribute("title") for bar in bars.all()] == [
-        "0.00 to 0.05: 0 removed, 1 kept",
-        "0.75 to 0.80: 0 removed, 1 kept",
-        "0.80 to 0.85: 2 removed, 0 kept",
-        "0.95 to 1.00: 1 removed, 0 kept",
+        "0% to 5%: 0 removed, 1 kept",
+        "75% to 80%: 0 removed, 1 kept",
+        "80% to 85%: 2 removed, 0 kept",
+        "95% to 100%: 1 removed, 0 kept",
     ]
     line = page.locator(".threshold").bounding_box()
     assert line["x"] + line["width"] == pytest.approx(bars.nth(2).bounding_box()["x"], abs=2)
     assert texts(page, "#kept .id")[1::2] == ["0.8", "0.0"]
     bars.nth(2).click()
-    assert texts(page, "#removed .id")[1::2] == ["0.81", "0.85"]
-    assert not page.locator("#kept").is_visible()
+    assert texts(page, ".id")[1::2] == ["0.81", "0.85"]
 
 
-def test_search(show):
+def test_search_forgives_and_shows_the_whole_group(show):
     page = show(deduplicate(RECORDS))
-    for words, groups in [
-        ("报刊阅览", ["library"]),
-        ("LAKE-2", ["lake"]),
-        ("表示，试行", ["library"]),
+    for words, marked in [
+        ("報刊閱覽", {"报刊阅览"}),
+        ("表示,试行", {"表示，试行"}),
+        ("预约　圖書館", {"预约", "图书馆"}),
+        ("将按照人流", {"将", "按照", "人流"}),
     ]:
         page.fill("#search", words)
-        assert texts(page, "#groups summary .id") == groups
-    page.fill("#search", "报刊阅览")
-    assert set(texts(page, "mark")) == {"报刊阅览"}
-    page.fill("#search", "(.*[")
-    assert page.inner_text("#nothing") == "No pair on this page matches."
+        assert (texts(page, "summary .id"), set(texts(page, "mark"))) == (["library"], marked)
+    page.fill("#search", "ＬＡＫＥ－２")
+    assert texts(page, "#groups .pair .id") == ["lake", "lake-2", "lake", "lake-1"]
     page.fill("#search", "")
-    assert texts(page, "#groups summary .id") == ["lake", "library"]
+    assert texts(page, "summary .id") == ["lake", "library"]
+
+
+def test_search_tells_kept_from_unknown_from_hidden(show):
+    page = show(deduplicate(RECORDS))
+    for words in ("bees", "传感器"):
+        page.fill("#search", words)
+        assert texts(page, ".document :is(.badge, .id)") == ["Kept", "bees"]
+    page.fill("#search", "(.*[")
+    assert page.inner_text("#nothing") == "No document of this run has that id or those words."
+    page.fill("#search", "")
+    page.click("#reasons .row:has-text('same text')")
+    page.fill("#search", "edited")
+    assert (sections(page), page.locator("#nothing").count()) == ([], 0)
+    assert page.inner_text("#hidden").startswith("Matches that a filter hides: 1.")
+    page.click("#hidden a")
+    assert texts(page, ".pair .id") == ["library", "edited"]
+
+
+def test_a_search_survives_back_and_a_reload(show):
+    page = show(deduplicate(RECORDS))
+    page.locator("#search").press_sequentially("lake")
+    found = texts(page, ".id")
+    page.click("#tabs [data-view=choices]")
+    page.go_back()
+    assert (page.input_value("#search"), texts(page, ".id")) == ("lake", found)
+    page.goto("about:blank")
+    page.go_back()
+    page.reload()
+    assert (page.input_value("#search"), texts(page, ".id")) == ("lake", found)
+    page.go_back()
+    expect(page.locator("#search")).to_have_value("")
 
 
 def test_the_news_funnel(show):
     result = deduplicate(RECORDS, method="news")
     page = show(result)
-    assert texts(page, "#funnel th")[1:] == ["Read", "After simhash", "After title", "After body"]
-    rows = [texts(row, "td") for row in page.locator("#funnel tr").all()[1:]]
-    assert (rows[0][0], rows[0][1], rows[0][-1]) == ("All", "7", str(result.summary.kept))
-    assert {row[0]: list(map(int, row[1:])) for row in rows[1:]} == result.summary.funnel()
-
-
-def test_variants_show_their_options_and_the_rule(show):
-    stem = "一个长方形的长是{}米，宽是5米，它的面积是多少平方米？"
-    records = [
-        {"text": stem.format(n), "options": {"A": "60", "B": "65"}, "subject": "数学"}
-        for n in (12, 13)
+    rows = [
+        [cell.split(" ")[0] for cell in texts(row, "td")] for row in page.locator("tr").all()[1:]
     ]
-    variant = show(deduplicate(records, method="questions")).locator("#variants .pair")
-    assert (texts(variant, "del"), texts(variant, "ins")) == (["12"], ["13"])
-    assert texts(variant, ".text")[0].replace("\u2063", "").endswith("？\n60\n65")
-    assert texts(variant, "dt") == ["numbers"]
-    assert texts(variant, "dd")[0].startswith("12 → 13")
+    assert (rows[0][0], rows[0][1], rows[0][-1]) == ("All", "9", str(result.summary.kept))
+    assert {row[0]: list(map(int, row[1:])) for row in rows[1:]} == result.summary.funnel()
+    page.locator("tr:has-text('天气') a").nth(1).click()
+    assert texts(page, ".id")[1::2] == ["lake-1", "lake-2"]
+
+
+@pytest.mark.parametrize("method", ["questions", "overlap"])
+def test_formulas_are_typeset_and_options_lettered(show, method):
+    stem = r"学校的草坪是一个长方形，它的长是$\frac{%d}{7}x^2$米，宽是\(\sqrt{5}\)米，那么这块草坪的面积是多少平方米？"
+    options = {"A": "$$60$$", "B": "65"}
+    records = [{"text": stem % n, "options": options, "subject": "数学"} for n in (12, 13)]
+    side = show(deduplicate(records, method=method)).locator("#variants .side").last
+    assert (texts(side, "mfrac .differs"), texts(side, "msqrt")) == (["13"], ["5"])
+    upper, lower = (each.bounding_box() for each in side.locator("mfrac mn").all())
+    assert upper["y"] + upper["height"] <= lower["y"]
+    assert texts(side, ".text")[0].replace("\u2063", "").endswith("？\nA. 60\nB. 65")
+
+
+def test_options_that_have_letters_get_no_more(show):
+    record = {"text": "黄河最终注入的海域是", "options": ["A．渤海", "(B) 黄海"]}
+    assert texts(show(deduplicate([record] * 2, method="questions")), ".letter") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "formulas"),
+    [
+        ("It cost $4 billion, not $5 billion; US$3-$4 a share.", []),
+        ("售价$5，运费$2，设$x$为总价，$ y = 2x $。", ["$x$", "$ y = 2x $"]),
+        (r"$$\text{the first term}=a_1$$ and \[x\]", [r"$$\text{the first term}=a_1$$", r"\[x\]"]),
+        ("echo $HOME_DIR and then $PATH", []),
+    ],
+)
+def test_prices_are_no_formulas(text, formulas):
+    assert [found[0] for found in find_formulas(text)] == formulas
 
 
 def test_text_stays_text(show):
     name = '</script><!--<script><img src=x onerror="document.title=1">$data\u2028\ud800'
+    odd = r"$\href{javascript:1}{a}\text{&lt;img src=x&gt;}$ $\frac{1$ $\def\a{\a\a}\a$"
     text = "&lt;h1&gt;标题&lt;/h1&gt; &lt;/script&gt;"
-    verdict = Verdict(1.0, True, name, {name: name})
-    page = show(outcome_of([("k", text, name, text, verdict)]))
+    pairs = [
+        ("k", each, name, each, Verdict(1.0, True, name, {name: name})) for each in (text, odd)
+    ]
+    page = show(outcome_of(pairs))
     assert page.title() == "Duplicate report"
-    assert page.locator("img, main h1").count() == 0
-    assert texts(page, "#removed .text") == ["<h1>标题</h1> </script>"] * 2
+    assert page.locator("img, main h1, math [href]").count() == 0
+    assert texts(page, "#removed .text")[:2] == ["<h1>标题</h1> </script>"] * 2
+    assert texts(page, "#removed .text")[2].endswith(r"$\frac{1$ $\def\a{\a\a}\a$")
     assert texts(page, "#removed .id")[1].startswith(name[:-1])
+    page.goto(page.url + "#view=constructor&risk=__proto__&bin=x&reason=toString")
+    assert page.inner_text("#nothing") == "There is nothing in this list."
 
 
 def test_a_long_shared_stretch_is_folded_and_unfolds(show):
@@ -187,6 +220,28 @@ def test_a_long_shared_stretch_is_folded_and_unfolds(show):
     assert len(body.text_content()) < 200
     body.locator("button").click()
     assert body.text_content() == text + "补记"
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_nothing_hides_beyond_an_edge(show, width):
+    title = "连日降雨使白鹭湖水位明显上涨，环湖步道部分路段被淹，公园封闭南岸入口"
+    lines = "\n".join(f"第{number}段。{LAKE[:30]}" for number in range(60))
+    formula = "$" + "+".join(f"x_{{{number}}}" for number in range(40)) + "=%d$"
+    records = [{"id": "a" * 80, "title": title, "text": lines + formula % 1}]
+    records += [
+        {"title": title, "text": lines.replace("段", "节") + formula % 2},
+        records[0] | {"id": 3},
+    ]
+    page = show(deduplicate(records, threshold=0.5, method="news"), width=width)
+    assert page.locator("ins").count() > 50
+    overflowing = """() => [...document.querySelectorAll("html, main *")].filter((each) =>
+        each.clientWidth && !each.closest("math") && (each.scrollWidth > each.clientWidth + 1
+        || each.tagName !== "HTML" && getComputedStyle(each).overflowY !== "visible")
+    ).map((each) => each.className)"""
+    assert page.evaluate(overflowing) == []
+    assert page.inner_text("summary .name") == title
+    page.locator("summary").scroll_into_view_if_needed()
+    expect(page.locator("#search")).to_be_in_viewport(ratio=1)
 
 
 def test_nothing_found(show):
@@ -205,14 +260,15 @@ def test_a_large_run_is_rationed_and_says_so(show, monkeypatch, tmp_path):
         for n in range(1000)
     ]  # fmt: skip
     page = show(outcome_of(pairs))
-    assert (tmp_path / "report.html").stat().st_size < 600_000
-    assert totals(page)["Duplicates"] == "1,000"
-    assert "lists the 900 duplicates with the lowest scores" in page.inner_text("#limits")
+    assert (tmp_path / "report.html").stat().st_size < 700_000
+    assert totals(page)["Removed"] == "1,000"
+    assert "lists the 900 riskiest removals" in page.inner_text("#limits")
     assert "600 pairs show only how their texts open" in page.inner_text("#limits")
     assert texts(page, "#removed ins") == ["999", "998", "997"]
     assert page.locator(".group").count() == 20
-    page.locator("#groups > div > .more").click()
+    page.locator("#groups > div > .more").press("Enter")
     assert page.locator(".group").count() == 40
+    expect(page.locator(".group").nth(20)).to_be_focused()
     page.fill("#search", "k50")
     assert texts(page, "#groups .pair .id") == ["k50", "d101", "k50", "d100"]
 
@@ -221,5 +277,8 @@ def test_the_groups_of_an_index(show, client, url, index_name, tmp_path):
     DedupIndex(client, index_name).add(RECORDS)
     run("groups", "--index", index_name, "--url", url, "--report", tmp_path / "report.html")
     page = show()
+    assert page.inner_text("#run b") == f"index {index_name}"
     assert texts(page, "#groups summary .id") == ["lake", "library"]
     assert texts(page.locator("#removed .pair").first, "ins") == ["了", "按照"]
+    page.fill("#search", "bees")
+    assert "A kept document with no copy is not listed" in page.inner_text("#nothing")

@@ -1,0 +1,56 @@
+// Search forgives width, case and Traditional characters, and takes words in any order.
+
+const simplified = [...data.scripts[1]];
+const SIMPLER = new Map([...data.scripts[0]].map((character, at) => [character, simplified[at]]));
+const TRADITIONAL = new RegExp(`[${data.scripts[0]}]`, "g");
+const fold = (text) => text.normalize("NFKC").toLowerCase().replace(TRADITIONAL, (found) => SIMPLER.get(found));
+
+const foldedTexts = [];
+const folded = (text) => (foldedTexts[text] ??= fold(plain(text)));
+
+const search = { whole: "", terms: [] };
+
+function setSearch(words) {
+  search.whole = fold(words).trim();
+  search.terms = search.whole.split(/\s+/).filter(Boolean);
+}
+
+const holdsAll = (...texts) => search.terms.every((term) => texts.some((text) => text.includes(term)));
+const foldedId = (named) => (named.foldedId ??= fold(named.id));
+const sideMatches = (side) => holdsAll(foldedId(side), folded(side.title), folded(side.body));
+const pairMatches = (pair) => !search.whole || sideMatches(pair.own) || sideMatches(pair.keeper);
+const documentMatches = (each) => !search.whole || holdsAll(foldedId(each), (each.folded ??= fold(`${each.title}\n${each.text}`)));
+const isNamed = (named) => foldedId(named) === search.whole;
+const pairIsNamed = (pair) => isNamed(pair.own) || isNamed(pair.keeper);
+
+// Searching for 17 finds 170 too, so the document with that very id comes first.
+const first = (items, comesFirst) => (search.whole ? [...items.filter(comesFirst), ...items.filter((item) => !comesFirst(item))] : items);
+
+// For each code unit of a text as written, whether it is part of a word that is sought.
+function hitsIn(text) {
+  const hits = new Uint8Array(text.length);
+  if (!search.whole || !search.terms.some((term) => fold(text).includes(term))) return hits;
+  let [whole, at] = ["", 0];
+  const [starts, ends] = [[], []];
+  for (const [character] of text.matchAll(/\P{M}\p{M}*|\p{M}+/gu)) {
+    whole += fold(character);
+    while (starts.length < whole.length) starts.push(at), ends.push(at + character.length);
+    at += character.length;
+  }
+  for (const term of search.terms) {
+    for (let found = whole.indexOf(term); found >= 0; found = whole.indexOf(term, found + term.length)) {
+      hits.fill(1, starts[found], ends[found + term.length - 1]);
+    }
+  }
+  return hits;
+}
+
+function highlighted(text, hits = hitsIn(text)) {
+  const parts = [];
+  for (let start = 0, end; start < text.length; start = end) {
+    end = hits.indexOf(1 - hits[start], start);
+    if (end < 0) end = text.length;
+    parts.push(hits[start] ? element("mark", "", text.slice(start, end)) : text.slice(start, end));
+  }
+  return parts;
+}
