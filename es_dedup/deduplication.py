@@ -62,6 +62,7 @@ def deduplicate(
     settings = resolve(settings, changes)
     lines = read_decisions(decisions)
     method = settings.build_method()
+    method.in_memory()
     engine = Engine(method, settings.workers, progress)
     # What the caller holds already costs nothing to hold.
     budget = math.inf if isinstance(records, Sized) else _HELD_CHARACTERS

@@ -58,7 +58,7 @@ class Engine:
         chunks = batched(
             suspects, _JUDGE_DOCUMENTS, batch.key_counts().data.__getitem__, _JUDGE_KEYS
         )
-        prepares = type(method).prepare is not Method.prepare
+        prepares = getattr(method.prepare, "__func__", None) is not Method.prepare
         plans = ((chunk, selection.likely_pairs(chunk) if prepares else []) for chunk in chunks)
 
         def prepare(plan: tuple[list[int], list[tuple[Document, list[Document]]]]) -> list[int]:

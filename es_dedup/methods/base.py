@@ -85,6 +85,9 @@ class Method(ABC, Generic[OptionsT]):
         self.threshold = threshold
         self.options = options
 
+    def in_memory(self) -> None:
+        """Called before `sign` where no index will store the keys, so some may be left out."""
+
     def at(self, threshold: float) -> Self:
         """This method at another threshold, with the same models and caches.
 

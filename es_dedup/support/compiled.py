@@ -4,15 +4,29 @@ numba's cache on disk notices changes only in a loop's own file, so a loop calls
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime.nrt import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class _Cache(FunctionCache):
+    """numba's own cache first imports the whole compiler, a third of a second in every run.
+
+    A compiled loop needs only the runtime. This is no public API, hence numba's upper bound.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # type: ignore[no-untyped-call]
+        return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
+
+
 def compiled(function: F) -> F:
-    try:
-        return cast(F, numba.njit(function, nogil=True, cache=True))
-    except RuntimeError:  # no folder can be written, beside the package or in the user's home
-        return cast(F, numba.njit(function, nogil=True))
+    loop: Any = numba.njit(function, nogil=True)
+    with suppress(RuntimeError):  # no folder can be written, beside the package or in the home
+        loop._cache = _Cache(function)  # type: ignore[no-untyped-call]
+    return cast(F, loop)

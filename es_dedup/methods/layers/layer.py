@@ -15,7 +15,7 @@ from es_dedup.methods.base import Method, Signed, Verdict
 # What a layer leaves to the inner method is bound to that directly, and so costs nothing. A hook
 # that is not listed runs as `Method` defines it, on the layer, and so cannot go round its verdict.
 _HOOKS = """key_settings text_of check further_fields sign family_keys prepare shortlist judge
-    search worth_showing payload_keys reuse""".split()  # noqa: SIM905
+    search worth_showing payload_keys reuse in_memory""".split()  # noqa: SIM905
 
 
 class Layer(Method[Any]):

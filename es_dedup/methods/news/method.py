@@ -11,7 +11,7 @@ from es_dedup.documents import Document, has_field
 from es_dedup.judging.score import exceeds
 from es_dedup.judging.titles import Title, jaccard, normal_titles
 from es_dedup.judging.weighing import KINDS, Counts, Table
-from es_dedup.keys import Hashes, Keys
+from es_dedup.keys import Hashes, Ints, Keys
 from es_dedup.methods.base import LazyDetails, Retrieval, Signed, Verdict
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
@@ -19,13 +19,14 @@ from es_dedup.methods.news.options import Limits, NewsOptions
 from es_dedup.methods.prose import RETRIEVAL, Prose
 from es_dedup.support.caching import TextCache
 from es_dedup.text import signatures
-from es_dedup.text.normalise import Normalised, normalise
+from es_dedup.text.normalise import normalise
 from es_dedup.text.simhash import bands, hamming
 
 _RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar titles reliably
 _HEADLINE_WORDS = 4  # fewer may be a column's name
 _BODY_CHARACTERS = 40
 _LABEL_CHARACTERS = 100
+_DEFERRED = b"?"  # the payload of a body whose simhash is not known yet
 _SAME = Verdict(1.0, True, "equal", {"contains": 1.0})
 
 
@@ -45,7 +46,16 @@ class News(Prose[NewsOptions]):
         super().__init__(threshold, options)
         self.title_noise = options.title_noise
         self._titles: TextCache[Title] = TextCache(self._analyse_titles)
+        self._simhashes: TextCache[int] = TextCache(self._hash_all)
+        self._defers_simhashes = False
         self._set_limits()
+
+    def in_memory(self) -> None:
+        """Segmenting every article takes most of the time. So only candidates get a simhash.
+
+        Signatures find whatever its bands would, if the bodies must support a removal.
+        """
+        self._defers_simhashes = not (self._title_bands or self._classifier)
 
     def at(self, threshold: float) -> Self:
         other = super().at(threshold)
@@ -92,17 +102,13 @@ class News(Prose[NewsOptions]):
         given = [document.text for document in documents]
         bodies = normalise(given)
         titles = normal_titles([document.title for document in documents], self.options.title_noise)
-        body_bags, title_bags = bags(bodies), bags(titles)
-        hashes = weighted_simhashes(title_bags, body_bags, self.options.title_repeats)
-        for document, length, simhash in zip(
-            documents, bodies.lengths, hashes.tolist(), strict=True
-        ):
-            document.label = category_of(document)
-            document.payload = simhash.to_bytes(8, "little") if length else b""
-        if self._classifier and not all(document.label for document in documents):
-            guesses = self._classifier.classify(title_bags, body_bags)
-            for document, guess in zip(documents, guesses, strict=True):
-                document.label = document.label or guess
+        for document, length in zip(documents, bodies.lengths.tolist(), strict=True):
+            document.label, document.payload = category_of(document), _DEFERRED * bool(length)
+        titled = np.flatnonzero(titles.lengths)
+        parts = [(titled, titles.digests()[titled])]
+        if not self._defers_simhashes:
+            parts += self._read_words(documents, bags(titles), bags(bodies))
+        owners, values = map(np.concatenate, zip(*parts, strict=True))
 
         if not bodies.lengths.all():  # with no body, the title is the text
             bodies = normalise(
@@ -111,12 +117,13 @@ class News(Prose[NewsOptions]):
         keys = signatures.sign(bodies, self._sought_score, titles.digests())
         return {
             "signatures": signatures.with_bare_forms(keys, given, self._sought_score),
-            "bands": self._bands(hashes, body_bags, titles, title_bags),
+            "bands": Keys.of(owners, values, len(documents)),
         }
 
     def prepare(self, documents: Sequence[Document]) -> None:
         super().prepare(documents)
         self._titles.fill(document.title for document in documents)
+        self._simhashes.fill(_whole(each) for each in documents if each.payload == _DEFERRED)
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         return super().shortlist(document, keepers) if document.payload else keepers
@@ -132,7 +139,9 @@ class News(Prose[NewsOptions]):
         limits = self._by_class.get(document.label, self._general)
         titles = self._titles[document.title], self._titles[keeper.title]
         similarity = jaccard(titles[0].words, titles[1].words)
-        distance = _distance(document, keeper)
+        distance = None
+        if document.payload and keeper.payload:
+            distance = hamming(self._simhash(document), self._simhash(keeper))
         proposer = None
         if distance is not None and distance <= limits.distance:
             proposer = "simhash"
@@ -179,20 +188,35 @@ class News(Prose[NewsOptions]):
         texts = normal_titles(titles, self.title_noise).texts()
         return [Title(text, frozenset(self.scorer.segmenter.words(text))) for text in texts]
 
-    def _bands(self, hashes: Hashes, bodies: Bags, titles: Normalised, title_bags: Bags) -> Keys:
-        """The simhash's bands, and the title's: one for all of it, and if needed its MinHashes."""
-        size = len(hashes)
+    def _read_words(
+        self, documents: Sequence[Document], titles: Bags, bodies: Bags
+    ) -> Iterator[tuple[Ints, Hashes]]:
+        """Give the documents their simhashes and classes. Yields bands, with their owners."""
+        size = len(documents)
+        hashes = weighted_simhashes(titles, bodies, self.options.title_repeats)
+        for document, simhash in zip(documents, hashes.tolist(), strict=True):
+            document.payload = document.payload and simhash.to_bytes(8, "little")
+        if self._classifier and not all(document.label for document in documents):
+            guesses = self._classifier.classify(titles, bodies)
+            for document, guess in zip(documents, guesses, strict=True):
+                document.label = document.label or guess
         worded = np.flatnonzero(np.bincount(bodies.owners, minlength=size))
         near = bands(hashes[worded], worded, size, self._distance)
-        titled = np.flatnonzero(titles.lengths)
-        parts = [
-            (np.repeat(np.arange(size), near.counts), near.values),
-            (titled, titles.digests()[titled]),
-        ]
+        yield np.repeat(np.arange(size), near.counts), near.values
         if self._title_bands:
-            parts.append(minhash_bands(title_bags))
-        owners, values = map(np.concatenate, zip(*parts, strict=True))
-        return Keys.of(owners, values, size)
+            yield minhash_bands(titles)
+
+    def _simhash(self, document: Document) -> int:
+        if document.payload == _DEFERRED:
+            return self._simhashes[_whole(document)]
+        return int.from_bytes(document.payload, "little")
+
+    def _hash_all(self, wholes: list[str]) -> list[int]:
+        titles, bodies = zip(*(each.split("\0", 1) for each in wholes), strict=True)
+        title_bags = bags(normal_titles(titles, self.title_noise))
+        hashes = weighted_simhashes(title_bags, bags(normalise(bodies)), self.options.title_repeats)
+        found: list[int] = hashes.tolist()
+        return found
 
 
 def category_of(document: Document) -> str:
@@ -200,10 +224,8 @@ def category_of(document: Document) -> str:
     return category.strip().replace("\n", ",")[:_LABEL_CHARACTERS]
 
 
-def _distance(document: Document, keeper: Document) -> int | None:
-    if not document.payload or not keeper.payload:
-        return None
-    return hamming(*(int.from_bytes(each.payload, "little") for each in (document, keeper)))
+def _whole(document: Document) -> str:
+    return document.title.replace("\0", "\1") + "\0" + document.text
 
 
 def _prose(record: Any) -> Iterator[str]:
