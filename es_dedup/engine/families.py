@@ -6,8 +6,8 @@ before their signatures became common. They are found by those, and get their ke
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -61,20 +61,12 @@ class Families:
         )
         unmarked = ask("signatures", keys, _MOST_UNMARKED, hidden, without=FAMILY_KEY)
         self._admit(sorted({holder for each in unmarked.values() for holder in each or ()}))
+        self._fetch([keeper for p in crowded for keeper in islice(self._ranked(p), _CANDIDATES)])
 
     def proposals(self, position: int, is_earlier: Callable[[Keeper], bool]) -> list[Keeper]:
         """The members that hold most of a crowded document's family keys."""
         self._admit(self._counter.first_holders(position))
-        counts = Counter(
-            chain.from_iterable(filter(None, map(self._holders.get, self._keys_of(position))))
-        )
-        chosen: list[Keeper] = []
-        for keeper, _ in counts.most_common():
-            if is_earlier(keeper):
-                chosen.append(keeper)
-                if len(chosen) == _CANDIDATES:
-                    break
-        return chosen
+        return list(islice(filter(is_earlier, self._ranked(position)), _CANDIDATES))
 
     def settle(self, position: int, *, is_kept: bool) -> list[int]:
         """A crowded document has been decided. Returns the keys to store with it."""
@@ -84,6 +76,10 @@ class Families:
             return []
         self._add(position, keys)
         return [FAMILY_KEY, *(key for key in keys if self._holders[key])]
+
+    def _ranked(self, position: int) -> Iterator[Keeper]:
+        holders = filter(None, map(self._holders.get, self._keys_of(position)))
+        return (keeper for keeper, _ in Counter(chain.from_iterable(holders)).most_common())
 
     def _keys_of(self, position: int) -> list[int]:
         if position not in self._keys:
