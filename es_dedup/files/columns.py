@@ -55,6 +55,7 @@ _SIMPLIFIED = str.maketrans(
 _LONGEST_NAME = 200
 
 
+@lru_cache(4096)
 def fold(name: str) -> str:
     """A name without its case, width, spaces and punctuation."""
     name = unicodedata.normalize("NFKC", name[:_LONGEST_NAME]).casefold().translate(_SIMPLIFIED)
