@@ -3,6 +3,7 @@
     python benchmarks/semantic.py speed ABSTRACTS            # needs sentence-transformers
     python benchmarks/semantic.py thresholds STS PAWS
     python benchmarks/semantic.py bands ABSTRACTS NEWS
+    python benchmarks/semantic.py growth NEWS
     python benchmarks/semantic.py served ABSTRACTS NEWS --url URL
     python benchmarks/semantic.py edits ABSTRACTS
     python benchmarks/semantic.py patents PATENTS ABSTRACTS --url URL
@@ -22,7 +23,7 @@ from pathlib import Path
 
 import numpy as np
 
-from es_dedup import DedupIndex, read_documents
+from es_dedup import DedupIndex, deduplicate, read_documents
 from es_dedup.connection import connect
 from es_dedup.engine.engine import Engine
 from es_dedup.methods.semantic.encoder import load_encoder
@@ -206,6 +207,34 @@ def bands(arguments, settings):
     )
 
 
+class DrawnEncoder:
+    """Vectors with the mean and covariance of real ones, so that as many meet by chance."""
+
+    name = "drawn"
+
+    def __init__(self, real):
+        self._mean, self._rng, self.seconds = real.mean(axis=0), np.random.default_rng(0), 0.0
+        self._spread = np.linalg.cholesky(np.cov(real.T) + 1e-7 * np.eye(real.shape[1])).T
+
+    def encode(self, texts):
+        started = time.thread_time()
+        drawn = self._mean + self._rng.standard_normal((len(texts), len(self._mean))) @ self._spread
+        self.seconds += time.thread_time() - started
+        return drawn
+
+
+def growth(arguments, settings):
+    """`deduplicate` without the model, which would take half an hour for 100,000 paragraphs."""
+    texts = paragraphs(arguments.corpora, arguments.count or 100_000)
+    sample = [split_passages(text, 384)[0] for text in random.Random(0).sample(texts, 1500)]
+    real = unit(np.array(settings.build_method().encoder.encode(sample)))
+    for count in (len(texts) // 20, len(texts) // 5, len(texts)):
+        encoder, started = DrawnEncoder(real), time.perf_counter()
+        deduplicate(texts[:count], method="semantic", semantic={"encoder": encoder})
+        seconds = time.perf_counter() - started
+        print(f"{count:,} paragraphs: {seconds:.1f} s, {encoder.seconds:.1f} s of it drawing")
+
+
 def served(arguments, settings):
     """The same through an index: what `query` returns, against an exact search."""
     texts = paragraphs(arguments.corpora, arguments.count or 20_000)
@@ -266,7 +295,9 @@ def patents(arguments, settings):
 
 
 def main():
-    measures = {each.__name__: each for each in (speed, thresholds, bands, served, edits, patents)}
+    measures = {
+        each.__name__: each for each in (speed, thresholds, bands, growth, served, edits, patents)
+    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )

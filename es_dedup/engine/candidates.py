@@ -97,10 +97,9 @@ class KeyCounter:
             self._shares[document],
             self.retrieval.common,
         )
-        ranked = sorted(numbers.tolist())
-        return Count(
-            self._keepers([each & 0xFFFFFFFF for each in ranked]) if ranked else [], common
-        )
+        if not len(numbers):
+            return Count([], common)
+        return Count(self._keepers(each & 0xFFFFFFFF for each in sorted(numbers.tolist())), common)
 
     def common(self, document: int) -> list[int]:
         """Those of a document's keys that too many keepers hold."""

@@ -21,7 +21,7 @@ class _Cache(FunctionCache):
     """
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # type: ignore[no-untyped-call]
+        rtsys.initialize(context)
         return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
 

@@ -29,6 +29,7 @@ from es_dedup.text.normalise import normalise
 MAX_PASSAGES = 100_000  # their vectors still fit one request
 _FORMAT = 1  # raise it when sections, passages, payloads or keys come out differently
 _PASSAGE_SLACK = 0.1  # one sentence of a reworded section may fall this far under the section
+_MARGIN = 0.03  # of cosine; it makes a missed removal rare
 _MOST_JUDGED = 10
 _RESCORED = 360  # counts of bands rank roughly, so many more are rescored than are listed
 _FIRST_SCREENED = ("abstract", "claims", UNTAGGED)
@@ -53,6 +54,7 @@ class Semantic(Method[SemanticOptions]):
         self._embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
         self.vectors = self._embedder.vectors
         self._wording = Wording(self.vectors)
+        self._serves_queries = True
         self.retrieval = {
             # Equal sections, which are found even where thousands of keepers crowd their bands.
             "signatures": Retrieval(common=200, candidates=20),
@@ -70,6 +72,10 @@ class Semantic(Method[SemanticOptions]):
     def removal_threshold(self) -> float:
         given = self.options.removal_threshold
         return round((1 + self.threshold) / 2, 6) if given is None else max(given, self.threshold)
+
+    def in_memory(self) -> None:
+        """The loose matches that a query wants grow with the square of the corpus."""
+        self._serves_queries = False
 
     def further_fields(self) -> list[str]:
         return list(self._sectioner.fields)
@@ -115,7 +121,10 @@ class Semantic(Method[SemanticOptions]):
                 np.unique(band_hashes(embedded.section_vectors)) if embedded else digests[-1]
             )
         # One section is enough for a match, however many the document has.
-        needed = bands_needed(min(self.screen_threshold, self.threshold))
+        least = min(self.screen_threshold, self.threshold)
+        needed = bands_needed(
+            least if self._serves_queries else max(self.removal_threshold - _MARGIN, 0)
+        )
         share = (needed + 0.5) / np.maximum(list(map(len, bands)), BANDS)
         return {"signatures": _keys(digests, 0.0), "bands": _keys(bands, share)}
 
