@@ -51,9 +51,13 @@ class Question:
 
     @classmethod
     def of(cls, cleaned: str) -> "Question":
-        stem, *options = _tidy(cleaned).split(OPTION)
+        return cls.parted(*_tidy(cleaned).split(OPTION))
+
+    @classmethod
+    def parted(cls, stem: str, *options: str) -> "Question":
+        """Without the options' labels. If none is given, the stem may end in them."""
         if options:
-            return cls(stem, _without_labels(options))
+            return cls(stem, _without_labels(list(options)))
         return _split_inline(stem) or cls(stem, ())
 
     @cached_property
