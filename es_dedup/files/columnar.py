@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
@@ -13,9 +14,10 @@ from es_dedup.errors import InputError, needs_extra
 from es_dedup.files import grid, limits
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import explained, open_seekable
+from es_dedup.support.parallel import batched
 
 _BATCH = 256
-_ROW_GROUP = 20_000
+_ROW_GROUP, _GROUP_BYTES = 20_000, 64 << 20
 _ARROW_FILE = b"ARROW1"  # the other kind of .arrow file is a stream
 
 
@@ -63,24 +65,39 @@ def python_values(column: Any) -> list[Any]:
 
 
 def copy(name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record]) -> None:
-    """Write these rows of a file, counted from 1, each with further values."""
+    """Write these rows of a file, counted from 1, each with further or other values."""
     import pyarrow
     import pyarrow.parquet
 
-    with _opened(name, kind) as (schema, batches):
-        table = pyarrow.Table.from_batches(batches, schema)
-        table = table.take(pyarrow.array([line - 1 for line in rows], pyarrow.int64()))
-    for column in next(iter(rows.values()), ()):
-        values = pyarrow.array([added[column] for added in rows.values()])
-        others = table.drop_columns([column] if column in table.column_names else [])
-        table = others.append_column(column, values).replace_schema_metadata()
-    if kind == "parquet":
-        pyarrow.parquet.write_table(table, file, row_group_size=_ROW_GROUP, compression="zstd")
-        return
     with open_seekable(name) as given:
         start = pyarrow.ipc.new_file if given.read(6) == _ARROW_FILE else pyarrow.ipc.new_stream
-    with start(file, table.schema) as writer:
-        writer.write_table(table, _ROW_GROUP)
+    if kind == "parquet":
+        start = partial(pyarrow.parquet.ParquetWriter, compression="zstd")
+    with _opened(name, kind) as (own, batches):
+        schema, done = own, 0
+        for column, value in next(iter(rows.values()), {}).items():
+            if column not in schema.names:
+                schema = schema.append(pyarrow.field(column, pyarrow.scalar(value).type))
+                schema = schema.remove_metadata()
+        with start(file, schema) as writer:
+            for some in batched(batches, _ROW_GROUP // _BATCH, lambda b: b.nbytes, _GROUP_BYTES):
+                table = pyarrow.Table.from_batches(some, own)
+                chosen = [at for at in range(len(table)) if done + at + 1 in rows]
+                changes = [rows[done + at + 1] for at in chosen]
+                done += len(table)
+                if chosen:
+                    writer.write_table(_changed(table.take(chosen), schema, changes))
+
+
+def _changed(table: Any, schema: Any, changes: Sequence[Record]) -> Any:
+    import pyarrow
+
+    columns = table.columns + [pyarrow.nulls(len(table))] * (len(schema) - table.num_columns)
+    for name in set().union(*changes):
+        at = schema.get_field_index(name)
+        pairs = zip(changes, columns[at].to_pylist(), strict=True)
+        columns[at] = pyarrow.array([new.get(name, old) for new, old in pairs], schema.types[at])
+    return pyarrow.Table.from_arrays(columns, schema=schema)
 
 
 @contextmanager
@@ -143,8 +160,8 @@ def renamed(record: Record, names: Mapping[str, str], added: Record) -> Record:
         return {names.get(name, name): value for name, value in values.items()}
 
     if not isinstance(record, _TypedRecord):
-        return {**move(record), **added}
-    other = _TypedRecord(move(record), **added)
+        return move({**record, **added})
+    other = _TypedRecord(move({**record, **added}))
     other.types, other.exact = move(record.types), move(record.exact)
     return other
 

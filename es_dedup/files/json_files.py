@@ -26,6 +26,8 @@ _LIST_OF_RECORDS = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')
 
 _Found = tuple[int, Any, bytes]  # a line number, a value, and the line if it holds just that
 
+_KEY = re.compile(rb'\s*[{,]\s*"(?:[^"\\]|\\.)*+"\s*:\s*')
+
 
 class _Unbounded(float):
     """NaN or infinity in a JSON file, where Python puts them. It is written back as it was."""
@@ -275,7 +277,25 @@ def extended(record: Record, raw: bytes, added: Record) -> bytes:
     start, brace, end = raw.rpartition(b"}")
     if brace and not end.strip() and record and more.keys().isdisjoint(record):
         return b"%s,%s%s" % (start, to_json(more)[1:], end)
+    if brace and more.keys() <= record.keys() and (line := _replaced(raw, more)):
+        return line
     return to_json({**record, **more})
+
+
+def _replaced(raw: bytes, values: Record) -> bytes | None:
+    """The line with other values for some fields, if it is strict JSON and repeats no name."""
+    try:
+        fields = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
+    except (msgspec.MsgspecError, ValueError):
+        return None
+    pieces, at = [], 0
+    for name, value in fields.items():
+        old, key = bytes(value), _KEY.match(raw, at)
+        if not (key and raw.startswith(old, key.end())):
+            return None
+        pieces += [key[0], to_json(values[name]) if name in values else old]
+        at = key.end() + len(old)
+    return b"".join(pieces) + raw[at:] if raw[at:].strip() == b"}" else None
 
 
 def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> None:

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 
 from es_dedup.documents import Document, Record, Rejected
@@ -16,6 +16,7 @@ from es_dedup.files.formats import COLUMNAR, WHOLE_FILES, split_name
 from es_dedup.files.inputs import DATA_SET_FILES, Input, Paths, find_inputs
 from es_dedup.files.merging import Extended
 from es_dedup.files.office.sheets import Place, SheetRecord, file_of
+from es_dedup.files.streams import open_stream
 from es_dedup.files.writing import (
     check_folder,
     check_outputs,
@@ -27,14 +28,19 @@ from es_dedup.results import Result
 
 log = logging.getLogger("es_dedup")
 
-Fate = tuple[Document, Record | None]  # with the fields to add, or None if it is left out
+_PACKED = ("docx", "pdf")
+
+Fate = tuple[
+    Document, Record | None
+]  # with the fields to add or replace, or None if it is left out
 
 
 class KeptOutput:
     """Writes a result's records as close to their inputs as the output's format allows.
 
     Make it before reading `inputs`: it refuses at once what could not be written. A `path` that is
-    a folder, or ends in a slash, gets a file for each input.
+    a folder, or ends in a slash, gets a file for each input. Give `rewrites` if texts will be
+    replaced: a Word or PDF file is then written as text, and a text file in its own `encoding`.
     """
 
     def __init__(
@@ -45,14 +51,17 @@ class KeptOutput:
         format: str | None = None,
         mark: bool = False,
         source_field: str | None = None,
+        rewrites: bool = False,
+        encoding: str | None = None,
     ) -> None:
+        self._rewrites, self._encoding = rewrites, encoding
         self._path, self._mark, self._source_field = path, mark, source_field
         self._inputs = find_inputs(inputs, format, warn=False)
         self._states = {each.name: _state(each.name) for each in self._inputs}
         self._places: dict[str, Path] = {}  # for each input, in the output folder
         given = list(dict.fromkeys(each.folder or each.name for each in self._inputs))
         if str(path).endswith(("/", os.sep)) or os.path.isdir(path):
-            self._places = _mirrored(self._inputs)
+            self._places = _mirrored(self._inputs, rewrites)
             check_folder(path, given, self._places.values())
             kinds = {each.kind for each in self._inputs}
         elif self._copies_workbook():
@@ -75,10 +84,21 @@ class KeptOutput:
 
     def write(self, result: Result, rejected: Sequence[Rejected] = ()) -> None:
         """Rows that were `rejected` are taken out of a workbook too."""
+        is_plain = not (self._mark or self._source_field)
+        keepers: Iterable[Extended] = ((each, {}) for each in result.keepers())
+        self.write_fates(self._fates(result), rejected, keepers if is_plain else None)
+
+    def write_fates(
+        self,
+        fates: Iterable[Fate],
+        rejected: Sequence[Rejected] = (),
+        staying: Iterable[Extended] | None = None,
+    ) -> None:
+        """`write` for a stream in input order. `staying` is a quicker way to those that stay."""
         if self._places:
-            self._write_folder(result, rejected)
+            self._write_folder(fates, rejected)
         elif self._copies_workbook():
-            self._copy_workbook(self._inputs[0].name, self._path, self._fates(result), rejected)
+            self._copy_workbook(self._inputs[0].name, self._path, fates, rejected)
         else:
             kind = output_format(self._path)
             if kind == "xlsx" and any(each.kind in ("xlsx", "xls") for each in self._inputs):
@@ -87,9 +107,7 @@ class KeptOutput:
                     ".xlsx file is written by itself, as it is into a folder",
                     self._path,
                 )
-            is_plain = not (self._mark or self._source_field)
-            rows: Iterable[Extended] = ((each, {}) for each in result.keepers())
-            write_extended(self._path, kind, rows if is_plain else _staying(self._fates(result)))
+            write_extended(self._path, kind, staying or _staying(fates))
 
     def _fates(self, result: Result) -> Iterator[Fate]:
         for document, keeper in result.placed():
@@ -112,15 +130,15 @@ class KeptOutput:
         fits = extension in (".xlsx", ".xlsm") and extension in (".xlsx", split_name(name)[0])
         return kind == "xlsx" and fits and not (others or compression) and os.path.isfile(name)
 
-    def _write_folder(self, result: Result, rejected: Sequence[Rejected]) -> None:
-        by_file = groupby(self._fates(result), lambda fate: file_of(fate[0]))
+    def _write_folder(self, every: Iterable[Fate], rejected: Sequence[Rejected]) -> None:
+        by_file = groupby(every, lambda fate: file_of(fate[0]))
         name, fates = next(by_file, (None, iter(())))
         with atomic_folder(self._path, self._places.values()) as draft:
             for each in self._inputs:
                 (target := draft / self._places[each.name]).parent.mkdir(
                     parents=True, exist_ok=True
                 )
-                self._write_one(each, target, list(fates) if name == each.name else [], rejected)
+                self._write_one(each, target, fates if name == each.name else [], rejected)
                 if name == each.name:
                     name, fates = next(by_file, (None, iter(())))
                 if each.kind == "arrow" and not (self._mark or self._source_field):
@@ -129,10 +147,12 @@ class KeptOutput:
                 raise InputError(f"the result has records of {name!r}, which is not an input here")
 
     def _write_one(
-        self, given: Input, target: Path, fates: list[Fate], rejected: Sequence[Rejected]
+        self, given: Input, target: Path, fates: Iterable[Fate], rejected: Sequence[Rejected]
     ) -> None:
         name, kind, _ = given
-        rows = list(_staying(fates))
+        rest = iter(fates)
+        first = list(islice(rest, 1))
+        rows = _staying(fates := chain(first, rest))
         if kind == "xlsx":
             self._copy_workbook(name, target, fates, rejected)
         elif kind in COLUMNAR:
@@ -140,14 +160,25 @@ class KeptOutput:
             with open_output(target) as file:
                 columnar.copy(name, kind, file, {row.line: added for row, added in rows})
         elif kind in WHOLE_FILES:
-            if rows:
+            for document, added in rows:
                 self._check_unchanged(name)
-                shutil.copyfile(name, target)
+                if added or (self._rewrites and kind in _PACKED):
+                    self._write_text(given, target, {**document.record, **added}["text"])
+                else:
+                    shutil.copyfile(name, target)
         else:
-            if kind == "json" and fates and fates[0][0].raw:
+            if kind == "json" and first and first[0][0].raw:
                 kind = "jsonl"
-            header = list(fates[0][0].record) if fates else []
+            header = list(first[0][0].record) if first else []
             write_extended(target, "xlsx" if kind == "xls" else kind, rows, header)
+
+    def _write_text(self, given: Input, target: Path, text: str) -> None:
+        encoding = "utf-8"
+        if given.kind not in _PACKED:
+            with open_stream(given.name, self._encoding) as stream:
+                encoding = stream.encoding
+        with open_output(target) as file:
+            file.write(text.encode(encoding))
 
     def _copy_workbook(
         self, name: str, target: str | Path, fates: Iterable[Fate], rejected: Sequence[Rejected]
@@ -182,7 +213,7 @@ def _state(name: str) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _mirrored(inputs: Sequence[Input]) -> dict[str, Path]:
+def _mirrored(inputs: Sequence[Input], rewrites: bool) -> dict[str, Path]:
     """Each input's path below the folder that holds them all."""
     for each in inputs:
         if each.name == "-" or not os.path.isfile(each.name):
@@ -194,6 +225,8 @@ def _mirrored(inputs: Sequence[Input]) -> dict[str, Path]:
         place = Path(os.path.relpath(name, root))
         if kind == "xls":  # which is only read
             place = (place.with_suffix("") if split_name(name)[1] else place).with_suffix(".xlsx")
+        elif rewrites and kind in _PACKED:
+            place = place.with_name(f"{place.name}.txt")
         if places.setdefault(place, name) != name:
             raise InputError(f"{places[place]} and {name} would both be written as {place}")
     return {name: place for place, name in places.items()}
