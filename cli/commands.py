@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import attach, check, dedup, indices, review, server, train
+from . import attach, check, decontaminate, dedup, indices, review, server, train
 from .options import flatten
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     indices.index,
     indices.query,
     check.check,
+    decontaminate.decontaminate,
     review.compare,
     indices.groups,
     indices.delete,

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from es_dedup.index.api import DedupIndex as DedupIndex
     from es_dedup.passages.checking import Checker as Checker
     from es_dedup.passages.checking import check as check
+    from es_dedup.passages.decontamination import Decontaminator as Decontaminator
+    from es_dedup.passages.decontamination import decontaminate as decontaminate
     from es_dedup.review.evaluation import evaluate as evaluate
     from es_dedup.review.training import train as train
     from es_dedup.settings import Settings as Settings
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 # Imported on first use, so that `es-dedup --help` loads neither NumPy nor the client.
 _HOMES = {
     "Checker": "passages.checking",
+    "Decontaminator": "passages.decontamination",
     "DedupIndex": "index.api",
     "Settings": "settings",
     "attach": "existing.attachment",
@@ -37,6 +40,7 @@ _HOMES = {
     "component_template": "existing.marks",
     "connect": "connection",
     "count_groups": "existing.searching",
+    "decontaminate": "passages.decontamination",
     "deduplicate": "deduplication",
     "evaluate": "review.evaluation",
     "train": "review.training",

@@ -7,12 +7,12 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.passages import checking
+from benchmarks.passages import checking, decontaminating
 from benchmarks.planting import Record
 from es_dedup import Checker, DedupIndex, Settings, connect, read_documents
 from es_dedup.records.intake import Intake
 
-PARTS = ["stitched", "latency", "revised", "reworded"]
+PARTS = ["stitched", "latency", "revised", "reworded", "leaks", "leaks-speed"]
 
 
 def load(path: str) -> list[Record]:
@@ -52,6 +52,10 @@ def main() -> None:
         options.folder = Path(folder)
         if options.part == "reworded":
             checking.reworded(load(options.corpus), options.other, options.seed)
+        elif options.part == "leaks":
+            decontaminating.quality(load(options.corpus), options.other, options.seed)
+        elif options.part == "leaks-speed":
+            decontaminating.speed(options.corpus, options.other, options.folder)
         else:
             check(options)
 

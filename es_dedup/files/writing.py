@@ -163,6 +163,12 @@ def write_rejected(path: str | Path, rejected: Iterable[Rejected]) -> None:
     _write(path, kind, rows, ("error", "record"))
 
 
+def write_rows(path: str | Path, rows: Iterable[Record], header: Sequence[str] = ()) -> None:
+    """Write a list for people to read. `header` names the columns of a table with no rows."""
+    kind = output_format(path)
+    _write(path, kind, (_shown(row, kind) for row in rows), header)
+
+
 def _pair_row(pair: Pair) -> Record:
     one, other = (_compared_text(document) for document in (pair.document, pair.keeper))
     # Long copies mostly start alike, so show them from just before they part.

@@ -50,12 +50,10 @@ class Text:
         """Shingles count `3.5` as three units, and `Units` as one. Letters and digits link them."""
         codes, (folded, _) = self._normalised.codes, fold_in_place(self._bare)
         places = np.flatnonzero(_is_content(folded))
-        words = is_word(codes)
-        opens = codes != SPACE
-        opens[1:] &= ~(words[1:] & words[:-1])
+        starts = unit_starts(codes)
         if not len(places):
-            return np.zeros(np.count_nonzero(opens), np.int64)
-        at = places.take(starts_of(_is_content(codes))[:-1][opens], mode="clip")
+            return np.zeros(len(starts), np.int64)
+        at = places.take(starts_of(_is_content(codes))[starts], mode="clip")
         units: Ints = self.units.table[END].searchsorted(at, "right")
         return np.minimum(units, len(self.units) - 1)
 
@@ -69,6 +67,13 @@ def masked(given: str, ignore: Sequence[re.Pattern[str]]) -> str:
     for pattern in ignore:
         given = pattern.sub(lambda found: FILLER * len(found[0]), given)
     return given
+
+
+def unit_starts(codes: Codes) -> Ints:
+    """Where each unit of a normalised text starts. Its shingle i starts at unit i."""
+    words, opens = is_word(codes), codes != SPACE
+    opens[1:] &= ~(words[1:] & words[:-1])
+    return np.flatnonzero(opens)
 
 
 def every_shingle(texts: Normalised, size: int) -> Shingles:
