@@ -12,7 +12,7 @@ from es_dedup.documents import Document, leaves, paths_in, value_at
 from es_dedup.files import shapes
 from es_dedup.files.columns import stem as folded_name
 from es_dedup.methods.questions.cleaning import BEFORE_OPTION
-from es_dedup.methods.questions.question import Question, with_options
+from es_dedup.methods.questions.question import BLANK, Question, with_options
 from es_dedup.passages.probes import masked
 from es_dedup.support.parallel import batched
 from es_dedup.text.markup import plain_text, without_typesetting
@@ -30,7 +30,8 @@ _LETTERS = re.compile(f"[{WORD_CHARACTERS.removeprefix('0-9')}]")
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0xA0: " "}
 _NUMBER = re.compile(r"\A\s*\d{1,3}(?:[.)](?!\d)|、(?!\d))")
 _SMALL_LABEL = re.compile(r"(?<![^\s(])[a-h](?=\)|\. )")
-_POINTS = re.compile("下列|以下|下面|下述|following|these|below")
+_POINTS = re.compile(r"\D*(?:下列|以下|下面|下述|following|these|below)\D*$")  # at its options
+_BLANK = re.compile(r"\([\s~]*+\)\s*")
 _ANSWERING = ("system", "tools", "history", "assistant", "chosen", "rejected")
 
 
@@ -96,11 +97,11 @@ def read_items(documents: Iterable[Document], ignore: Sequence[re.Pattern[str]])
 
 def _weakness(parts: Parts, length: int, askers: int) -> str:
     size = size_of(parts.question)
-    if askers > (1 if size < SURE else 4):
+    if askers > (1 if size < ENOUGH else 2 if size < SURE else 4):
         return "generic"
     if size < ENOUGH and (length < _ENOUGH_CHARACTERS or size < _LEAST):
         return "short"
-    if size < ENOUGH and parts.options and _POINTS.search(parts.question):
+    if size < ENOUGH and parts.options and _POINTS.match(parts.question):
         return "generic"
     return "has an input" if 0 < size_of(parts.context) < _LONG_CONTEXT else ""
 
@@ -123,11 +124,11 @@ def _given_parts(document: Document) -> Parts:
     context = "\n".join(by_part["context"]).strip()
     if not asked:
         asked, context = context or "\n".join(by_part["other"]), ""
-    asked, *options = (
-        _SMALL_LABEL.sub(lambda label: label[0].upper(), text.translate(_NARROW))
-        for text in (_NUMBER.sub("", asked.translate(_NARROW)), *_options(document))
+    asked = _BLANK.sub(BLANK, _NUMBER.sub("", asked.translate(_NARROW)))
+    options = (option.translate(_NARROW) for option in _options(document))
+    question = Question.parted(
+        *(_SMALL_LABEL.sub(lambda label: label[0].upper(), text) for text in (asked, *options))
     )
-    question = Question.parted(asked, *options)
     return Parts(question.stem, question.options, context)
 
 

@@ -21,7 +21,7 @@ _SHINGLE = 4
 _ANCHORS, _NEEDED = 24, 0.3  # shingles that stand for a text, and the share that must turn up
 _FEW_HOLDERS = 8
 _MARGIN = 200  # characters that a prompt's template may put between an item's parts
-_EDITS = 0.3  # of what a question has beyond `ENOUGH`, so much may differ
+_EDITS = 0.2  # of what a question has beyond `ENOUGH`, so much may differ
 _TOKEN = re.compile(rf"-?\d+(?:[.:/*]\d+)*|[{WORD_CHARACTERS.removeprefix('0-9')}]+|\S")
 _FIGURE = re.compile(
     r"-?\d.*|[零二两三四五六七八九十百千万亿+×÷=＜>≤≥≠²³]|[b-hj-z]|two|three|four|five|six|seven"
@@ -130,21 +130,21 @@ class LeakFinder:
     def _share(self, part: str, text: str) -> float:
         """How much of it the text holds in one place; 0 if too little, or with other figures."""
         size = size_of(part)
-        least = max(self._threshold * size, size - _EDITS * max(size - ENOUGH, 0))
+        allowed = min((1 - self._threshold) * size, _EDITS * max(size - ENOUGH, 0)) + 1e-6
         own, other = _TOKEN.findall(part), _TOKEN.findall(text)
         if not (own and other):
             return 0.0
-        # The aligner looks only so far past a long run, and in a short question there may be none.
+        # First the place, by long runs. Words that recur around it must not count.
         blocks = max(_runs(align_items(own, other, _SHINGLE)), key=_units, default=[])
         if blocks:
             low = max(blocks[0][1] - blocks[0][0] - 2, 0)
             other = other[low : blocks[-1][1] + len(own) - blocks[-1][0] + 2]
             blocks = align_items(own, other)
-        shared = size_of("".join(token for i, _, n in blocks for token in own[i : i + n]))
-        if not blocks or shared < least - 1e-6:
+        if not blocks:
             return 0.0
-        added = blocks[-1][1] + blocks[-1][2] - blocks[0][1] - _units(blocks)
-        if added > max(len(own) - ENOUGH / 2, 0) * _EDITS:
+        shared = size_of("".join(token for i, _, n in blocks for token in own[i : i + n]))
+        spanned = size_of("".join(other[blocks[0][1] : blocks[-1][1] + blocks[-1][2]]))
+        if max(size, spanned) - shared > allowed:
             return 0.0
         if not self._any_figures and _has_other_figure(own, other, blocks):
             return 0.0
@@ -258,7 +258,8 @@ def _has_other_figure(own: Sequence[str], other: Sequence[str], blocks: Sequence
     for next_i, next_j, size in [*blocks, (len(own), len(other), 0)]:
         ours = any(map(_FIGURE.fullmatch, own[i:next_i]))
         theirs = any(map(_FIGURE.fullmatch, other[j:next_j]))
-        if ours and (theirs or (i and size)):
+        is_inside = i and size
+        if (ours and theirs) or (is_inside and next_i > i and (ours or theirs)):
             return True
         i, j = next_i + size, next_j + size
     return False

@@ -1,0 +1,177 @@
+"""`decontaminate`: what counts as holding an item, and what does not."""
+
+import csv
+import gzip
+import json
+import random
+import tracemalloc
+
+import opencc
+import pyarrow.parquet
+import pytest
+
+from es_dedup import Decontaminator, decontaminate
+from es_dedup.errors import InputError
+from es_dedup.files import KeptOutput, read_documents
+from tests.corpus import article, articles, sentence
+from tests.helpers import read_jsonl, run, write_jsonl
+
+TRUCK = "一辆货车上午运了3趟大米，每趟装40袋，下午又运了2趟，每趟比上午多装5袋，这辆货车这一天一共运了多少袋大米？"
+FERRY = (
+    "A ferry carries forty cars on each crossing and makes six crossings before noon and three "
+    "more after lunch. Every car pays the same toll. How many cars does it carry in the whole day?"
+)
+RIVER = "某河流冬季水量很小而夏季常常泛滥，沿岸村庄都建在高台上，其主要补给来源最可能是（  ）"
+SUPPLIES = ["季风带来的雨水", "高山冰雪融水", "深层地下水", "上游湖泊水"]
+GENERIC, CELLS = (
+    "下列说法正确的是（  ）",
+    ["细胞壁有选择透过性", "核糖体没有膜结构", "病毒能独立代谢", "叶绿体只在根部"],
+)
+BENCHMARK = [
+    {
+        "id": "truck",
+        "question": TRUCK,
+        "answer": "先算上午运的袋数，再算下午运的袋数，最后把两个数加起来就是答案。",
+    },
+    {"id": "ferry", "question": FERRY},
+    {"id": "river", "question": RIVER, "choices": SUPPLIES},
+    {"id": "cells", "question": GENERIC, "choices": CELLS},
+    {"id": "tiny", "question": "1+1=?"},
+]
+
+
+def leak_in(record, benchmark=BENCHMARK, **settings):
+    leaks = decontaminate([record], against=benchmark, **settings).duplicates
+    return leaks[0].duplicate_of if leaks else None
+
+
+def lettered(labels, options):
+    return " ".join(map(str.__add__, labels, options))
+
+
+@pytest.mark.parametrize(
+    ("record", "item"),
+    [
+        (f"{article(1)}2008{TRUCK}{article(2)}", "truck"),
+        (opencc.OpenCC("s2t").convert(TRUCK).replace("40", "<b>４０</b>"), "truck"),
+        (TRUCK.replace("40", "$$40$$"), "truck"),
+        (TRUCK.replace("这一天", "全天"), "truck"),
+        ({"text": article(1), "meta": {"notes": [7, TRUCK]}}, "truck"),
+        (
+            {"messages": [{"role": "user", "content": "Hi"}, {"role": "bot", "content": FERRY}]},
+            "ferry",
+        ),
+        ({"text": "", "chat": json.dumps([{"from": "human", "value": TRUCK}])}, "truck"),
+        ({"src": FERRY.upper().replace(" ", "\n")}, "ferry"),
+        ("Q:" + FERRY.replace("whole", "entire") + " A: 360", "ferry"),
+        (RIVER, "river"),
+        (RIVER + lettered("①②③④", SUPPLIES[::-1]), "river"),
+        (GENERIC + lettered(["(a)", "(b)", "(c)", "(d)"], CELLS[::-1]), "cells"),
+        ({"options": CELLS, "question": GENERIC}, "cells"),
+        (article(3), None),
+        (GENERIC, None),
+        (GENERIC + lettered("ABCD", SUPPLIES), None),
+        (RIVER + lettered(["A.", "B.", "C.", "D."], CELLS), None),
+        (TRUCK.replace("40", "45"), None),
+        (FERRY.replace("forty", "thirty"), None),
+        (TRUCK[:30], None),
+        (BENCHMARK[0]["answer"], None),
+        ("1+1=?", None),
+    ],
+)
+def test_what_holds_an_item(record, item):
+    assert leak_in(record) == item
+
+
+@pytest.mark.parametrize(
+    "labels", [["A.", "B.", "C.", "D."], "ABCD", ["(a) ", "(b) ", "(c) ", "(d) "]]
+)
+def test_a_number_and_inline_options_are_no_part_of_the_question(labels):
+    assert leak_in(article(1) + RIVER, ["12. " + RIVER + lettered(labels, SUPPLIES)]) == "0"
+
+
+def test_settings():
+    assert leak_in(TRUCK.replace("40", "45"), remove_variants=True) == "truck"
+    assert leak_in(TRUCK.replace("这一天", "全天"), threshold=1) is None
+    record = {"text": article(1), "note": TRUCK}
+    assert leak_in(record, text_field="text") is leak_in(record, ignore_fields="note") is None
+
+
+def test_what_items_share_is_no_evidence():
+    rng, order = random.Random(0), article("order", 3)
+    tails = [sentence(rng, 12) for _ in range(30)]
+    assert leak_in(order + sentence(rng, 12), [order + tail for tail in tails]) is None
+    assert leak_in(order + tails[7], [order + tail for tail in tails]) == "7"
+    tasks = [{"instruction": FERRY, "input": tail} for tail in tails]
+    assert leak_in(FERRY + sentence(rng), tasks) is None
+    assert leak_in(f"### Instruction: {FERRY}\n### Input: {tails[3]}", tasks) == "3"
+    reading = [{"context": order, "question": "作者想说什么？"}]
+    assert leak_in(order, reading) is None
+    assert leak_in(f"{order}\n问：作者想说什么？", reading) == "0"
+
+
+def test_every_placed_item_is_found_and_counted():
+    rng = random.Random(1)
+    items = [sentence(rng, rng.randint(16, 60)) for _ in range(300)]
+    pages = [each["text"] for each in articles(200)]
+    cuts = [rng.randrange(300) for _ in range(100)]
+    dirty = [
+        page[:at] + item + page[at:] for page, item, at in zip(pages, items, cuts, strict=False)
+    ]
+    result = decontaminate([*dirty, *pages, "".join(items[100:150])], against=items)
+    assert result.kept == pages
+    assert [pair.duplicate_of for pair in result.duplicates[:100]] == list(map(str, range(100)))
+    assert result.leakage[""] == (300, 150, 0)
+
+
+def test_an_empty_benchmark_is_no_all_clear():
+    with pytest.raises(InputError, match="no item"):
+        decontaminate([TRUCK], against=[])
+
+
+def test_memory_does_not_follow_the_corpus(tmp_path):
+    def peak(count):
+        given = write_jsonl(tmp_path / f"{count}.jsonl", [{"text": article(0, 30)}] * count)
+        output = KeptOutput(f"{tmp_path}/out{count}/", [given])
+        tracemalloc.start()
+        output.write_fates((each, {}) for each, _ in finder.scan(read_documents([given])))
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    finder = Decontaminator(BENCHMARK, workers=1)
+    peak(1)
+    assert peak(4000) < 1.3 * peak(1000)
+
+
+def test_the_command_reads_a_folder_of_csv_files_and_mirrors_shards(tmp_path):
+    for folder in ("test", "train/zh"):
+        (tmp_path / folder).mkdir(parents=True)
+    rows = {
+        "biology": [[GENERIC, *CELLS], ["对吗", *"是否或非"]],
+        "geography": [[RIVER, *SUPPLIES]],
+    }
+    for name, own in rows.items():
+        with open(tmp_path / f"test/{name}.csv", "w", newline="", encoding="utf-8") as file:
+            header = ["id", "Question", *"ABCD", "Answer"]
+            csv.writer(file).writerows([header, *([n, *row, "A"] for n, row in enumerate(own))])
+    clean = b'{"id": "c",  "text": "\\u4f60", "n": 1.10}\n'
+    dirty = json.dumps({"id": "d", "text": article(1) + RIVER}).encode()
+    (tmp_path / "train/zh/a.jsonl.gz").write_bytes(gzip.compress(dirty + b"\n{broken\n" + clean))
+    table = pyarrow.table({"id": [1, 2], "text": [GENERIC + " ".join(CELLS), GENERIC]})
+    pyarrow.parquet.write_table(table, tmp_path / "train/b.parquet")
+    command = "decontaminate", "train", "--against", "test", "-o", "out/", "--duplicates", "d.jsonl"
+
+    assert "line 2" in run(*command, cwd=tmp_path, ok=False).stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["test", "train"]
+    said = run(*command, "--rejects", "bad.jsonl", "--items", "i.jsonl", cwd=tmp_path).stderr
+    assert gzip.decompress((tmp_path / "out/zh/a.jsonl.gz").read_bytes()) == clean
+    assert pyarrow.parquet.read_table(tmp_path / "out/b.parquet") == table.slice(1)
+    assert [(each["id"], each["duplicate_of"]) for each in read_jsonl(tmp_path / "d.jsonl")] == [
+        ("1", "test/biology.csv:0"),
+        ("d", "test/geography.csv:0"),
+    ]
+    assert [each["found"] for each in read_jsonl(tmp_path / "i.jsonl")] == [1, 0, 1]
+    assert "5 read = 2 kept + 2 removed + 1 rejected" in said
+    assert "test/biology.csv: 1 of 2 items leaked (50.0%), 1 not looked for" in said
+    assert "not looked for: 1 (test/biology.csv:1)" in said
