@@ -64,8 +64,10 @@ def python_values(column: Any) -> list[Any]:
         return list(column.cast(_textual(column.type)).to_pylist())
 
 
-def copy(name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record]) -> None:
-    """Write these rows of a file, counted from 1, each with further or other values."""
+def copy(
+    name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record], types: Mapping[str, str]
+) -> None:
+    """Write these rows of a file, counted from 1, each with other values or further `types`."""
     import pyarrow
     import pyarrow.parquet
 
@@ -75,10 +77,10 @@ def copy(name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record]) -> N
         start = partial(pyarrow.parquet.ParquetWriter, compression="zstd")
     with _opened(name, kind) as (own, batches):
         schema, done = own, 0
-        for column, value in next(iter(rows.values()), {}).items():
-            if column not in schema.names:
-                schema = schema.append(pyarrow.field(column, pyarrow.scalar(value).type))
-                schema = schema.remove_metadata()
+        for column, alias in types.items():
+            if column in schema.names:
+                schema = schema.remove(schema.get_field_index(column))
+            schema = schema.append(pyarrow.field(column, alias)).remove_metadata()
         with start(file, schema) as writer:
             for some in batched(batches, _ROW_GROUP // _BATCH, lambda b: b.nbytes, _GROUP_BYTES):
                 table = pyarrow.Table.from_batches(some, own)
@@ -92,12 +94,15 @@ def copy(name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record]) -> N
 def _changed(table: Any, schema: Any, changes: Sequence[Record]) -> Any:
     import pyarrow
 
-    columns = table.columns + [pyarrow.nulls(len(table))] * (len(schema) - table.num_columns)
-    for name in set().union(*changes):
-        at = schema.get_field_index(name)
-        pairs = zip(changes, columns[at].to_pylist(), strict=True)
-        columns[at] = pyarrow.array([new.get(name, old) for new, old in pairs], schema.types[at])
-    return pyarrow.Table.from_arrays(columns, schema=schema)
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    changed = set().union(*changes)
+    if not changed:
+        return table
+    for name in changed:
+        old = columns[name].to_pylist() if name in columns else [None] * len(table)
+        values = [new.get(name, own) for new, own in zip(changes, old, strict=True)]
+        columns[name] = pyarrow.array(values, schema.field(name).type)
+    return pyarrow.Table.from_pydict(columns, schema=schema)
 
 
 @contextmanager

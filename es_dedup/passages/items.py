@@ -13,7 +13,7 @@ from es_dedup.files import shapes
 from es_dedup.files.columns import stem as folded_name
 from es_dedup.methods.questions.cleaning import BEFORE_OPTION
 from es_dedup.methods.questions.question import BLANK, Question, with_options
-from es_dedup.passages.probes import masked
+from es_dedup.passages.probes import LETTER, masked
 from es_dedup.support.parallel import batched
 from es_dedup.text.markup import plain_text, without_typesetting
 from es_dedup.text.normalise import WORD_CHARACTERS, Normalised, normalise_plain
@@ -23,7 +23,6 @@ Evidence = Literal["question", "question and options", "question and context", "
 ENOUGH = 20  # this size is evidence, in Chinese characters
 SURE = 40  # and this one even before other options
 
-_LETTER = 0.4
 _ENOUGH_CHARACTERS, _LEAST = 25, 10  # so many as given are enough too, if they have this size
 _LONG_CONTEXT = 100  # a shorter one is an instruction's input, without which it is another task
 _LETTERS = re.compile(f"[{WORD_CHARACTERS.removeprefix('0-9')}]")
@@ -70,7 +69,7 @@ def comparable(texts: Iterable[str], ignore: Sequence[re.Pattern[str]]) -> Norma
 
 
 def size_of(text: str) -> float:
-    return len(text) - text.count(" ") - (1 - _LETTER) * len(_LETTERS.findall(text))
+    return len(text) - text.count(" ") - (1 - LETTER) * len(_LETTERS.findall(text))
 
 
 def read_items(documents: Iterable[Document], ignore: Sequence[re.Pattern[str]]) -> list[Item]:

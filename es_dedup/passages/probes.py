@@ -14,6 +14,8 @@ from es_dedup.text.markup import FILLER, plain_text, without_typesetting
 from es_dedup.text.normalise import Normalised, is_word, normalise_plain
 from es_dedup.text.shingles import Shingles, shingles
 
+LETTER = 0.4  # of a Chinese character, where sizes are counted by character
+
 _ENDLESS = 1 << 40
 
 
