@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Ints
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import compiled, inner
 from es_dedup.text.folding import Codes
 
 Flags = NDArray[np.bool_]
@@ -26,7 +26,8 @@ _STRIDE = 0x9E3779B1
 
 def align(a: Codes, b: Codes, pauses: NDArray[np.int32], others: NDArray[np.int32]) -> list[Block]:
     """The shared blocks, in the order of `a`. Where there is a choice, they end at pauses."""
-    return [(i, j, size) for i, j, size in _blocks(a, b, pauses, others, _MOVED_UNITS).tolist()]
+    blocks = _blocks(a, b, pauses, others, _MOVED_UNITS).tolist()
+    return [(i, j, size) for i, j, size in blocks if size]
 
 
 def align_items(a: Sequence[Hashable], b: Sequence[Hashable], shortest: int = 0) -> list[Block]:
@@ -34,7 +35,8 @@ def align_items(a: Sequence[Hashable], b: Sequence[Hashable], shortest: int = 0)
     numbers = {item: number for number, item in enumerate(dict.fromkeys([*a, *b]))}
     own, other = (np.array([numbers[item] for item in side], np.uint32) for side in (a, b))
     pauses = np.zeros(max(len(a), len(b)) + 1, np.int32)
-    return [(i, j, size) for i, j, size in _blocks(own, other, pauses, pauses, shortest).tolist()]
+    blocks = _blocks(own, other, pauses, pauses, shortest).tolist()
+    return [(i, j, size) for i, j, size in blocks if size]
 
 
 @compiled
@@ -54,7 +56,7 @@ def coverage(a: Codes, b: Codes, size: int) -> float:
 def _blocks(
     a: Codes, b: Codes, pauses: NDArray[np.int32], others: NDArray[np.int32], shortest: int
 ) -> Ints:
-    """(k, 3): the blocks."""
+    """(k, 3): the blocks, of which some may be empty."""
     moves = shortest > 0
     partners, taken = np.full(len(a), -1, np.int64), np.zeros(len(b), np.bool_)
     for i, j, step in ((0, 0, 1), (len(a) - 1, len(b) - 1, -1)):  # most pairs differ in one place
@@ -74,10 +76,10 @@ def _blocks(
     blocks = _listed(partners)
     if moves:
         _end_at_pauses(a, b, blocks, pauses, others)
-    return blocks[blocks[:, 2] > 0]
+    return blocks
 
 
-@compiled
+@inner
 def _pair_runs(a: Codes, b: Codes, partners: Ints, taken: Flags, size: int, moves: bool) -> None:
     """Pair the unpaired runs of `size` units or more, each with its longest counterpart."""
     if min(len(a), len(b)) - taken.sum() < size:
@@ -111,7 +113,7 @@ def _pair_runs(a: Codes, b: Codes, partners: Ints, taken: Flags, size: int, move
         i += 1
 
 
-@compiled
+@inner
 def _pair_gap(a: Codes, b: Codes, partners: Ints, taken: Flags, i: int, j: int, step: int) -> None:
     """Pair the unpaired units from `i` and `j` on, by their longest common subsequence."""
     n = m = 0
@@ -148,7 +150,7 @@ def _pair_gap(a: Codes, b: Codes, partners: Ints, taken: Flags, i: int, j: int, 
         done, other_done = x + size, y + size
 
 
-@compiled
+@inner
 def _end_at_pauses(
     a: Codes, b: Codes, blocks: Ints, pauses: NDArray[np.int32], others: NDArray[np.int32]
 ) -> None:
@@ -174,7 +176,7 @@ def _end_at_pauses(
         second[0], second[1], second[2] = next_i + best, next_j + best, second[2] - best
 
 
-@compiled
+@inner
 def _equal_length(
     a: Codes, b: Codes, partners: Ints, taken: Flags, i: int, j: int, step: int
 ) -> int:
@@ -184,7 +186,7 @@ def _equal_length(
     return size
 
 
-@compiled
+@inner
 def _next_taken(partners: Ints, i: int) -> int:
     while i < len(partners) and partners[i] < 0:
         i += 1
@@ -192,7 +194,7 @@ def _next_taken(partners: Ints, i: int) -> int:
     return j
 
 
-@compiled
+@inner
 def _listed(partners: Ints) -> Ints:
     """(k, 3): the blocks that these pairs form."""
     blocks, count = np.empty((len(partners), 3), np.int64), 0
@@ -205,7 +207,7 @@ def _listed(partners: Ints) -> Ints:
     return blocks[:count]
 
 
-@compiled
+@inner
 def _seeds(codes: Codes, size: int) -> Codes:
     """A hash of each run of `size` units."""
     seeds, power, total = np.empty(max(len(codes) - size + 1, 0), np.uint32), 1, 0
@@ -219,7 +221,7 @@ def _seeds(codes: Codes, size: int) -> Codes:
     return seeds
 
 
-@compiled
+@inner
 def _mask_for(slots: int) -> int:
     mask = 63
     while mask < slots:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import compiled, inner
 from es_dedup.text.folding import SPACE, Codes, fold_in_place, from_codes, to_codes
 from es_dedup.text.markup import FILLER, plain_text, without_typesetting
 from es_dedup.text.normalise import IS_WORD
@@ -155,7 +155,7 @@ def _cut(
     return codes[:count].copy(), table[:, : count + 1].copy()
 
 
-@compiled
+@inner
 def _word(folded: Codes, plain: Codes, start: int, words: NDArray[np.bool_]) -> tuple[int, ...]:
     """The code of the word or number that starts here, its end, and a bit for each capital."""
     is_number, code, capitals, at = folded[start] <= ord("9"), 0, 0, start

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,7 +27,12 @@ class _Cache(FunctionCache):
 
 
 def compiled(function: F) -> F:
-    loop: Any = numba.njit(function, nogil=True)
+    loop = cast(Any, numba.njit)(function, nogil=True, no_cfunc_wrapper=True)
     with suppress(RuntimeError):  # no folder can be written, beside the package or in the home
         loop._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(F, loop)
+
+
+def inner(function: F) -> F:
+    """For a function that only compiled loops call. The first run compiles it sooner."""
+    return register_jitable(function)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Hashes, Ints, starts_of
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import compiled, inner
 from es_dedup.text.folding import (
     COMPOSITE,
     DROPPED,
@@ -108,7 +108,7 @@ def _contents(folded: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Co
     return folded[:size], new_starts
 
 
-@compiled
+@inner
 def _has_meaning(text: Codes, at: int, before: int, words: NDArray[np.bool_]) -> bool:
     """Is this mark part of what the text says, as in -5, 1.5 and C#?"""
     mark = text[at]
@@ -120,7 +120,7 @@ def _has_meaning(text: Codes, at: int, before: int, words: NDArray[np.bool_]) ->
     return mark in _ALWAYS
 
 
-@compiled
+@inner
 def _digits_after(text: Codes, at: int) -> int:
     """How many digits follow, up to four."""
     count = 0
@@ -129,6 +129,6 @@ def _digits_after(text: Codes, at: int) -> int:
     return count
 
 
-@compiled
+@inner
 def _is_digit(code: int) -> bool:
     return bool(_ZERO <= code <= _ZERO + 9)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Hashes, Ints
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import compiled, inner
 from es_dedup.text.folding import SPACE, Codes
 from es_dedup.text.normalise import IS_WORD, Normalised
 
@@ -54,7 +54,7 @@ def _sample(
     return hashes[:found].copy(), owners[:found].copy(), units
 
 
-@compiled
+@inner
 def _unit_sums(text: Codes, words: NDArray[np.bool_]) -> Codes:
     """The running sum of character hashes at the end of each unit."""
     sums, count, last = np.empty(len(text) + 1, np.uint32), 0, len(words) - 1
@@ -77,7 +77,9 @@ def winnowed(order: Codes, window: int) -> NDArray[np.bool_]:
     chosen, least = np.zeros(len(order), np.bool_), -1
     for end in range(window - 1, len(order)):
         if least <= end - window:  # it has left the window
-            lowest = order[end - window + 1 : end + 1].min()
+            lowest = order[end]
+            for at in range(end - window + 1, end):
+                lowest = min(lowest, order[at])
             for at in range(end - window + 1, end + 1):
                 if order[at] == lowest:
                     chosen[at], least = True, at
