@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
@@ -13,9 +14,10 @@ from es_dedup.errors import InputError, needs_extra
 from es_dedup.files import grid, limits
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import explained, open_seekable
+from es_dedup.support.parallel import batched
 
 _BATCH = 256
-_ROW_GROUP = 20_000
+_ROW_GROUP, _GROUP_BYTES = 20_000, 64 << 20
 _ARROW_FILE = b"ARROW1"  # the other kind of .arrow file is a stream
 
 
@@ -65,24 +67,42 @@ def python_values(column: Any) -> list[Any]:
 def copy(
     name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record], types: Mapping[str, str]
 ) -> None:
-    """Write these rows of a file, counted from 1, each with further values of these `types`."""
+    """Write these rows of a file, counted from 1, each with other values or further `types`."""
     import pyarrow
     import pyarrow.parquet
 
-    with _opened(name, kind) as (schema, batches):
-        table = pyarrow.Table.from_batches(batches, schema)
-        table = table.take(pyarrow.array([line - 1 for line in rows], pyarrow.int64()))
-    for column, alias in types.items():
-        values = pyarrow.array([added[column] for added in rows.values()], alias)
-        others = table.drop_columns([column] if column in table.column_names else [])
-        table = others.append_column(column, values).replace_schema_metadata()
-    if kind == "parquet":
-        pyarrow.parquet.write_table(table, file, row_group_size=_ROW_GROUP, compression="zstd")
-        return
     with open_seekable(name) as given:
         start = pyarrow.ipc.new_file if given.read(6) == _ARROW_FILE else pyarrow.ipc.new_stream
-    with start(file, table.schema) as writer:
-        writer.write_table(table, _ROW_GROUP)
+    if kind == "parquet":
+        start = partial(pyarrow.parquet.ParquetWriter, compression="zstd")
+    with _opened(name, kind) as (own, batches):
+        schema, done = own, 0
+        for column, alias in types.items():
+            if column in schema.names:
+                schema = schema.remove(schema.get_field_index(column))
+            schema = schema.append(pyarrow.field(column, alias)).remove_metadata()
+        with start(file, schema) as writer:
+            for some in batched(batches, _ROW_GROUP // _BATCH, lambda b: b.nbytes, _GROUP_BYTES):
+                table = pyarrow.Table.from_batches(some, own)
+                chosen = [at for at in range(len(table)) if done + at + 1 in rows]
+                changes = [rows[done + at + 1] for at in chosen]
+                done += len(table)
+                if chosen:
+                    writer.write_table(_changed(table.take(chosen), schema, changes))
+
+
+def _changed(table: Any, schema: Any, changes: Sequence[Record]) -> Any:
+    import pyarrow
+
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    changed = set().union(*changes)
+    if not changed:
+        return table
+    for name in changed:
+        old = columns[name].to_pylist() if name in columns else [None] * len(table)
+        values = [new.get(name, own) for new, own in zip(changes, old, strict=True)]
+        columns[name] = pyarrow.array(values, schema.field(name).type)
+    return pyarrow.Table.from_pydict(columns, schema=schema)
 
 
 @contextmanager
@@ -145,8 +165,8 @@ def renamed(record: Record, names: Mapping[str, str], added: Record) -> Record:
         return {names.get(name, name): value for name, value in values.items()}
 
     if not isinstance(record, _TypedRecord):
-        return {**move(record), **added}
-    other = _TypedRecord(move(record), **added)
+        return move({**record, **added})
+    other = _TypedRecord(move({**record, **added}))
     other.types, other.exact = move(record.types), move(record.exact)
     return other
 
