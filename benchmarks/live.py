@@ -76,9 +76,7 @@ def service(bench: Bench, records: list[Record]) -> None:
 
 
 def writers(bench: Bench, records: list[Record], batch: int, delay: float, method: str) -> None:
-    table = Table(
-        f"{len(records):,} articles, {batch:,} a batch, {delay:.0%} of a second a request"
-    )
+    table = Table(f"{len(records):,} articles, {batch:,} a batch, {1000 * delay:.0f} ms a request")
     alone = None
     with _slowed(bench.url, delay) as url:
         for count in (1, 4):
@@ -127,12 +125,14 @@ def load(url: str, name: str, file: str, batch: int) -> None:
         has_rivals = False
 
     def leaving(self: Lease, *error: Any) -> None:
+        nonlocal has_rivals
+        has_rivals = False
         leave(self, *error)
         spent["serial"] += time.perf_counter() - since.pop(self, time.perf_counter())
 
     Lease.wait_for, Lease.__exit__, Conflicts.find = waiting, leaving, finding
     index = DedupIndex(connect(url), name)
-    type(index.method).batch_size = batch
+    index.method.batch_size = batch
     started = time.perf_counter()
     index.add(read(file))
     print(json.dumps({**spent, "all": time.perf_counter() - started}))

@@ -16,6 +16,7 @@ from es_dedup.support.encoding import digest, encode
 
 MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a request
 _ARRIVALS = 1 << 21  # each batch has this many to itself, written or not
+_POSTPONED = 0.25  # of a batch, at most
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Added:
     mended: list[Change] = field(default_factory=list)  # before it, for a writer that had stopped
     unchanged: set[str] = field(default_factory=set)
     replaced: set[str] = field(default_factory=set)  # ids that had an unrelated text
+    postponed: list[Entry] = field(default_factory=list)  # not written, and not among the given
+    ids: list[str] = field(default_factory=list)  # of the given and the postponed, in input order
 
 
 def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
@@ -52,8 +55,10 @@ def sign_ahead(entries: list[Entry], engine: Engine) -> None:
 class Addition:
     """A batch on its way in. It may take several plans, as some documents have to wait."""
 
-    def __init__(self, entries: list[Entry], engine: Engine, store: OpenSearchStore) -> None:
-        self.pending = entries
+    def __init__(
+        self, entries: list[Entry], engine: Engine, store: OpenSearchStore, may_postpone: bool
+    ) -> None:
+        self.pending, self._may_postpone = entries, may_postpone
         self.orphaned: set[str] = set()  # groups that lack their keeper
         self._entries, self._engine, self._store = entries, engine, store
         self._stored: Mapping[str, Entry] = {}
@@ -123,9 +128,17 @@ class Addition:
             self._changes[change.id] = change._replace(before=earlier.before)
         self.pending = [e for e in self.pending if e.document.id not in self._changes]
 
+    def postpone(self) -> bool:
+        """Leave the pending documents to the next batch, unless it would grow too much by that."""
+        if not self._may_postpone or len(self.pending) > _POSTPONED * len(self._entries):
+            return False
+        self._added.postponed, self.pending = self.pending, []
+        return True
+
     def result(self) -> Added:
         others = dict(self._changes)
-        self._added.given = [others.pop(entry.document.id) for entry in self._entries]
+        self._added.ids = [entry.document.id for entry in self._entries]
+        self._added.given = [others.pop(name) for name in self._added.ids if name in others]
         self._added.others = list(others.values())
         return self._added
 

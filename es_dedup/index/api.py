@@ -341,25 +341,27 @@ class DedupIndex:
         batches = read_ahead(map(prepared, batches))
         first = list(islice(batches, 1))
         before()
-        write = partial(self._writer(profile).add, skip_duplicates=skip)
+        writer = self._writer(profile)
 
-        def write_all(batches: Iterable[list[Entry]]) -> Iterator[Added]:
-            yield from in_halves(write, batches)
+        def write_together(batch: list[Entry]) -> list[Added]:
+            parts = list(in_halves(partial(writer.add, skip_duplicates=skip), [batch]))
             if tidy:
                 self._tidy()
+            return parts
 
         results: Iterable[Added]
-        if first and sharing.is_small(first[0], size):
-            kind = skip, tidy, profile.method
-            results = [self._sharing.add(first[0], kind, lambda batch: list(write_all([batch])))]
+        if is_small := bool(first) and sharing.is_small(first[0], size):
+            results = [self._sharing.add(first[0], (skip, tidy, profile.method), write_together)]
         else:
             taken = (first.pop() for _ in range(len(first)))  # and let it go
-            results = write_all(chain(taken, batches))
+            results = writer.add_all(chain(taken, batches), skip_duplicates=skip)
         for added in results:
             unchanged += len(added.unchanged)
             self._decided.touch(c.id for c in added.given if c.before is not c.after)
             yield added
             del added  # or three batches are in memory, not two
+        if tidy and not is_small:
+            self._tidy()
         yield from (Added(others=changes) for changes in self._obey(profile, skip))
 
     def _obey(self, profile: Profile, skip: bool = False) -> Iterator[list[Change]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from es_dedup.documents import Document
@@ -89,9 +90,12 @@ def keep_keys(entries: Sequence[Entry], engine: Engine, signed: MemoryStore) -> 
 
 
 def kept_keys(entries: Sequence[Entry]) -> dict[KeyField, Keys] | None:
-    """The keys that entries carry, if they were all signed at one go."""
+    """The keys that entries carry, if they all do."""
     signed = [entry.signed for entry in entries if entry.signed]
-    if not signed or len(signed) < len(entries) or any(s[0] is not signed[0][0] for s in signed):
+    if not signed or len(signed) < len(entries):
         return None
-    positions = [position for _, position in signed]
-    return {field: keys.take(positions) for field, keys in signed[0][0].items()}
+    runs = [list(run) for _, run in groupby(signed, lambda each: id(each[0]))]
+    return {
+        field: Keys.join([run[0][0][field].take([at for _, at in run]) for run in runs])
+        for field in signed[0][0]
+    }

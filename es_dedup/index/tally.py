@@ -34,6 +34,8 @@ class Tally:
         summary.replaced += len(added.replaced)
         names = [(change.after.document.id,) for change in added.given]
         self._given.executemany("INSERT OR IGNORE INTO given VALUES (?)", names)
+        for name in added.ids if added.postponed else ():
+            self._latest.setdefault(name, -1)  # keeps its place in the order until it is noted
         for _, entry, pair in added.given:
             self._moved.pop(entry.document.id, None)
             summary.empty += entry.empty

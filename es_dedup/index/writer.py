@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from es_dedup.engine.engine import Engine
@@ -46,12 +47,27 @@ class Writer:
     neighbours: Neighbours
     check: Callable[[], None]  # raises if the index is no longer the one that the run began on
 
-    def add(self, entries: list[Entry], *, skip_duplicates: bool = False) -> Added:
+    def add_all(self, batches: Iterable[list[Entry]], *, skip_duplicates: bool) -> Iterator[Added]:
+        """Rather than wait for another writer, a few documents go with the next batch."""
+        add = partial(self.add, skip_duplicates=skip_duplicates)
+        postponed: list[Entry] = []
+        for batch in batches:
+            batch[:0], postponed = postponed, []
+            for added in in_halves(partial(add, may_postpone=True), [batch]):
+                postponed += added.postponed
+                yield added
+                del added
+            del batch
+        yield from in_halves(add, filter(None, [postponed]))
+
+    def add(
+        self, entries: list[Entry], *, skip_duplicates: bool, may_postpone: bool = False
+    ) -> Added:
         signed = self._sign(entries)
         mended: list[Change] = []
 
         def attempt(tries: int) -> Added:
-            addition = Addition(entries, self.engine, self.store)
+            addition = Addition(entries, self.engine, self.store, may_postpone)
             if tries or not self._add_beside_others(addition, signed, skip_duplicates):
                 journal = Journal([entry.document.id for entry in addition.pending])
                 with self._alone(journal, tries, mended) as (lease, _):
@@ -108,16 +124,12 @@ class Writer:
 
     def _sign(self, entries: list[Entry]) -> list[Entry]:
         """Sign those that may be new, before any lease is held, and return them."""
-        if all(entry.signed for entry in entries) and kept_keys(entries):
-            return entries
-        if len(entries) > _FEW:
-            stored = self.store.digests([entry.document.id for entry in entries])
-            for entry in entries:
-                entry.signed = None
-            entries = [entry for entry in entries if stored.get(entry.document.id) != entry.digest]
-        documents = [entry.document for entry in entries]
-        keep_keys(entries, self.engine, sign(self.engine, self.store, documents))
-        return entries
+        new = [entry for entry in entries if not entry.signed]
+        if len(new) > _FEW:
+            stored = self.store.digests([entry.document.id for entry in new])
+            new = [entry for entry in new if stored.get(entry.document.id) != entry.digest]
+        keep_keys(new, self.engine, sign(self.engine, self.store, [e.document for e in new]))
+        return [entry for entry in entries if entry.signed]
 
     def _add_beside_others(self, addition: Addition, signed: list[Entry], skip: bool) -> bool:
         """Write all that changes no stored document. Returns whether nothing else is left."""
@@ -142,8 +154,10 @@ class Writer:
                 # What stored documents the plan has drawn in are held back, groups and all.
                 ready = planned._replace(dissolved=())
                 addition.settle(self._apply(ready, lease, skip, held_back))
+                if not rivals or addition.postpone():
+                    break
                 lease.wait_for(rivals)
-                if not rivals or lease.stopped:
+                if lease.stopped:
                     break
             return not (addition.pending or addition.orphaned)
         return False

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from es_dedup import DedupError, DedupIndex, compare
+from es_dedup.methods.overlap import Overlap
 from es_dedup.stores.opensearch import lease, queue
 from tests.corpus import article, articles
 from tests.faults.support import (
@@ -76,6 +77,23 @@ def test_only_the_copies_wait_for_a_writer_ahead(paused, index, client):
         assert stored_groups(client, index.name).keys() == {"old", "new", "again", "twin"}
         DedupIndex(client, index.name).add(articles(3))  # and this one waits for neither
     assert keepers_of(second.result()) == {"copy": "first", "part": "first", "again": "old", "twin": "new"}  # fmt: skip
+
+
+def test_a_load_goes_on_past_a_copy_that_has_to_wait(paused, index, client, monkeypatch):
+    monkeypatch.setattr(Overlap, "batch_size", 10)
+    index.add(records(old=THIRD))
+    given = [*records(copy=STORY, again=THIRD), *articles(20), *records(last=STORY, end=THIRD)]
+    with paused(lambda ahead: ahead.add(records(first=STORY))) as (pool, _):
+        load = pool.submit(DedupIndex(client, index.name).add, given)
+        until(lambda: "end" in stored_groups(client, index.name))
+    outcome = load.result()
+    assert list(keepers_of(outcome).items()) == [
+        ("copy", "first"),
+        ("again", "old"),
+        ("last", "first"),
+        ("end", "old"),
+    ]
+    assert outcome.summary.documents == len(stored_groups(client, index.name)) - 2 == len(given)
 
 
 FOOTER = article("footer", paragraphs=14)
