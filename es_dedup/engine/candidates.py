@@ -109,6 +109,10 @@ class KeyCounter:
     def common_in_store(self, document: int) -> list[int]:
         return [key for key in self.keys[document].tolist() if self._found.get(key, ()) is None]
 
+    def most_common(self, document: int) -> int:
+        """How many of a document's keys would be common if all of the batch were kept."""
+        return int(held(self.keys[document], self._crowding).sum())
+
     def first_holders(self, document: int) -> list[Keeper]:
         """The keepers that held a document's common keys before those became common."""
         slots = self._slots[self._starts[document] : self._starts[document + 1]]
@@ -141,6 +145,7 @@ class KeyCounter:
         ]
         at = self._shared.searchsorted(np.fromiter(self._found, np.uint64))
         self._lengths[at] += np.array([row[0] for row in rows], np.int32)
+        self._crowding = self._shared[self._lengths > most]
         places = starts_of(np.minimum(self._lengths, most + 1) + 1)
         self._table = np.zeros(places[-1] + 1, np.int32)
         for place, row in zip(places[at].tolist(), rows, strict=True):

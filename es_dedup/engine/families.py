@@ -48,7 +48,8 @@ class Families:
         if not self._store:
             return
         common = {p: held for p in positions if (held := self._counter.common_in_store(p))}
-        crowded = [p for p in common if self.is_crowded(p, 2 * len(common[p]))]
+        at_most = self._counter.most_common
+        crowded = [p for p in common if self.is_crowded(p, min(2 * len(common[p]), at_most(p)))]
         if not crowded:
             return
         ask, hidden = self._store.holders, self._hidden
