@@ -32,14 +32,7 @@ services:
     profiles: [service]
     build:
       context: .
-      dockerfile_inline: |
-        FROM python:3.12-slim
-        COPY pyproject.toml README.md /source/
-        COPY cli /source/cli
-        COPY es_dedup /source/es_dedup
-        COPY index_templates /source/index_templates
-        RUN pip install --no-cache-dir '/source[service]' && useradd --create-home es-dedup
-        USER es-dedup
+      dockerfile: examples/Dockerfile
     command: [es-dedup, http, --index, "${ES_DEDUP_INDEX:-articles}", --host, 0.0.0.0, --allow-host, es-dedup]
     environment:
       ES_DEDUP_URL: http://opensearch:9200
