@@ -1,6 +1,6 @@
 """The one engine: it signs documents with any method and decides keepers against either store."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from es_dedup.documents import Document
@@ -40,20 +40,16 @@ class Engine:
         batch: MemoryStore,
         store: Store | None = None,
         hidden: Collection[str] = (),
-        on_suspects: Callable[[list[int]], None] | None = None,
     ) -> dict[int, Decision]:
         """Judge the batch, in turn, against its own earlier keepers and the store's.
 
         A document with no decision had no candidate. Stored keepers in `hidden` are left out.
-        `on_suspects` is told, once the store has counted keys, which documents may be duplicates.
         """
         if not len(batch):
             return {}
         batch.family_keys.clear()
         method, selection = self.method, Selection(self.method, batch, store, hidden)
         suspects = selection.suspects()
-        if on_suspects:
-            on_suspects(suspects)
         # A long document has more keys, and takes longer.
         chunks = batched(
             suspects, _JUDGE_DOCUMENTS, batch.key_counts().data.__getitem__, _JUDGE_KEYS

@@ -1,7 +1,7 @@
 """The decisions that an index remembers, and an engine that obeys them."""
 
 import threading
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -163,20 +163,15 @@ class _Obeying(Engine):
         batch: MemoryStore,
         store: Store | None = None,
         hidden: Collection[str] = (),
-        on_suspects: Callable[[list[int]], None] | None = None,
     ) -> Judged:
         if not (len(batch) and (book := self._decided.load()) and store):
-            return super().decide(batch, store, hidden, on_suspects)
+            return super().decide(batch, store, hidden)
         positions: dict[Hashable, int] = {each.id: at for at, each in enumerate(batch)}
         decided = [name for name in positions if name in book]
         stored, away = self._decided.store, {*hidden, *positions}
         removed = _WithRemoved(store, stored, self._decided.holders(self), away)
 
-        def suspects(found: list[int]) -> None:
-            if on_suspects:
-                on_suspects(sorted({*found, *map(positions.__getitem__, decided)}))
-
-        judged, is_empty = super().decide(batch, removed, hidden, suspects), batch.is_empty()
+        judged, is_empty = super().decide(batch, removed, hidden), batch.is_empty()
         keepers = {
             at: batch.documents[keeper].id if isinstance(keeper, int) else keeper.id
             for at, (keeper, verdict) in judged.items()
