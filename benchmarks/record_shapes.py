@@ -87,7 +87,8 @@ CASES = {
     "shards": (plain, "in"),
     "log": (plain, "in.log"),
     "arrow": (plain, "in.arrow"),
-    "xls": (plain, "in.xls"),
+    "xls": (plain, "in.xls", "-o", "-"),
+    "xls_to_xlsx": (plain, "in.xls"),
     "xlsx": (plain, "in.xlsx"),
 }
 
