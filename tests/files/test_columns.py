@@ -62,7 +62,7 @@ def test_usual_names_in_tables_and_json(tmp_path, header):
         ("context,question,answer", {"text": "question,context,answer"}),
         ("question,choices,answer", {"text": "question"}),
         ("conversations,tools,system", {"text": "system,tools,conversations"}),
-        ("text,system,output", {"text": "text"}),
+        ("text,system,output", {"text": "text,output"}),
         ("text,question", {"text": "question,text"}),
         ("page_content,metadata", {"text": "page_content"}),
         ("title,link,description", {"text": "description"}),
