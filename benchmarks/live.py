@@ -28,7 +28,7 @@ from benchmarks.on_server import Bench
 from benchmarks.peers import read
 from benchmarks.planting import Record
 from es_dedup import DedupIndex, connect
-from es_dedup.index.conflicts import Conflicts
+from es_dedup.index import writer
 from es_dedup.stores.opensearch.lease import Lease
 
 
@@ -104,13 +104,13 @@ def writers(bench: Bench, records: list[Record], batch: int, delay: float, metho
 def load(url: str, name: str, file: str, batch: int) -> None:
     """One writer. Serial is all that it does with the index to itself, or after a conflict."""
     spent = dict.fromkeys(["all", "waiting", "serial", "held back"], 0.0)
-    wait_for, leave, find = Lease.wait_for, Lease.__exit__, Conflicts.find
+    wait_for, leave, find = Lease.wait_for, Lease.__exit__, writer.find_conflicts
     since: dict[Lease, float] = {}
     has_rivals = False
 
-    def finding(self: Conflicts, claims: Any) -> Any:
+    def finding(*arguments: Any) -> Any:
         nonlocal has_rivals
-        held_back, rivals = find(self, claims)
+        held_back, rivals = find(*arguments)
         spent["held back"] += len(held_back)
         has_rivals = bool(rivals)
         return held_back, rivals
@@ -130,7 +130,7 @@ def load(url: str, name: str, file: str, batch: int) -> None:
         leave(self, *error)
         spent["serial"] += time.perf_counter() - since.pop(self, time.perf_counter())
 
-    Lease.wait_for, Lease.__exit__, Conflicts.find = waiting, leaving, finding
+    Lease.wait_for, Lease.__exit__, writer.find_conflicts = waiting, leaving, finding
     index = DedupIndex(connect(url), name)
     index.method.batch_size = batch
     started = time.perf_counter()

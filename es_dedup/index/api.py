@@ -328,33 +328,30 @@ class DedupIndex:
         tidy: bool,
     ) -> Iterator[Added]:
         """Write batch after batch. `before` runs once the first is read, and may yet refuse."""
-        size, engine = profile.method.batch_size, self._engine(profile)
-        unchanged = 0
+        size, unchanged = profile.method.batch_size, 0
 
         def prepared(batch: list[Entry]) -> list[Entry]:
-            # In a rerun most need no signing, and a few are signed with other callers' few.
-            if unchanged < size and not sharing.is_small(batch, size):
-                sign_ahead(batch, engine)
+            if unchanged < size:  # else a rerun, where most need no signing
+                sign_ahead(batch, self._engine(profile))
             return batch
 
-        batches = batched(entries, size, lambda entry: len(entry.record), _BATCH_BYTES)
-        batches = read_ahead(map(prepared, batches))
-        first = list(islice(batches, 1))
-        before()
-        writer = self._writer(profile)
-
         def write_together(batch: list[Entry]) -> list[Added]:
-            parts = list(in_halves(partial(writer.add, skip_duplicates=skip), [batch]))
+            write = partial(self._writer(profile).add, skip_duplicates=skip)
+            parts = list(in_halves(write, [batch]))
             if tidy:
                 self._tidy()
             return parts
 
+        batches = batched(entries, size, lambda entry: len(entry.record), _BATCH_BYTES)
+        first = list(islice(batches, 1))
+        before()
         results: Iterable[Added]
         if is_small := bool(first) and sharing.is_small(first[0], size):
             results = [self._sharing.add(first[0], (skip, tidy, profile.method), write_together)]
         else:
             taken = (first.pop() for _ in range(len(first)))  # and let it go
-            results = writer.add_all(chain(taken, batches), skip_duplicates=skip)
+            ahead = read_ahead(map(prepared, chain(taken, batches)))
+            results = self._writer(profile).add_all(ahead, skip_duplicates=skip)
         for added in results:
             unchanged += len(added.unchanged)
             self._decided.touch(c.id for c in added.given if c.before is not c.after)
@@ -367,8 +364,9 @@ class DedupIndex:
     def _obey(self, profile: Profile, skip: bool = False) -> Iterator[list[Change]]:
         """Decide again the groups in which a decision has come to hold, or has lapsed."""
         batches = batched(self._decided.unsettled(), profile.method.batch_size)
-        reopen = partial(self._writer(profile).reopen, skip_duplicates=skip)
-        for changes in in_halves(reopen, batches):
+        for changes in in_halves(
+            lambda ids: self._writer(profile).reopen(ids, skip_duplicates=skip), batches
+        ):
             self._tidy()
             yield changes
 

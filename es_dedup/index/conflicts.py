@@ -22,7 +22,16 @@ Mask = NDArray[np.bool_]
 _SLACK = 0.6  # more of a document's keys may be common than the store was asked about
 
 
-class Conflicts:
+def find_conflicts(
+    plan: Plan, claims: Mapping[str, Claim], method: Method[Any], store: OpenSearchStore
+) -> tuple[set[int], list[str]]:
+    """The positions of the changes to hold back, and the writers to wait for."""
+    if not (claims or any(change.before for change in plan.changes)):
+        return set(), []
+    return _Conflicts(plan, method, store).find(claims)
+
+
+class _Conflicts:
     def __init__(self, plan: Plan, method: Method[Any], store: OpenSearchStore) -> None:
         self._changes = plan.changes
         self._sides = {
@@ -35,7 +44,6 @@ class Conflicts:
         self._ranks = np.array([change.after.document.rank for change in plan.changes])
 
     def find(self, claims: Mapping[str, Claim]) -> tuple[set[int], list[str]]:
-        """The positions of the changes to hold back, and the writers to wait for."""
         doubts = {name: self._doubted(claim) for name, claim in claims.items()}
         is_stored = np.array([change.before is not None for change in self._changes])
         held_back = self._with_dependants(np.logical_or.reduce([is_stored, *doubts.values()]))

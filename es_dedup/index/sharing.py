@@ -14,8 +14,7 @@ from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.transport import Refused
 
 _DOCUMENTS, _BYTES = 500, 2 << 20  # a shared batch closes at as much
-_LINGER = 0.25  # of the time that the last batch took
-_LONGEST_LINGER = 0.02
+_LULL, _LONGEST_WAIT = 0.012, 0.05  # seconds
 
 Write = Callable[[list[Entry]], list[Added]]
 
@@ -30,8 +29,8 @@ class _Call:
 
 class Sharing:
     def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._arrived = threading.Event()
+        lock = threading.Lock()
+        self._changed, self._arrived = threading.Condition(lock), threading.Condition(lock)
         self._waiting: list[_Call] = []
         self._is_writing = False
         self._expected, self._expected_until = 0, 0.0
@@ -41,8 +40,7 @@ class Sharing:
         try:
             with self._changed:
                 self._waiting.append(call)
-                if len(self._waiting) >= self._expected:
-                    self._arrived.set()
+                self._arrived.notify()
             while self._lead(call):
                 self._write_next()
         finally:
@@ -61,22 +59,19 @@ class Sharing:
             return not call.outcome
 
     def _write_next(self) -> None:
-        calls: list[_Call] = []
-        started = time.monotonic()
         try:
-            # Callers that were just answered are likely to come again, and would miss this batch.
-            self._arrived.wait(max(self._expected_until - started, 0))
             with self._changed:
+                # Callers that were just answered are likely to come again, a moment too late.
+                while len(self._waiting) < self._expected:
+                    if time.monotonic() > self._expected_until or not self._arrived.wait(_LULL):
+                        break
                 calls = _together(self._waiting)
-            started = time.monotonic()
             _write(calls)
         finally:
             with self._changed:
                 self._expected = len(self._waiting)
+                self._expected_until = time.monotonic() + _LONGEST_WAIT
                 self._waiting = [call for call in self._waiting if not call.outcome]
-                now = time.monotonic()
-                self._expected_until = now + min(_LINGER * (now - started), _LONGEST_LINGER)
-                self._arrived.clear()
                 self._is_writing = False
                 self._changed.notify_all()
 

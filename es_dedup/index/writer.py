@@ -10,7 +10,7 @@ from es_dedup.engine.engine import Engine
 from es_dedup.index.adding import Added, Addition
 from es_dedup.index.applying import apply
 from es_dedup.index.changes import Change, Plan, keep_keys, kept_keys, sign
-from es_dedup.index.conflicts import Conflicts
+from es_dedup.index.conflicts import find_conflicts
 from es_dedup.index.planning import again, plan
 from es_dedup.stores.opensearch.claims import Claim
 from es_dedup.stores.opensearch.entries import Entry
@@ -150,7 +150,7 @@ class Writer:
                 # Only a writer that had left before these lookups began is known to them.
                 claims = {name: claim for name, claim in claims.items() if name not in rivals}
                 planned = plan(self.engine, self.store, cases)
-                held_back, rivals = Conflicts(planned, self.engine.method, self.store).find(claims)
+                held_back, rivals = find_conflicts(planned, claims, self.engine.method, self.store)
                 # What stored documents the plan has drawn in are held back, groups and all.
                 ready = planned._replace(dissolved=())
                 addition.settle(self._apply(ready, lease, skip, held_back))
