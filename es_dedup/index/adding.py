@@ -1,5 +1,6 @@
 """Adding one batch to an index: which of its documents are new, and the place of each."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from es_dedup.stores.opensearch.store import OpenSearchStore
 from es_dedup.support.encoding import digest, encode
 
 MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a request
+_BOOKKEEPING = re.compile("es-dedup:(decisions$|lease:|source:)")
 _ARRIVALS = 1 << 21  # each batch has this many to itself, written or not
 _POSTPONED = 0.25  # of a batch, at most
 
@@ -35,6 +37,8 @@ class Added:
 def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
     for document in intake.lasting(records):
         try:
+            if _BOOKKEEPING.match(document.id):
+                raise InputError("this id is reserved")
             record = encode(document.record)
             if len(record) > MAX_RECORD_BYTES:
                 raise InputError(f"the record is over the limit of {MAX_RECORD_BYTES >> 20} MiB")

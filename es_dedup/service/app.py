@@ -15,6 +15,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.exceptions import HTTPException
 
 from es_dedup.errors import DedupError, InputError
+from es_dedup.files.limits import TOO_DEEP, too_deep
 from es_dedup.index.api import DedupIndex
 from es_dedup.index.changes import Change
 from es_dedup.index.querying import MAX_TOP, parse_filters
@@ -173,6 +174,8 @@ def _one_for_each(
     records: models.Records, work: Callable[[list[dict[str, Any]]], list[Any]]
 ) -> Response:
     """A list is answered with a list, and one record with one object."""
-    if isinstance(records, list):
-        return answer([each.as_json() for each in work(records)])
-    return answer(work([records])[0].as_json())
+    listed = records if isinstance(records, list) else [records]
+    if too_deep(*listed):
+        raise InputError(TOO_DEEP)
+    answers = [each.as_json() for each in work(listed)]
+    return answer(answers if listed is records else answers[0])

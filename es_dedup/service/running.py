@@ -42,6 +42,8 @@ def serve(
             http="httptools",
             ws="none",
             log_level="warning",
+            access_log=False,
+            proxy_headers=False,
             server_header=False,
             timeout_keep_alive=75,  # longer than proxies and clients keep an idle connection
         )

@@ -92,6 +92,8 @@ GOOD = {"id": "good", "text": STORY}
         ("/documents", [GOOD, {"id": "a", "size": 1}], {}, 422, "record 2|'a'.*no field 'text'"),
         ("/documents", [GOOD, GOOD], {}, 422, "record 2: the id 'good'"),
         ("/documents", {"id": "长" * 200, "text": STORY}, {}, 422, "the id has 600 bytes"),
+        ("/documents", {"id": "es-dedup:decisions", "text": STORY}, {}, 422, "id is reserved"),
+        ("/documents", b'{"text": "a", "b": %s}' % (b"[" * 101 + b"]" * 101), {}, 422, "nested"),
         ("/documents", 3, {}, 422, '"field": "body"'),
         ("/documents", b'{"text": ', {}, 400, "not JSON"),
         ("/documents", b'{"text": "\xff"}', {}, 400, "body"),
