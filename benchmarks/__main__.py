@@ -78,7 +78,7 @@ def main() -> None:
         if "index" in parts:
             bench.indexing(records)
         if "query" in parts:
-            bench.querying(records, min(5000, len(records) // 3))
+            bench.querying(records, min(13_000, len(records) // 3))
         if "index-growth" in parts:
             growth.tenfold(records, folder, bench)
 

@@ -30,6 +30,7 @@ from benchmarks.planting import Record
 from es_dedup import DedupIndex, connect
 from es_dedup.index import writer
 from es_dedup.stores.opensearch.lease import Lease
+from es_dedup.stores.opensearch.queue import Queue
 
 
 def service(bench: Bench, records: list[Record]) -> None:
@@ -75,15 +76,17 @@ def service(bench: Bench, records: list[Record]) -> None:
             process.terminate()
 
 
-def writers(bench: Bench, records: list[Record], batch: int, delay: float, method: str) -> None:
+def writers(bench: Bench, records: list[Record], options: argparse.Namespace) -> None:
+    batch, delay = options.batch, options.delay
     table = Table(f"{len(records):,} articles, {batch:,} a batch, {1000 * delay:.0f} ms a request")
+    settings = {"method": options.method, "keep": options.keep}
     alone = None
     with _slowed(bench.url, delay) as url:
-        for count in (1, 4):
-            DedupIndex(bench.client, name := bench.name(), method=method).add([])
+        for count in options.writers:
+            DedupIndex(bench.client, name := bench.name(), **settings).add([])
             files = [save(bench.folder / f"{n}.jsonl.gz", records[n::count]) for n in range(count)]
             command = [sys.executable, "-m", "benchmarks.live", "load", "--url", url]
-            command += ["--index", name, "--batch", str(batch)]
+            command += ["--index", name, "--batch", str(batch), "--delay", str(delay)]
             started = time.perf_counter()
             running = [subprocess.Popen([*command, file], stdout=subprocess.PIPE) for file in files]
             reports = [json.loads(process.communicate()[0]) for process in running]
@@ -92,8 +95,11 @@ def writers(bench: Bench, records: list[Record], batch: int, delay: float, metho
             total = {key: sum(report[key] for report in reports) for key in reports[0]}
             cells = {
                 "seconds": f"{seconds:.1f}",
-                "times one": f"{alone / seconds:.2f}",
+                "times the first": f"{alone / seconds:.2f}",
                 "duplicates": f"{DedupIndex(bench.client, name).stats().duplicates:,}",
+                "moved by regroup": str(DedupIndex(bench.client, name).regroup().summary.regrouped)
+                if count > 1
+                else "-",
                 "held back": f"{total['held back'] / len(records):.1%}",
                 "serial seconds": f"{total['serial']:.1f}",
                 "serial share": f"{total['serial'] / (total['all'] - total['waiting']):.1%}",
@@ -101,8 +107,12 @@ def writers(bench: Bench, records: list[Record], batch: int, delay: float, metho
             table.row(f"{count} writing", **cells)
 
 
-def load(url: str, name: str, file: str, batch: int) -> None:
-    """One writer. Serial is all that it does with the index to itself, or after a conflict."""
+def load(url: str, name: str, file: str, batch: int, delay: float) -> None:
+    """One writer.
+
+    Serial is what it does with the index to itself or after a conflict, and its requests to the
+    queue, less the delay. That is an upper bound, as those also write its claim.
+    """
     spent = dict.fromkeys(["all", "waiting", "serial", "held back"], 0.0)
     wait_for, leave, find = Lease.wait_for, Lease.__exit__, writer.find_conflicts
     since: dict[Lease, float] = {}
@@ -128,8 +138,17 @@ def load(url: str, name: str, file: str, batch: int) -> None:
         nonlocal has_rivals
         has_rivals = False
         leave(self, *error)
-        spent["serial"] += time.perf_counter() - since.pop(self, time.perf_counter())
+        if self in since:
+            spent["serial"] += time.perf_counter() - since.pop(self)
 
+    def sending(self: Queue, *actions: Any) -> Any:
+        started = time.perf_counter()
+        answer = send(self, *actions)
+        if not since:
+            spent["serial"] += time.perf_counter() - started - delay
+        return answer
+
+    send, Queue._send = Queue._send, sending
     Lease.wait_for, Lease.__exit__, writer.find_conflicts = waiting, leaving, finding
     index = DedupIndex(connect(url), name)
     index.method.batch_size = batch
@@ -197,10 +216,12 @@ def main() -> None:
     parser.add_argument("--batch", type=int, default=5000)
     parser.add_argument("--delay", type=float, default=0.05, help="seconds added to each request")
     parser.add_argument("--method", default="overlap")
+    parser.add_argument("--keep")
+    parser.add_argument("--writers", type=int, nargs="+", default=[1, 4])
     parser.add_argument("--index", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
     if options.part == "load":
-        return load(options.url, options.index, options.corpus, options.batch)
+        return load(options.url, options.index, options.corpus, options.batch, options.delay)
     records = with_reposts(list(islice(read(options.corpus), options.limit)))
     random.Random(0).shuffle(records)
     with (
@@ -208,7 +229,7 @@ def main() -> None:
         closing(Bench(options.url, Path(folder))) as bench,
     ):
         if options.part == "writers":
-            return writers(bench, records, options.batch, options.delay, options.method)
+            return writers(bench, records, options)
         return {"service": service, "copies": copies}[options.part](bench, records)
 
 
