@@ -44,6 +44,11 @@ def find_inputs(paths: Paths, format: str | None, *, warn: bool = True) -> list[
     return list(found.values())
 
 
+def as_whole(given: Input) -> Input:
+    """For jobs on parts of documents, a .txt file is one document outside a folder too."""
+    return given._replace(kind="text") if split_name(given.name)[0] == ".txt" else given
+
+
 def _file(name: str, format: str | None) -> Input:
     if name != "-" and not os.path.exists(name):
         raise InputError(f"{name}: no such file or folder")

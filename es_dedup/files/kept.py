@@ -13,8 +13,8 @@ from es_dedup.errors import InputError, spelled
 from es_dedup.files import columnar
 from es_dedup.files.atomic import atomic_folder
 from es_dedup.files.data_sets import copy_description
-from es_dedup.files.formats import COLUMNAR, WHOLE_FILES, split_name
-from es_dedup.files.inputs import Input, Paths, find_inputs
+from es_dedup.files.formats import COLUMNAR, EXTENSIONS, WHOLE_FILES, split_name
+from es_dedup.files.inputs import Input, Paths, as_whole, find_inputs
 from es_dedup.files.merging import Extended
 from es_dedup.files.office.sheets import Place, SheetRecord, file_of
 from es_dedup.files.streams import open_stream
@@ -60,6 +60,8 @@ class KeptOutput:
         self._added = {source_field: "string"} if source_field else {}  # with Arrow's types
         self._added |= {"dedup.group": "string", "dedup.keeper": "bool"} if mark else {}
         self._inputs = find_inputs(inputs, format, warn=False)
+        if rewrites and format is None:
+            self._inputs = list(map(as_whole, self._inputs))
         self._states = {each.name: _state(each.name) for each in self._inputs}
         self._places: dict[str, Path] = {}  # for each input, in the output folder
         given = list(dict.fromkeys(each.folder or each.name for each in self._inputs))
@@ -67,9 +69,9 @@ class KeptOutput:
             self._places = _mirrored(self._inputs, rewrites)
             check_folder(path, given, self._places.values())
             kinds = {each.kind for each in self._inputs}
-        elif self._copies_workbook():
+        elif self._copies_workbook() or self._is_one_text():
             check_outputs(given, [], others=[path])
-            kinds = {"xlsx"}
+            kinds = {self._inputs[0].kind}
         else:
             check_outputs(given, [path])
             kinds = {output_format(path)}
@@ -101,6 +103,9 @@ class KeptOutput:
             self._write_folder(fates, rejected)
         elif self._copies_workbook():
             self._copy_workbook(self._inputs[0].name, self._path, fates, rejected)
+        elif self._is_one_text():
+            for document, added in _staying(fates):
+                self._write_text(self._inputs[0], self._path, {**document.record, **added}["text"])
         else:
             kind = output_format(self._path)
             if kind == "xlsx" and any(each.kind in ("xlsx", "xls") for each in self._inputs):
@@ -125,6 +130,16 @@ class KeptOutput:
                 added["dedup.group"] = result.name_of(keeper or document)
                 added["dedup.keeper"] = keeper is None
             yield document, added if self._mark or keeper is None else None
+
+    @property
+    def keeps_markup(self) -> bool:
+        """Is an HTML file written as one, so that its text must be read with its tags?"""
+        return bool(self._places) or self._is_one_text()
+
+    def _is_one_text(self) -> bool:
+        (name, kind, _), *others = self._inputs
+        is_text = EXTENSIONS.get(split_name(self._path)[0]) in ("lines", "text", "html")
+        return self._rewrites and is_text and kind in WHOLE_FILES and not others and name != "-"
 
     def _copies_workbook(self) -> bool:
         (name, kind, _), *others = self._inputs
@@ -176,7 +191,7 @@ class KeptOutput:
             header = [*first[0][0].record, *self._added] if first else []
             write_extended(target, "xlsx" if kind == "xls" else kind, rows, header)
 
-    def _write_text(self, given: Input, target: Path, text: str) -> None:
+    def _write_text(self, given: Input, target: str | Path, text: str) -> None:
         encoding = "utf-8"
         if given.kind not in _PACKED:
             with open_stream(given.name, self._encoding) as stream:
