@@ -58,7 +58,8 @@ def check(
     Example: es-dedup check essay.docx --index articles --report essay.html
     """
     from es_dedup.files import check_outputs, outputs_together
-    from es_dedup.passages.checking import Checker, read_texts
+    from es_dedup.passages.checking import Checker
+    from es_dedup.passages.reading import read_texts
     from es_dedup.passages.report import write_check_report
 
     if bool(name) == bool(against):

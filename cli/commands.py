@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import attach, check, decontaminate, dedup, indices, review, server, train
+from . import attach, check, decontaminate, dedup, indices, review, server, strip, train
 from .options import flatten
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ for command in (
     indices.query,
     check.check,
     decontaminate.decontaminate,
+    strip.strip,
     review.compare,
     indices.groups,
     indices.delete,

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from es_dedup.passages.checking import check as check
     from es_dedup.passages.decontamination import Decontaminator as Decontaminator
     from es_dedup.passages.decontamination import decontaminate as decontaminate
+    from es_dedup.passages.stripping import Stripper as Stripper
+    from es_dedup.passages.stripping import strip as strip
     from es_dedup.review.evaluation import evaluate as evaluate
     from es_dedup.review.training import train as train
     from es_dedup.settings import Settings as Settings
@@ -33,6 +35,7 @@ _HOMES = {
     "Decontaminator": "passages.decontamination",
     "DedupIndex": "index.api",
     "Settings": "settings",
+    "Stripper": "passages.stripping",
     "attach": "existing.attachment",
     "check": "passages.checking",
     "collapsed": "existing.searching",
@@ -47,6 +50,7 @@ _HOMES = {
     "follow": "existing.attachment",
     "read_documents": "files",
     "search_groups": "existing.searching",
+    "strip": "passages.stripping",
     "with_groups": "existing.actions",
     "without_duplicates": "existing.searching",
 }

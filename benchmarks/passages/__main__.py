@@ -7,12 +7,21 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.passages import checking, decontaminating
+from benchmarks.passages import checking, decontaminating, stripping
 from benchmarks.planting import Record
 from es_dedup import Checker, DedupIndex, Settings, connect, read_documents
 from es_dedup.records.intake import Intake
 
-PARTS = ["stitched", "latency", "revised", "reworded", "leaks", "leaks-speed"]
+PARTS = [
+    "stitched",
+    "latency",
+    "revised",
+    "reworded",
+    "leaks",
+    "leaks-speed",
+    "cuts",
+    "strip-growth",
+]
 
 
 def load(path: str) -> list[Record]:
@@ -56,6 +65,10 @@ def main() -> None:
             decontaminating.quality(load(options.corpus), options.other, options.seed)
         elif options.part == "leaks-speed":
             decontaminating.speed(options.corpus, options.other, options.folder)
+        elif options.part == "cuts":
+            stripping.sample(options.corpus, options.seed)
+        elif options.part == "strip-growth":
+            stripping.tenfold(load(options.corpus), options.folder)
         else:
             check(options)
 

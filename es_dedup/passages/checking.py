@@ -2,14 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from es_dedup.documents import Document, Record, Rejected
+from es_dedup.documents import Document, Record
 from es_dedup.errors import SettingsError, spelled
-from es_dedup.files import read_documents
-from es_dedup.files.formats import split_name
-from es_dedup.files.inputs import Paths, find_inputs
 from es_dedup.methods import method_type
 from es_dedup.methods.layers import Scoped
 from es_dedup.methods.prose import Prose
@@ -141,17 +137,3 @@ def check(
 def searches_in_place(index: "DedupIndex") -> bool:
     """Do the index's keys lead to passages? Any other index is read into memory."""
     return issubclass(method_type(index.settings.method_name), Prose)
-
-
-def read_texts(
-    paths: Paths, settings: Settings | None = None, *, format: str | None = None, **how: Any
-) -> Iterator[Document | Rejected]:
-    """`read_documents`, except that a .txt file is one document."""
-
-    def kind_of(name: str, kind: str) -> str:
-        return "text" if format is None and split_name(name)[0] == ".txt" else kind
-
-    return chain.from_iterable(
-        read_documents([name], settings, format=kind_of(name, kind), **how)
-        for name, kind, _ in find_inputs(paths, format)
-    )

@@ -1,0 +1,147 @@
+"""Lines that must stay whatever repeats them: code, tables, and parts of a wrapped sentence."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import groupby
+
+from es_dedup.text.markup import FILLER
+
+_FENCE = re.compile(r"^[ \t]*(?:(`{3,})[^`\n]*$|(~{3,})\w*\s*$|(\$\$)\s*$)", re.MULTILINE)
+_ELEMENT = re.compile(r"<(/?)(?:pre|code|table|textarea)(?=[\s>])", re.IGNORECASE)
+_CODE = re.compile(
+    r"""[{}]\s*$ | [)\]"'+\d];\s*$ | \w\(.*\)\s*[:;]\s*$ | ^[\w.\[\]]+\(.*\)\s*$ | ^[\])}]+[;,]?\s*$
+    | ^(?:[\w.\[\]$*,<>]+\ ){0,4}[\w.\[\]$]+\ ?[-+*/:]?=\ ?[^\s=] | ^</?[a-z!][^<>]*>
+    | ^<\?\w | ^\?>$ | \);\ *// | ^(?:fi|done|esac)$ | ^echo\ ["$]
+    | ^(?:import\ [\w.]+(?:$|[;,]|\ as\ |\ from\ )|from\ [\w.]+\ import\ |\#include|\#!/|\#define\ )
+    | ^(?:def|class|if|elif|else|for|while|try|except|with)\b.*:\s*$ | ^"[^"]+":[ ]
+    | ^(?:using|package|return|break|int|var|let|const)\b.*;\s*$ | ^[a-z-]+:\ [^;]+;\s*$
+    | ^(?:SELECT|INSERT\ INTO|UPDATE|DELETE\ FROM|CREATE\ TABLE|FROM|WHERE|(?:ORDER|GROUP)\ BY)\b
+    | ^(?:\$|>>>|sudo|pip|npm|git)\ [a-z]""",
+    re.VERBOSE | re.ASCII,
+)
+_AMONG_CODE = re.compile(r"""[ \t]|\#|//|/\*|\*|--|"{3}|@\w|end\b|return\b""")
+_CODE_SHARE = 0.2
+_NEAR, _LONGEST = 4, 300  # lines; characters that are read of one
+_SEPARATORS = tuple(map(re.compile, (r"[|│]", r"\t", r"(?<=\S) {2,}(?=\S)", r",(?! |\d{3}\b)")))
+_RULE = re.compile(r"[\s|:+]*+--[-\s|:+]*+$")
+_NUMBER = re.compile(r"[-+(]?\d[\d.,:%/)-]*")
+_ENDED = re.compile(r"""(?:(?<![A-Z]\.[A-Z])\.|[!?。！？…])[”’"')）]*$""")
+_GOES_ON = re.compile(r"[a-z]+(?:[ ,;'-]|\.?$|\. )")
+_MENU = re.compile(r"[|>»·©]| / ")
+_NARROWEST, _WIDEST = 28, 100  # of a wrapped text's lines
+
+
+class Layout:
+    """Of one text. `shown` has each character in its place. `is_own` has a flag for each line."""
+
+    def __init__(self, text: str, shown: str, is_own: Sequence[bool]) -> None:
+        self._text, self._is_own = text, is_own
+        self.lines = shown.split("\n")
+        self._plain = [line.replace(FILLER, "").rstrip() for line in self.lines]
+        self._has_markup = text != shown and "<" in text
+        self._tables: dict[re.Pattern[str], set[int]] = {}
+
+    def is_fixed(self, number: int) -> bool:
+        """Is this line code, or part of a table?"""
+        return self._enclosed[number] or self._is_code(number) or self._in_table(number)
+
+    def runs_on(self, number: int) -> bool:
+        """Does this line's sentence go on in the next?"""
+        line, following = self._plain[number], self._plain[number + 1]
+        if not (line and following) or following[0].isspace() or self._has_markup:
+            return False
+        if line[-1].isascii() and _GOES_ON.match(following):
+            return True
+        if _ENDED.search(line[-8:]):  # or abbreviated, before the last word
+            is_tail = following.isascii() and " " not in following and following[-1] == "."
+            return self._is_wrapped and is_tail
+        return line[-1] in ",，、" or (self._is_wrapped and not _MENU.search(line))
+
+    @cached_property
+    def is_program(self) -> bool:
+        """Is so much of it code that any line may be?"""
+        return sum(self._code) >= _CODE_SHARE * sum(map(bool, self._plain))
+
+    @cached_property
+    def _is_wrapped(self) -> bool:
+        """Were its lines broken for want of room?"""
+        widest = max(map(len, self._plain))
+        full = [
+            line
+            for line in self._plain
+            if len(line) >= 0.8 * widest and not (_ENDED.search(line[-8:]) or _MENU.search(line))
+        ]
+        return len(full) > 1 and _NARROWEST <= widest <= _WIDEST
+
+    @cached_property
+    def _enclosed(self) -> list[bool]:
+        marks = bytearray(len(self._text) + 1)
+        for start, end in (*_fenced(self._text), *_elements(self._text)):
+            marks[start:end] = b"\1" * (end - start)
+        enclosed, at = [], 0
+        for line in self.lines:
+            first = at + len(line) - len(line.lstrip(f" \t{FILLER}"))
+            last = at + len(line.rstrip(f" \t\r{FILLER}")) - 1
+            enclosed.append(bool(marks[first] and marks[last]))
+            at += len(line) + 1
+        return enclosed
+
+    @cached_property
+    def _code(self) -> list[bool]:
+        return [
+            not enclosed and bool(_CODE.search(line.lstrip()[:_LONGEST]))
+            for line, enclosed in zip(self._plain, self._enclosed, strict=True)
+        ]
+
+    @cached_property
+    def _has_code(self) -> bool:
+        return any(self._code)
+
+    def _is_code(self, number: int) -> bool:
+        code, line = self._code, self._plain[number]
+        if code[number] or (self._has_code and not self._has_markup and _AMONG_CODE.match(line)):
+            return True
+        return any(code[max(number - _NEAR, 0) : number]) and any(code[number : number + _NEAR + 1])
+
+    def _in_table(self, number: int) -> bool:
+        """Lines in a row with as many cells. A menu has cells too, but no row of its own."""
+        line = self._plain[number].strip()
+        for separator in _SEPARATORS:
+            if separator.search(line):
+                if separator not in self._tables:
+                    self._tables[separator] = set(self._rows(separator))
+                if number in self._tables[separator]:
+                    return True
+        below = "".join(self._plain[number + 1 : number + 2])[:_LONGEST].split()
+        figures = sum(bool(_NUMBER.fullmatch(cell)) for cell in below)
+        return figures > 1 and 2 * figures > len(below) >= len(line.split()) >= figures
+
+    def _rows(self, separator: re.Pattern[str]) -> Iterator[int]:
+        counts = [len(separator.findall(line.strip())) for line in self._plain]
+        for cells, group in groupby(range(len(counts)), counts.__getitem__):
+            rows = list(group) if cells else []
+            if len(rows) > 1 and any(self._is_own[n] or _RULE.match(self._plain[n]) for n in rows):
+                yield from rows
+
+
+def _fenced(text: str) -> Iterator[tuple[int, int]]:
+    opening = None
+    for fence in _FENCE.finditer(text):
+        mark = fence[1] or fence[2] or fence[3]
+        if opening is None:
+            opening, start = mark, fence.start()
+        elif mark.startswith(opening):
+            yield start, fence.end()
+            opening = None
+    if opening and opening[0] == "`":  # the other marks also draw rules
+        yield start, len(text)
+
+
+def _elements(text: str) -> Iterator[tuple[int, int]]:
+    depth = start = 0
+    for tag in _ELEMENT.finditer(text):
+        if not tag[1]:
+            depth, start = depth + 1, start if depth else tag.start()
+        elif depth and not (depth := depth - 1):
+            yield start, tag.end()
