@@ -3,23 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from es_dedup.text.markup import FILLER
 
 _FENCE = re.compile(r"^[ \t]*(?:(`{3,})[^`\n]*$|(~{3,})\w*\s*$|(\$\$)\s*$)", re.MULTILINE)
 _ELEMENT = re.compile(r"<(/?)(?:pre|code|table|textarea)(?=[\s>])", re.IGNORECASE)
 _CODE = re.compile(
-    r"""[{}]\s*$ | [)\]"'+\d];\s*$ | \w\(.*\)\s*[:;]\s*$ | ^[\w.\[\]]+\(.*\)\s*$ | ^[\])}]+[;,]?\s*$
-    | ^(?:[\w.\[\]$*,<>]+\ ){0,4}[\w.\[\]$]+\ ?[-+*/:]?=\ ?[^\s=] | ^</?[a-z!][^<>]*>
-    | ^<\?\w | ^\?>$ | \);\ *// | ^(?:fi|done|esac)$ | ^echo\ ["$]
-    | ^(?:import\ [\w.]+(?:$|[;,]|\ as\ |\ from\ )|from\ [\w.]+\ import\ |\#include|\#!/|\#define\ )
-    | ^(?:def|class|if|elif|else|for|while|try|except|with)\b.*:\s*$ | ^"[^"]+":[ ]
-    | ^(?:using|package|return|break|int|var|let|const)\b.*;\s*$ | ^[a-z-]+:\ [^;]+;\s*$
-    | ^(?:SELECT|INSERT\ INTO|UPDATE|DELETE\ FROM|CREATE\ TABLE|FROM|WHERE|(?:ORDER|GROUP)\ BY)\b
-    | ^(?:\$|>>>|sudo|pip|npm|git)\ [a-z]""",
+    r"""[\w.\[\]]++\(.*\)$ | [\])}]+[;,]?$ | </?[a-z!][^<>]*> | <\?\w | \?>$ | "[^"]+":[ ]
+    | (?:[\w.\[\]$*,<>]++[ ]){0,4}[\w.\[\]$]++[ ]?[-+*/:]?=[ ]?[^\s=]
+    | import[ ][\w.]+(?:$|[;,]|[ ]as[ ]|[ ]from[ ]) | from[ ][\w.]+[ ]import[ ]
+    | \#(?:include|define|!/) | (?:fi|done|esac)$ | echo[ ]["$] | (?:\$|>>>|sudo|pip|npm|git)[ ][a-z]
+    | (?:def|class|if|elif|else|for|while|try|except|with)\b.*:$ | [a-z-]++:[ ][^;]+;$
+    | (?:using|package|return|break|int|var|let|const)\b.*;$
+    | (?:SELECT|INSERT[ ]INTO|UPDATE|DELETE[ ]FROM|CREATE[ ]TABLE|FROM|WHERE|(?:ORDER|GROUP)[ ]BY)\b
+    """,
     re.VERBOSE | re.ASCII,
 )
+_CODE_END = re.compile(r"""[{}]$|[)\]"'+\d];$|\w\(.*\) ?[:;]$|\); *//""", re.ASCII)
 _AMONG_CODE = re.compile(r"""[ \t]|\#|//|/\*|\*|--|"{3}|@\w|end\b|return\b""")
 _CODE_SHARE = 0.2
 _NEAR, _LONGEST = 4, 300  # lines; characters that are read of one
@@ -44,7 +45,7 @@ class Layout:
 
     def is_fixed(self, number: int) -> bool:
         """Is this line code, or part of a table?"""
-        return self._enclosed[number] or self._is_code(number) or self._in_table(number)
+        return self._enclosed[number] or self._in_code(number) or self._in_table(number)
 
     def runs_on(self, number: int) -> bool:
         """Does this line's sentence go on in the next?"""
@@ -67,17 +68,23 @@ class Layout:
     def _is_wrapped(self) -> bool:
         """Were its lines broken for want of room?"""
         widest = max(map(len, self._plain))
-        full = [
-            line
-            for line in self._plain
-            if len(line) >= 0.8 * widest and not (_ENDED.search(line[-8:]) or _MENU.search(line))
+        if not _NARROWEST <= widest <= _WIDEST:
+            return False
+        broken = [
+            (line, following)
+            for line, following in pairwise(self._plain)
+            if len(line) >= 0.75 * widest and following and not _ENDED.search(line[-8:])
         ]
-        return len(full) > 1 and _NARROWEST <= widest <= _WIDEST
+        # Chinese breaks anywhere, so its lines are all as long.
+        even = sum(len(line) >= widest - 1 and not _MENU.search(line) for line, _ in broken)
+        return even > 2 or any(_GOES_ON.match(following) for _, following in broken)
 
     @cached_property
     def _enclosed(self) -> list[bool]:
+        if not (spans := [*_fenced(self._text), *_elements(self._text)]):
+            return [False] * len(self.lines)
         marks = bytearray(len(self._text) + 1)
-        for start, end in (*_fenced(self._text), *_elements(self._text)):
+        for start, end in spans:
             marks[start:end] = b"\1" * (end - start)
         enclosed, at = [], 0
         for line in self.lines:
@@ -89,16 +96,14 @@ class Layout:
 
     @cached_property
     def _code(self) -> list[bool]:
-        return [
-            not enclosed and bool(_CODE.search(line.lstrip()[:_LONGEST]))
-            for line, enclosed in zip(self._plain, self._enclosed, strict=True)
-        ]
+        pairs = zip(self._plain, self._enclosed, strict=True)
+        return [not enclosed and _is_code(line.lstrip()[:_LONGEST]) for line, enclosed in pairs]
 
     @cached_property
     def _has_code(self) -> bool:
         return any(self._code)
 
-    def _is_code(self, number: int) -> bool:
+    def _in_code(self, number: int) -> bool:
         code, line = self._code, self._plain[number]
         if code[number] or (self._has_code and not self._has_markup and _AMONG_CODE.match(line)):
             return True
@@ -125,9 +130,17 @@ class Layout:
                 yield from rows
 
 
+def _is_code(line: str) -> bool:
+    if not (line and line[0].isascii()):
+        return False
+    return bool(
+        _CODE.match(line) or ((line[-1] in "{};:" or "//" in line) and _CODE_END.search(line))
+    )
+
+
 def _fenced(text: str) -> Iterator[tuple[int, int]]:
     opening = None
-    for fence in _FENCE.finditer(text):
+    for fence in _FENCE.finditer(text) if any(map(text.__contains__, "`~$")) else ():
         mark = fence[1] or fence[2] or fence[3]
         if opening is None:
             opening, start = mark, fence.start()
