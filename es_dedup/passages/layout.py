@@ -13,7 +13,8 @@ _CODE = re.compile(
     r"""[\w.\[\]]++\(.*\)$ | [\])}]+[;,]?$ | </?[a-z!][^<>]*> | <\?\w | \?>$ | "[^"]+":[ ]
     | (?:[\w.\[\]$*,<>]++[ ]){0,4}[\w.\[\]$]++[ ]?[-+*/:]?=[ ]?[^\s=]
     | import[ ][\w.]+(?:$|[;,]|[ ]as[ ]|[ ]from[ ]) | from[ ][\w.]+[ ]import[ ]
-    | \#(?:include|define|!/) | (?:fi|done|esac)$ | echo[ ]["$] | (?:\$|>>>|sudo|pip|npm|git)[ ][a-z]
+    | \#(?:include|define|!/) | (?:fi|done|esac)$ | echo[ ]["$]
+    | (?:\$|>>>|sudo|pip|npm|git)[ ][a-z]
     | (?:def|class|if|elif|else|for|while|try|except|with)\b.*:$ | [a-z-]++:[ ][^;]+;$
     | (?:using|package|return|break|int|var|let|const)\b.*;$
     | (?:SELECT|INSERT[ ]INTO|UPDATE|DELETE[ ]FROM|CREATE[ ]TABLE|FROM|WHERE|(?:ORDER|GROUP)[ ]BY)\b
@@ -27,7 +28,7 @@ _NEAR, _LONGEST = 4, 300  # lines; characters that are read of one
 _SEPARATORS = tuple(map(re.compile, (r"[|│]", r"\t", r"(?<=\S) {2,}(?=\S)", r",(?! |\d{3}\b)")))
 _RULE = re.compile(r"[\s|:+]*+--[-\s|:+]*+$")
 _NUMBER = re.compile(r"[-+(]?\d[\d.,:%/)-]*")
-_ENDED = re.compile(r"""(?:(?<![A-Z]\.[A-Z])\.|[!?。！？…])[”’"')）]*$""")
+_ENDED = re.compile(r"""(?:(?<![A-Z]\.[A-Z])\.|[!?。！？…])[^\w,，、;:]*$""")
 _GOES_ON = re.compile(r"[a-z]+(?:[ ,;'-]|\.?$|\. )")
 _MENU = re.compile(r"[|>»·©]| / ")
 _NARROWEST, _WIDEST = 28, 100  # of a wrapped text's lines
@@ -73,7 +74,7 @@ class Layout:
         broken = [
             (line, following)
             for line, following in pairwise(self._plain)
-            if len(line) >= 0.75 * widest and following and not _ENDED.search(line[-8:])
+            if len(line) >= 0.75 * widest and following[:1].strip() and not _ENDED.search(line[-8:])
         ]
         # Chinese breaks anywhere, so its lines are all as long.
         even = sum(len(line) >= widest - 1 and not _MENU.search(line) for line, _ in broken)

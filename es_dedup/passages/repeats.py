@@ -50,10 +50,17 @@ def boilerplate(pieces: Tally, owners: NDArray[np.int32], many: int | None, usua
 
 def _firsts(values: Hashes | Codes) -> Ints:
     """For each value, where it first occurs."""
-    order = np.argsort(values, kind="stable")
-    starts = np.flatnonzero(first_of_run(values[order].astype(np.uint64, copy=False)))
+    if values.dtype == np.uint32:  # sorting them with their places is far quicker
+        packed = np.sort(values.astype(np.uint64) << 32 | np.arange(len(values), dtype=np.uint64))
+        order, ordered = (packed & VACANT).astype(np.int64), packed >> 32
+    else:
+        order = np.argsort(values)
+        ordered = values[order]
+    starts = np.flatnonzero(first_of_run(ordered))
     firsts = np.empty(len(values), np.int64)
-    firsts[order] = np.repeat(order[starts], np.diff(starts, append=len(values)))
+    firsts[order] = np.repeat(
+        np.minimum.reduceat(order, starts), np.diff(starts, append=len(order))
+    )
     return firsts
 
 

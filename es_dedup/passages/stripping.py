@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from es_dedup.text.markup import FILLER
 
 MIN_DOCUMENTS = 10
 
-_HELD_CHARACTERS = 100_000_000
+_HELD_CHARACTERS, _RECORD_WEIGHT = 100_000_000, 300
 _BATCH_DOCUMENTS, _BATCH_CHARACTERS = 4000, 250_000
 
 
@@ -75,7 +76,7 @@ class Stripper:
             raise SettingsError(f"{spelled('min_documents')} is 2 or more; got {min_documents}")
         settings = resolve(settings, changes)
         self._keep_first, self._progress = keep_first, progress
-        self._documents: Spool[Document] = Spool(_HELD_CHARACTERS)
+        self._batches: Spool[list[Document]] = Spool(_HELD_CHARACTERS)
         self.counts = Counts()
         self._cuts: dict[int, Cut] = {}
         intake = Intake(settings, Exact(1.0, Options()), on_reject)
@@ -91,16 +92,16 @@ class Stripper:
 
     def edits(self) -> Iterator[tuple[Document, Record]]:
         """Each document in input order, with the new value of each field that changes."""
-        self.counts, self._cuts = Counts(len(self._documents)), {}
+        self.counts, self._cuts = Counts(len(self._starts) - 1), {}
         suspects = set(
             (self._starts.searchsorted(np.flatnonzero(self._grades), "right") - 1).tolist()
         )
-        for position, document in enumerate(self._documents):
+        for position, document in enumerate(chain.from_iterable(self._batches)):
             self.counts.structured += _is_structured(document)
             changed = self._edited(document, position) if position in suspects else {}
             self.counts.changed += bool(changed)
             yield document, changed
-            self._progress("Stripping", 1, len(self._documents))
+            self._progress("Stripping", 1, self.counts.documents)
 
     @property
     def cuts(self) -> list[Cut]:
@@ -120,7 +121,7 @@ class Stripper:
         tallies, counts = [tally([])], array("q")
         batches = batched(documents, _BATCH_DOCUMENTS, lambda d: len(d.text), _BATCH_CHARACTERS)
         for some, own, tallied in map_ahead(measured, batches, workers):
-            self._documents.extend(some, [len(each.text) for each in some])
+            self._batches.append(some, sum(len(each.text) + _RECORD_WEIGHT for each in some))
             counts.extend(own)
             tallies.append(tallied)
             self._progress("Reading", len(some))
