@@ -73,7 +73,7 @@ def check(
         checker = Checker(
             settings,
             index=index,
-            against=read_texts(against, reference, **asdict(reading)) if against else None,
+            against=read_texts(against, reference) if against else None,
             against_text_field=against_text_field,
             min_length=min_length,
             progress=progress,

@@ -29,7 +29,7 @@ def read_texts(
             # Read as a folder, whose subfolders' names may be columns.
             yield from read_documents([folder], settings, format=format, **how)
         else:
-            for each in inputs:
+            for each in find_inputs([folder], format) if folder else inputs:  # which may warn
                 yield from read_documents([each.name], settings, format=kind_of(each), **how)
 
     by_folder = groupby(find_inputs(paths, format, warn=False), lambda each: each.folder)

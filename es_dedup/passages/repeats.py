@@ -50,12 +50,13 @@ def boilerplate(pieces: Tally, owners: NDArray[np.int32], many: int | None, usua
 
 def _firsts(values: Hashes | Codes) -> Ints:
     """For each value, where it first occurs."""
+    ordered: Hashes
     if values.dtype == np.uint32:  # sorting them with their places is far quicker
         packed = np.sort(values.astype(np.uint64) << 32 | np.arange(len(values), dtype=np.uint64))
-        order, ordered = (packed & VACANT).astype(np.int64), packed >> 32
+        order, ordered = (packed & VACANT).astype(np.int64), (packed >> 32).view(np.uint64)
     else:
         order = np.argsort(values)
-        ordered = values[order]
+        ordered = values[order].view(np.uint64)
     starts = np.flatnonzero(first_of_run(ordered))
     firsts = np.empty(len(values), np.int64)
     firsts[order] = np.repeat(

@@ -8,7 +8,7 @@ from tests.helpers import run
 from tests.test_package import ROOT, blocks
 
 
-@pytest.mark.parametrize("page", ["docs/check.md", "docs/decontaminate.md"])
+@pytest.mark.parametrize("page", ["docs/check.md", "docs/decontaminate.md", "docs/strip.md"])
 def test_the_first_command_and_the_python_run(page, tmp_path, monkeypatch, capsys):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
