@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from . import attach, check, decontaminate, dedup, indices, review, server, strip, train
+from . import attach, check, decontaminate, dedup, indices, review, server, service, strip, train
 from .options import flatten
 
 app = typer.Typer(
@@ -31,6 +31,7 @@ for command in (
     indices.export,
     indices.drop,
     attach.attach,
+    service.http,
     train.train,
     review.evaluate,
 ):

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from es_dedup import turns
-from es_dedup.documents import Document, value_at
-from es_dedup.errors import InputError
+from es_dedup.documents import Document, has_field, value_at
+from es_dedup.errors import InputError, spelled
 from es_dedup.files.columns import stem
 from es_dedup.methods.base import Options
 from es_dedup.methods.exact import Exact
@@ -52,7 +52,7 @@ class Decontaminator:
         ignore = [re.compile(each, re.MULTILINE) for each in settings.ignore or ()]
         own = settings.overridden({"text_field": against_text_field})
         reader = Intake(
-            own, Exact(1.0, Options()), is_reference=True, guesses_text=not against_text_field
+            own, _Question(1.0, Options()), is_reference=True, guesses_text=not against_text_field
         )
         self.items: list[Item] = read_items(reader.numbered(against, distinct_ids=False), ignore)
         if not self.items:
@@ -147,6 +147,13 @@ def _counted(document: Document, hits: Sequence[Hit]) -> Pair:
             details[name] = each.source
     verdict = Verdict(hits[0].score, True, hits[0].reason, details)
     return Pair(document, replace(items[0].document, id=items[0].name), verdict)
+
+
+class _Question(Exact):
+    def check(self, document: Document) -> None:
+        if not (document.text or has_field(document.record, document.fields.text)):
+            advice = f"Name the question's in {spelled('against_text_field')}, or add a header row"
+            raise document.lacks(document.fields.text, advice)
 
 
 class _AnyField(Exact):

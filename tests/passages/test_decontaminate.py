@@ -124,7 +124,9 @@ def test_every_placed_item_is_found_and_counted():
     assert result.leakage[""] == (300, 150, 0)
 
 
-def test_an_empty_benchmark_is_no_all_clear():
+def test_an_empty_or_unread_benchmark_is_no_all_clear():
+    with pytest.raises(InputError, match="against_text_field"):
+        decontaminate([TRUCK], against=[{"ctx": TRUCK, "label": 1}])
     with pytest.raises(InputError, match="no item"):
         decontaminate([TRUCK], against=[])
 

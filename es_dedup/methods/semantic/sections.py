@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from es_dedup.documents import Document, has_field, leaves, value_at
+from es_dedup.documents import Document, Record, has_field, leaves, value_at
 from es_dedup.errors import SettingsError
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import normalise
@@ -58,6 +58,7 @@ class Sectioner:
         named = [(name, tag) for tag, names in self.tags.items() for name in names]
         named.sort(key=lambda pair: pair[0] == pair[1] or pair[0] in own.get(pair[1], ()))
         self.fields = dict(named)  # each path that holds a section, with its tag
+        self._nested = [path for path in self.fields if "." in path or "," in path]
         labels = _folded([name for name, _ in named])
         self._by_heading = {label: tag for label, (_, tag) in zip(labels, named, strict=True)}
         self._by_heading.pop("", None)
@@ -66,16 +67,20 @@ class Sectioner:
                 raise SettingsError(f"semantic.tags: {tag!r} cannot serve as a heading of its own")
 
     def has_fields(self, document: Document) -> bool:
-        return any(has_field(document.record, path) for path in self.fields)
+        return bool(self._paths_in(document.record))
 
     def text_of(self, document: Document) -> str:
         """The document as one plain text, with a heading for each field that is a section."""
         path = document.fields.text
         parts = [] if path in self.fields else [plain_text(document.text_with_options())]
-        for field, tag in self.fields.items():
+        for field in self._paths_in(document.record):
             if text := "\n".join(leaves(value_at(document.record, field))):
-                parts.append(f"【{tag}】{plain_text(text)}")
+                parts.append(f"【{self.fields[field]}】{plain_text(text)}")
         return "\n".join(filter(None, parts))
+
+    def _paths_in(self, record: Record) -> list[str]:
+        nested = [path for path in self._nested if has_field(record, path)]
+        return [path for path in self.fields if path in record or path in nested]
 
     def split(self, text: str) -> dict[str, str]:
         """Each tag's text, in the order in which the tags first have any."""
