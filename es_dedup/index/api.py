@@ -239,7 +239,7 @@ class DedupIndex:
         filters = querying.filters_for(where, profile.settings.filter_fields or [])
         intake = Intake(profile.settings, profile.method, on_reject)
         queries = intake.numbered(records, distinct_ids=False)
-        size = min(profile.method.batch_size, max(5000 // top, 100))
+        size = min(profile.method.batch_size, max(20_000 // top, 100))
         batches = batched(queries, size, lambda query: 10 * len(query.text), _BATCH_BYTES)
         return querying.answers(batches, self._engine(profile), self.store, top, filters, progress)
 

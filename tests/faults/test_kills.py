@@ -43,7 +43,11 @@ class Scenario(NamedTuple):
 
     def prepare(self, client, name):
         if self.stored:
-            DedupIndex(client, name, keep=self.settings.get("keep")).add(self.stored)
+            # Only then does the threshold alone decide, so that `regroup` has work to do.
+            loose = self.command == "regroup"
+            DedupIndex(client, name, keep=self.settings.get("keep"), remove_variants=loose).add(
+                self.stored
+            )
 
     def arguments(self, folder):
         options = [f"--{key}={value}" for key, value in self.settings.items()]

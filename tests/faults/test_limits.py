@@ -181,7 +181,7 @@ def test_metadata_of_any_type_under_any_number_of_names(index, client):
 
 @pytest.mark.slow
 def test_a_story_reposted_70_000_times_loses_its_keeper(index):
-    index.add({"id": n, "text": f"{OTHER}{'完' * (n % 3)}"} for n in range(70_000))
+    index.add({"id": n, "text": f"{OTHER}{'（完）' * (n % 2)}"} for n in range(70_000))
     index.delete("0")
     assert [(group.keeper.id, group.size) for group in index.groups()] == [("1", 69_999)]
 
