@@ -28,7 +28,7 @@ from benchmarks.on_server import Bench
 from benchmarks.peers import read
 from benchmarks.planting import Record
 from es_dedup import DedupIndex, connect
-from es_dedup.index.conflicts import Conflicts
+from es_dedup.index import writer
 from es_dedup.stores.opensearch.lease import Lease
 
 
@@ -76,9 +76,7 @@ def service(bench: Bench, records: list[Record]) -> None:
 
 
 def writers(bench: Bench, records: list[Record], batch: int, delay: float, method: str) -> None:
-    table = Table(
-        f"{len(records):,} articles, {batch:,} a batch, {delay:.0%} of a second a request"
-    )
+    table = Table(f"{len(records):,} articles, {batch:,} a batch, {1000 * delay:.0f} ms a request")
     alone = None
     with _slowed(bench.url, delay) as url:
         for count in (1, 4):
@@ -106,13 +104,13 @@ def writers(bench: Bench, records: list[Record], batch: int, delay: float, metho
 def load(url: str, name: str, file: str, batch: int) -> None:
     """One writer. Serial is all that it does with the index to itself, or after a conflict."""
     spent = dict.fromkeys(["all", "waiting", "serial", "held back"], 0.0)
-    wait_for, leave, find = Lease.wait_for, Lease.__exit__, Conflicts.find
+    wait_for, leave, find = Lease.wait_for, Lease.__exit__, writer.find_conflicts
     since: dict[Lease, float] = {}
     has_rivals = False
 
-    def finding(self: Conflicts, claims: Any) -> Any:
+    def finding(*arguments: Any) -> Any:
         nonlocal has_rivals
-        held_back, rivals = find(self, claims)
+        held_back, rivals = find(*arguments)
         spent["held back"] += len(held_back)
         has_rivals = bool(rivals)
         return held_back, rivals
@@ -127,12 +125,14 @@ def load(url: str, name: str, file: str, batch: int) -> None:
         has_rivals = False
 
     def leaving(self: Lease, *error: Any) -> None:
+        nonlocal has_rivals
+        has_rivals = False
         leave(self, *error)
         spent["serial"] += time.perf_counter() - since.pop(self, time.perf_counter())
 
-    Lease.wait_for, Lease.__exit__, Conflicts.find = waiting, leaving, finding
+    Lease.wait_for, Lease.__exit__, writer.find_conflicts = waiting, leaving, finding
     index = DedupIndex(connect(url), name)
-    type(index.method).batch_size = batch
+    index.method.batch_size = batch
     started = time.perf_counter()
     index.add(read(file))
     print(json.dumps({**spent, "all": time.perf_counter() - started}))
