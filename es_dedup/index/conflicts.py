@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.index.changes import Plan
-from es_dedup.keys import Hashes, Keys, distinct, held
+from es_dedup.keys import Hashes, Keys, distinct, held, spans
 from es_dedup.methods.base import Method
 from es_dedup.stores.opensearch.claims import Claim
 from es_dedup.stores.opensearch.store import OpenSearchStore
@@ -20,6 +20,7 @@ from es_dedup.stores.opensearch.store import OpenSearchStore
 Mask = NDArray[np.bool_]
 
 _SLACK = 0.6  # more of a document's keys may be common than the store was asked about
+_LISTED = 16
 
 
 def find_conflicts(
@@ -55,7 +56,7 @@ class _Conflicts:
         outranks = self._is_keeper & (self._ranks > claim.lowest_rank)
         for field, theirs in claim.keys.items():
             own = self._sides[field]
-            doubted |= own.may_copy(distinct(theirs.values))
+            doubted |= own.may_copy(theirs)
             if outranks.any():  # then one of theirs may be the copy
                 other = _Side(theirs, own.common, own.most)
                 copies = other.keys_of(other.may_copy(own.keys_of(outranks)))
@@ -84,7 +85,7 @@ class _Side:
 
     def __init__(self, keys: Keys, common: Hashes, most: int) -> None:
         self.common, self.most = common, most
-        self._values, self._size = keys.values, len(keys)
+        self._keys, self._values, self._size = keys, keys.values, len(keys)
         self._owners = np.repeat(np.arange(len(keys)), keys.counts)
         is_common = held(keys.values, common)
         ordered = np.sort(keys.values)
@@ -95,15 +96,28 @@ class _Side:
         self._counts = ~is_common | is_crowded[self._owners]
         self._needed = np.maximum((_SLACK * keys.share * telling).astype(np.int64), 1)
 
-    def keys_of(self, documents: Mask) -> Hashes:
-        return distinct(self._values[documents[self._owners]])
+    def keys_of(self, documents: Mask) -> Keys:
+        return self._keys.take(np.flatnonzero(documents))
 
-    def may_copy(self, keys: Hashes) -> Mask:
-        """The documents for which a holder of these ascending keys may be a candidate."""
-        return np.asarray(self._count(held(self._values, keys) & self._counts) >= self._needed)
+    def may_copy(self, others: Keys) -> Mask:
+        """The documents for which one of the others may be a candidate."""
+        order = np.argsort(others.values)
+        ordered = others.values[order]
+        hits = np.flatnonzero(held(self._values, ordered) & self._counts)
+        first = ordered.searchsorted(self._values[hits])
+        holders = ordered.searchsorted(self._values[hits], "right") - first
+        # A key that many hold is credited to all of them, so that the pairs stay few.
+        few = holders <= _LISTED
+        credit = np.bincount(self._owners[hits[~few]], minlength=self._size)
+        theirs = others.owners(order[spans(first[few], holders[few])])
+        ours = np.repeat(self._owners[hits[few]], holders[few])
+        pairs, shared = np.unique(ours << 32 | theirs, return_counts=True)
+        best = np.zeros(self._size, np.int64)
+        np.maximum.at(best, pairs >> 32, shared)
+        return np.asarray(best + credit >= self._needed)
 
-    def shares_any(self, keys: Hashes) -> Mask:
-        return self._count(held(self._values, keys)) > 0
+    def shares_any(self, others: Keys) -> Mask:
+        return self._count(held(self._values, distinct(others.values)) & self._counts) > 0
 
     def _count(self, chosen: Mask) -> NDArray[np.intp]:
         return np.bincount(self._owners[chosen], minlength=self._size)
