@@ -11,7 +11,7 @@ from es_dedup.engine.memory import MemoryStore
 from es_dedup.keys import KEY_BITS, Hashes, Ints, KeyField, distinct, held, starts_of
 from es_dedup.methods.base import Retrieval
 from es_dedup.stores.base import Holder, Store
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import brief, compiled
 
 # A keeper is a position in the batch, or one of the store's.
 Keeper = int | Holder
@@ -237,7 +237,7 @@ def _seen_before(
     return seen
 
 
-@compiled
+@brief
 def _keep(table: NDArray[np.int32], slots: Slots, starts: Ints, document: int, common: int) -> None:
     for slot in slots[starts[document] : starts[document + 1]]:
         if slot >= 0 and table[slot] <= common:  # one more, and the key is common for good
@@ -254,7 +254,7 @@ def _keep_all(
             _keep(table, slots, starts, document, common)
 
 
-@compiled
+@brief
 def _count(
     table: NDArray[np.int32],
     slots: Slots,

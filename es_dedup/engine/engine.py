@@ -60,7 +60,8 @@ class Engine:
         def prepare(plan: tuple[list[int], list[tuple[Document, list[Document]]]]) -> list[int]:
             wanted: dict[Document, None] = {}
             for document, keepers in plan[1]:
-                if shortlist := method.shortlist(document, keepers):
+                others = [keeper for keeper in keepers if keeper.text != document.text]
+                if others and (shortlist := method.shortlist(document, others)):
                     wanted.update(dict.fromkeys([document, *shortlist]))
             method.prepare(list(wanted))
             return plan[0]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Ints
-from es_dedup.support.compiled import compiled, inner
+from es_dedup.support.compiled import brief, inner
 from es_dedup.text.folding import Codes
 
 Flags = NDArray[np.bool_]
@@ -39,7 +39,7 @@ def align_items(a: Sequence[Hashable], b: Sequence[Hashable], shortest: int = 0)
     return [(i, j, size) for i, j, size in blocks if size]
 
 
-@compiled
+@brief
 def coverage(a: Codes, b: Codes, size: int) -> float:
     """The share of the runs of `size` units in `a` that `b` has too; it errs a little upwards."""
     mask = _mask_for(16 * len(b))
@@ -52,7 +52,7 @@ def coverage(a: Codes, b: Codes, size: int) -> float:
     return found / len(seeds) if len(seeds) else 1.0
 
 
-@compiled
+@brief
 def _blocks(
     a: Codes, b: Codes, pauses: NDArray[np.int32], others: NDArray[np.int32], shortest: int
 ) -> Ints:
@@ -65,7 +65,7 @@ def _blocks(
             for n in range(size):
                 partners[i + n * step], taken[j + n * step] = j + n * step, True
     for size in _SEEDS:
-        if size >= shortest if moves else size >= _MOVED_UNITS and len(a) - taken.sum() > _WIDEST:
+        if size >= shortest if moves else size >= _MOVED_UNITS and len(a) - _count(taken) > _WIDEST:
             _pair_runs(a, b, partners, taken, size, moves)
     for i, j, size in _listed(partners):
         _pair_gap(a, b, partners, taken, i + size, j + size, 1)
@@ -82,7 +82,7 @@ def _blocks(
 @inner
 def _pair_runs(a: Codes, b: Codes, partners: Ints, taken: Flags, size: int, moves: bool) -> None:
     """Pair the unpaired runs of `size` units or more, each with its longest counterpart."""
-    if min(len(a), len(b)) - taken.sum() < size:
+    if min(len(a), len(b)) - _count(taken) < size:
         return
     own, other, mask = _seeds(a, size), _seeds(b, size), _mask_for(2 * len(b))
     firsts, following = np.full(mask + 1, -1, np.int32), np.empty(len(other), np.int32)
@@ -227,3 +227,12 @@ def _mask_for(slots: int) -> int:
     while mask < slots:
         mask = 2 * mask + 1
     return mask
+
+
+@inner
+def _count(flags: Flags) -> int:
+    """`sum` would make each run import numba's mathematics, and SciPy with it."""
+    count = 0
+    for flag in flags:
+        count += flag
+    return count

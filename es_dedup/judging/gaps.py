@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from es_dedup.judging.alignment import Block, align
 from es_dedup.judging.units import CAPITALS, PAUSE, SENTENCE, SIGNS, Table, Units
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import brief
 
 CONTEXT = 4  # units on either side of a gap, enough to complete a word
 
@@ -83,7 +83,7 @@ class Alignment:
         yield Gap(tail, end, other_tail, other_end, 0, after)
 
 
-@compiled
+@brief
 def _next_unequal(own: Table, other: Table, row: int, i: int, j: int, start: int, end: int) -> int:
     while start < end and own[row, i + start] == other[row, j + start]:
         start += 1

@@ -1,23 +1,24 @@
 """How much of one text another holds, in slices of feature words (patent CN104636319)."""
 
+from array import array
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from es_dedup.keys import Hashes, distinct, held, starts_of
+from es_dedup.keys import Hashes, Ints, distinct
 from es_dedup.support.caching import TextCache
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import brief, compiled
 from es_dedup.text.markup import plain_text, without_typesetting
 from es_dedup.text.normalise import normalise_plain
-from es_dedup.text.words import Segmenter, hashes_of, lengths_of, word_hashes
+from es_dedup.text.words import Segmenter, hashes_of, word_hashes
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Sliced(NamedTuple):
-    text: str  # normalised
+    digest: int  # of the normalised text; 0 if that is empty
     slices: Hashes  # distinct and ascending
 
 
@@ -26,8 +27,11 @@ class Score(NamedTuple):
 
     value: float  # the share of the document's slices that the keeper has
     contains: float  # the share of the keeper's slices that the document has
-    slices: int  # how many the document has
+    slices: int  # how many the document has, unless the two are equal
     equal: bool = False
+
+
+_EQUAL = Score(1.0, 1.0, 0, equal=True)
 
 
 class Scorer:
@@ -40,27 +44,28 @@ class Scorer:
         self._cache.fill(texts)
 
     def score(self, text: str, other_text: str) -> Score:
+        if text == other_text:
+            return _EQUAL
         own, other = self._cache[text], self._cache[other_text]
+        if own.digest and own.digest == other.digest:
+            return _EQUAL
         size = len(own.slices)
-        if own.text and own.text == other.text:
-            return Score(1.0, 1.0, size, equal=True)
         count = _count_shared(own.slices, other.slices)
         return Score(count / max(size, 1), count / max(len(other.slices), 1), size)
 
     def _slice_all(self, given: list[str]) -> list[Sliced]:
         """All texts lie end to end here, and are cut apart at the last step."""
         normalised = normalise_plain([without_typesetting(plain_text(text)) for text in given])
-        texts = normalised.texts()
-        lengths = np.concatenate([lengths_of(self.segmenter.cut(text)) for text in texts])
+        words = list(map(self.segmenter.cut, normalised.texts()))
+        lengths = np.frombuffer(array("q", map(len, chain.from_iterable(words))), np.int64)
+        counts = np.array(list(map(len, words)))
         hashes = word_hashes(normalised.codes, lengths)
-        features = np.flatnonzero(~held(hashes, self._stop_words))
-        slices = words = hashes[features]
-        for step in range(1, self.slice_words):
-            slices = slices[:-1] * _STRIDE + words[step:]
-        spans = pairwise(starts_of(lengths)[features].searchsorted(normalised.starts).tolist())
+        slices, ends = _slices(hashes, counts, self._stop_words, self.slice_words)
         return [
-            Sliced(text, distinct(slices[start : max(end - self.slice_words + 1, start)]))
-            for text, (start, end) in zip(texts, spans, strict=True)
+            Sliced(digest, distinct(slices[start:end]))
+            for digest, (start, end) in zip(
+                normalised.digests().tolist(), pairwise([0, *ends.tolist()]), strict=True
+            )
         ]
 
 
@@ -69,6 +74,27 @@ def exceeds(score: float, threshold: float) -> bool:
 
 
 @compiled
+def _slices(words: Hashes, counts: Ints, stop_words: Hashes, size: int) -> tuple[Hashes, Ints]:
+    """A hash of each run of `size` feature words, and where each text's end. Overwrites `words`."""
+    ends, found, start = np.empty(len(counts), np.int64), 0, 0
+    for text, count in enumerate(counts):
+        first = last = found
+        for word in words[start : start + count]:
+            low, high = 0, len(stop_words) - 1
+            while low < high:
+                middle = (low + high) // 2
+                low, high = (middle + 1, high) if stop_words[middle] < word else (low, middle)
+            words[last] = word
+            last += stop_words[low] != word
+        for found in range(first, last - size + 1):
+            for step in range(1, size):
+                words[found] = words[found] * _STRIDE + words[found + step]
+        ends[text] = found = max(last - size + 1, first)
+        start += count
+    return words, ends
+
+
+@brief
 def _count_shared(own: Hashes, other: Hashes) -> int:
     """Both are distinct and ascending."""
     count = i = j = 0

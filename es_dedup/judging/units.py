@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.support.compiled import compiled, inner
+from es_dedup.support.compiled import brief, inner
 from es_dedup.text.folding import SPACE, Codes, fold_in_place, from_codes, to_codes
 from es_dedup.text.markup import FILLER, plain_text, without_typesetting
 from es_dedup.text.normalise import IS_WORD
@@ -118,7 +118,7 @@ class Units:
         return start, last if self.given[last:end].isascii() else end  # with combining marks
 
 
-@compiled
+@brief
 def _cut(
     folded: Codes, plain: Codes, words: NDArray[np.bool_], roles: NDArray[np.uint8]
 ) -> tuple[Codes, Table]:

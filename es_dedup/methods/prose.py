@@ -28,7 +28,7 @@ EQUAL = Verdict(1.0, True, "equal")
 _FEW_SLICES = 16  # less than a sentence or two
 _SLACK = 0.1  # runs of units only estimate the score
 _FURNITURE_UNITS, _LEAST_STORY = 120, 0.4  # no byline is longer, or leaves less of a text
-_STORY_CHARACTERS = 500_000  # each takes some 40 bytes
+_STORY_CHARACTERS = 800_000  # each takes some 40 bytes
 _MOST_SHOWN, _SHOWN_CHARACTERS = 50, 200
 
 
@@ -73,7 +73,7 @@ class Prose(Method[OptionsT]):
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         """Without the keepers that hold too little of the text to be worth segmenting."""
-        if not self.least_score:
+        if not self.least_score or all(keeper.text == document.text for keeper in keepers):
             return keepers
         own, run = self._stories[document.text], min(self.options.slice_words, 3)
         needed = self.least_score - _SLACK

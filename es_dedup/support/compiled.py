@@ -1,4 +1,4 @@
-"""Loops that numba compiles. They release the interpreter lock, so plain threads share them out.
+"""Loops that numba compiles.
 
 numba's cache on disk notices changes only in a loop's own file, so a loop calls no other file's.
 """
@@ -27,12 +27,22 @@ class _Cache(FunctionCache):
 
 
 def compiled(function: F) -> F:
-    loop = cast(Any, numba.njit)(function, nogil=True, no_cfunc_wrapper=True)
-    with suppress(RuntimeError):  # no folder can be written, beside the package or in the home
-        loop._cache = _Cache(function)  # type: ignore[no-untyped-call]
-    return cast(F, loop)
+    """For a loop over a batch. It releases the interpreter lock, so plain threads share it out."""
+    return _cached(function, nogil=True)
+
+
+def brief(function: F) -> F:
+    """For a loop over one text or pair. Handing the lock over would take longer than it does."""
+    return _cached(function, nogil=False)
 
 
 def inner(function: F) -> F:
     """For a function that only compiled loops call. The first run compiles it sooner."""
     return register_jitable(function)
+
+
+def _cached(function: F, *, nogil: bool) -> F:
+    loop = cast(Any, numba.njit)(function, nogil=nogil, no_cfunc_wrapper=True)
+    with suppress(RuntimeError):  # no folder can be written, beside the package or in the home
+        loop._cache = _Cache(function)  # type: ignore[no-untyped-call]
+    return cast(F, loop)

@@ -8,7 +8,7 @@ import numpy as np
 import opencc
 from numpy.typing import NDArray
 
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import brief
 
 Codes = NDArray[np.uint32]
 
@@ -60,7 +60,7 @@ def fold_all(codes: Codes) -> tuple[Codes, bool]:
     return folded, highest == COMPOSITE
 
 
-@compiled
+@brief
 def _look_up(codes: Codes, table: Codes) -> tuple[Codes, int, int]:
     folded, lowest, highest = np.empty(len(codes), np.uint32), COMPOSITE, 0
     for at in range(len(codes)):
