@@ -17,8 +17,8 @@ def beside(peer: str, method: str, records: list[Record], folder: Path) -> None:
     table = Table(f"`dedup --method {method}` and {peer}, {len(records):,} documents")
     run = timed(ES_DEDUP, "dedup", corpus, "--method", method, "--duplicates", found)
     table.compare("es-dedup", run, **quality(keepers_in(found), records))
-    # The slowest peer is run only in its faster form.
-    for processes in [CORES] if peer == "datasketch" else sorted({1, CORES}):
+    # The slow peers are run only in their faster form.
+    for processes in sorted({1, CORES}) if peer == "rensa" else [CORES]:
         run = module("peers", peer, corpus, found, processes)
         table.compare(f"{peer}, processes: {processes}", run, **quality(keepers_in(found), records))
     if peer == "rensa":
