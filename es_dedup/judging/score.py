@@ -1,6 +1,5 @@
 """How much of one text another holds, in slices of feature words (patent CN104636319)."""
 
-from array import array
 from collections.abc import Iterable
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from es_dedup.support.caching import TextCache
 from es_dedup.support.compiled import brief, compiled
 from es_dedup.text.markup import plain_text, without_typesetting
 from es_dedup.text.normalise import normalise_plain
-from es_dedup.text.words import Segmenter, hashes_of, word_hashes
+from es_dedup.text.words import Segmenter, hashes_of, lengths_of, word_hashes
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -57,9 +56,8 @@ class Scorer:
         """All texts lie end to end here, and are cut apart at the last step."""
         normalised = normalise_plain([without_typesetting(plain_text(text)) for text in given])
         words = list(map(self.segmenter.cut, normalised.texts()))
-        lengths = np.frombuffer(array("q", map(len, chain.from_iterable(words))), np.int64)
+        hashes = word_hashes(normalised.codes, lengths_of(list(chain.from_iterable(words))))
         counts = np.array(list(map(len, words)))
-        hashes = word_hashes(normalised.codes, lengths)
         slices, ends = _slices(hashes, counts, self._stop_words, self.slice_words)
         return [
             Sliced(digest, distinct(slices[start:end]))

@@ -33,4 +33,4 @@ class Overlap(Prose[ProseOptions]):
         if document.text == keeper.text and document.title == keeper.title:
             return EQUAL
         score = self.score(document, keeper, self.threshold)
-        return self.verdict(document, keeper, score, self.threshold, self.table)
+        return self.verdict(document, keeper, score, self.threshold)

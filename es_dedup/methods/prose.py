@@ -106,7 +106,7 @@ class Prose(Method[OptionsT]):
         return bare if exceeds(bare.value, threshold) else score
 
     def verdict(
-        self, document: Document, keeper: Document, score: Score, threshold: float, table: Table
+        self, document: Document, keeper: Document, score: Score, threshold: float
     ) -> Verdict:
         details: dict[str, Any] = {"contains": round(score.contains, 4)}
         if not exceeds(score.value, threshold):
@@ -119,21 +119,19 @@ class Prose(Method[OptionsT]):
             )
         if score.slices < _FEW_SLICES and not exceeds(score.contains, threshold):
             return Verdict(score.value, False, "few_words", details)
-        weighed = self._weigh(document, keeper, table, all_of_them=False)
+        weighed = self._weigh(document, keeper, all_of_them=False)
         if weighed.telling:
-            explained = LazyDetails(self._explain, document, keeper, table, details)
+            explained = LazyDetails(self._explain, document, keeper, details)
             return Verdict(score.value, False, weighed.telling[0].kind, explained, variant=True)
         if score.equal:
             return EQUAL
         details["differences"] = self._as_json(document, keeper, weighed)
         return Verdict(score.value, True, "overlap", details, reworded=weighed.is_reworded)
 
-    def _weigh(
-        self, document: Document, keeper: Document, table: Table, *, all_of_them: bool
-    ) -> Weighed:
+    def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]
         differences = self._differences(document, keeper, own, other)
-        return weigh(differences, own, other, table, all_of_them=all_of_them)
+        return weigh(differences, own, other, self.table, all_of_them=all_of_them)
 
     def _differences(
         self, document: Document, keeper: Document, own: Story, other: Story
@@ -159,9 +157,9 @@ class Prose(Method[OptionsT]):
         return list(zip(titles, normalise(titles).texts(), strict=True))
 
     def _explain(
-        self, document: Document, keeper: Document, table: Table, details: Mapping[str, Any]
+        self, document: Document, keeper: Document, details: Mapping[str, Any]
     ) -> dict[str, Any]:
-        weighed = self._weigh(document, keeper, table, all_of_them=True)
+        weighed = self._weigh(document, keeper, all_of_them=True)
         return {**details, "differences": self._as_json(document, keeper, weighed)}
 
     def _as_json(

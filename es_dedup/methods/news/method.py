@@ -172,7 +172,7 @@ class News(Prose[NewsOptions]):
         has_grown = score.value < limits.threshold * score.contains
         is_rewrite = is_proposed and not has_grown and exceeds(score.value, limits.support)
         least = limits.support if is_rewrite else limits.threshold
-        verdict = self.verdict(document, keeper, score, least, self.table)
+        verdict = self.verdict(document, keeper, score, least)
         return _SAME if verdict.reason == "equal" else verdict
 
     def _judge_titles(self, title: Title, other: Title, *, has_body: bool) -> Verdict:
@@ -185,7 +185,7 @@ class News(Prose[NewsOptions]):
         return Verdict(1.0, True, "equal")
 
     def _analyse_titles(self, titles: list[str]) -> list[Title]:
-        texts = normal_titles(titles, self.title_noise).texts()
+        texts = [self._headlines[title][1] for title in titles]
         return [Title(text, frozenset(self.scorer.segmenter.words(text))) for text in texts]
 
     def _read_words(
