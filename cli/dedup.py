@@ -65,9 +65,9 @@ def dedup(
     outputs.check([*files, *(against or []), decisions], rejects.rejects, kept=kept)
     with progress_bars() as progress:
         result = deduplicate(
-            reading.read(files, settings),
+            reading.read(files, settings, verbatim=bool(kept)),
             settings,
-            against=reading.read(against, reference) if against else None,
+            against=reading.read(against, reference, verbatim=False) if against else None,
             against_text_field=against_text_field,
             decisions=decisions or (),
             on_reject=rejects.on_reject,

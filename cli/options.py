@@ -168,10 +168,12 @@ class FileOptions:
     ] = None
     sheet: Annotated[str | None, option(help="The sheet of a workbook.", panel="Input")] = None
 
-    def read(self, files: list[str], settings: "Settings") -> "Iterable[Document | Rejected]":
+    def read(
+        self, files: list[str], settings: "Settings", *, verbatim: bool = True
+    ) -> "Iterable[Document | Rejected]":
         from es_dedup.files import read_documents
 
-        return read_documents(files, settings, **dataclasses.asdict(self))
+        return read_documents(files, settings, verbatim=verbatim, **dataclasses.asdict(self))
 
 
 @dataclass

@@ -7,6 +7,8 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from es_dedup.support.compiled import brief
+
 KeyField = Literal["signatures", "bands"]
 Hashes = NDArray[np.uint64]
 Ints = NDArray[np.int64]
@@ -28,7 +30,7 @@ class Keys:
         """Keys from 64-bit `hashes`, each belonging to the document numbered in `owners`."""
         if size > MAX_BATCH:
             raise ValueError(f"at most {MAX_BATCH} documents are signed at a time")
-        values, starts = _grouped(owners, to_keys(hashes), size)
+        values, starts = grouped(owners, to_keys(hashes), size)
         return cls(values, starts, np.broadcast_to(np.asarray(share, float), size))
 
     @classmethod
@@ -68,7 +70,7 @@ class Keys:
     def extended(self, documents: Sequence[int], more: "Keys") -> "Keys":
         """With further keys for some documents. A candidate needs no more than it did of either."""
         owners = [np.repeat(np.arange(len(self)), self.counts), np.repeat(documents, more.counts)]
-        joined = _grouped(
+        joined = grouped(
             np.concatenate(owners), np.concatenate([self.values, more.values]), len(self)
         )
         share = self.share.copy()
@@ -81,11 +83,23 @@ class Keys:
         return np.searchsorted(self.starts, positions, side="right") - 1
 
 
-def _grouped(owners: ArrayLike, keys: Hashes, size: int) -> tuple[Hashes, Ints]:
-    bits = np.uint64(KEY_BITS)
-    packed = distinct(np.asarray(owners).astype(np.uint64) << bits | keys)
-    counts = np.bincount((packed >> bits).astype(np.int64), minlength=size)
-    return packed & np.uint64((1 << KEY_BITS) - 1), starts_of(counts)
+def grouped(owners: ArrayLike, keys: Hashes, size: int) -> tuple[Hashes, Ints]:
+    """`values` and `starts` for keys in any order, each with its document's number."""
+    packed = np.asarray(owners).astype(np.uint64) << np.uint64(KEY_BITS) | keys
+    packed.sort()
+    return _unpacked(packed, size)
+
+
+@brief
+def _unpacked(packed: Hashes, size: int) -> tuple[Hashes, Ints]:
+    starts, count, last = np.zeros(size + 1, np.int64), 0, np.uint64(0)
+    for at, each in enumerate(packed):
+        if each != last or not at:
+            packed[count], count, last = each & np.uint64((1 << KEY_BITS) - 1), count + 1, each
+            starts[np.int64(each >> np.uint64(KEY_BITS)) + 1] = count
+    for document in range(size):
+        starts[document + 1] = max(starts[document + 1], starts[document])
+    return packed[:count], starts
 
 
 def starts_of(counts: ArrayLike) -> Ints:
@@ -126,12 +140,18 @@ def held(values: Hashes, ascending: Hashes) -> NDArray[np.bool_]:
 
 def mix(hashes: ArrayLike) -> Hashes:
     """Scramble 64-bit values, so that every bit of the result depends on every bit given."""
-    mixed = np.array(hashes, np.uint64, ndmin=1)
-    for multiplier in (0xFF51AFD7ED558CCD, 0xC4CEB9FE1A85EC53):  # MurmurHash3's constants
-        mixed ^= mixed >> 33
-        mixed *= multiplier
-    mixed ^= mixed >> 33
+    mixed = np.array(hashes, np.uint64, order="C", ndmin=1)
+    _mix_in_place(mixed.ravel())
     return mixed
+
+
+@brief
+def _mix_in_place(values: Hashes) -> None:
+    shift = np.uint64(33)
+    for at, value in enumerate(values):
+        value = (value ^ value >> shift) * np.uint64(0xFF51AFD7ED558CCD)  # MurmurHash3's constants
+        value = (value ^ value >> shift) * np.uint64(0xC4CEB9FE1A85EC53)
+        values[at] = value ^ value >> shift
 
 
 def to_keys(hashes: ArrayLike) -> Hashes:

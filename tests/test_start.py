@@ -24,8 +24,7 @@ def test_loops_run_where_nothing_can_be_cached():
 import numpy as np
 from numba.core import caching
 caching.CacheImpl._locator_classes.clear()  # as if no folder could be written
-from es_dedup.judging.alignment import coverage
-codes = np.arange(9, dtype=np.uint32)
-print(coverage(codes, codes, 3), coverage.stats.cache_path)
+from es_dedup.text.shingles import winnowed
+print(winnowed(np.arange(9, dtype=np.uint32), 3).sum(), winnowed.stats.cache_path)
 """
-    assert python(code).split() == ["1.0", "None"]
+    assert python(code).split() == ["7", "None"]

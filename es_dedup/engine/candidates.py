@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ Slots = NDArray[np.int32]  # for each key of the batch, its place in the table, 
 
 _SORTED_AT_ONCE = 4_000_000
 _FEW_KEYS = 4
+_NUMBER = 0xFFFFFFFF  # the half of a count that is a keeper's number
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 
 
@@ -75,6 +76,17 @@ class KeyCounter:
         self._lay_out()
         _keep_all(self._table, self._slots, self.keys.starts, ~suspect, self.retrieval.common)
 
+    def foresee(self, suspects: Ints, may_stay: NDArray[np.bool_], turns: Ints) -> None:
+        """Guess each suspect's candidates before any verdict, as if all stay that `may_stay`."""
+        keys, (common, most, *_) = self.keys, self.retrieval
+        arrays = self._table.copy(), self._slots, keys.starts, self._tallies, np.array(keys.share)
+        numbers, spans = _foresee(*arrays, suspects, may_stay, turns, common, most)
+        self._foreseen = numbers.data, spans[0].data, spans[1].data
+
+    def foreseen(self, document: int) -> list[Keeper]:
+        numbers, starts, ends = self._foreseen
+        return self._keepers(numbers[starts[document] : ends[document]].tolist())
+
     def load_stored(self) -> None:
         """Learn who holds the documents' keys in the store. None of the batch is a keeper."""
         self._number(self._ask(self.keys.values))
@@ -99,7 +111,7 @@ class KeyCounter:
         )
         if not len(numbers):
             return Count([], common)
-        return Count(self._keepers(each & 0xFFFFFFFF for each in sorted(numbers.tolist())), common)
+        return Count(self._keepers([each & _NUMBER for each in sorted(numbers.tolist())]), common)
 
     def common(self, document: int) -> list[int]:
         """Those of a document's keys that too many keepers hold."""
@@ -117,16 +129,16 @@ class KeyCounter:
         """The keepers that held a document's common keys before those became common."""
         slots = self._slots[self._starts[document] : self._starts[document + 1]]
         places = slots[self._is_common(document), None] + np.arange(1, self.retrieval.common + 2)
-        return self._keepers(
-            number for number in np.unique(self._table[places]).tolist() if number >= 0
-        )
+        return self._keepers(sorted(set(self._table[places].ravel().tolist()) - {-1}))
 
     def _is_common(self, document: int) -> NDArray[np.bool_]:
         slots = self._slots[self._starts[document] : self._starts[document + 1]]
         is_common: NDArray[np.bool_] = (slots >= 0) & (self._table[slots] > self.retrieval.common)
         return is_common
 
-    def _keepers(self, numbers: Iterable[int]) -> list[Keeper]:
+    def _keepers(self, numbers: list[Any]) -> list[Keeper]:
+        if not self._stored:
+            return numbers
         size = len(self._shares)
         return [number if number < size else self._stored[number - size] for number in numbers]
 
@@ -252,6 +264,41 @@ def _keep_all(
     for document in range(len(kept)):
         if kept[document]:
             _keep(table, slots, starts, document, common)
+
+
+@compiled
+def _foresee(
+    table: NDArray[np.int32],
+    slots: Slots,
+    starts: Ints,
+    tallies: NDArray[np.int32],
+    shares: NDArray[np.float64],
+    suspects: Ints,
+    may_stay: NDArray[np.bool_],
+    turns: Ints,
+    common: int,
+    most: int,
+) -> tuple[Ints, Ints]:
+    """The `most` best earlier keepers of each suspect, and (2, n): where each document's are."""
+    numbers, size = np.empty(min(len(suspects) * most, len(slots) * common), np.int64), 0
+    spans = np.zeros((2, len(turns)), np.int64)
+    for document in suspects:
+        own = slots[starts[document] : starts[document + 1]]
+        met, _ = _count(table, own, tallies, tallies[:0], shares[document], common)
+        spans[0, document] = first = size
+        for end in range(len(met) - 1, -1, -1):
+            best = 0
+            for at in range(end + 1):
+                best = at if met[at] < met[best] else best
+            keeper, met[best] = met[best] & _NUMBER, met[end]
+            if keeper >= len(turns) or turns[keeper] < turns[document]:
+                numbers[size], size = keeper, size + 1
+            if size - first == most:
+                break
+        spans[1, document] = size
+        if may_stay[document]:
+            _keep(table, slots, starts, document, common)
+    return numbers[:size], spans
 
 
 @brief

@@ -4,15 +4,16 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from es_dedup.documents import Document
-from es_dedup.engine.keepers import Decision, Lookup, Selection
+from es_dedup.engine.keepers import Decision, Likely, Lookup, Screened, Selection
 from es_dedup.engine.memory import MemoryStore
+from es_dedup.engine.screening import looks_ahead, prepare_passed
 from es_dedup.methods.base import Method
 from es_dedup.results import Pair, Progress, Verdict, no_progress
 from es_dedup.stores.base import Store
 from es_dedup.support.parallel import batched, default_workers, map_ahead
 
 _SIGN_DOCUMENTS, _SIGN_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
-_JUDGE_DOCUMENTS, _JUDGE_KEYS = 128, 4000
+_JUDGE_DOCUMENTS, _JUDGE_KEYS = 512, 8000
 
 
 class Engine:
@@ -54,22 +55,22 @@ class Engine:
         chunks = batched(
             suspects, _JUDGE_DOCUMENTS, batch.key_counts().data.__getitem__, _JUDGE_KEYS
         )
-        prepares = getattr(method.prepare, "__func__", None) is not Method.prepare
-        plans = ((chunk, selection.likely_pairs(chunk) if prepares else []) for chunk in chunks)
+        foresees = looks_ahead(method)
+        if foresees:
+            selection.foresee(suspects)
+        plans = ((chunk, selection.likely_pairs(chunk) if foresees else {}) for chunk in chunks)
 
-        def prepare(plan: tuple[list[int], list[tuple[Document, list[Document]]]]) -> list[int]:
-            wanted: dict[Document, None] = {}
-            for document, keepers in plan[1]:
-                others = [keeper for keeper in keepers if keeper.text != document.text]
-                if others and (shortlist := method.shortlist(document, others)):
-                    wanted.update(dict.fromkeys([document, *shortlist]))
-            method.prepare(list(wanted))
-            return plan[0]
+        def look_ahead(plan: tuple[list[int], Likely]) -> tuple[list[int], Screened]:
+            chunk, likely = plan
+            pairs = list(likely.values())
+            passed = method.screen(pairs)
+            prepare_passed(method, pairs, passed)
+            return chunk, dict(zip(likely, passed, strict=True))
 
         # Threads analyse the next chunks while this one is decided.
-        for chunk in map_ahead(prepare, plans, max(self.workers - 1, 1)):
+        for chunk, screened in map_ahead(look_ahead, plans, max(self.workers - 1, 1)):
             for position in chunk:
-                selection.decide(position)
+                selection.decide(position, screened)
             self._progress("Comparing", len(chunk), len(suspects))
         return selection.decisions
 

@@ -41,7 +41,7 @@ class Families:
 
     def is_crowded(self, position: int, common: int) -> bool:
         """`common` counts the document's common signatures."""
-        return 2 * common >= len(self._counter.keys[position]) > 0
+        return common > 0 and 2 * common >= len(self._counter.keys[position])
 
     def load(self, positions: Iterable[int]) -> None:
         """Ask the store, at one go, about the families that these documents may belong to."""
@@ -73,9 +73,10 @@ class Families:
         """A crowded document has been decided. Returns the keys to store with it."""
         keys = self._keys_of(position) if is_kept else []
         self._keys.pop(position, None)
-        if not keys:
+        if keys:
+            self._add(position, keys)
+        if not (keys and self._store):
             return []
-        self._add(position, keys)
         return [FAMILY_KEY, *(key for key in keys if self._holders[key])]
 
     def _ranked(self, position: int) -> Iterator[Keeper]:

@@ -1,6 +1,6 @@
 """Deciding the documents of one batch in turn: each is a keeper or the duplicate of one."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,6 +13,9 @@ from es_dedup.engine.families import Families
 from es_dedup.engine.memory import MemoryStore
 from es_dedup.methods.base import Method, Verdict
 from es_dedup.stores.base import Store
+
+Likely = dict[tuple[int, Keeper], tuple[Document, Document]]  # by a suspect's position and keeper
+Screened = Mapping[tuple[int, Keeper], bool]
 
 
 class Decision(NamedTuple):
@@ -72,43 +75,49 @@ class Selection:
             )
         return in_turn
 
-    def likely_pairs(self, chunk: list[int]) -> list[tuple[Document, list[Document]]]:
-        """These suspects with their candidates as far as those are known, but for plain copies."""
-        documents, pairs = self._batch.documents, []
+    def foresee(self, suspects: list[int]) -> None:
+        turns, may_stay = np.asarray(self._turns), np.arange(len(self._batch)) == self._twins
+        for counter in self._counters:
+            counter.foresee(np.array(suspects, np.int64), may_stay, turns)
+
+    def likely_pairs(self, chunk: list[int]) -> Likely:
+        """These suspects with their foreseen candidates, but for copies of the very text."""
+        documents, pairs = self._batch.documents.view(), {}
         for position in chunk:
             document, twin = documents[position], self._twins[position]
             if twin != position and _is_same(documents[twin], document):
                 continue
-            if keepers := self._candidates(position)[0]:
-                pairs.append((document, list(filter(None, self._documents(keepers)))))
+            for counter in self._counters:
+                keepers = counter.foreseen(position)
+                for keeper, other in zip(keepers, self._documents(keepers), strict=True):
+                    if other and other.text != document.text:
+                        pairs[position, keeper] = document, other
         return pairs
 
-    def decide(self, position: int) -> None:
-        document, twin = self._batch.documents[position], self._twins[position]
+    def decide(self, position: int, screened: Screened) -> None:
+        documents, twin = self._batch.documents.view(), self._twins[position]
         decision, is_crowded = None, False
         # A plain copy of a keeper needs no counting of keys.
         if (
             twin != position
-            and _is_same(self._batch.documents[twin], document)
+            and _is_same(documents[twin], documents[position])
             and self._is_kept(twin)
         ):
-            decision = self._best(document, [twin], frozenset())
+            decision = self._best(position, [twin], 0, screened)
         if not (decision and decision.verdict.duplicate):
             keepers, common = self._candidates(position)
             if self._families and (is_crowded := self._families.is_crowded(position, common)):
                 keepers += self._families.proposals(position, partial(self._is_earlier, position))
-            decision = (
-                self._best(document, keepers, self._common(position, common)) if keepers else None
-            )
+            keepers = [keeper for keeper in keepers if screened.get((position, keeper), True)]
+            decision = self._best(position, keepers, common, screened) if keepers else None
         if decision:
             self.decisions[position] = decision
         if is_kept := self._is_kept(position):
             for counter in self._counters:
                 counter.keep(position)
-        if self._families and is_crowded:
-            keys = self._families.settle(position, is_kept=is_kept)
-            if keys and self._store:
-                self._batch.family_keys[position] = keys
+        families = self._families
+        if families and is_crowded and (keys := families.settle(position, is_kept=is_kept)):
+            self._batch.family_keys[position] = keys
 
     def look_up(self, least: int) -> list[Lookup]:
         """For each document, the stored keepers that it may copy or contain."""
@@ -130,10 +139,22 @@ class Selection:
         return [look_up(position) for position in range(len(self._batch))]
 
     def _best(
-        self, document: Document, keepers: list[Keeper], common: frozenset[int]
+        self, position: int, keepers: list[Keeper], commons: int, screened: Screened
     ) -> Decision | None:
         """A keeper that explains every difference, or else the nearest one."""
+        document, common = self._batch.documents[position], self._common(position, commons)
         candidates = {d: k for d, k in zip(self._documents(keepers), keepers, strict=True) if d}
+        if unforeseen := [
+            (document, other)
+            for other, keeper in candidates.items()
+            if (position, keeper) not in screened and other.text != document.text
+        ]:
+            passed = self._method.screen(unforeseen)
+            for (_, other), passes in zip(unforeseen, passed, strict=True):
+                if not passes:
+                    del candidates[other]
+        if not candidates:
+            return None
         best = None
         for other in self._method.shortlist(document, list(candidates)):
             found = self._method.outcome(self._method.judge(document, other, common))
@@ -179,7 +200,7 @@ class Selection:
         """None for a stored keeper that has been deleted meanwhile."""
         if self._store:
             self._fetch(stored_ids(keepers))
-        documents = self._batch.documents
+        documents = self._batch.documents.view()
         return [documents[k] if isinstance(k, int) else self._stored[k.id] for k in keepers]
 
     def _fetch(self, ids: Iterable[str]) -> None:

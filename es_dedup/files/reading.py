@@ -43,11 +43,15 @@ def read_documents(
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    verbatim: bool = True,
 ) -> Iterator[Document | Rejected]:
-    """The records of files and folders, streamed. `-` is standard input."""
+    """The records of files and folders, streamed. `-` is standard input.
+
+    Without `verbatim`, JSON Lines take half the memory, and are not written back byte for byte.
+    """
     columns = DocumentColumns(settings)
     rows = _read(paths, Source("", columns, encoding, sheet), format)
-    return chain.from_iterable(_as_documents(rows))
+    return chain.from_iterable(_as_documents(rows, verbatim))
 
 
 def read_rows(
@@ -68,7 +72,7 @@ def read_rows(
 
 
 def _as_documents(
-    rows: Iterable[Row | Lines | Rejected],
+    rows: Iterable[Row | Lines | Rejected], verbatim: bool
 ) -> Iterator[Iterable[Document | Rejected]]:
     roles, fields, is_noted = None, DEFAULT_FIELDS, False
     for row in rows:
@@ -82,10 +86,13 @@ def _as_documents(
                 fields = fields._replace(id=f"{fields.id}.$oid")  # as mongoexport writes ids
         some: Iterable[Document]
         if isinstance(row, Row):
-            some = (Document(row.record, fields, row.source, row.line, row.pictures, row.raw),)
+            raw = row.raw if verbatim else b""
+            some = (Document(row.record, fields, row.source, row.line, row.pictures, raw),)
         else:
             place = repeat(fields), repeat(row.source), count(row.first)
-            some = map(Document, row.records, *place, repeat(""), row.raws)
+            some = map(
+                Document, row.records, *place, repeat(""), row.raws if verbatim else repeat(b"")
+            )
         yield map(_as_noted, some) if is_noted else some
 
 

@@ -5,6 +5,7 @@ This only reads the index.
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.keepers import Decision
@@ -99,14 +100,18 @@ def _displaced(
     method = engine.method
     lookups = engine.look_up(challengers, store, hidden, least=100)
     stored = store.entries({name for lookup in lookups for name in lookup.candidates})
-    return [
-        stored[name]
+    met = [
+        (stored[name], document, lookup.common)
         for document, lookup in zip(challengers, lookups, strict=True)
         for name in lookup.candidates
-        if name in stored
-        and document.place < stored[name].document.place
-        and method.shortlist(stored[name].document, [document])
-        and method.outcome(method.judge(stored[name].document, document, lookup.common)).duplicate
+        if name in stored and document.place < stored[name].document.place
+    ]
+    passed = method.screen([(entry.document, document) for entry, document, _ in met])
+    return [
+        entry
+        for entry, document, common in compress(met, passed)
+        if method.shortlist(entry.document, [document])
+        and method.outcome(method.judge(entry.document, document, common)).duplicate
     ]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Ints
-from es_dedup.support.compiled import brief, inner
+from es_dedup.support.compiled import brief, compiled, inner
 from es_dedup.text.folding import Codes
 
 Flags = NDArray[np.bool_]
@@ -39,17 +39,29 @@ def align_items(a: Sequence[Hashable], b: Sequence[Hashable], shortest: int = 0)
     return [(i, j, size) for i, j, size in blocks if size]
 
 
-@brief
-def coverage(a: Codes, b: Codes, size: int) -> float:
-    """The share of the runs of `size` units in `a` that `b` has too; it errs a little upwards."""
-    mask = _mask_for(16 * len(b))
-    held = np.zeros(mask + 1, np.bool_)
-    for seed in _seeds(b, size):
-        held[seed & mask] = True
-    found, seeds = 0, _seeds(a, size)
-    for seed in seeds:
-        found += held[seed & mask]
-    return found / len(seeds) if len(seeds) else 1.0
+@compiled
+def coverages(
+    codes: Codes, starts: Ints, own: Ints, others: Ints, size: int
+) -> NDArray[np.float64]:
+    """For pairs of texts, the share of the first's runs of `size` units that the other has too.
+
+    The texts lie end to end. A share errs a little upwards. It is quickest with `others` in order.
+    """
+    seeds, shares = _seeds(codes, size), np.ones(len(own))
+    held, mask = np.zeros(0, np.bool_), np.uint32(0)
+    for pair in range(len(own)):
+        first, other = own[pair], others[pair]
+        if not pair or other != others[pair - 1]:
+            mask = np.uint32(_mask_for(16 * (starts[other + 1] - starts[other])))
+            held = np.zeros(mask + 1, np.bool_)
+            for at in range(starts[other], starts[other + 1] - size + 1):
+                held[seeds[at] & mask] = True
+        found, count = 0, starts[first + 1] - starts[first] - size + 1
+        for at in range(starts[first], starts[first] + count):
+            found += held[seeds[at] & mask]
+        if count > 0:
+            shares[pair] = found / count
+    return shares
 
 
 @brief

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from es_dedup.judging import lexicons, polarity, signs, slips
 from es_dedup.judging.figures import (
@@ -100,8 +100,8 @@ class Reader:
     def _read(self, whole: Gap) -> Difference:
         own, other = self._own, self._other
 
-        def named(kind: str, gap: Gap = whole) -> Difference:
-            return Difference(kind, own.span(*gap[:2]), other.span(*gap[2:4]), gap)
+        def named(kind: str, gap: Gap = whole, *more: Any) -> Difference:
+            return Difference(kind, own.span(*gap[:2]), other.span(*gap[2:4]), gap, *more)
 
         if whole.start == whole.end and self._is_cut(whole):
             return named("cut")
@@ -129,16 +129,13 @@ class Reader:
         change = Change(
             text, rival, words, others, self._content(words), self._content(others), preceding
         )
+        sides = _joined(words), _joined(others)
+        if kind := self._harmless(change, gap):
+            return named(kind, gap, sides)
         new = _size([word for word, _ in change.content if word not in self._other.letters])
         size = _size(_texts(change.content))
-        kind = (
-            self._harmless(change, gap)
-            or self._telling(change, gap)
-            or self._edit(change, gap, new, size)
-        )
-        return named(kind, gap)._replace(
-            words=(_joined(words), _joined(others)), new=new, size=size
-        )
+        kind = self._telling(change, gap) or self._edit(change, gap, new, size)
+        return named(kind, gap, sides, new, size)
 
     def _harmless(self, change: Change, gap: Gap) -> str | None:
         text, rival, words, others, content, other_content, _ = change

@@ -20,8 +20,8 @@ _MOST_UNITS = 30_000  # a longer text is known only as a whole
 
 
 def family_hashes(text: Story, title: str) -> Hashes:
-    codes = text.bare_codes.astype(np.uint64)
-    numbers = " ".join(re.findall("[0-9]+", text.without(text.furniture)))
+    codes = text.codes.compress(~np.frombuffer(text.furniture, bool)).astype(np.uint64)
+    numbers = " ".join(re.findall("[0-9][0-9]*", text.bare))
     wholes = [
         text.given,
         f"{title}\n{text.given}",

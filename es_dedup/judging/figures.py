@@ -9,9 +9,13 @@ from es_dedup.judging import lexicons
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL, value_of
 
 _MINUS = re.compile(r"(?:(?<!-)-|零下|负|minus |negative )$")
-_ZEROS = re.compile("(?<=二)[0o]{1,2}(?=[一二三四五六七八九])")  # in a year
-_SHORT_YEAR = re.compile(r"(?<![\d.,:])(?:0\d(?![\d.:])|[7-9]\d(?=年))")
-_SCORE = re.compile("[0-9]+:[0-9]+")
+_MINUS_ENDS = ("-", "下", "负", " ")
+# A pattern that opens with a plain character or set is searched for five times as fast.
+_ZEROS = re.compile("二[0o]{1,2}(?=[一二三四五六七八九])")  # in a year
+_SHORT_YEAR = re.compile(r"[07-9](?<![\d.,:].)(?:(?<=0)\d(?![\d.:])|(?<!0)\d(?=年))")
+_DIGITS = re.compile("[0-9][0-9]*")
+_SCORE = re.compile("[0-9](?<![0-9].)[0-9]*+:[0-9]+")
+_IN_NUMERAL = frozenset(f"0123456789{CHINESE_OPENERS}")
 _RANGE = re.compile(r"[^-]{0,3}-|.*[a-z]-")  # what parts two figures, as in 5℃-8℃, or F-16
 
 
@@ -26,20 +30,22 @@ class Figure(NamedTuple):
 def figures(text: str) -> list[Figure]:
     if not NUMERAL.search(text):
         return []
-    text = _lookalikes().sub(lambda found: "_" * len(found[0]), text)
-    text = _ZEROS.sub(lambda found: "〇" * len(found[0]), text)
+    text = _lookalikes().sub(_blanked, text)
+    text = _ZEROS.sub(lambda found: "二".ljust(len(found[0]), "〇"), text)
     units, spellings = _units()
     found, end = [], 0
     for numeral in NUMERAL.finditer(text):
-        if numeral.start() < end:  # the unit `second`
+        start, stop = numeral.span()
+        if start < end:  # the unit `second`
             continue
-        gap = text[max(end, numeral.start() - 9) : numeral.start()]
-        is_range = _RANGE.fullmatch(gap) and (end or (gap[-2:-1].isascii() and len(gap) > 1))
-        minus = None if is_range else _MINUS.search(gap)
-        start = numeral.start() - (len(minus[0]) if minus else 0)
-        unit = spellings.match(text, numeral.end() + text.startswith(" ", numeral.end()))
-        end = (unit or numeral).end()
-        value = "-" * bool(minus) + value_of(numeral[0]).removesuffix("th")
+        value = value_of(numeral[0]).removesuffix("th")
+        if text.endswith(_MINUS_ENDS, end, start):
+            gap = text[max(end, start - 9) : start]
+            is_range = _RANGE.fullmatch(gap) and (end or (gap[-2:-1].isascii() and len(gap) > 1))
+            if not is_range and (minus := _MINUS.search(gap)):
+                start, value = start - len(minus[0]), f"-{value}"
+        unit = spellings.match(text, stop + text.startswith(" ", stop))
+        end = unit.end() if unit else stop
         # A bare one is mostly an article: 一种, 一旦. Any other figure in its place still shows.
         if value != "1" or unit or numeral[0] == "1":
             found.append(
@@ -60,7 +66,7 @@ def changed_figure(own: list[Figure], others: list[Figure]) -> tuple[str, str] |
 def stated(text: str) -> set[tuple[str, int | None]]:
     """Each figure's value, with its unit and without."""
     found = {(each.value, each.unit) for each in figures(text)}
-    bare = [*(value for value, _ in found), *re.findall("[0-9]+", text), *_SCORE.findall(text)]
+    bare = [*(value for value, _ in found), *_DIGITS.findall(text), *_SCORE.findall(text)]
     return found | {(value, None) for value in bare}
 
 
@@ -95,10 +101,16 @@ def bounds(text: str, found: list[Figure]) -> set[int]:
     }
 
 
+def _blanked(word: re.Match[str]) -> str:
+    """A word such as 一般 is no figure, unless it goes on from one."""
+    goes_on = word.start() and word.string[word.start() - 1] in _IN_NUMERAL
+    return word[0] if goes_on else "_" * len(word[0])
+
+
 @cache
 def _lookalikes() -> re.Pattern[str]:
     words = lexicons.pattern("units", "lookalikes").pattern
-    return re.compile(f"(?<![0-9{CHINESE_OPENERS}])(?:{words})(?![钟之])")
+    return re.compile(f"(?:{words})(?![钟之])")
 
 
 @cache

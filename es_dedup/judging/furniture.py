@@ -16,6 +16,8 @@ from es_dedup.judging.wording import is_name, tagged
 _REACH = 400  # characters from either end; most furniture stands there
 _FIRST_LINE = re.compile(r"([一-龥][一-龥 \u3000、/]{1,11}?)[^\S\n]*\n")
 _ACRONYM = re.compile(r"[(<]([A-Z](?:[A-Z.]{1,8}|(?=>)))[)>]")
+_BULLETS = "⊙◎○●★☆※◆■▲►"
+_DATELINE_CUE = re.compile("讯|电|消息|报道|- |– |— ")  # any other opening stands at the very start
 _MOST_LINKS = 0.3  # of a text
 _STORY_SIZE = 150  # units; in a shorter text, a name that stands alone may be its point
 _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")
@@ -39,14 +41,15 @@ def furniture(text: Units) -> bytearray:
         marks[first:last] = b"\1" * (last - first)
 
     patterns, tail = _patterns(), max(len(folded) - _REACH, 0)
-    found = [
-        *patterns.anywhere.finditer(folded),
-        *patterns.opening.finditer(folded, 0, _REACH // 2),
-    ]
+    found = list(patterns.anywhere.finditer(folded))
+    if _DATELINE_CUE.search(folded, 0, _REACH // 2):
+        found += patterns.opening.finditer(folded, 0, _REACH // 2)
+    elif opening := patterns.opening.match(folded, 0, _REACH // 2):
+        found.append(opening)
     if _PROSE.search(folded):  # in a form or a table, `author:` labels the content
         for start, end in ((0, min(_REACH, tail)), (tail, len(folded))):
             cues = set(patterns.cues.findall(folded, start, end))
-            for pattern in {each for cue in cues for each in patterns.credits[cue]}:
+            for pattern in set().union(*map(patterns.credits.__getitem__, cues)):
                 found += _compiled(pattern).finditer(folded, start, end)
     links = patterns.links.finditer(folded, int(len(folded) * (1 - _MOST_LINKS)))
     found += (each for each in links if not folded[each.start() - 1].isalnum())
@@ -109,13 +112,15 @@ def _patterns() -> _Patterns:
     outlet = rf"\w{{1,12}}?{any_of('outlets')}"
     counter = rf"{any_of('views')}{blank}*+[:(]?{blank}*+{count}\)?|{count} (?:views|reads)"
     reaction = rf"{any_of('reactions')}\W{{0,3}}{count}\)?|{count} {any_of('reactions')}"
+    # Each goes on from its first character: `re` finds one of a set quickly, but no more than that.
     anywhere = [
-        rf"[(\[【](?:{captions}|\w{{2,10}}(?:微博|博客)|[^\n,。;()]{{1,12}}[ /]摄"
+        rf"(?<=[(\[【])(?:{captions}|\w{{2,10}}(?:微博|博客)|[^\n,。;()]{{1,12}}[ /]摄"
         rf"|\w{{0,9}}?(?:{roles}|{labels}:)[^\n,。;()]{{0,40}})[)\]】]",
-        rf"据(?<![数根证依]据)(?:[^\n,。!?;\d据]{{0,20}}?(?:{day})?(?:报道|消息|[社网]电)|介绍|了解)"
+        rf"(?<=据)(?<![数根证依]据)(?:[^\n,。!?;\d据]{{0,20}}?(?:{day})?(?:报道|消息|[社网]电)|介绍|了解)"
         r"(?=[,:\s])",
-        r"[⊙◎○●★☆※◆■▲►](?<![^\s].)(?![a-z])",  # a bullet
-        r"＜(?<!\S.)(?=[a-z][^＜>=]{1,50}[\w.]>)|>(?<=[a-z.].)(?![\w=]| \d)",  # brackets for a name
+        rf"(?<=[{_BULLETS}])(?<![^\s].)(?![a-z])",
+        r"(?<=＜)(?<!\S.)(?=[a-z][^＜>=]{1,50}[\w.]>)",  # brackets for a name
+        r"(?<=[a-z.]>)(?![\w=]| \d)",
     ]
     credits = {
         rf"{begins}(?:\w{{0,9}}?{roles}|[文图](?=/))(?:(?:[ \u3000:/、◎]{{0,3}}{name}){{1,5}}{ends}"
@@ -163,6 +168,7 @@ def _patterns() -> _Patterns:
         cue: [pattern for pattern, own in credits.items() if any(word in cue for word in own)]
         for cue in cues
     }
+    anywhere = [rf"[(\[【据{_BULLETS}＜>](?:{'|'.join(anywhere)})"]
     lists = anywhere, [lexicons.longest_of(cues)], opening, closing, links
     return _Patterns(by_cue, *(re.compile("|".join(each)) for each in lists))
 

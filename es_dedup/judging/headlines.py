@@ -3,7 +3,6 @@
 import re
 
 from es_dedup.judging import signs
-from es_dedup.judging.alignment import coverage
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.figures import with_short_years
 from es_dedup.judging.story import Story
@@ -33,7 +32,7 @@ def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) 
     if own.size > _INTRODUCTION:
         return False
     is_whole = own.size > _SHORT and not _is_fragment(own, other)
-    if is_whole and coverage(Story(title).codes, Story(other_title).codes, 1) > 0.6:
+    if is_whole and _shared_units(title, other_title) > 0.6:
         return False
     if pictures := signs.pictures(own.given):
         return not pictures <= signs.pictures(other.given)
@@ -81,6 +80,11 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
             if any(word[:4] not in known for word in words) or own.size <= _CAPTION:
                 return "titles_differ"
     return None
+
+
+def _shared_units(title: str, other_title: str) -> float:
+    own, others = Story(title).codes.tolist(), set(Story(other_title).codes.tolist())
+    return sum(map(others.__contains__, own)) / len(own) if own else 1.0
 
 
 def _is_fragment(own: Story, other: Story) -> bool:

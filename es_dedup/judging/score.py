@@ -1,24 +1,20 @@
 """How much of one text another holds, in slices of feature words (patent CN104636319)."""
 
+from collections import Counter
 from collections.abc import Iterable
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from es_dedup.keys import Hashes, Ints, distinct
+from es_dedup.keys import Hashes, Ints, Keys, distinct
 from es_dedup.support.caching import TextCache
 from es_dedup.support.compiled import brief, compiled
-from es_dedup.text.markup import plain_text, without_typesetting
-from es_dedup.text.normalise import normalise_plain
-from es_dedup.text.words import Segmenter, hashes_of, lengths_of, word_hashes
+from es_dedup.text.folding import to_codes
+from es_dedup.text.normalise import normalise_bare
+from es_dedup.text.words import END, Segmenter, hashes_of, word_hashes
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
-
-
-class Sliced(NamedTuple):
-    digest: int  # of the normalised text; 0 if that is empty
-    slices: Hashes  # distinct and ascending
 
 
 class Score(NamedTuple):
@@ -37,34 +33,32 @@ class Scorer:
     def __init__(self, segmenter: Segmenter, slice_words: int) -> None:
         self.segmenter, self.slice_words = segmenter, slice_words
         self._stop_words = distinct(hashes_of(segmenter.stop_words - {""}))
-        self._cache: TextCache[Sliced] = TextCache(self._slice_all)
+        self._end = hashes_of([END])[0]
+        self._normal: TextCache[str] = TextCache(lambda texts: normalise_bare(texts).texts())
+        self._slices: TextCache[Hashes] = TextCache(self._slice_all)
 
     def prepare(self, texts: Iterable[str]) -> None:
-        self._cache.fill(texts)
+        """Texts that differ only in form are most likely a pair, which needs no slices."""
+        self._normal.fill(given := set(texts))
+        counts = Counter(map(self._normal.__getitem__, given))
+        self._slices.fill(text for text, count in counts.items() if count == 1)
 
     def score(self, text: str, other_text: str) -> Score:
         if text == other_text:
             return _EQUAL
-        own, other = self._cache[text], self._cache[other_text]
-        if own.digest and own.digest == other.digest:
+        text, other_text = self._normal[text], self._normal[other_text]
+        if text and text == other_text:
             return _EQUAL
-        size = len(own.slices)
-        count = _count_shared(own.slices, other.slices)
-        return Score(count / max(size, 1), count / max(len(other.slices), 1), size)
+        own, other = self._slices[text], self._slices[other_text]
+        count = _count_shared(own, other)
+        return Score(count / max(len(own), 1), count / max(len(other), 1), len(own))
 
-    def _slice_all(self, given: list[str]) -> list[Sliced]:
-        """All texts lie end to end here, and are cut apart at the last step."""
-        normalised = normalise_plain([without_typesetting(plain_text(text)) for text in given])
-        words = list(map(self.segmenter.cut, normalised.texts()))
-        hashes = word_hashes(normalised.codes, lengths_of(list(chain.from_iterable(words))))
-        counts = np.array(list(map(len, words)))
-        slices, ends = _slices(hashes, counts, self._stop_words, self.slice_words)
-        return [
-            Sliced(digest, distinct(slices[start:end]))
-            for digest, (start, end) in zip(
-                normalised.digests().tolist(), pairwise([0, *ends.tolist()]), strict=True
-            )
-        ]
+    def _slice_all(self, texts: list[str]) -> list[Hashes]:
+        """Each normalised text's slices, distinct and ascending."""
+        hashes = word_hashes(to_codes(END.join([*texts, ""])), self.segmenter.lengths(texts))
+        slices, owners = _slices(hashes, self._end, self._stop_words, self.slice_words)
+        keys = Keys.of(owners, slices, len(texts))
+        return [keys.values[start:end].copy() for start, end in pairwise(keys.starts.tolist())]
 
 
 def exceeds(score: float, threshold: float) -> bool:
@@ -72,24 +66,25 @@ def exceeds(score: float, threshold: float) -> bool:
 
 
 @compiled
-def _slices(words: Hashes, counts: Ints, stop_words: Hashes, size: int) -> tuple[Hashes, Ints]:
-    """A hash of each run of `size` feature words, and where each text's end. Overwrites `words`."""
-    ends, found, start = np.empty(len(counts), np.int64), 0, 0
-    for text, count in enumerate(counts):
-        first = last = found
-        for word in words[start : start + count]:
-            low, high = 0, len(stop_words) - 1
-            while low < high:
-                middle = (low + high) // 2
-                low, high = (middle + 1, high) if stop_words[middle] < word else (low, middle)
-            words[last] = word
-            last += stop_words[low] != word
-        for found in range(first, last - size + 1):
-            for step in range(1, size):
-                words[found] = words[found] * _STRIDE + words[found + step]
-        ends[text] = found = max(last - size + 1, first)
-        start += count
-    return words, ends
+def _slices(words: Hashes, end: np.uint64, stop_words: Hashes, size: int) -> tuple[Hashes, Ints]:
+    """A hash of each run of `size` feature words, and the number of the text that it is from."""
+    slices, owners = np.empty(len(words), np.uint64), np.empty(len(words), np.int64)
+    recent, found, text, count = np.zeros(size, np.uint64), 0, 0, 0
+    for word in words:
+        if word == end:
+            text, count = text + 1, 0
+            continue
+        low, high = 0, len(stop_words) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if stop_words[middle] < word else (low, middle)
+        if stop_words[low] != word:
+            for step in range(size - 1, 0, -1):  # `recent[n]` stands for the last n + 1 words
+                recent[step] = recent[step - 1] * _STRIDE + word
+            recent[0], count = word, count + 1
+            slices[found], owners[found] = recent[size - 1], text
+            found += count >= size
+    return slices[:found], owners[:found]
 
 
 @brief

@@ -8,7 +8,9 @@ import numpy as np
 from es_dedup.judging.figures import stated
 from es_dedup.judging.furniture import furniture
 from es_dedup.judging.units import Units
-from es_dedup.text.folding import Codes
+from es_dedup.text.folding import from_codes
+
+_IS_LETTER = np.char.isalnum(np.arange(0x10001, dtype=np.uint32).view("U1"))
 
 
 class Story(Units):
@@ -17,13 +19,13 @@ class Story(Units):
         return furniture(self)
 
     @cached_property
-    def bare_codes(self) -> Codes:
-        """The units that are no furniture."""
-        return self.codes.compress(~np.frombuffer(self.furniture, bool))
+    def bare(self) -> str:
+        """The plain text without its furniture."""
+        return self.without(self.furniture)
 
     @cached_property
     def letters(self) -> str:
-        return letters_of(self.folded)
+        return from_codes(self._folded[_IS_LETTER.take(self._folded, mode="clip")])
 
     @cached_property
     def sentence_starts(self) -> dict[bytes, int]:

@@ -41,8 +41,9 @@ class Units:
     def __init__(self, given: str) -> None:
         self.given = given
         masked = without_typesetting(plain_text(given, FILLER))
-        self._folded, self.origins = fold_in_place(masked)  # each character's place in `given`
-        self._plain = to_codes(masked)[self.origins]
+        self._folded, self._plain, self.origins = fold_in_place(masked)
+        if isinstance(self.origins, range):
+            self.plain = masked
         self.codes, self.table = _cut(self._folded, self._plain, IS_WORD, _ROLES)
         self.starts, self.ends = self.table[START].data, self.table[END].data
 
@@ -109,12 +110,12 @@ class Units:
     def place(self, characters: slice) -> tuple[int, int]:
         """Where these characters are in the text as given."""
         start, end = (
-            self.origins.item(at) if at < len(self.origins) else len(self.given)
+            self.origins[at] if at < len(self.origins) else len(self.given)
             for at in (characters.start, characters.stop)
         )
         if characters.stop == characters.start:
             return start, start
-        last = self.origins.item(characters.stop - 1) + 1
+        last = self.origins[characters.stop - 1] + 1
         return start, last if self.given[last:end].isascii() else end  # with combining marks
 
 

@@ -5,7 +5,6 @@ import re
 from collections.abc import Container, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import takewhile
 
 import msgspec
 
@@ -41,16 +40,12 @@ def tagged(text: str, *, guess: bool = True) -> list[Word]:
 def unshared(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Word], str]:
     """Both without the words that they begin and end with, and the word before the rest."""
 
-    def shared(first: list[Word], second: list[Word]) -> int:
-        return sum(
-            1
-            for _ in takewhile(
-                lambda pair: pair[0][0] == pair[1][0], zip(first, second, strict=False)
-            )
-        )
-
-    start = shared(words, others)
-    end = shared(words[start:][::-1], others[start:][::-1])
+    start = end = 0
+    most = min(len(words), len(others))
+    while start < most and words[start][0] == others[start][0]:
+        start += 1
+    while start + end < most and words[-1 - end][0] == others[-1 - end][0]:
+        end += 1
     return (
         words[start : len(words) - end],
         others[start : len(others) - end],

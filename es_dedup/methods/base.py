@@ -14,6 +14,7 @@ from es_dedup.keys import Hashes, KeyField, Keys
 from es_dedup.results import Verdict as Verdict
 
 Signed = Mapping[KeyField, Keys]
+Pairs = Sequence[tuple[Document, Document]]  # each a document and a keeper
 
 
 class LazyDetails(Mapping[str, Any]):
@@ -68,7 +69,7 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 class Method(ABC, Generic[OptionsT]):
     """Subclass this, and name the class in the entry-point group `es_dedup.methods`.
 
-    `sign`, `prepare` and `judge` may be called from several threads at once.
+    `sign`, `screen`, `prepare` and `judge` may be called from several threads at once.
     """
 
     options_type: ClassVar[type[Options]] = Options
@@ -128,6 +129,10 @@ class Method(ABC, Generic[OptionsT]):
 
     def prepare(self, documents: Sequence[Document]) -> None:
         """Fill caches for documents about to be judged. This runs beside `judge`."""
+
+    def screen(self, pairs: Pairs) -> list[bool]:
+        """For each of many pairs, False if a quick look shows that it cannot pass."""
+        return [True] * len(pairs)
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         """Those of a document's candidates that are worth judging, the most likely first."""

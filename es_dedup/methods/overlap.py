@@ -8,7 +8,8 @@ from es_dedup.documents import Document
 from es_dedup.methods.base import Signed, Verdict
 from es_dedup.methods.prose import EQUAL, RETRIEVAL, Prose, ProseOptions
 from es_dedup.text import signatures
-from es_dedup.text.normalise import normalise
+from es_dedup.text.markup import plain_text
+from es_dedup.text.normalise import normalise, normalise_plain
 
 _SHORT_CHARACTERS = 600  # about the longest Chinese text that a title can set apart
 
@@ -18,8 +19,8 @@ class Overlap(Prose[ProseOptions]):
     retrieval = {"signatures": RETRIEVAL}  # noqa: RUF012
 
     def sign(self, documents: Sequence[Document]) -> Signed:
-        given = [document.text for document in documents]
-        texts = normalise(given)
+        plain = [plain_text(document.text) for document in documents]
+        texts = normalise_plain(plain)
         # Many titles can share one short text, whose keys are then common. These keys are not.
         short = np.flatnonzero(texts.lengths < _SHORT_CHARACTERS)
         titles = [documents[position].title for position in short.tolist()]
@@ -27,7 +28,7 @@ class Overlap(Prose[ProseOptions]):
         if any(titles):
             salts[short] = np.where(list(map(bool, titles)), normalise(titles).digests(), 0)
         keys = signatures.sign(texts, self.threshold, salts)
-        return {"signatures": signatures.with_bare_forms(keys, given, self.threshold)}
+        return {"signatures": signatures.with_bare_forms(keys, plain, self.threshold)}
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         if document.text == keeper.text and document.title == keeper.title:

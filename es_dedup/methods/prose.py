@@ -7,16 +7,16 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import Field
 
 from es_dedup.documents import Document
-from es_dedup.judging.alignment import coverage
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.family import family_hashes
 from es_dedup.judging.headlines import shows_other_exhibit, title_difference
 from es_dedup.judging.score import Score, Scorer, exceeds
+from es_dedup.judging.screen import FURNITURE_UNITS, may_reach
 from es_dedup.judging.story import Story
 from es_dedup.judging.titles import without_noise
 from es_dedup.judging.weighing import Table, Weighed, weigh
 from es_dedup.keys import Hashes
-from es_dedup.methods.base import LazyDetails, Method, Options, Retrieval, Verdict
+from es_dedup.methods.base import LazyDetails, Method, Options, Pairs, Retrieval, Verdict
 from es_dedup.support.caching import TextCache
 from es_dedup.text import signatures
 from es_dedup.text.normalise import normalise
@@ -26,8 +26,6 @@ RETRIEVAL = Retrieval(common=8, candidates=8, probes=10)
 EQUAL = Verdict(1.0, True, "equal")
 
 _FEW_SLICES = 16  # less than a sentence or two
-_SLACK = 0.1  # runs of units only estimate the score
-_FURNITURE_UNITS, _LEAST_STORY = 120, 0.4  # no byline is longer, or leaves less of a text
 _STORY_CHARACTERS = 800_000  # each takes some 40 bytes
 _MOST_SHOWN, _SHOWN_CHARACTERS = 50, 200
 
@@ -71,22 +69,12 @@ class Prose(Method[OptionsT]):
         self.scorer.prepare(document.text for document in documents)
         self._headlines.fill(document.title for document in documents)
 
-    def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
-        """Without the keepers that hold too little of the text to be worth segmenting."""
-        if not self.least_score or all(keeper.text == document.text for keeper in keepers):
-            return keepers
-        own, run = self._stories[document.text], min(self.options.slice_words, 3)
-        needed = self.least_score - _SLACK
-        least = min(needed, max(needed * (1 - _FURNITURE_UNITS / max(len(own), 1)), _LEAST_STORY))
-
-        def holds_enough(keeper: Document) -> bool:
-            codes = self._stories[keeper.text].codes
-            share = coverage(own.codes, codes, run)
-            return share >= needed or (
-                share >= least and coverage(own.bare_codes, codes, run) >= needed
-            )
-
-        return [each for each in keepers if each.text == document.text or holds_enough(each)]
+    def screen(self, pairs: Pairs) -> list[bool]:
+        if not (self.least_score and pairs):
+            return super().screen(pairs)
+        texts = [(document.text, keeper.text) for document, keeper in pairs]
+        run = min(self.options.slice_words, 3)
+        return may_reach(texts, self.least_score, run, self._stories.__getitem__)
 
     def worth_showing(self, verdict: Verdict) -> bool:
         if verdict.reason == "few_words":
@@ -96,13 +84,12 @@ class Prose(Method[OptionsT]):
     def score(self, document: Document, keeper: Document, threshold: float) -> Score:
         """A short story's byline can outweigh the threshold, and is then left out."""
         score = self.scorer.score(document.text, keeper.text)
+        if exceeds(score.value, threshold) or not score.value:
+            return score
         own = self._stories[document.text]
-        missing = (threshold - score.value) * len(own)
-        if exceeds(score.value, threshold) or missing > _FURNITURE_UNITS or not score.value:
+        if (threshold - score.value) * len(own) > FURNITURE_UNITS or 1 not in own.furniture:
             return score
-        if 1 not in own.furniture:
-            return score
-        bare = self.scorer.score(own.without(own.furniture), keeper.text)
+        bare = self.scorer.score(own.bare, keeper.text)
         return bare if exceeds(bare.value, threshold) else score
 
     def verdict(

@@ -50,7 +50,7 @@ class Text:
 
     def _unit_places(self) -> Ints:
         """Shingles count `3.5` as three units, and `Units` as one. Letters and digits link them."""
-        codes, (folded, _) = self._normalised.codes, fold_in_place(self._bare)
+        codes, folded = self._normalised.codes, fold_in_place(self._bare)[0]
         places = np.flatnonzero(_is_content(folded))
         starts = unit_starts(codes)
         if not len(places):

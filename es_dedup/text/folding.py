@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from codecs import utf_32_le_decode, utf_32_le_encode
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -38,11 +40,11 @@ _table: Codes = np.zeros(COMPOSITE, np.uint32)  # zero until a character turns u
 
 
 def to_codes(text: str) -> Codes:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
+    return np.frombuffer(utf_32_le_encode(text, "surrogatepass")[0], np.uint32)
 
 
 def from_codes(codes: Codes) -> str:
-    return str(np.ascontiguousarray(codes).data, "utf-32-le", "surrogatepass")
+    return utf_32_le_decode(np.ascontiguousarray(codes).data, "surrogatepass", True)[0]
 
 
 def fold(codes: Codes) -> Codes:
@@ -50,28 +52,31 @@ def fold(codes: Codes) -> Codes:
     return fold_all(codes)[0]
 
 
-def fold_all(codes: Codes) -> tuple[Codes, bool]:
-    """`fold`, and whether anything is COMPOSITE."""
+def fold_all(codes: Codes) -> tuple[Codes, bool, bool]:
+    """`fold`, whether anything is DROPPED, and whether anything is COMPOSITE."""
     folded, lowest, highest = _look_up(codes, _table)
     if not lowest:
         for code in set(codes[folded == 0].tolist()):
             _table[code] = _entry(chr(code))
         folded, lowest, highest = _look_up(codes, _table)
-    return folded, highest == COMPOSITE
+    return folded, lowest == DROPPED, highest == COMPOSITE
 
 
 @brief
 def _look_up(codes: Codes, table: Codes) -> tuple[Codes, int, int]:
-    folded, lowest, highest = np.empty(len(codes), np.uint32), COMPOSITE, 0
+    folded, last = np.empty(len(codes), np.uint32), np.uint32(len(table) - 1)
+    lowest, highest = np.uint32(COMPOSITE), np.uint32(0)
     for at in range(len(codes)):
-        folded[at] = code = table[min(codes[at], len(table) - 1)]
+        folded[at] = code = table[min(codes[at], last)]
         lowest, highest = min(lowest, code), max(highest, code)
-    return folded, lowest, highest
+    return folded, int(lowest), int(highest)
 
 
-def fold_in_place(text: str) -> tuple[Codes, NDArray[np.int64]]:
-    """`fold_composed` without what is DROPPED, and where in the text each character comes from."""
-    folded, has_composite = fold_all(to_codes(text))
+def fold_in_place(text: str) -> tuple[Codes, Codes, Sequence[int]]:
+    """`fold_composed` without what is DROPPED; and for each character, what it was and where."""
+    folded, has_dropped, has_composite = fold_all(codes := to_codes(text))
+    if not (has_dropped or has_composite):
+        return folded, codes, range(len(text))
     origins = np.arange(len(text))
     if has_composite:
         clusters: dict[int, int] = {}  # characters that expand or combine: from where to where
@@ -88,7 +93,8 @@ def fold_in_place(text: str) -> tuple[Codes, NDArray[np.int64]]:
             counts[start:end], counts[start], done = 0, len(pieces[-1]), end
         folded, origins = np.concatenate([*pieces, folded[done:]]), origins.repeat(counts)
     present = folded != DROPPED
-    return (folded, origins) if present.all() else (folded[present], origins[present])
+    origins = origins[present]
+    return folded[present], codes[origins], origins.data
 
 
 def fold_composed(text: str) -> Codes:

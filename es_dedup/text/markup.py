@@ -32,7 +32,8 @@ _INLINE_NAMES = frozenset(_INLINE)
 
 FILLER = "\u200b"  # holds a place, and is dropped by folding
 LINK = re.compile(r"\]\(([^()\s]{0,500}[/#.][^()\s]{1,500})(?: \"[^\"\n]{0,200}\")?\)")
-_FOOTNOTES = r"(?:\[\^?\d{1,3}(?:[-–,] ?\d{1,3}){0,9}\])++"
+_FOOTNOTE = r"\^?\d{1,3}(?:[-–,] ?\d{1,3}){0,9}\]"  # after its opening bracket
+_FOOTNOTES = rf"{_FOOTNOTE}(?:\[{_FOOTNOTE})*+"
 _VOWELS = re.compile("[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0652\u0670]+")
 # Each with something that a text must hold for the pattern to match.
 _TYPESETTING = (
@@ -42,7 +43,7 @@ _TYPESETTING = (
     (
         "]",
         re.compile(
-            rf"(?=\[)(?:(?<=[.,;!?。，；！？”\"]){_FOOTNOTES}|(?<=[一-龥]){_FOOTNOTES}(?=[。，；]))"
+            rf"\[(?:(?<=[.,;!?。，；！？”\"].){_FOOTNOTES}|(?<=[一-龥].){_FOOTNOTES}(?=[。，；]))"
         ),
     ),
     ("\u0627", _VOWELS),

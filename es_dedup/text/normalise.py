@@ -4,7 +4,7 @@ What is left is the content characters, with one space wherever two words of an 
 or two numbers would otherwise run together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ from es_dedup.text.folding import (
     from_codes,
     to_codes,
 )
-from es_dedup.text.markup import plain_text
+from es_dedup.text.markup import plain_text, without_typesetting
 
 # Scripts that part their words with spaces, as a regular expression's character class.
 WORD_CHARACTERS = "0-9a-z\u00df-\u00f6\u00f8-\u0dff\u10a0-\u10ff\u1e00-\u1fff"
@@ -61,15 +61,22 @@ def normalise(texts: Sequence[str]) -> Normalised:
     return normalise_plain(list(map(plain_text, texts)))
 
 
+def normalise_bare(texts: Iterable[str]) -> Normalised:
+    """Also without line-end hyphens, links and the like."""
+    return normalise_plain([without_typesetting(plain_text(text)) for text in texts])
+
+
 def normalise_plain(plain: Sequence[str]) -> Normalised:
     """For texts that are without markup already."""
     starts = starts_of(list(map(len, plain)))
-    folded, has_composite = fold_all(to_codes("".join(plain)))
+    folded, _, has_composite = fold_all(to_codes("".join(plain)))
     if has_composite:
-        pieces = np.split(folded, starts[1:-1])
-        for number in set(starts.searchsorted(np.flatnonzero(folded == COMPOSITE), "right") - 1):
-            pieces[number] = fold_composed(plain[number])
-        folded, starts = np.concatenate(pieces), starts_of(list(map(len, pieces)))
+        pieces, lengths, done = [], np.diff(starts), 0
+        owners = starts.searchsorted(np.flatnonzero(folded == COMPOSITE), "right") - 1
+        for number in dict.fromkeys(owners.tolist()):
+            pieces += [folded[done : starts[number]], fold_composed(plain[number])]
+            lengths[number], done = len(pieces[-1]), starts[number + 1]
+        folded, starts = np.concatenate([*pieces, folded[done:]]), starts_of(lengths)
     return Normalised(*_contents(folded, starts, IS_WORD))
 
 
@@ -84,24 +91,28 @@ def is_word(codes: Codes) -> NDArray[np.bool_]:
 @compiled
 def _contents(folded: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, Ints]:
     """What stays of each folded text, and where that starts. `folded` is overwritten."""
-    last, size, new_starts = len(words) - 1, 0, np.zeros_like(starts)
+    # An unsigned index spares the check for a negative one.
+    last, size, one = np.uint32(len(words) - 1), np.uint64(0), np.uint64(1)
+    new_starts = np.zeros_like(starts)
     for number in range(len(starts) - 1):
-        text, length = folded[starts[number] : starts[number + 1]], 0
+        text, length = folded[starts[number] : starts[number + 1]], np.uint64(0)
         for code in text:
             text[length] = code
-            length += code != DROPPED
+            length += np.uint64(code != DROPPED)
         text = text[:length]
         before, in_word, is_parted = SPACE, False, False
-        for at in range(length):
+        for at in range(len(text)):
             code = text[at]
-            if code > ord(":") or _is_digit(code) or _has_meaning(text, at, before, words):
-                is_letter = words[min(code, last)]
+            if code > last:  # no letter of an alphabet, and no mark
+                folded[size], size, in_word = code, size + one, False
+            elif code == SPACE or (code == _COMMA and not _is_digit(before)):
+                is_parted = True
+            elif code > ord(":") or _is_digit(code) or _has_meaning(text, at, before, words):
+                is_letter = words[code]
                 if is_parted and in_word and is_letter:
-                    folded[size] = SPACE
-                    size += 1
-                folded[size] = code
-                size, in_word, is_parted = size + 1, is_letter, False
-            elif not (code == _COMMA and _is_digit(before) and _digits_after(text, at) == 3):
+                    folded[size], size = SPACE, size + one
+                folded[size], size, in_word, is_parted = code, size + one, is_letter, False
+            elif not (code == _COMMA and _digits_after(text, at) == 3):
                 is_parted = True
             before = code
         new_starts[number + 1] = size

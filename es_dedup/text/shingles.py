@@ -31,6 +31,28 @@ def shingles(texts: Normalised, size: int, window: int, least: int) -> Shingles:
     return Shingles(*_sample(texts.codes, texts.starts, IS_WORD, size, window, least))
 
 
+def unit_codes(texts: Normalised) -> Normalised:
+    """The texts with one code for each unit."""
+    return Normalised(*_unit_codes(texts.codes, texts.starts, IS_WORD))
+
+
+@compiled
+def _unit_codes(codes: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, Ints]:
+    units, new_starts = np.empty(len(codes), np.uint32), np.zeros_like(starts)
+    count, last = 0, np.uint32(len(words) - 1)
+    for number in range(len(starts) - 1):
+        in_word = False
+        for code in codes[starts[number] : starts[number + 1]]:
+            is_letter = words[min(code, last)]
+            if in_word and is_letter:
+                units[count - 1] = units[count - 1] * _BEFORE + code
+            elif code != SPACE:
+                units[count], count = code, count + 1
+            in_word = is_letter
+        new_starts[number + 1] = count
+    return units[:count], new_starts
+
+
 @compiled
 def _sample(
     codes: Codes, starts: Ints, words: NDArray[np.bool_], size: int, window: int, least: int

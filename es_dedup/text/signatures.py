@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from es_dedup.keys import Hashes, Keys
-from es_dedup.text.markup import plain_text, without_typesetting
+from es_dedup.text.markup import without_typesetting
 from es_dedup.text.normalise import Normalised, normalise_plain
 from es_dedup.text.shingles import shingles
 
@@ -30,9 +30,8 @@ def sign(texts: Normalised, threshold: float, salts: Hashes | None = None) -> Ke
     return Keys.of(owners, np.concatenate([sample.hashes, digests, salted]), size, share)
 
 
-def with_bare_forms(keys: Keys, texts: Sequence[str], threshold: float) -> Keys:
+def with_bare_forms(keys: Keys, plain: Sequence[str], threshold: float) -> Keys:
     """A text with line-end hyphens, links or the like also gets the keys that it has without."""
-    plain = list(map(plain_text, texts))
     bare = {n: text for n, text in enumerate(map(without_typesetting, plain)) if text != plain[n]}
     if not bare:
         return keys

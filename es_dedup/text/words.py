@@ -4,15 +4,20 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from es_dedup.errors import SettingsError
 from es_dedup.keys import Hashes, Ints, mix, starts_of
+from es_dedup.support.parallel import batched
 from es_dedup.text.folding import Codes, to_codes
 from es_dedup.text.normalise import WORD_CHARACTERS, normalise, normalise_text
 
+END = "\n"  # closes each text of a batch; normalised text holds none
+
+_CUT_AT_ONCE = 10_000  # characters; the pieces of more would take fresh memory each time
 _HAN = re.compile("[\u3400-\u9fff]")
 _TOKEN = re.compile(rf"[{WORD_CHARACTERS}]+(?:[.:/][0-9]+)*|.", re.DOTALL)
 # jieba would spell these out letter by letter.
@@ -41,17 +46,34 @@ class Segmenter:
 
     def cut(self, text: str) -> list[str]:
         """A normalised text in pieces: every word, mark and space."""
+        if _is_chinese(text):
+            return self._cut(text)
         if not _HAN.search(text):
             return _TOKEN.findall(text)
-        if not _FOREIGN_LETTER.search(text):
-            return self._cut(text)
         parts = _FOREIGN_WORD.split(text)
         return [w for n, part in enumerate(parts) for w in ([part] if n % 2 else self._cut(part))]
+
+    def lengths(self, texts: Sequence[str]) -> Ints:
+        """The lengths of the pieces of normalised texts, with END after each text."""
+        found = [np.empty(0, np.int64)]
+        # jieba lets other threads run. With a call for each text, it would wait on them each time.
+        for is_chinese, run in groupby(texts, _is_chinese):
+            for some in batched(run, len(texts), len, _CUT_AT_ONCE):
+                if is_chinese:
+                    pieces = self._cut(END.join([*some, ""]))
+                else:
+                    pieces = [piece for text in some for piece in (*self.cut(text), END)]
+                found.append(lengths_of(pieces))
+        return np.concatenate(found)
 
     def words(self, text: str) -> list[str]:
         """The feature words of a normalised text."""
         stop_words = self.stop_words
         return [word for word in self.cut(text) if word not in stop_words]
+
+
+def _is_chinese(text: str) -> bool:
+    return bool(_HAN.search(text)) and not _FOREIGN_LETTER.search(text)
 
 
 def joined(words: Sequence[str]) -> str:

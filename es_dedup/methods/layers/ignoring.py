@@ -7,7 +7,7 @@ from typing import Any
 
 from es_dedup.documents import Document
 from es_dedup.keys import Hashes
-from es_dedup.methods.base import Method, Signed, Verdict
+from es_dedup.methods.base import Method, Pairs, Signed, Verdict
 from es_dedup.methods.layers.layer import Layer
 
 
@@ -36,6 +36,9 @@ class Ignoring(Layer):
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self.inner.prepare(list(map(self._seen, documents)))
+
+    def screen(self, pairs: Pairs) -> list[bool]:
+        return self.inner.screen([(self._seen(own), self._seen(other)) for own, other in pairs])
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         given = {self._seen(keeper): keeper for keeper in keepers}

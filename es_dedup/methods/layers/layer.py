@@ -9,13 +9,13 @@ import mmh3
 import numpy as np
 
 from es_dedup.documents import Document
-from es_dedup.keys import KEY_BITS, Hashes, Ints, Keys, distinct, starts_of, to_keys
+from es_dedup.keys import Hashes, Ints, Keys, grouped, to_keys
 from es_dedup.methods.base import Method, Signed, Verdict
 
 # What a layer leaves to the inner method is bound to that directly, and so costs nothing. A hook
 # that is not listed runs as `Method` defines it, on the layer, and so cannot go round its verdict.
-_HOOKS = """key_settings text_of check further_fields sign family_keys prepare shortlist judge
-    search worth_showing payload_keys reuse in_memory""".split()  # noqa: SIM905
+_HOOKS = """key_settings text_of check further_fields sign family_keys prepare screen shortlist
+    judge search worth_showing payload_keys reuse in_memory""".split()  # noqa: SIM905
 
 
 class Layer(Method[Any]):
@@ -64,7 +64,5 @@ def owners_of(keys: Keys) -> Ints:
 
 def with_values(keys: Keys, owners: Sequence[Ints], values: Sequence[Hashes]) -> Keys:
     """`keys` with other values. Unlike those of `Keys.of` they are keys already, not hashes."""
-    bits = np.uint64(KEY_BITS)
-    packed = distinct(np.concatenate(owners).astype(np.uint64) << bits | np.concatenate(values))
-    counts = np.bincount((packed >> bits).astype(np.int64), minlength=len(keys))
-    return replace(keys, values=packed & np.uint64((1 << KEY_BITS) - 1), starts=starts_of(counts))
+    joined, starts = grouped(np.concatenate(owners), np.concatenate(values), len(keys))
+    return replace(keys, values=joined, starts=starts)

@@ -12,14 +12,15 @@ from es_dedup.judging.score import exceeds
 from es_dedup.judging.titles import Title, jaccard, normal_titles
 from es_dedup.judging.weighing import KINDS, Counts, Table
 from es_dedup.keys import Hashes, Ints, Keys
-from es_dedup.methods.base import LazyDetails, Retrieval, Signed, Verdict
+from es_dedup.methods.base import LazyDetails, Pairs, Retrieval, Signed, Verdict
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
 from es_dedup.methods.prose import RETRIEVAL, Prose
 from es_dedup.support.caching import TextCache
 from es_dedup.text import signatures
-from es_dedup.text.normalise import normalise
+from es_dedup.text.markup import plain_text
+from es_dedup.text.normalise import normalise, normalise_plain
 from es_dedup.text.simhash import bands, hamming
 
 _RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar titles reliably
@@ -99,8 +100,8 @@ class News(Prose[NewsOptions]):
             super().check(document)
 
     def sign(self, documents: Sequence[Document]) -> Signed:
-        given = [document.text for document in documents]
-        bodies = normalise(given)
+        plain = [plain_text(document.text) for document in documents]
+        bodies = normalise_plain(plain)
         titles = normal_titles([document.title for document in documents], self.options.title_noise)
         for document, length in zip(documents, bodies.lengths.tolist(), strict=True):
             document.label, document.payload = category_of(document), _DEFERRED * bool(length)
@@ -116,7 +117,7 @@ class News(Prose[NewsOptions]):
             )
         keys = signatures.sign(bodies, self._sought_score, titles.digests())
         return {
-            "signatures": signatures.with_bare_forms(keys, given, self._sought_score),
+            "signatures": signatures.with_bare_forms(keys, plain, self._sought_score),
             "bands": Keys.of(owners, values, len(documents)),
         }
 
@@ -125,8 +126,9 @@ class News(Prose[NewsOptions]):
         self._titles.fill(document.title for document in documents)
         self._simhashes.fill(_whole(each) for each in documents if each.payload == _DEFERRED)
 
-    def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
-        return super().shortlist(document, keepers) if document.payload else keepers
+    def screen(self, pairs: Pairs) -> list[bool]:
+        passed = super().screen(pairs)
+        return [each or not pair[0].payload for each, pair in zip(passed, pairs, strict=True)]
 
     def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
         verdict = self._cascade(document, keeper)
