@@ -63,7 +63,7 @@ def index(
     )
     with progress_bars() as progress:
         outcome = target.add(
-            reading.read(files, target.settings),
+            reading.read(files, target.settings, verbatim=False),
             skip_duplicates=skip_duplicates,
             decisions=decisions or (),
             on_reject=rejects.on_reject,
@@ -109,7 +109,7 @@ def query(
     target = server.open(name, method, **fields.given())
     queries: Any
     if file:
-        queries = reading.read(file, target.settings)
+        queries = reading.read(file, target.settings, verbatim=False)
     elif id is not None:
         queries = [target.get(id)]
     else:

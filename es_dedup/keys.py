@@ -30,7 +30,7 @@ class Keys:
         """Keys from 64-bit `hashes`, each belonging to the document numbered in `owners`."""
         if size > MAX_BATCH:
             raise ValueError(f"at most {MAX_BATCH} documents are signed at a time")
-        values, starts = grouped(owners, to_keys(hashes), size)
+        values, starts = grouped(owners, hashes, size, are_keys=False)
         return cls(values, starts, np.broadcast_to(np.asarray(share, float), size))
 
     @classmethod
@@ -83,11 +83,25 @@ class Keys:
         return np.searchsorted(self.starts, positions, side="right") - 1
 
 
-def grouped(owners: ArrayLike, keys: Hashes, size: int) -> tuple[Hashes, Ints]:
-    """`values` and `starts` for keys in any order, each with its document's number."""
-    packed = np.asarray(owners).astype(np.uint64) << np.uint64(KEY_BITS) | keys
+def grouped(
+    owners: ArrayLike, values: ArrayLike, size: int, *, are_keys: bool = True
+) -> tuple[Hashes, Ints]:
+    """`values` and `starts` for keys or hashes in any order, each with its document's number."""
+    packed, numbers = np.array(values, np.uint64), np.require(owners, np.int64, "CW")
+    if packed.shape != numbers.shape:
+        raise ValueError("each hash needs one owner")
+    _pack(numbers, packed, are_keys)
     packed.sort()
     return _unpacked(packed, size)
+
+
+@brief
+def _pack(owners: Ints, values: Hashes, are_keys: bool) -> None:
+    if not are_keys:
+        _mix_in_place(values)
+    shift = np.uint64(0 if are_keys else 64 - KEY_BITS)
+    for at, owner in enumerate(owners):
+        values[at] = np.uint64(owner) << np.uint64(KEY_BITS) | values[at] >> shift
 
 
 @brief

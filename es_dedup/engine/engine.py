@@ -68,7 +68,7 @@ class Engine:
             return chunk, dict(zip(likely, passed, strict=True))
 
         # Threads analyse the next chunks while this one is decided.
-        for chunk, screened in map_ahead(look_ahead, plans, max(self.workers - 1, 1)):
+        for chunk, screened in map_ahead(look_ahead, plans, self.workers):
             for position in chunk:
                 selection.decide(position, screened)
             self._progress("Comparing", len(chunk), len(suspects))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
+from itertools import chain, compress
 from typing import Any
 
 from es_dedup.documents import Document, has_field
@@ -9,6 +10,7 @@ from es_dedup.engine.engine import Engine
 from es_dedup.engine.keepers import Lookup
 from es_dedup.errors import InputError, SettingsError, spelled
 from es_dedup.index.changes import sign
+from es_dedup.methods.base import Method, Pairs
 from es_dedup.results import Answer, Match, Progress
 from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
 from es_dedup.stores.opensearch.store import OpenSearchStore
@@ -17,7 +19,7 @@ from es_dedup.support.parallel import batched, map_ahead
 Where = Mapping[str, Any]  # for each declared field, a value or a list of values
 
 MAX_TOP = 1000
-_CHUNK = 48
+_CHUNK = 256
 
 
 def parse_filters(given: Iterable[str]) -> dict[str, list[str]]:
@@ -52,20 +54,23 @@ def answers(
     gather = partial(_gather, engine=engine, store=store, top=top, filters=filters)
     for gathered in map_ahead(gather, batches, min(engine.workers, 2)):
         for chunk in batched(gathered, _CHUNK):
-            compared = (
-                document
-                for query, _, found in chunk
-                if found
-                for document in (query, *(entry.document for entry in found))
-            )
-            engine.method.prepare(list(compared))
+            met = [(query, entry.document) for query, _, found in chunk for entry in found]
+            near = _near(engine.method, met)
             for query, common, found in chunk:
-                groups = {entry.document: entry.group for entry in found}
-                shown = engine.method.search(query, list(groups), common, top) if found else []
+                groups = {e.document: e.group for e in found if (query, e.document) in near}
+                shown = engine.method.search(query, list(groups), common, top) if groups else []
                 yield Answer(
                     query, [Match(d, groups[d], engine.method.outcome(v)) for d, v in shown]
                 )
         progress("Querying", len(gathered))
+
+
+def _near(method: Method[Any], pairs: Pairs) -> set[tuple[Document, Document]]:
+    """The pairs in which either may hold the other, prepared for judging."""
+    passed = method.screen([*pairs, *((stored, query) for query, stored in pairs)])
+    near = set(compress([*pairs, *pairs], passed))
+    method.prepare(list(set(chain.from_iterable(near))))
+    return near
 
 
 def _gather(

@@ -276,9 +276,11 @@ class Reader:
         text, other = self._own.text(*gap[:2]), self._other.text(*gap[2:4])
         if not (text and other):
             return False
-        marks = r"\n|,(?=\d{3}\b)" if re.search(r"\d\W+\d", f"{text}x{other}") else r"[\s\"'-]"
-        if re.sub(marks, "", text) == re.sub(marks, "", other):
-            return True
+        if text[0] == other[0]:  # no unit opens with a mark
+            is_number = re.search(r"\d\W+\d", f"{text}x{other}")
+            marks = r"\n|,(?=\d{3}\b)" if is_number else r"[\s\"'-]"
+            if re.sub(marks, "", text) == re.sub(marks, "", other):
+                return True
         is_excerpt = len(self._other) - len(self._own) >= _CUT_UNITS and gap.end - gap.start == 1
         ends_bare = (
             gap.end == len(self._own) and not self._own.folded[self._own.before(gap.end)].strip()

@@ -6,6 +6,8 @@ from functools import cache
 
 from es_dedup.judging import lexicons
 
+_LONG_WORD = re.compile("[a-z]{4,}")
+
 
 def negations(text: str) -> list[str]:
     known = lexicons.words("negations", "negations")
@@ -17,7 +19,9 @@ def changed_negation(text: str, other: str) -> tuple[str, str] | None:
     own, others = negations(text), negations(other)
     if len(own) != len(others):
         return " ".join(own), " ".join(others)
-    words, other_words = (set(re.findall("[a-z]{4,}", side)) for side in (text, other))
+    if not (words := set(_LONG_WORD.findall(text))):
+        return None
+    other_words = set(_LONG_WORD.findall(other))
     prefixes = lexicons.words("negations", "prefixes")
     for word in sorted(words - other_words):
         for rival in sorted(other_words - words):

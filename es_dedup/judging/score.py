@@ -10,10 +10,11 @@ import numpy as np
 from es_dedup.keys import Hashes, Ints, Keys, distinct
 from es_dedup.support.caching import TextCache
 from es_dedup.support.compiled import brief, compiled
-from es_dedup.text.folding import to_codes
+from es_dedup.text.folding import Codes, to_codes
 from es_dedup.text.normalise import normalise_bare
-from es_dedup.text.words import END, Segmenter, hashes_of, word_hashes
+from es_dedup.text.words import END, Segmenter, lengths_of
 
+_END = ord(END)
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -32,8 +33,9 @@ _EQUAL = Score(1.0, 1.0, 0, equal=True)
 class Scorer:
     def __init__(self, segmenter: Segmenter, slice_words: int) -> None:
         self.segmenter, self.slice_words = segmenter, slice_words
-        self._stop_words = distinct(hashes_of(segmenter.stop_words - {""}))
-        self._end = hashes_of([END])[0]
+        words = [*filter(None, segmenter.stop_words)]
+        hashes, _ = _slices(to_codes("".join(words)), lengths_of(words), np.zeros(1, np.uint64), 1)
+        self._stop_words = distinct(hashes)
         self._normal: TextCache[str] = TextCache(lambda texts: normalise_bare(texts).texts())
         self._slices: TextCache[Hashes] = TextCache(self._slice_all)
 
@@ -55,10 +57,10 @@ class Scorer:
 
     def _slice_all(self, texts: list[str]) -> list[Hashes]:
         """Each normalised text's slices, distinct and ascending."""
-        hashes = word_hashes(to_codes(END.join([*texts, ""])), self.segmenter.lengths(texts))
-        slices, owners = _slices(hashes, self._end, self._stop_words, self.slice_words)
+        codes, lengths = to_codes(END.join([*texts, ""])), self.segmenter.lengths(texts)
+        slices, owners = _slices(codes, lengths, self._stop_words, self.slice_words)
         keys = Keys.of(owners, slices, len(texts))
-        return [keys.values[start:end].copy() for start, end in pairwise(keys.starts.tolist())]
+        return [keys.values[start:end] for start, end in pairwise(keys.starts.tolist())]
 
 
 def exceeds(score: float, threshold: float) -> bool:
@@ -66,12 +68,16 @@ def exceeds(score: float, threshold: float) -> bool:
 
 
 @compiled
-def _slices(words: Hashes, end: np.uint64, stop_words: Hashes, size: int) -> tuple[Hashes, Ints]:
+def _slices(codes: Codes, lengths: Ints, stop_words: Hashes, size: int) -> tuple[Hashes, Ints]:
     """A hash of each run of `size` feature words, and the number of the text that it is from."""
-    slices, owners = np.empty(len(words), np.uint64), np.empty(len(words), np.int64)
-    recent, found, text, count = np.zeros(size, np.uint64), 0, 0, 0
-    for word in words:
-        if word == end:
+    slices, owners = np.empty(len(lengths), np.uint64), np.empty(len(lengths), np.int64)
+    recent, found, text, count, end = np.zeros(size, np.uint64), 0, 0, 0, 0
+    for length in lengths:
+        word, end = np.uint64(0), end + length
+        for at in range(end - length, end):
+            word = (word + codes[at]) * _STRIDE
+            word ^= word >> np.uint64(29)
+        if codes[end - 1] == _END:
             text, count = text + 1, 0
             continue
         low, high = 0, len(stop_words) - 1

@@ -44,7 +44,8 @@ class Units:
         self._folded, self._plain, self.origins = fold_in_place(masked)
         if isinstance(self.origins, range):
             self.plain = masked
-        self.codes, self.table = _cut(self._folded, self._plain, IS_WORD, _ROLES)
+        self.codes, self.table, words = _cut(self._folded, self._plain, IS_WORD, _ROLES)
+        self.size = len(self.codes) + words  # in Chinese characters; a word or number counts as two
         self.starts, self.ends = self.table[START].data, self.table[END].data
 
     def __len__(self) -> int:
@@ -61,12 +62,7 @@ class Units:
 
     @cached_property
     def pauses(self) -> bytes:
-        return bytes(self.table[PAUSE].astype(np.uint8))
-
-    @cached_property
-    def size(self) -> int:
-        """In Chinese characters. A word or a number counts as two."""
-        return len(self.codes) + int(np.count_nonzero(self.codes >> 31))
+        return self.table[PAUSE].astype(np.uint8).tobytes()
 
     def without(self, marks: bytearray) -> str:
         """The plain text without the marked units."""
@@ -122,9 +118,9 @@ class Units:
 @brief
 def _cut(
     folded: Codes, plain: Codes, words: NDArray[np.bool_], roles: NDArray[np.uint8]
-) -> tuple[Codes, Table]:
-    """Each unit's code, and the table. Punctuation is put back into `folded`."""
-    size, count, at = len(folded), 0, 0
+) -> tuple[Codes, Table, int]:
+    """Each unit's code, the table, and how many are words. Punctuation goes back into `folded`."""
+    size, count, at, word_count = len(folded), 0, 0, 0
     codes, table = np.empty(size, np.uint32), np.empty((5, size + 1), np.int32)
     pause, signs, spelt_until = SENTENCE, 0, 0
     while at < size:
@@ -150,10 +146,10 @@ def _cut(
             if end - at > _LONGEST_WORD:
                 code, spelt_until, end, capitals = folded[at], end, at + 1, 0
         codes[count], table[END, count], table[CAPITALS, count] = code, end, capitals
-        count, at, pause, signs = count + 1, end, 0, 0
+        count, at, pause, signs, word_count = count + 1, end, 0, 0, word_count + (code >> 31)
     table[START, count] = table[END, count] = size
     table[PAUSE, count], table[SIGNS, count], table[CAPITALS, count] = SENTENCE, signs, 0
-    return codes[:count].copy(), table[:, : count + 1].copy()
+    return codes[:count].copy(), table[:, : count + 1].copy(), int(word_count)
 
 
 @inner

@@ -3,7 +3,7 @@
 import gzip
 import re
 from collections.abc import Container, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import msgspec
@@ -29,11 +29,17 @@ def tagged(text: str, *, guess: bool = True) -> list[Word]:
     words: list[Word] = []
     for run in _RUNS.finditer(text):
         if run[1]:
-            import rjieba  # loads its dictionary
-
-            words += rjieba.tag(run[1], guess)
+            words += _tagged_run(run[1], guess)
         else:
             words.append((run[0], LATIN))
+    return words
+
+
+@lru_cache(4096)
+def _tagged_run(run: str, guess: bool) -> list[Word]:
+    import rjieba  # loads its dictionary
+
+    words: list[Word] = rjieba.tag(run, guess)
     return words
 
 

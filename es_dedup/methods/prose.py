@@ -52,6 +52,8 @@ class Prose(Method[OptionsT]):
         self._stories: TextCache[Story] = TextCache(
             lambda texts: list(map(Story, texts)), _STORY_CHARACTERS
         )
+        # A family's first members are asked for again by each batch that meets it.
+        self._family_keys: TextCache[Hashes] = TextCache(self._hash_families)
         self._headlines: TextCache[tuple[str, str]] = TextCache(self._clean_titles)
 
     @property
@@ -63,7 +65,7 @@ class Prose(Method[OptionsT]):
         return dict(signatures.SETTINGS)
 
     def family_keys(self, document: Document) -> Hashes:
-        return family_hashes(self._stories[document.text], document.title)
+        return self._family_keys[whole(document)]
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self.scorer.prepare(document.text for document in documents)
@@ -138,6 +140,10 @@ class Prose(Method[OptionsT]):
         if is_retitled and (found := title_difference(title, rival, own, other)):
             yield found
 
+    def _hash_families(self, wholes: list[str]) -> list[Hashes]:
+        parts = (each.split("\0", 1) for each in wholes)
+        return [family_hashes(self._stories[text], title) for title, text in parts]
+
     def _clean_titles(self, given: list[str]) -> list[tuple[str, str]]:
         """Each without its noise, and that normalised."""
         titles = [without_noise(title, self.title_noise) for title in given]
@@ -167,3 +173,8 @@ class Prose(Method[OptionsT]):
                 row | {"harmless": number >= len(weighed.telling)} | (places if is_placed else {})
             )
         return rows
+
+
+def whole(document: Document) -> str:
+    """Its title and its text, as one key for a cache."""
+    return document.title.replace("\0", "\1") + "\0" + document.text

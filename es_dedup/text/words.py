@@ -12,12 +12,12 @@ import numpy as np
 from es_dedup.errors import SettingsError
 from es_dedup.keys import Hashes, Ints, mix, starts_of
 from es_dedup.support.parallel import batched
-from es_dedup.text.folding import Codes, to_codes
+from es_dedup.text.folding import Codes
 from es_dedup.text.normalise import WORD_CHARACTERS, normalise, normalise_text
 
 END = "\n"  # closes each text of a batch; normalised text holds none
 
-_CUT_AT_ONCE = 10_000  # characters; the pieces of more would take fresh memory each time
+_CUT_AT_ONCE = 20_000  # characters; the pieces of more would take fresh memory each time
 _HAN = re.compile("[\u3400-\u9fff]")
 _TOKEN = re.compile(rf"[{WORD_CHARACTERS}]+(?:[.:/][0-9]+)*|.", re.DOTALL)
 # jieba would spell these out letter by letter.
@@ -86,10 +86,6 @@ def word_hashes(codes: Codes, lengths: Ints) -> Hashes:
     firsts = starts_of(lengths)[:-1]
     offsets = np.arange(len(codes)) - firsts.repeat(lengths)
     return np.add.reduceat(mix(offsets << 32 | codes), firsts)
-
-
-def hashes_of(words: Collection[str]) -> Hashes:
-    return word_hashes(to_codes("".join(words)), lengths_of(words))
 
 
 def lengths_of(words: Collection[str]) -> Ints:

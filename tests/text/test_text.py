@@ -12,7 +12,7 @@ from es_dedup.text import signatures, simhash
 from es_dedup.text.folding import to_codes
 from es_dedup.text.markup import plain_text
 from es_dedup.text.normalise import is_word, normalise, normalise_text
-from es_dedup.text.words import Segmenter, hashes_of
+from es_dedup.text.words import Segmenter, lengths_of, word_hashes
 from tests.corpus import article
 
 PIECES = [
@@ -140,7 +140,7 @@ def test_simhashes_equal_the_plain_sum(count):
 
 def test_words_with_the_same_characters_hash_apart():
     words = [format(number, "b") for number in range(2000)] + ["敢", "be", "eb"]
-    assert len(set(hashes_of(words).tolist())) == len(words)
+    assert len(set(word_hashes(to_codes("".join(words)), lengths_of(words)))) == len(words)
 
 
 def test_words_are_jiebas():

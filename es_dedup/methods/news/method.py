@@ -1,6 +1,5 @@
 """The cascade of patent CN113688629: classify, then remove by simhash, title and body."""
 
-from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from typing import Any, Self
@@ -16,7 +15,7 @@ from es_dedup.methods.base import LazyDetails, Pairs, Retrieval, Signed, Verdict
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
-from es_dedup.methods.prose import RETRIEVAL, Prose
+from es_dedup.methods.prose import RETRIEVAL, Prose, whole
 from es_dedup.support.caching import TextCache
 from es_dedup.text import signatures
 from es_dedup.text.markup import plain_text
@@ -124,7 +123,7 @@ class News(Prose[NewsOptions]):
     def prepare(self, documents: Sequence[Document]) -> None:
         super().prepare(documents)
         self._titles.fill(document.title for document in documents)
-        self._simhashes.fill(_whole(each) for each in documents if each.payload == _DEFERRED)
+        self._simhashes.fill(whole(each) for each in documents if each.payload == _DEFERRED)
 
     def screen(self, pairs: Pairs) -> list[bool]:
         passed = super().screen(pairs)
@@ -140,40 +139,64 @@ class News(Prose[NewsOptions]):
     def _cascade(self, document: Document, keeper: Document) -> Verdict:
         limits = self._by_class.get(document.label, self._general)
         titles = self._titles[document.title], self._titles[keeper.title]
-        similarity = jaccard(titles[0].words, titles[1].words)
-        distance = None
-        if document.payload and keeper.payload:
-            distance = hamming(self._simhash(document), self._simhash(keeper))
-        proposer = None
-        if distance is not None and distance <= limits.distance:
-            proposer = "simhash"
-        elif exceeds(similarity, limits.title_threshold):
-            proposer = "title"
-
         if not document.payload:
             verdict = self._judge_titles(*titles, has_body=bool(keeper.payload))
-        elif document.text == keeper.text and titles[0].text == titles[1].text:
+        elif self._is_same(document, keeper):
             verdict = _SAME
         else:
-            verdict = self._judge_bodies(document, keeper, limits, bool(proposer))
+            verdict = self._judge_bodies(document, keeper, limits)
+        reason, duplicate = verdict.reason, verdict.duplicate
         # With no support asked for, passes 2 and 3 decide alone: the published rule.
-        duplicate = verdict.duplicate or bool(proposer and not limits.support)
-        caught_by = proposer or ("body" if document.payload else "title")
-        details = {"distance": distance, "title_similarity": round(similarity, 4)}
-        reason = caught_by if duplicate else verdict.reason
-        merged = LazyDetails(ChainMap, verdict.details, details)
+        if (duplicate or not limits.support) and (by := self._proposer(document, keeper, limits)):
+            reason, duplicate = by, True
+        elif duplicate:
+            reason = "body" if document.payload else "title"
+        details = LazyDetails(self._with_measures, verdict.details, document, keeper)
         variant = verdict.variant and not duplicate
-        return Verdict(verdict.score, duplicate, reason, merged, variant, verdict.reworded)
+        return Verdict(verdict.score, duplicate, reason, details, variant, verdict.reworded)
 
-    def _judge_bodies(
-        self, document: Document, keeper: Document, limits: Limits, is_proposed: bool
-    ) -> Verdict:
+    def _proposer(self, document: Document, keeper: Document, limits: Limits) -> str | None:
+        """Pass 2 or 3. A deferred simhash is costly, so this is asked only where it matters."""
+        distance = self._distance_between(document, keeper)
+        if distance is not None and distance <= limits.distance:
+            return "simhash"
+        is_alike = exceeds(self._title_similarity(document, keeper), limits.title_threshold)
+        return "title" if is_alike else None
+
+    def _with_measures(
+        self, details: Mapping[str, Any], document: Document, keeper: Document
+    ) -> dict[str, Any]:
+        return {
+            "distance": self._distance_between(document, keeper),
+            "title_similarity": round(self._title_similarity(document, keeper), 4),
+            **details,
+        }
+
+    def _distance_between(self, document: Document, keeper: Document) -> int | None:
+        if not (document.payload and keeper.payload):
+            return None
+        if self._is_same(document, keeper):
+            return 0
+        return hamming(self._simhash(document), self._simhash(keeper))
+
+    def _title_similarity(self, document: Document, keeper: Document) -> float:
+        return jaccard(self._titles[document.title].words, self._titles[keeper.title].words)
+
+    def _is_same(self, document: Document, keeper: Document) -> bool:
+        titles = self._titles[document.title], self._titles[keeper.title]
+        return document.text == keeper.text and titles[0].text == titles[1].text
+
+    def _judge_bodies(self, document: Document, keeper: Document, limits: Limits) -> Verdict:
         """Pass 4, or for a pair that pass 2 or 3 has proposed, the support of the bodies."""
-        score = self.score(document, keeper, limits.threshold)
+        score, least = self.score(document, keeper, limits.threshold), limits.threshold
         # Rewriting leaves a text about as long. What it grows by is new, and pass 4 limits that.
-        has_grown = score.value < limits.threshold * score.contains
-        is_rewrite = is_proposed and not has_grown and exceeds(score.value, limits.support)
-        least = limits.support if is_rewrite else limits.threshold
+        has_grown = score.value < least * score.contains
+        if (
+            not (has_grown or (exceeds(score.value, least) and exceeds(score.contains, least)))
+            and exceeds(score.value, limits.support)
+            and self._proposer(document, keeper, limits)
+        ):
+            least = limits.support
         verdict = self.verdict(document, keeper, score, least)
         return _SAME if verdict.reason == "equal" else verdict
 
@@ -210,7 +233,7 @@ class News(Prose[NewsOptions]):
 
     def _simhash(self, document: Document) -> int:
         if document.payload == _DEFERRED:
-            return self._simhashes[_whole(document)]
+            return self._simhashes[whole(document)]
         return int.from_bytes(document.payload, "little")
 
     def _hash_all(self, wholes: list[str]) -> list[int]:
@@ -224,10 +247,6 @@ class News(Prose[NewsOptions]):
 def category_of(document: Document) -> str:
     category = document.text_at(document.fields.category)
     return category.strip().replace("\n", ",")[:_LABEL_CHARACTERS]
-
-
-def _whole(document: Document) -> str:
-    return document.title.replace("\0", "\1") + "\0" + document.text
 
 
 def _prose(record: Any) -> Iterator[str]:

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -11,6 +10,7 @@ import msgspec
 from es_dedup.documents import DEFAULT_FIELDS, Document, Fields, Record, value_at
 from es_dedup.keys import KeyField, Keys, to_keys
 from es_dedup.methods.base import Verdict
+from es_dedup.stores.base import Holder
 from es_dedup.support.encoding import encode
 
 _FILTER_CHARACTERS = 2000  # a keyword holds 32,766 bytes
@@ -78,10 +78,9 @@ class KeyLists:
         return b'%s"holder":%s,' % (b"".join(members), encode(f"{','.join(needs)}:{name}"))
 
 
-@lru_cache(maxsize=4096)
-def needed_keys(prefix: str, key_field: KeyField) -> int:
-    """From the part of a `holder` value before its id."""
-    return next(int(need[1:]) for need in prefix.split(",") if need[0] == key_field[0])
+def read_holder(key_field: KeyField, value: str) -> Holder:
+    needs, _, name = value.partition(":")
+    return Holder(name, next(int(need[1:]) for need in needs.split(",") if need[0] == key_field[0]))
 
 
 def write_entry(

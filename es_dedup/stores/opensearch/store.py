@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from es_dedup.documents import Document
 from es_dedup.errors import ServerError
 from es_dedup.keys import Hashes, KeyField, distinct, to_keys
 from es_dedup.stores.base import Holder, Holders
-from es_dedup.stores.opensearch.entries import Entry, needed_keys, read_entry
+from es_dedup.stores.opensearch.entries import Entry, read_entry, read_holder
 from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
 from es_dedup.support.encoding import encode
 from es_dedup.support.parallel import batched
@@ -66,14 +67,14 @@ class OpenSearchStore:
             keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
         left_out: list[Any] = [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]
         others = {"must_not": left_out + [{"term": {field: without}}] * (without is not None)}
+        holder = cache(partial(read_holder, field))  # each has many of the keys
         for bucket in self._count(field, keys.tolist(), "holder", common, others):
             key = bucket.term
             if bucket.documents > common:
                 found[key] = None
                 known.add(key)
             else:
-                parts = (value.partition(":") for value in bucket.values)
-                found[key] = [Holder(name, needed_keys(needs, field)) for needs, _, name in parts]
+                found[key] = list(map(holder, bucket.values))
         return found
 
     def known_common(self, field: KeyField, common: int) -> Hashes:
