@@ -20,7 +20,7 @@ from es_dedup.records.intake import Intake, OnReject, Records
 from es_dedup.results import Pair, Progress, Result, Summary, no_progress
 from es_dedup.settings import Settings, resolve
 
-_HELD_CHARACTERS = 200_000_000  # a stream's documents past this wait in a temporary file
+_HELD_CHARACTERS = 110_000_000  # a stream's documents past this wait in a temporary file
 
 Judged = tuple[int, int, Verdict]  # a document's position, and its keeper's
 

@@ -87,7 +87,7 @@ def grouped(
     owners: ArrayLike, values: ArrayLike, size: int, *, are_keys: bool = True
 ) -> tuple[Hashes, Ints]:
     """`values` and `starts` for keys or hashes in any order, each with its document's number."""
-    packed, numbers = np.array(values, np.uint64), np.require(owners, np.int64, "CW")
+    packed, numbers = np.array(values, np.uint64), np.array(owners, np.int64)
     if packed.shape != numbers.shape:
         raise ValueError("each hash needs one owner")
     _pack(numbers, packed, are_keys)

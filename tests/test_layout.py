@@ -18,7 +18,8 @@ ROWS = [
     "files server credentials",
     "text",
     "results",
-    "keys documents support",
+    "keys documents",
+    "support",
     "errors turns",
 ]
 DEPTHS = {name: depth for depth, row in enumerate(ROWS) for name in row.split()}

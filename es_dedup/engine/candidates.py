@@ -38,6 +38,10 @@ class KeyCounter:
     one more than `common`, and then their numbers. Stored keepers are numbered after the batch.
     """
 
+    _slots: Slots
+    _starts: Ints  # of each document's slots
+    _tallies: NDArray[np.int32]
+
     def __init__(
         self,
         batch: MemoryStore,
@@ -74,12 +78,15 @@ class KeyCounter:
         if self._store and len(found := self._ask(self.keys.take(suspect.nonzero()[0]).values)):
             self._number(distinct(np.concatenate([self._shared, found])))
         self._lay_out()
-        _keep_all(self._table, self._slots, self.keys.starts, ~suspect, self.retrieval.common)
+        _keep_all(self._table, self._slots, self._starts, ~suspect, self.retrieval.common)
+        counts = self.keys.counts  # the others' slots, mostly nine in ten, are needed no more
+        self._slots = self._slots[suspect.repeat(counts)]
+        self._starts = starts_of(counts * suspect)
 
     def foresee(self, suspects: Ints, may_stay: NDArray[np.bool_], turns: Ints) -> None:
         """Guess each suspect's candidates before any verdict, as if all stay that `may_stay`."""
         keys, (common, most, *_) = self.keys, self.retrieval
-        arrays = self._table.copy(), self._slots, keys.starts, self._tallies, np.array(keys.share)
+        arrays = self._table.copy(), self._slots, self._starts, self._tallies, np.array(keys.share)
         numbers, spans = _foresee(*arrays, suspects, may_stay, turns, common, most)
         self._foreseen = numbers.data, spans[0].data, spans[1].data
 
@@ -94,7 +101,7 @@ class KeyCounter:
 
     def keep(self, document: int) -> None:
         """A suspect has turned out to be a keeper."""
-        _keep(self._table, self._slots, self.keys.starts, document, self.retrieval.common)
+        _keep(self._table, self._slots, self._starts, document, self.retrieval.common)
 
     def count(self, document: int, *, both_ways: bool = False) -> Count:
         """The keepers that hold enough of a document's keys.
@@ -103,7 +110,7 @@ class KeyCounter:
         """
         numbers, common = _count(
             self._table,
-            self._slots[self._starts[document] : self._starts[document + 1]],
+            self._slots_of(document),
             self._tallies,
             self._needs if both_ways else self._needs[:0],
             self._shares[document],
@@ -127,12 +134,15 @@ class KeyCounter:
 
     def first_holders(self, document: int) -> list[Keeper]:
         """The keepers that held a document's common keys before those became common."""
-        slots = self._slots[self._starts[document] : self._starts[document + 1]]
+        slots = self._slots_of(document)
         places = slots[self._is_common(document), None] + np.arange(1, self.retrieval.common + 2)
         return self._keepers(sorted(set(self._table[places].ravel().tolist()) - {-1}))
 
+    def _slots_of(self, document: int) -> Slots:
+        return self._slots[self._starts.item(document) : self._starts.item(document + 1)]
+
     def _is_common(self, document: int) -> NDArray[np.bool_]:
-        slots = self._slots[self._starts[document] : self._starts[document + 1]]
+        slots = self._slots_of(document)
         is_common: NDArray[np.bool_] = (slots >= 0) & (self._table[slots] > self.retrieval.common)
         return is_common
 
@@ -167,7 +177,7 @@ class KeyCounter:
         del self._numbers
         self._needs = np.array([holder.needed for holder in self._stored], np.int32)
         self._tallies = np.zeros(size + len(self._stored), np.int32)
-        self._starts, self._shares = self.keys.starts.data, self.keys.share.data
+        self._starts, self._shares = self.keys.starts, self.keys.share.data
 
     def _ask(self, keys: Hashes) -> Hashes:
         """Learn who holds these keys in the store. Returns all that it has so far, ascending."""

@@ -1,8 +1,10 @@
 """The store in memory: a whole corpus for `dedup`, or one batch on its way into an index."""
 
 import math
+import sys
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,7 @@ from es_dedup.support.spool import Spool
 
 # Freed small arrays stay in the process, so they are joined into large ones as they come.
 _SMALL_PARTS = 800
+_USUAL_BYTES = 600  # a few short fields, which the spool allows for
 
 
 class MemoryStore:
@@ -38,8 +41,8 @@ class MemoryStore:
             parts.append(part)
             if len(parts) >= _SMALL_PARTS:
                 self._blocks.setdefault(field, []).append(Keys.join(parts))
-        weights = [len(each.text) + (len(each.raw) + len(each.payload)) // 2 for each in documents]
-        self.documents.extend(documents, weights)
+        rest = _beside_text(documents[0]) if documents else 0  # one stands for all, to save time
+        self.documents.extend(documents, [len(each.text) + rest for each in documents])
         self.labels += [document.label for document in documents]
         self._ranks.extend([document.rank for document in documents])
         self._arrivals.extend([document.arrival for document in documents])
@@ -79,3 +82,14 @@ class MemoryStore:
         twins = np.empty(len(self), np.int64)
         twins[order] = order[is_first][np.cumsum(is_first) - 1]
         return twins
+
+
+def _beside_text(document: Document) -> int:
+    """What a document's other fields and its payload weigh, in characters of two bytes."""
+    others = _bytes_in(document.record, depth=5) - sys.getsizeof(document.text)
+    return max(others + len(document.payload) - _USUAL_BYTES, 0) // 2
+
+
+def _bytes_in(value: Any, depth: int) -> int:
+    parts = value.values() if isinstance(value, dict) else value if type(value) is list else ()
+    return sys.getsizeof(value) + sum(_bytes_in(part, depth - 1) for part in parts if depth)

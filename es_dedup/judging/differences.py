@@ -58,6 +58,7 @@ class Change(NamedTuple):
     content: list[Word]  # the same without function words
     other_content: list[Word]
     preceding: str  # the shared word before them
+    units: tuple[str, str]  # the gap alone
 
 
 class Reader:
@@ -125,10 +126,12 @@ class Reader:
             ),
         )
         text, rival = own.folded[spans[0]], other.folded[spans[1]]
+        units = own.text(*gap[:2]), other.text(*gap[2:4])
+        if kind := _plainly_harmless(*units, text, rival):
+            return named(kind, gap)
         words, others, preceding = unshared(tagged(text), tagged(rival))
-        change = Change(
-            text, rival, words, others, self._content(words), self._content(others), preceding
-        )
+        content = self._content(words), self._content(others)
+        change = Change(text, rival, words, others, *content, preceding, units)
         sides = _joined(words), _joined(others)
         if kind := self._harmless(change, gap):
             return named(kind, gap, sides)
@@ -138,16 +141,11 @@ class Reader:
         return named(kind, gap, sides, new, size)
 
     def _harmless(self, change: Change, gap: Gap) -> str | None:
-        text, rival, words, others, content, other_content, _ = change
-        own, other = self._own.text(*gap[:2]), self._other.text(*gap[2:4])
-        if are_synonyms(_texts(words), _texts(others)) or (
-            own[1:] and other and are_synonyms([own], [other])
-        ):
+        text, rival, words, others, content, other_content, _, (own, other) = change
+        if are_synonyms(_texts(words), _texts(others)):
             return "synonym"
         if polarity.changed_negation(text, rival):
             return None
-        if own + other in lexicons.words("function_words", "particles"):
-            return "stop_word"
         if _texts(content) == _texts(other_content):
             tenses = [{word[0] for word, _ in side} & set("已正") for side in (words, others)]
             return None if all(tenses) and tenses[0] != tenses[1] else "stop_word"
@@ -170,9 +168,8 @@ class Reader:
         return "spelling" if is_respelt and not names(content, written) else None
 
     def _telling(self, change: Change, gap: Gap) -> str | None:
-        text, rival, _, _, words, others, preceding = change
+        text, rival, _, _, words, others, preceding, sides = change
         is_tight = max(len(words), len(others)) <= _FEW_WORDS
-        sides = self._own.text(*gap[:2]), self._other.text(*gap[2:4])
         pair = _joined(words), _joined(others)
         if any(_is_day(*each) or _is_day(*each[::-1]) for each in (sides, pair)):
             return "day"
@@ -315,6 +312,14 @@ class Reader:
             size >= 4 * _SENTENCE_UNITS or (is_added and not self.alignment.is_paired(at or 0))
             for size, at in found
         )
+
+
+def _plainly_harmless(own: str, other: str, text: str, rival: str) -> str | None:
+    """The commonest edits need no segmenting. `text` and `rival` have some units around them."""
+    if own[1:] and other and are_synonyms([own], [other]):
+        return "synonym"
+    is_particle = own + other in lexicons.words("function_words", "particles")
+    return "stop_word" if is_particle and not polarity.changed_negation(text, rival) else None
 
 
 def _is_day(text: str, other: str) -> bool:

@@ -62,7 +62,7 @@ class Units:
 
     @cached_property
     def pauses(self) -> bytes:
-        return self.table[PAUSE].astype(np.uint8).tobytes()
+        return bytes(self.table[PAUSE].astype(np.uint8).data)
 
     def without(self, marks: bytearray) -> str:
         """The plain text without the marked units."""

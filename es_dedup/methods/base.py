@@ -1,6 +1,7 @@
 """What a method is: it gives documents their keys and judges pairs. It knows nothing of storage."""
 
 import copy
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
@@ -46,6 +47,19 @@ class LazyDetails(Mapping[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (self._values,)
+
+
+class PackedDetails(LazyDetails):
+    """Details that are known, in a sixth of the memory: a run holds those of all its duplicates."""
+
+    __slots__ = ()
+
+    def __init__(self, details: Mapping[str, Any]) -> None:
+        super().__init__(pickle.loads, pickle.dumps(details))
+
+    @property
+    def _values(self) -> dict[str, Any]:
+        return dict(self._explain(*self._arguments))
 
 
 class Retrieval(NamedTuple):

@@ -16,7 +16,15 @@ from es_dedup.judging.story import Story
 from es_dedup.judging.titles import without_noise
 from es_dedup.judging.weighing import Table, Weighed, weigh
 from es_dedup.keys import Hashes
-from es_dedup.methods.base import LazyDetails, Method, Options, Pairs, Retrieval, Verdict
+from es_dedup.methods.base import (
+    LazyDetails,
+    Method,
+    Options,
+    PackedDetails,
+    Pairs,
+    Retrieval,
+    Verdict,
+)
 from es_dedup.support.caching import TextCache
 from es_dedup.text import signatures
 from es_dedup.text.normalise import normalise
@@ -115,7 +123,9 @@ class Prose(Method[OptionsT]):
         if score.equal:
             return EQUAL
         details["differences"] = self._as_json(document, keeper, weighed)
-        return Verdict(score.value, True, "overlap", details, reworded=weighed.is_reworded)
+        return Verdict(
+            score.value, True, "overlap", PackedDetails(details), reworded=weighed.is_reworded
+        )
 
     def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]

@@ -16,7 +16,7 @@ class TextCache(Generic[T]):
     """
 
     def __init__(
-        self, compute: Callable[[list[str]], list[T]], characters: int = 1_500_000
+        self, compute: Callable[[list[str]], list[T]], characters: int = 2_500_000
     ) -> None:
         self._compute, self._characters = compute, characters
         self._young: dict[str, T] = {}

@@ -15,7 +15,7 @@ _RECENT_BYTES = 4 << 20
 
 
 class Spool(Sequence[T]):
-    """Holds items in memory until they weigh `budget` characters, and later ones on disk."""
+    """Holds items in memory until they weigh `budget` characters, and from then on all on disk."""
 
     def __init__(self, budget: float) -> None:
         self._budget = budget
@@ -27,15 +27,16 @@ class Spool(Sequence[T]):
 
     def append(self, item: T, characters: int) -> None:
         self._budget -= characters + _ITEM_WEIGHT
+        self._held.append(item)
         if self._budget >= 0:
-            self._held.append(item)
             return
-        data = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
         if self._file is None:
             self._file = tempfile.TemporaryFile(buffering=1 << 20)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
-        self._file.write(data)
-        self._offsets.append(self._offsets[-1] + len(data))
+        for each in self._held:
+            size = self._file.write(pickle.dumps(each, pickle.HIGHEST_PROTOCOL))
+            self._offsets.append(self._offsets[-1] + size)
+        self._held = []
 
     def extend(self, items: Sequence[T], characters: Sequence[int]) -> None:
         weight = sum(characters) + _ITEM_WEIGHT * len(items)
@@ -62,17 +63,14 @@ class Spool(Sequence[T]):
     @overload
     def __getitem__(self, position: slice) -> list[T]: ...
     def __getitem__(self, position: int | slice) -> Any:
-        if type(position) is int and 0 <= position < len(self._held):
+        if self._file is None:
             return self._held[position]
         chosen = range(len(self))[position]
         if isinstance(chosen, range):
             return [self[each] for each in chosen]
-        if self._file is None or chosen < len(self._held):
-            return self._held[chosen]
         if (item := self._recent.get(chosen)) is not None:
             return item
-        spilled = chosen - len(self._held)
-        start, end = self._offsets[spilled : spilled + 2]
+        start, end = self._offsets[chosen : chosen + 2]
         self._file.flush()
         # A mapping has no position that threads could move under each other.
         base = start - start % mmap.ALLOCATIONGRANULARITY

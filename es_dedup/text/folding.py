@@ -94,7 +94,9 @@ def fold_in_place(text: str) -> tuple[Codes, Codes, Sequence[int]]:
         folded, origins = np.concatenate([*pieces, folded[done:]]), origins.repeat(counts)
     present = folded != DROPPED
     origins = origins[present]
-    return folded[present], codes[origins], origins.data
+    codes = codes[origins]
+    codes.flags.writeable = False  # as from `to_codes`, or loops would be compiled for both kinds
+    return folded[present], codes, origins.data
 
 
 def fold_composed(text: str) -> Codes:
