@@ -4,16 +4,16 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from es_dedup.documents import Document
-from es_dedup.engine.keepers import Decision, Likely, Lookup, Screened, Selection
+from es_dedup.engine.keepers import Decision, Lookup, Selection
 from es_dedup.engine.memory import MemoryStore
-from es_dedup.engine.screening import looks_ahead, prepare_passed
+from es_dedup.engine.screening import looks_ahead, screen
 from es_dedup.methods.base import Method
 from es_dedup.results import Pair, Progress, Verdict, no_progress
 from es_dedup.stores.base import Store
 from es_dedup.support.parallel import batched, default_workers, map_ahead
 
 _SIGN_DOCUMENTS, _SIGN_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
-_JUDGE_DOCUMENTS, _JUDGE_KEYS = 512, 8000
+_JUDGE_DOCUMENTS, _JUDGE_KEYS = 2000, 24_000
 
 
 class Engine:
@@ -51,27 +51,18 @@ class Engine:
         batch.family_keys.clear()
         method, selection = self.method, Selection(self.method, batch, store, hidden)
         suspects = selection.suspects()
-        # A long document has more keys, and takes longer.
-        chunks = batched(
-            suspects, _JUDGE_DOCUMENTS, batch.key_counts().data.__getitem__, _JUDGE_KEYS
-        )
         foresees = looks_ahead(method)
         if foresees:
             selection.foresee(suspects)
-        plans = ((chunk, selection.likely_pairs(chunk) if foresees else {}) for chunk in chunks)
-
-        def look_ahead(plan: tuple[list[int], Likely]) -> tuple[list[int], Screened]:
-            chunk, likely = plan
-            pairs = list(likely.values())
-            passed = method.screen(pairs)
-            prepare_passed(method, pairs, passed)
-            return chunk, dict(zip(likely, passed, strict=True))
-
-        # Threads analyse the next chunks while this one is decided.
-        for chunk, screened in map_ahead(look_ahead, plans, self.workers):
-            for position in chunk:
+        # A long document has more keys, and takes longer.
+        sizes = batch.key_counts().data.__getitem__
+        for wave in batched(suspects, _JUDGE_DOCUMENTS, sizes, _JUDGE_KEYS):
+            likely = selection.likely_pairs(wave) if foresees else {}
+            passed = screen(method, list(likely.values()), self.workers)
+            screened = dict(zip(likely, passed, strict=True))
+            for position in wave:
                 selection.decide(position, screened)
-            self._progress("Comparing", len(chunk), len(suspects))
+            self._progress("Comparing", len(wave), len(suspects))
         return selection.decisions
 
     def compare(self, documents: Iterable[Document]) -> Pair:

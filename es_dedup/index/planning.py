@@ -10,6 +10,7 @@ from itertools import compress
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.keepers import Decision
 from es_dedup.engine.memory import MemoryStore
+from es_dedup.engine.screening import screen
 from es_dedup.index.changes import Change, Plan, kept_keys, sign
 from es_dedup.results import Pair
 from es_dedup.stores.opensearch.entries import Entry
@@ -106,7 +107,7 @@ def _displaced(
         for name in lookup.candidates
         if name in stored and document.place < stored[name].document.place
     ]
-    passed = method.screen([(entry.document, document) for entry, document, _ in met])
+    passed = screen(method, [(old.document, new) for old, new, _ in met], engine.workers)
     return [
         entry
         for entry, document, common in compress(met, passed)

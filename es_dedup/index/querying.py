@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import partial
-from itertools import chain, compress
+from itertools import compress
+from operator import or_
 from typing import Any
 
 from es_dedup.documents import Document, has_field
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.keepers import Lookup
+from es_dedup.engine.screening import screen
 from es_dedup.errors import InputError, SettingsError, spelled
 from es_dedup.index.changes import sign
-from es_dedup.methods.base import Method, Pairs
+from es_dedup.methods.base import Pairs
 from es_dedup.results import Answer, Match, Progress
 from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
 from es_dedup.stores.opensearch.store import OpenSearchStore
@@ -19,7 +21,7 @@ from es_dedup.support.parallel import batched, map_ahead
 Where = Mapping[str, Any]  # for each declared field, a value or a list of values
 
 MAX_TOP = 1000
-_CHUNK = 256
+_CHUNK = 500
 
 
 def parse_filters(given: Iterable[str]) -> dict[str, list[str]]:
@@ -55,7 +57,7 @@ def answers(
     for gathered in map_ahead(gather, batches, min(engine.workers, 2)):
         for chunk in batched(gathered, _CHUNK):
             met = [(query, entry.document) for query, _, found in chunk for entry in found]
-            near = _near(engine.method, met)
+            near = _near(engine, met)
             for query, common, found in chunk:
                 groups = {e.document: e.group for e in found if (query, e.document) in near}
                 shown = engine.method.search(query, list(groups), common, top) if groups else []
@@ -65,12 +67,11 @@ def answers(
         progress("Querying", len(gathered))
 
 
-def _near(method: Method[Any], pairs: Pairs) -> set[tuple[Document, Document]]:
-    """The pairs in which either may hold the other, prepared for judging."""
-    passed = method.screen([*pairs, *((stored, query) for query, stored in pairs)])
-    near = set(compress([*pairs, *pairs], passed))
-    method.prepare(list(set(chain.from_iterable(near))))
-    return near
+def _near(engine: Engine, pairs: Pairs) -> set[tuple[Document, Document]]:
+    """The pairs in which either may hold the other."""
+    both_ways = [way for query, stored in pairs for way in ((query, stored), (stored, query))]
+    passed = screen(engine.method, both_ways, engine.workers)
+    return set(compress(pairs, map(or_, passed[::2], passed[1::2])))
 
 
 def _gather(
