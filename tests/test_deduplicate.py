@@ -75,6 +75,13 @@ def test_a_spooled_corpus_gives_the_same_result(monkeypatch):
     assert (result.kept, keepers_of(result)) == (expected.kept, keepers_of(expected))
 
 
+@pytest.mark.parametrize("page", ["<p>" * 9000, {"parts": ["<p>" * 9000]}])
+def test_fields_beside_the_text_count_towards_spooling(monkeypatch, page):
+    monkeypatch.setattr(deduplication, "_HELD_CHARACTERS", 100_000)
+    assert not deduplicate(iter(articles(40))).documents.is_on_disk
+    assert deduplicate({**each, "page": page} for each in articles(40)).documents.is_on_disk
+
+
 @pytest.mark.parametrize(
     ("records", "settings", "message"),
     [

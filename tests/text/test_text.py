@@ -154,6 +154,14 @@ def test_words_are_jiebas():
     assert Segmenter().cut(text) == tokenizer.lcut(text)
 
 
+def test_a_batch_is_cut_as_its_texts_are():
+    kinds = ["跨河大桥本周开放", "造价3.5亿", "a new bridge 1.5", "港口 густой туман", "", "桥"]
+    rng, segmenter = random.Random(3), Segmenter()
+    texts = normalise([" ".join(rng.choices(kinds, k=2)) for _ in range(3000)]).texts()
+    expected = [len(piece) for text in texts for piece in (*segmenter.cut(text), "\n")]
+    assert segmenter.lengths(texts).tolist() == expected
+
+
 def test_own_dictionary_and_stop_words(tmp_path):
     (tmp_path / "words.txt").write_text("\ufeff# ours\r\n雲嶺春茶 900 n\r\n", "utf-8")
     (tmp_path / "stop.txt").write_text("上市\n", "utf-8")

@@ -24,7 +24,7 @@ DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the bookkeeping
 
 _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 buckets
 # The server reads all inner buckets for each outer one, so the cost grows with their square.
-_BUCKETS = 1500  # that one answer should have
+_BUCKETS = 1000  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
 _PAGE = 1000
 _COMMON_SECONDS = 300
@@ -222,11 +222,12 @@ class OpenSearchStore:
             rest = sorted(set(some) - {bucket.term for bucket in settled})
             return settled + (ask(rest) if rest else [])
 
-        # A sample shows how many terms will have a bucket.
+        # A sample shows how many buckets, outer and inner, a term will have.
         sample, rest = terms[:_BUCKETS], terms[_BUCKETS:]
         found = list(self.transport.in_parts(ask, sample, _BUCKETS))
+        buckets = math.isqrt(len(found) * sum(len(bucket.values) for bucket in found))
         shared_out = max(-(-len(rest) // self.transport.workers), _BUCKETS)
-        size = min(_BUCKETS * _BUCKETS // max(len(found), 1), shared_out, _TERMS)
+        size = min(_BUCKETS * _BUCKETS // max(buckets, 1), shared_out, _TERMS)
         return [*found, *self.transport.in_parts(ask, rest, size)]
 
 
