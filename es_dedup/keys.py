@@ -87,11 +87,11 @@ def grouped(
     owners: ArrayLike, values: ArrayLike, size: int, *, are_keys: bool = True
 ) -> tuple[Hashes, Ints]:
     """`values` and `starts` for keys or hashes in any order, each with its document's number."""
-    packed, numbers = np.array(values, np.uint64), np.array(owners, np.int64)
-    if packed.shape != numbers.shape:
-        raise ValueError("each hash needs one owner")
-    _pack(numbers, packed, are_keys)
+    packed = np.array(values, np.uint64, ndmin=1)
+    _pack(np.full(len(packed), owners, np.int64), packed, are_keys)
     packed.sort()
+    if len(packed) and packed.item(-1) >> KEY_BITS >= size:  # compiled loops check no bounds
+        raise ValueError(f"an owner is not the number of one of the {size} documents")
     return _unpacked(packed, size)
 
 

@@ -14,6 +14,8 @@ from es_dedup.engine.memory import MemoryStore
 from es_dedup.methods.base import Method, Verdict
 from es_dedup.stores.base import Store
 
+_FORESEEN_CHARACTERS = 50_000_000  # of one wave's keepers; any further pairs go one by one
+
 Likely = dict[tuple[int, Keeper], tuple[Document, Document]]  # by a suspect's position and keeper
 Screened = Mapping[tuple[int, Keeper], bool]
 
@@ -80,18 +82,22 @@ class Selection:
         for counter in self._counters:
             counter.foresee(np.array(suspects, np.int64), may_stay, turns)
 
-    def likely_pairs(self, chunk: list[int]) -> Likely:
+    def likely_pairs(self, wave: list[int]) -> Likely:
         """These suspects with their foreseen candidates, but for copies of the very text."""
-        documents, pairs = self._batch.documents.view(), {}
-        for position in chunk:
+        documents, pairs, size = self._batch.documents.view(), {}, 0
+        met: dict[Keeper, Document | None] = {}  # one on disk is read once
+        for position in wave:
             document, twin = documents[position], self._twins[position]
             if twin != position and _is_same(documents[twin], document):
                 continue
-            for counter in self._counters:
-                keepers = counter.foreseen(position)
-                for keeper, other in zip(keepers, self._documents(keepers), strict=True):
-                    if other and other.text != document.text:
-                        pairs[position, keeper] = document, other
+            for keeper in [each for c in self._counters for each in c.foreseen(position)]:
+                if keeper not in met:
+                    other = met[keeper] = self._documents([keeper])[0]
+                    size += len(other.text) if other else 0
+                if (other := met[keeper]) and other.text != document.text:
+                    pairs[position, keeper] = document, other
+            if size > _FORESEEN_CHARACTERS:
+                break
         return pairs
 
     def decide(self, position: int, screened: Screened) -> None:
@@ -115,9 +121,10 @@ class Selection:
         if is_kept := self._is_kept(position):
             for counter in self._counters:
                 counter.keep(position)
-        families = self._families
-        if families and is_crowded and (keys := families.settle(position, is_kept=is_kept)):
-            self._batch.family_keys[position] = keys
+        if self._families and is_crowded:
+            keys = self._families.settle(position, is_kept=is_kept)
+            if keys:
+                self._batch.family_keys[position] = keys
 
     def look_up(self, least: int) -> list[Lookup]:
         """For each document, the stored keepers that it may copy or contain."""

@@ -142,10 +142,10 @@ class Method(ABC, Generic[OptionsT]):
         raise NotImplementedError
 
     def prepare(self, documents: Sequence[Document]) -> None:
-        """Fill caches for documents about to be judged. This runs beside `judge`."""
+        """Fill caches for documents about to be judged."""
 
     def screen(self, pairs: Pairs) -> list[bool]:
-        """For each of many pairs, False if a quick look shows that it cannot pass."""
+        """For each pair, False if a quick look at those two alone shows that it cannot pass."""
         return [True] * len(pairs)
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:

@@ -9,7 +9,7 @@ import pytest
 from es_dedup.documents import Document
 from es_dedup.engine.candidates import KeyCounter
 from es_dedup.engine.memory import MemoryStore
-from es_dedup.keys import Keys
+from es_dedup.keys import Keys, to_keys
 from es_dedup.methods.base import Retrieval
 from es_dedup.stores.base import Holder
 
@@ -71,3 +71,19 @@ def test_proposals_and_common_keys_equal_a_plain_count(seed, stored):
             for key in own:
                 held[key].append(number)
     assert proposed > 10
+
+
+def test_keys_are_grouped_by_owner():
+    rng = np.random.default_rng(0)
+    owners, hashes = rng.integers(0, 40, 60), rng.integers(0, 9, 60, np.uint64)
+    keys = Keys.of(owners, hashes, 45)
+    assert [keys[n].tolist() for n in range(45)] == [
+        sorted(set(to_keys(hashes[owners == n]).tolist())) for n in range(45)
+    ]
+    assert Keys.of(1, [7, 8], 3).counts.tolist() == [0, 2, 0]
+
+
+@pytest.mark.parametrize("owners", [[0, 3], [-1, 0], [0, 1, 2]])
+def test_a_hash_needs_an_owner_in_the_batch(owners):
+    with pytest.raises(ValueError, match=r"owner|broadcast"):
+        Keys.of(owners, [7, 8], 3)

@@ -28,22 +28,13 @@ def _slots(first: Codes, second: Codes) -> Codes:
 
 @cache
 def _table() -> NDArray[np.uint8]:
-    # Importing jieba, or reading its 270,000 lines one by one, would cost more than most banks.
+    # Importing jieba would cost more than most banks.
     spec = find_spec("jieba")
     assert spec and spec.origin
-    data = np.fromfile(Path(spec.origin).parent / "analyse" / "idf.txt", np.uint8)
-    starts = np.flatnonzero(data[:-10] == ord("\n")) + 1
-    starts = starts[data[starts + 6] == ord(" ")]  # two characters of three bytes, then the IDF
-
-    def byte(offset: int) -> Codes:
-        return np.array(data[starts + offset], np.uint32)
-
-    def character(offset: int) -> Codes:
-        code = (byte(offset) & 15) << 12 | (byte(offset + 1) & 63) << 6 | byte(offset + 2) & 63
-        return code.astype(np.uint32)
-
-    first, second = byte(7) - ord("0"), byte(8) - ord("0")
-    weights = np.where(second < 10, first * 10 + second, first).astype(np.uint8)
+    path = Path(spec.origin).parent / "analyse" / "idf.txt"
+    rows = np.loadtxt(path, [("word", "U3"), ("idf", float)], comments=None, encoding="utf-8")
+    first, second, third = rows["word"].copy().view(np.uint32).reshape(-1, 3).T
+    is_pair = (second > 0) & (third == 0)
     table = np.zeros(1 << _SLOT_BITS, np.uint8)
-    np.maximum.at(table, _slots(character(0), character(3)), weights)
+    np.maximum.at(table, _slots(first, second)[is_pair], rows["idf"][is_pair].astype(np.uint8))
     return table
