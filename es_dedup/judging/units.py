@@ -29,6 +29,7 @@ for _marks, _role in (
     ("!?", _SIGN + SENTENCE),
 ):
     _ROLES[to_codes(_marks)] = _role
+_NEWLINE, _COMMA, _DOT, _COLON, _ZERO, _NINE, _CAPITAL_A, _CAPITAL_Z, _A, _Z = b"\n,.:09AZaz"
 _BETWEEN = tuple(b" #*,-./:")  # all that folding leaves of the marks between units
 
 
@@ -125,14 +126,14 @@ def _cut(
     pause, signs, spelt_until = SENTENCE, 0, 0
     while at < size:
         code = folded[at]
-        if code <= ord(":") and code in _BETWEEN:
+        if code <= _COLON and code in _BETWEEN:
             if code == SPACE:
                 folded[at] = code = plain[at] - (0xFEE0 if 0xFF00 < plain[at] < 0xFF5F else 0)
             role = roles[min(code, len(roles) - 1)]
             signs = (signs * 31 + code) & 0xFFFFFF if role & _SIGN else signs
             after = plain[at + 1] if at + 1 < size else SPACE
-            is_inside = (code == ord("\n") or code == ord(".")) and ord("a") <= after <= ord("z")
-            if code == ord(".") and count and table[CAPITALS, count - 1]:  # an initial
+            is_inside = (code == _NEWLINE or code == _DOT) and _A <= after <= _Z
+            if code == _DOT and count and table[CAPITALS, count - 1]:  # an initial
                 is_inside |= at - table[START, count - 1] == 1
             pause = max(pause, 0 if is_inside else role & 3)
             if code == SPACE and after >= 0x3000:  # Chinese has spaces only between phrases
@@ -155,15 +156,15 @@ def _cut(
 @inner
 def _word(folded: Codes, plain: Codes, start: int, words: NDArray[np.bool_]) -> tuple[int, ...]:
     """The code of the word or number that starts here, its end, and a bit for each capital."""
-    is_number, code, capitals, at = folded[start] <= ord("9"), 0, 0, start
+    is_number, code, capitals, at = folded[start] <= _NINE, 0, 0, start
     while at < len(folded):
         each = folded[at]
-        if not words[min(each, len(words) - 1)] or (each <= ord("9")) != is_number:
-            goes_on = at + 1 < len(folded) and ord("0") <= folded[at + 1] <= ord("9")
-            is_mark = each in (ord("."), ord(":")) or plain[at] == ord(",")
+        if not words[min(each, len(words) - 1)] or (each <= _NINE) != is_number:
+            goes_on = at + 1 < len(folded) and _ZERO <= folded[at + 1] <= _NINE
+            is_mark = each in (_DOT, _COLON) or plain[at] == _COMMA
             if not (is_number and goes_on and is_mark):
                 break
         code = (code * 0x01000193 ^ each) * 0x2545F491 >> 7 & 0x7FFFFFFF
-        capitals |= (ord("A") <= plain[at] <= ord("Z")) << min(at - start, 30)
+        capitals |= (_CAPITAL_A <= plain[at] <= _CAPITAL_Z) << min(at - start, 30)
         at += 1
     return code | 1 << 31, at, capitals

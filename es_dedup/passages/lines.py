@@ -24,6 +24,7 @@ _SENTENCE = re.compile(
     r"""(?:[^\n。！？.!?]++|[.!?](?![\s"”]|$)|(?<=\b[A-Z])\.)*+(?:[。！？.!?]++[”"）)]*+|\n|$)"""
 )
 _VISIBLE = re.compile(rf"[^\s{FILLER}](?:.*[^\s{FILLER}])?", re.DOTALL)
+_MINUS, _COLON = b"-:"
 
 
 class Tally(NamedTuple):
@@ -72,7 +73,7 @@ def _measures(
     for number in range(len(sizes)):
         size, frame, has_digit = 0.0, 0, False
         for code in codes[starts[number] : starts[number + 1]]:
-            if ord("-") <= code <= ord(":"):
+            if _MINUS <= code <= _COLON:
                 size, has_digit = size + 1, True
             elif code != SPACE:
                 size += letter if words[min(code, len(words) - 1)] else 1

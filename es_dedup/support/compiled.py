@@ -1,6 +1,7 @@
 """Loops that numba compiles.
 
 numba's cache on disk notices changes only in a loop's own file, so a loop calls no other file's.
+Characters are numbers from outside the loop: `ord` there would load numba's strings in each run.
 """
 
 from collections.abc import Callable

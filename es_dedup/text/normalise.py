@@ -32,7 +32,7 @@ IS_WORD = np.zeros(0x2001, bool)
 for _first, _last in zip(WORD_CHARACTERS[::3], WORD_CHARACTERS[2::3], strict=True):
     IS_WORD[ord(_first) : ord(_last) + 1] = True
 
-_MINUS, _COMMA, _SHARP, _ZERO = b"-,#0"
+_MINUS, _COMMA, _COLON, _SHARP, _ZERO = b"-,:#0"
 _ALWAYS, _JOINS_DIGITS = tuple(b"$%&+"), tuple(b".:/*")
 
 
@@ -107,7 +107,7 @@ def _contents(folded: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Co
                 folded[size], size, in_word = code, size + one, False
             elif code == SPACE or (code == _COMMA and not _is_digit(before)):
                 is_parted = True
-            elif code > ord(":") or _is_digit(code) or _has_meaning(text, at, before, words):
+            elif code > _COLON or _is_digit(code) or _has_meaning(text, at, before, words):
                 is_letter = words[code]
                 if is_parted and in_word and is_letter:
                     folded[size], size = SPACE, size + one
