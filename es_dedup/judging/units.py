@@ -132,7 +132,7 @@ def _cut(
             role = roles[min(code, len(roles) - 1)]
             signs = (signs * 31 + code) & 0xFFFFFF if role & _SIGN else signs
             after = plain[at + 1] if at + 1 < size else SPACE
-            is_inside = (code == _NEWLINE or code == _DOT) and _A <= after <= _Z
+            is_inside = code in (_NEWLINE, _DOT) and _A <= after <= _Z
             if code == _DOT and count and table[CAPITALS, count - 1]:  # an initial
                 is_inside |= at - table[START, count - 1] == 1
             pause = max(pause, 0 if is_inside else role & 3)

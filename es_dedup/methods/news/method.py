@@ -11,7 +11,7 @@ from es_dedup.judging.score import exceeds
 from es_dedup.judging.titles import Title, jaccard, normal_titles
 from es_dedup.judging.weighing import KINDS, Counts, Table
 from es_dedup.keys import Hashes, Ints, Keys
-from es_dedup.methods.base import LazyDetails, Pairs, Retrieval, Signed, Verdict
+from es_dedup.methods.base import LazyDetails, PackedDetails, Pairs, Retrieval, Signed, Verdict
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
@@ -152,6 +152,8 @@ class News(Prose[NewsOptions]):
         elif duplicate:
             reason = "body" if document.payload else "title"
         details = LazyDetails(self._with_measures, verdict.details, document, keeper)
+        if duplicate:  # its simhashes are at hand now, and may not be when it is written
+            details = PackedDetails(dict(details))
         variant = verdict.variant and not duplicate
         return Verdict(verdict.score, duplicate, reason, details, variant, verdict.reworded)
 
