@@ -1,5 +1,6 @@
 """Gives tests a real server, and keeps them away from the user's own node and settings."""
 
+import logging
 import os
 import uuid
 
@@ -14,6 +15,9 @@ from tests.sources import Source
 # The same examples on every run, and no time limit for a busy machine to break.
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+# Whichever test comes first would find this among its warnings.
+logging.getLogger("es_dedup.support.compiled").disabled = True
 
 
 def pytest_configure(config):

@@ -69,6 +69,10 @@ def test_the_wheel_holds_every_file_under_one_name_and_runs(tmp_path):
         len(parse_jsonl(subprocess.check_output(command, cwd=tmp_path / "site", encoding="utf-8")))
         == 3
     )
+    # pip removes only its own files and bytecode. A folder that stayed would hide the next install.
+    held = (path for path in (tmp_path / "site/es_dedup").rglob("*") if path.is_file())
+    names = {path.relative_to(tmp_path / "site").as_posix() for path in held}
+    assert {name for name in names if not name.endswith(".pyc")} == expected
 
 
 @pytest.mark.parametrize("page", ["README.md", "README.zh.md"])

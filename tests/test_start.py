@@ -1,8 +1,10 @@
-"""Compiled loops load only when they are needed, and need no folder to write to."""
+"""Compiled loops load only when they are needed, and their cache is never a reason to fail."""
 
 import os
 import subprocess
 import sys
+
+import pytest
 
 
 def python(code, **env):
@@ -19,12 +21,49 @@ es_dedup.cli.main()
     assert python(code).splitlines()[-1] == "[]"
 
 
-def test_loops_run_where_nothing_can_be_cached():
-    code = """
-import numpy as np
-from numba.core import caching
-caching.CacheImpl._locator_classes.clear()  # as if no folder could be written
+def compiles(beside, own):
+    """Run a loop with these two folders for its cache. Did it say that it compiles?"""
+    code = f"""
+import pathlib, numpy as np, platformdirs
+from es_dedup.support import compiled
+compiled._BESIDE_PACKAGE = pathlib.Path({str(beside)!r})
+platformdirs.user_cache_dir = lambda name: {str(own)!r}
 from es_dedup.text.shingles import winnowed
-print(winnowed(np.arange(9, dtype=np.uint32), 3).sum(), winnowed.stats.cache_path)
+print(winnowed(np.arange(9, dtype=np.uint32), 3).sum(), len(winnowed.stats.cache_misses))
 """
-    assert python(code).split() == ["7", "None"]
+    env = os.environ | {"NUMBA_CACHE_DIR": ""}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
+    said = "Compiling" in done.stderr
+    assert done.stdout.split() == ["7", str(int(said))], done.stderr
+    return said
+
+
+@pytest.fixture
+def blocked(tmp_path):
+    """A folder that not even root can make."""
+    (tmp_path / "file").touch()
+    return tmp_path / "file" / "folder"
+
+
+def test_loops_run_where_nothing_can_be_cached(blocked):
+    assert compiles(blocked, blocked)
+
+
+def test_an_install_that_cannot_be_written_caches_in_the_users_folder(tmp_path, blocked):
+    assert [compiles(blocked, tmp_path / "own") for _ in range(2)] == [True, False]
+
+
+def test_a_cache_is_used_without_writing_to_it(tmp_path, blocked):
+    beside = tmp_path / "beside"
+    assert compiles(beside, blocked)
+    before = beside.stat().st_mtime_ns  # even a trial file would change it
+    assert not compiles(beside, blocked)
+    assert beside.stat().st_mtime_ns == before
+
+
+@pytest.mark.parametrize(("pattern", "kept_bytes"), [("*.nbi", 0), ("*.nbc", 200)])
+def test_a_damaged_cache_is_made_again(tmp_path, blocked, pattern, kept_bytes):
+    assert compiles(tmp_path, blocked)
+    for file in tmp_path.glob(pattern):
+        file.write_bytes(file.read_bytes()[:kept_bytes])
+    assert [compiles(tmp_path, blocked) for _ in range(2)] == [True, False]

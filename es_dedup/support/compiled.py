@@ -1,30 +1,28 @@
-"""Loops that numba compiles.
+"""Loops that numba compiles, and their cache on disk.
 
-numba's cache on disk notices changes only in a loop's own file, so a loop calls no other file's.
+The cache notices changes only in a loop's own file, so a loop calls no other file's.
 Characters are numbers from outside the loop: `ord` there would load numba's strings in each run.
 """
 
-from collections.abc import Callable
+import hashlib
+import logging
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import IndexDataCacheFile, NullCache
+from numba.core.compiler import CompileResult
 from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-
-class _Cache(FunctionCache):
-    """numba's own cache first imports the whole compiler, a third of a second in every run.
-
-    A compiled loop needs only the runtime. This is no public API, hence numba's upper bound.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
+# Not inside the package: pip would leave its folders behind, and Python takes them for a package.
+_BESIDE_PACKAGE = Path(__file__).parents[2] / "__pycache__" / "es_dedup"
 
 
 def compiled(function: F) -> F:
@@ -44,6 +42,69 @@ def inner(function: F) -> F:
 
 def _cached(function: F, *, nogil: bool) -> F:
     loop = cast(Any, numba.njit)(function, nogil=nogil, no_cfunc_wrapper=True)
-    with suppress(RuntimeError):  # no folder can be written, beside the package or in the home
-        loop._cache = _Cache(function)  # type: ignore[no-untyped-call]
+    with suppress(OSError):  # no source file, as in a zipped package
+        loop._cache = _Cache(function)
     return cast(F, loop)
+
+
+class _Cache(NullCache):
+    """Loads from any folder that has the loop, and saves to the first that can be written.
+
+    numba's own cache stops a run at a damaged file, reads only where it can write, and first
+    imports the whole compiler. This one uses no public API, hence numba's upper bound.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._name = function.__name__
+        # Now, as the file may be replaced by an upgrade before the loop is first called.
+        self._source = _digest(function.__code__.co_filename)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        for folder in _folders():
+            with suppress(Exception):  # a damaged pickle raises errors of every type
+                if saved := self._file(folder, signature, context.codegen()).load(signature):
+                    return cast(Any, CompileResult)._rebuild(context, *saved)
+        _say_compiling()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses, which hold in this process alone
+            return
+        for folder in _folders():
+            with suppress(OSError):
+                folder.mkdir(parents=True, exist_ok=True)
+                file = self._file(folder, signature, result.codegen)
+                file.flush()  # as saving reads the index, which may be damaged
+                file.save(signature, result._reduce())
+                return
+
+    def _file(self, folder: Path, signature: Any, codegen: Any) -> Any:
+        """A file for each build of a loop, so processes that compile at once cannot mix them up."""
+        machine = sys.implementation.cache_tag, numba.__version__, codegen.magic_tuple()
+        mark = hashlib.sha256(repr((self._source, signature, machine)).encode()).hexdigest()[:24]
+        return cast(Any, IndexDataCacheFile)(folder, f"{self._name}-{mark}", self._source)
+
+
+def _folders() -> Iterator[Path]:
+    if chosen := cast(Any, numba.config).CACHE_DIR:  # NUMBA_CACHE_DIR
+        yield Path(chosen, "es_dedup")
+        return
+    yield _BESIDE_PACKAGE
+    from platformdirs import user_cache_dir
+
+    with suppress(RuntimeError):  # a user with no home
+        yield Path(user_cache_dir("es-dedup"), "compiled")
+
+
+@cache
+def _digest(source: str) -> str:
+    return hashlib.sha256(Path(source).read_bytes()).hexdigest()
+
+
+@cache
+def _say_compiling() -> None:
+    from multiprocessing import parent_process
+
+    if parent_process() is None:  # or each worker would say it
+        logging.getLogger(__name__).warning("Compiling for this machine. Later runs start sooner")
