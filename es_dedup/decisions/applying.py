@@ -5,21 +5,27 @@ gathers its copies, and then joins its keeper's group with them: or else the nex
 its place.
 """
 
-from collections import ChainMap
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from es_dedup.decisions.resolving import Decision, Key, Resolved, by_document, check_cycles
 from es_dedup.documents import Document
 from es_dedup.engine import keepers
 from es_dedup.engine.engine import Engine
 from es_dedup.engine.memory import MemoryStore
-from es_dedup.methods.base import LazyDetails, Method, Verdict
+from es_dedup.methods.base import Method, Verdict
 from es_dedup.methods.layers.layer import Layer
 from es_dedup.results import KEPT_BY_DECISION, REMOVED_BY_DECISION, fingerprint
 
 Judged = dict[int, keepers.Decision]  # by position in a batch
+Explain = Callable[[Document, Document], Verdict]
+Overrule = Callable[[Document, Document, Verdict], Verdict]
 
 
 class Standing(NamedTuple):
@@ -31,32 +37,22 @@ class Standing(NamedTuple):
     position: int | None = None  # in the batch; a stored document cannot be moved
 
 
-class Overruled(Layer):
-    """A method that removes no document that someone has kept."""
+@dataclass(frozen=True)
+class Rulings:
+    """People's decisions, each under the `key` of its document."""
 
-    def __init__(
-        self, inner: Method[Any], decisions: Callable[[], Mapping[Hashable, Decision]], key: Key
-    ) -> None:
-        super().__init__(inner)
-        self.decisions, self.key = decisions, key
+    decisions: Mapping[Hashable, Decision]
+    key: Key
 
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
-        return self._overruled(document, keeper, self.inner.judge(document, keeper, common))
-
-    def search(
-        self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
-    ) -> list[tuple[Document, Verdict]]:
-        found = self.inner.search(query, candidates, common, top)
-        return [(each, self._overruled(query, each, verdict)) for each, verdict in found]
-
-    def decision_on(self, document: Document) -> Decision | None:
-        decision = self.decisions().get(self.key(document))
-        return decision if decision and decision.fingerprint == fingerprint(document) else None
-
-    def _overruled(self, document: Document, keeper: Document, verdict: Verdict) -> Verdict:
-        if self.decisions() and self.outcome(verdict).duplicate and self._stays(document, keeper):
+    def overrule(self, document: Document, keeper: Document, verdict: Verdict) -> Verdict:
+        """The verdict, unless it removes a document that someone has kept."""
+        if verdict.duplicate and self._stays(document, keeper):
             return _instead(verdict, KEPT_BY_DECISION)
         return verdict
+
+    def decision_on(self, document: Document) -> Decision | None:
+        decision = self.decisions.get(self.key(document))
+        return decision if decision and decision.fingerprint == fingerprint(document) else None
 
     def _stays(self, document: Document, keeper: Document) -> bool:
         own = self.decision_on(document)
@@ -70,30 +66,63 @@ class Overruled(Layer):
         )
 
 
+class Overruled(Layer):
+    """A method that removes no document that someone has kept."""
+
+    def __init__(self, inner: Method[Any], overrule: Overrule) -> None:
+        super().__init__(inner)
+        self._overrule = overrule
+
+    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+        verdict = self.outcome(self.inner.judge(document, keeper, common))
+        return self._overrule(document, keeper, verdict)
+
+
 def decide_with(resolved: Sequence[Resolved], engine: Engine, batch: MemoryStore) -> Judged:
-    """`Engine.decide` for a whole corpus, in which a document's arrival is its position."""
-    if not resolved:
+    def decide(overrule: Overrule | None) -> Judged:
+        if overrule:
+            engine.method = Overruled(engine.method, overrule)
         return engine.decide(batch)
+
+    explain = partial(engine.method.judge, common=frozenset())
+    return obeying(resolved, explain, batch.documents, batch.is_empty(), decide)
+
+
+def obeying(
+    resolved: Sequence[Resolved],
+    explain: Explain,
+    documents: Sequence[Document],
+    is_empty: NDArray[np.bool_],
+    decide: Callable[[Overrule | None], Judged],
+) -> Judged:
+    """`decide` under people's decisions, for a corpus in which an arrival is a position."""
+    if not resolved:
+        return decide(None)
     key = attrgetter("arrival")
     decisions = by_document(resolved, key)
     check_cycles(decisions)
-    engine.method = method = Overruled(engine.method, lambda: decisions, key)
-    judged, is_empty = engine.decide(batch), batch.is_empty()
+    rulings = Rulings(decisions, key)
+    judged = decide(rulings.overrule)
 
     def standing(position: Any) -> Standing:
         found = judged.get(position)
         keeper = found.keeper if found and found.verdict.duplicate else None
-        return Standing(batch.documents[position], keeper, is_empty[position], position)
+        return Standing(documents[position], keeper, is_empty[position], position)
 
     copies = [p for p, (keeper, v) in judged.items() if v.duplicate and keeper in decisions]
-    return judged | Merger(method, standing).moves([*decisions, *copies])
+    return judged | Merger(rulings, standing, explain).moves([*decisions, *copies])
 
 
 class Merger:
     """Follows decisions and verdicts from a document to the one that is kept in the end."""
 
-    def __init__(self, method: Overruled, standing: Callable[[Hashable], Standing | None]) -> None:
-        self._method, self._standing = method, standing
+    def __init__(
+        self,
+        rulings: Rulings,
+        standing: Callable[[Hashable], Standing | None],
+        explain: Explain,
+    ) -> None:
+        self._rulings, self._standing, self._explain = rulings, standing, explain
         self._ends: dict[Hashable, Standing] = {}
 
     def moves(self, names: Sequence[Hashable]) -> Judged:
@@ -102,7 +131,7 @@ class Merger:
             self._follow(name)
         moves: Judged = {}
         for name, end in self._ends.items():
-            own, last = self._standing(name), self._method.key(end.document)
+            own, last = self._standing(name), self._rulings.key(end.document)
             if not own or own.position is None or own.keeper == (None if last == name else last):
                 continue
             if last == name:  # the method's verdict would have closed a cycle
@@ -137,7 +166,7 @@ class Merger:
 
     def _decided(self, own: Standing) -> Hashable | None:
         """The keeper that someone has chosen for it, if both are as they were then."""
-        decision = None if own.position is None else self._method.decision_on(own.document)
+        decision = None if own.position is None else self._rulings.decision_on(own.document)
         if not decision or decision.kind != "duplicate":
             return None
         other = self._standing(decision.other)
@@ -147,12 +176,12 @@ class Merger:
     def _verdict(self, own: Standing, keeper: Standing, reason: str) -> keepers.Decision:
         verdict = Verdict(0.0, False, "empty")
         if not (own.is_empty or keeper.is_empty):
-            verdict = self._method.inner.judge(own.document, keeper.document, frozenset())
+            verdict = self._explain(own.document, keeper.document)
         place = keeper.document if keeper.position is None else keeper.position
         return keepers.Decision(place, _instead(verdict, reason))
 
 
 def _instead(verdict: Verdict, reason: str) -> Verdict:
     """The method's score and evidence stay, for whoever looks at the pair again."""
-    details = LazyDetails(ChainMap, {"overruled": verdict.reason}, verdict.details)
+    details = {**verdict.details, "overruled": verdict.reason}
     return Verdict(verdict.score, reason == REMOVED_BY_DECISION, reason, details)

@@ -51,7 +51,7 @@ class Line(NamedTuple):
 
 
 # A file, a table, or mappings with `id`, `decision` and `duplicate_of`.
-Decisions = str | os.PathLike[str] | Iterable[Record | Line | Row | Rejected]
+Decisions = str | os.PathLike[str] | Iterable[Record | Line | Row | Rejected] | None
 
 
 def read_decisions(decisions: Decisions) -> list[Line]:
@@ -75,6 +75,8 @@ def read_decisions(decisions: Decisions) -> list[Line]:
 
 def _rows(decisions: Decisions) -> Iterator[Row | Line]:
     items: Iterable[Any]
+    if decisions is None:
+        return
     if isinstance(decisions, str | os.PathLike):
         items = read_rows(os.fspath(decisions), HEADERS)
     elif isinstance(decisions, Mapping):

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 
 from es_dedup.documents import Rejected
 from es_dedup.engine.engine import Engine
 from es_dedup.errors import InputError
-from es_dedup.index.changes import Change, keep_keys, sign
+from es_dedup.index.changes import Change, Changed, keep_keys, sign
 from es_dedup.index.planning import Case
 from es_dedup.records.intake import Intake, Records
 from es_dedup.results import Pair
@@ -19,19 +18,6 @@ MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a re
 _BOOKKEEPING = re.compile("es-dedup:(decisions$|lease:|source:)")
 _ARRIVALS = 1 << 21  # each batch has this many to itself, written or not
 _POSTPONED = 0.25  # of a batch, at most
-
-
-@dataclass
-class Added:
-    """What became of a batch."""
-
-    given: list[Change] = field(default_factory=list)  # in input order
-    others: list[Change] = field(default_factory=list)  # stored documents that were decided again
-    mended: list[Change] = field(default_factory=list)  # before it, for a writer that had stopped
-    unchanged: set[str] = field(default_factory=set)
-    replaced: set[str] = field(default_factory=set)  # ids that had an unrelated text
-    postponed: list[Entry] = field(default_factory=list)  # not written, and not among the given
-    ids: list[str] = field(default_factory=list)  # of the given and the postponed, in input order
 
 
 def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
@@ -67,7 +53,7 @@ class Addition:
         self._entries, self._engine, self._store = entries, engine, store
         self._stored: Mapping[str, Entry] = {}
         self._changes: dict[str, Change] = {}
-        self._added = Added()
+        self._added = Changed()
         self._is_numbered = self._is_out_of_turn = False
 
     def read(self) -> None:
@@ -139,12 +125,14 @@ class Addition:
         self._added.postponed, self.pending = self.pending, []
         return True
 
-    def result(self) -> Added:
-        others = dict(self._changes)
-        self._added.ids = [entry.document.id for entry in self._entries]
-        self._added.given = [others.pop(name) for name in self._added.ids if name in others]
-        self._added.others = list(others.values())
-        return self._added
+    def result(self, done: Changed) -> Changed:
+        """`done`, with what became of the batch."""
+        others, own = dict(self._changes), self._added
+        done.ids = [entry.document.id for entry in self._entries]
+        done.given = [others.pop(name) for name in done.ids if name in others]
+        done.others = list(others.values())
+        done.unchanged, done.replaced, done.postponed = own.unchanged, own.replaced, own.postponed
+        return done
 
     def _begun_at(self, batch: str) -> int | None:
         """If this very batch was begun before, its documents get the places that they had then."""

@@ -13,14 +13,14 @@ from es_dedup.documents import RESERVED_ID, Document, Record
 from es_dedup.engine.engine import Engine
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.index import querying, sharing
-from es_dedup.index.adding import Added, new_entries, sign_ahead
-from es_dedup.index.changes import Change, Standing
-from es_dedup.index.decided import Decided
+from es_dedup.index.adding import new_entries, sign_ahead
+from es_dedup.index.book import Book, Shelf
+from es_dedup.index.changes import Change, Changed, Standing
 from es_dedup.index.opening import Opener
 from es_dedup.index.profile import Profile
 from es_dedup.index.querying import MAX_TOP, Where
 from es_dedup.index.tally import Tally
-from es_dedup.index.writer import Writer, in_halves
+from es_dedup.index.writer import Order, Writer, in_halves
 from es_dedup.methods import method_type
 from es_dedup.methods.base import Method
 from es_dedup.records.intake import Intake, OnReject, Records
@@ -60,7 +60,7 @@ class DedupIndex:
         self._workers = self._given.workers or default_workers()
         self._transport = Transport(client, name, self._workers)
         self.store = OpenSearchStore(self._transport)
-        self._opener, self._decided = Opener(self.store, self._given), Decided(self.store)
+        self._opener, self._shelf = Opener(self.store, self._given), Shelf(self.store)
         self._neighbours, self._sharing = Neighbours(), sharing.Sharing()
 
     def __repr__(self) -> str:
@@ -88,7 +88,7 @@ class DedupIndex:
         records: Records,
         *,
         skip_duplicates: bool = False,
-        decisions: Decisions = (),
+        decisions: Decisions = None,
         on_reject: OnReject | None = None,
         on_change: OnChange | None = None,
         progress: Progress = _no_progress,
@@ -100,21 +100,27 @@ class DedupIndex:
         profile = self._opener.open(may_be_new=True)
         is_new, intake = profile.meta is None, self._intake(profile, on_reject)
         entries = new_entries(records, intake)
-        book, entries = self._decided.checked(read_decisions(decisions), entries, exists=not is_new)
-
-        def create() -> None:
-            # Input that is bad from the start leaves no index behind.
-            if is_new and intake.finished:
-                intake.require_named()
-            self._opener.create(profile)
-            self._decided.save(book, renew=False)
+        decided, entries = self._shelf.checked(read_decisions(decisions), entries, is_new=is_new)
+        amend = partial(Book.amended, decisions=decided, renew=False)
 
         with closing(Tally(summary := self._summary(profile))) as tally:
-            for added in self._add(entries, profile, create, skip=skip_duplicates, tidy=True):
-                tally.add(added)
+
+            def note(changed: Changed) -> None:
+                tally.add(changed)
                 if on_change:
-                    on_change([*added.mended, *added.given, *added.others])
-                progress("Indexing", len(added.given))
+                    on_change(changed.changes)
+                progress("Indexing", len(changed.given))
+
+            def begin() -> None:
+                # Input that is bad from the start leaves no index behind.
+                if is_new and intake.finished:
+                    intake.require_named()
+                self._opener.create(profile)
+                if decided:
+                    note(self._change(profile, Order(amend=amend, skip_duplicates=skip_duplicates)))
+
+            for added in self._add(entries, profile, begin, skip=skip_duplicates, tidy=True):
+                note(added)
                 del added
             intake.report(summary)
             return tally.outcome()
@@ -126,7 +132,7 @@ class DedupIndex:
         create = partial(self._opener.create, profile)
         latest: dict[str, Change] = {}
         for added in self._add(iter(entries), profile, create, skip=skip_duplicates, tidy=False):
-            latest.update((c.id, c) for c in (*added.mended, *added.given, *added.others))
+            latest.update((c.id, c) for c in added.changes)
         changes = (latest[entry.document.id] for entry in entries)
         return [Standing(c.after.document, c.after.group, c.pair) for c in changes]
 
@@ -145,17 +151,15 @@ class DedupIndex:
         profile = self._opener.open()
         names = list(dict.fromkeys([ids] if isinstance(ids, str) else map(str, ids)))
         found: set[str] = set()
-        remove = partial(self._writer(profile).delete, call=digest(encode(names)))
-        for deleted in in_halves(remove, batched(names, profile.method.batch_size)):
-            found.update(deleted.found)
-            missing_ok |= deleted.resumed
+        writer, call = self._writer(profile), digest(encode(names))
+        batches = batched(names, profile.method.batch_size)
+        for done in in_halves(
+            lambda some: writer.change(Order(remove=some, deletion=call)), batches
+        ):
+            found.update(done.deleted)
+            missing_ok |= done.resumed
             if on_change:
-                on_change(deleted.changes)
-        self._decided.load()
-        self._decided.touch(names)
-        for changes in self._obey(profile):
-            if on_change:
-                on_change(changes)
+                on_change(done.changes)
         self._tidy()
         missing = [name for name in names if name not in found]
         if missing and not missing_ok:
@@ -170,40 +174,40 @@ class DedupIndex:
         Unless `renew`, a removal that has lapsed, as a text changed, is not made again.
         """
         profile = self._opener.open()
-        self._decided.save(self._decided.checked(read_decisions(decisions))[0], renew=renew)
-        changes = chain.from_iterable(self._obey(profile))
+        decided, _ = self._shelf.checked(read_decisions(decisions))
+        amend = partial(Book.amended, decisions=decided, renew=renew)
+        changes = self._change(profile, Order(amend=amend)).changes
         return {change.id: change.after.group for change in changes if change.has_moved}
 
     def decisions(self) -> list[dict[str, Any]]:
         """The decisions that the index remembers, as rows that `decide` takes."""
         schema.read_meta(self._transport)
-        return self._decided.listed()
+        return self._shelf.listed()
 
     def mend(self) -> None:
         """Finish what a killed writer left undone, as the next write would."""
         profile = self._opener.open()
         if any(self._transport.get([RESERVED_ID])):
-            self._writer(profile).alone(lambda _: None)
-            self._tidy()
+            self._change(profile, Order())
 
     def regroup(self, *, progress: Progress = _no_progress) -> Outcome:
         """Decide every document again, in turn, and remember the settings now in force."""
         profile = self._opener.open()
         writer = self._writer(profile)
-        writer.alone(lambda _: schema.write_meta(self._transport, profile.as_meta()))
+        self._opener.remember(profile)
         total = sum(self.store.counts())
         size = profile.method.batch_size
         stored = self.store.scan(DOCUMENTS)
         batches = batched(stored, size, lambda e: 3 * len(e.document.text), _BATCH_BYTES)
         moved: dict[str, str | None] = {}  # each with its keeper before
 
-        def decide(batch: list[Entry]) -> Added:
+        def decide(batch: list[Entry]) -> Changed:
             names = [entry.document.id for entry in batch]
-            changes = {change.id: change for change in writer.regroup(names)}
+            changes = {change.id: change for change in writer.change(Order(regroup=names)).others}
             for name, (before, after, _) in changes.items():
                 if before and moved.setdefault(name, before.keeper) == after.keeper:
                     del moved[name]
-            return Added([changes[name] for name in names if name in changes])
+            return Changed([changes[name] for name in names if name in changes])
 
         with closing(Tally(summary := self._summary(profile))) as tally:
             for decided in in_halves(decide, batches):
@@ -293,7 +297,7 @@ class DedupIndex:
         settings = Profile.stored_settings(schema.read_meta(self._transport))
         passes = method_type(settings.method_name).passes
         summary = Summary(settings.method_name, settings.threshold or 0.0, passes, index=self.name)
-        summary.decisions = self._decided.listed()
+        summary.decisions = self._shelf.listed()
         summary.outcomes.update({(label, ""): n for label, n in self.store.keeper_labels().items()})
         duplicates = [pair for group in self.groups() for pair in group.duplicates]
         for pair in duplicates:
@@ -326,7 +330,7 @@ class DedupIndex:
         *,
         skip: bool,
         tidy: bool,
-    ) -> Iterator[Added]:
+    ) -> Iterator[Changed]:
         """Write batch after batch. `before` runs once the first is read, and may yet refuse."""
         size, unchanged = profile.method.batch_size, 0
 
@@ -335,9 +339,9 @@ class DedupIndex:
                 sign_ahead(batch, self._engine(profile))
             return batch
 
-        def write_together(batch: list[Entry]) -> list[Added]:
-            write = partial(self._writer(profile).add, skip_duplicates=skip)
-            parts = list(in_halves(write, [batch]))
+        def write_together(batch: list[Entry]) -> list[Changed]:
+            change = self._writer(profile).change
+            parts = list(in_halves(lambda some: change(Order(some, skip_duplicates=skip)), [batch]))
             if tidy:
                 self._tidy()
             return parts
@@ -345,7 +349,7 @@ class DedupIndex:
         batches = batched(entries, size, lambda entry: len(entry.record), _BATCH_BYTES)
         first = list(islice(batches, 1))
         before()
-        results: Iterable[Added]
+        results: Iterable[Changed]
         if is_small := bool(first) and sharing.is_small(first[0], size):
             results = [self._sharing.add(first[0], (skip, tidy, profile.method), write_together)]
         else:
@@ -354,21 +358,15 @@ class DedupIndex:
             results = self._writer(profile).add_all(ahead, skip_duplicates=skip)
         for added in results:
             unchanged += len(added.unchanged)
-            self._decided.touch(c.id for c in added.given if c.before is not c.after)
             yield added
             del added  # or three batches are in memory, not two
         if tidy and not is_small:
             self._tidy()
-        yield from (Added(others=changes) for changes in self._obey(profile, skip))
 
-    def _obey(self, profile: Profile, skip: bool = False) -> Iterator[list[Change]]:
-        """Decide again the groups in which a decision has come to hold, or has lapsed."""
-        batches = batched(self._decided.unsettled(), profile.method.batch_size)
-        for changes in in_halves(
-            lambda ids: self._writer(profile).reopen(ids, skip_duplicates=skip), batches
-        ):
-            self._tidy()
-            yield changes
+    def _change(self, profile: Profile, order: Order) -> Changed:
+        changed = self._writer(profile).change(order)
+        self._tidy()
+        return changed
 
     def _tidy(self) -> None:
         """Take the writers' queue, now deleted, out of the index's own count of documents."""
@@ -376,14 +374,16 @@ class DedupIndex:
 
     def _writer(self, profile: Profile) -> Writer:
         fields, check = profile.settings.filter_fields or [], partial(self._opener.check, profile)
-        return Writer(self._engine(profile), self.store, fields, self._neighbours, check)
+        return Writer(
+            self._engine(profile), self.store, self._shelf, fields, self._neighbours, check
+        )
 
     def _intake(self, profile: Profile, on_reject: OnReject | None = None) -> Intake:
         stored = self.store.documents if profile.meta else None
         return Intake(profile.settings, profile.method, on_reject, stored=stored)
 
     def _engine(self, profile: Profile) -> Engine:
-        return self._decided.engine(profile.method, self._workers)
+        return Engine(profile.method, self._workers)
 
     def _summary(self, profile: Profile) -> Summary:
         method = profile.method

@@ -55,10 +55,11 @@ def _sources(
     for position in positions:
         entry = plan.changes[position].after
         name, family = entry.document.id, plan.batch.family_keys.get(position, ())
-        own = keys.of(position, name, family) if entry.keeper is None else b""
+        own = keys.of(position, name, family) if entry.has_keys else b""
         yield name, write_entry(entry, own, filter_fields, method.payload_keys(entry.document))
 
 
 def _standing(entry: Entry) -> Any:
     verdict = entry.verdict and (entry.verdict.score, entry.verdict.reason, entry.verdict.details)
-    return entry.digest, entry.document.place, entry.keeper, entry.in_family, encode(verdict)
+    keys = entry.has_keys, entry.in_family
+    return entry.digest, entry.document.place, entry.keeper, keys, encode(verdict)

@@ -1,7 +1,7 @@
 """A change to an index as data: what each document was, and what it is to become."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -41,6 +41,26 @@ class Plan(NamedTuple):
     batch: MemoryStore  # their keys, in the same order
     removed: Mapping[str, Entry]
     dissolved: Collection[str]  # the groups whose duplicates are among the changes
+
+
+@dataclass
+class Changed:
+    """What one change to an index did."""
+
+    given: list[Change] = field(default_factory=list)  # the documents to add, in input order
+    others: list[Change] = field(default_factory=list)  # stored documents that were decided again
+    mended: list[Change] = field(default_factory=list)  # before it, for a writer that had stopped
+    unchanged: set[str] = field(default_factory=set)
+    replaced: set[str] = field(default_factory=set)  # ids that had an unrelated text
+    postponed: list[Entry] = field(default_factory=list)  # not written, and not among the given
+    ids: list[str] = field(default_factory=list)  # of the given and the postponed, in input order
+    deleted: list[str] = field(default_factory=list)
+    resumed: bool = False  # the same deletion had been stopped halfway
+
+    @property
+    def changes(self) -> list[Change]:
+        """A document's last is the one that holds."""
+        return [*self.mended, *self.given, *self.others]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +104,7 @@ def sign(
 
 def keep_keys(entries: Sequence[Entry], engine: Engine, signed: MemoryStore) -> None:
     """Let entries carry their keys, so that no plan has to sign them again."""
-    keys = {field: signed.keys(field) for field in engine.method.retrieval} if entries else {}
+    keys = {name: signed.keys(name) for name in engine.method.retrieval} if entries else {}
     for position, entry in enumerate(entries):
         entry.signed = keys, position
 
@@ -96,6 +116,6 @@ def kept_keys(entries: Sequence[Entry]) -> dict[KeyField, Keys] | None:
         return None
     runs = [list(run) for _, run in groupby(signed, lambda each: id(each[0]))]
     return {
-        field: Keys.join([run[0][0][field].take([at for _, at in run]) for run in runs])
-        for field in signed[0][0]
+        name: Keys.join([run[0][0][name].take([at for _, at in run]) for run in runs])
+        for name in signed[0][0]
     }

@@ -57,12 +57,12 @@ class Opener:
         """The index, which records can now be written to."""
         if profile.meta:
             if "opencc" not in profile.meta:  # made before this was recorded
-                self._complete_meta({"opencc": script_table.installed()})
+                self._write_meta({}, {"opencc": script_table.installed()})
             return profile
         meta = profile.as_meta()
         schema.create(self._transport, meta, self._given.shards, self._given.replicas)
         if "shape" not in schema.read_meta(self._transport):
-            self._complete_meta(meta)
+            self._write_meta({}, meta)
         # A rival may have created it first, with other settings than the records were read by.
         created = self.open()
         schema.check_shape(self._transport.index, created.shape, profile.shape)
@@ -73,8 +73,13 @@ class Opener:
         if self.open().shape != profile.shape:
             raise IndexMismatchError(f"{self._transport.index!r} was replaced during this run")
 
-    def _complete_meta(self, meta: Mapping[str, Any]) -> None:
+    def remember(self, profile: Profile) -> None:
+        """Make the settings in force the index's own."""
+        self._write_meta(profile.as_meta(), {})
+
+    def _write_meta(self, changed: Mapping[str, Any], if_absent: Mapping[str, Any]) -> None:
         with Lease(self._store, Neighbours(), Journal()) as lease:
             lease.wait_for(lease.ahead)
-            schema.write_meta(self._transport, {**meta, **schema.read_meta(self._transport)})
+            meta = {**if_absent, **schema.read_meta(self._transport), **changed}
+            schema.write_meta(self._transport, meta)
         self._checked = 0.0

@@ -3,14 +3,17 @@
 This only reads the index.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import compress
+from typing import Any
 
+from es_dedup.decisions.applying import Judged, Merger, Overruled, Standing
 from es_dedup.engine.engine import Engine
-from es_dedup.engine.keepers import Decision
 from es_dedup.engine.memory import MemoryStore
 from es_dedup.engine.screening import screen
+from es_dedup.index.book import Book
 from es_dedup.index.changes import Change, Plan, kept_keys, sign
 from es_dedup.results import Pair
 from es_dedup.stores.opensearch.entries import Entry
@@ -42,46 +45,95 @@ def again(stored: Iterable[Entry], *, out_of_turn: bool = True) -> list[Case]:
 def plan(
     engine: Engine,
     store: OpenSearchStore,
+    book: Book,
     cases: Iterable[Case] = (),
     *,
     remove: Mapping[str, Entry] | None = None,
-    dissolve: Iterable[str] = (),
+    unsettled: Collection[str] = (),
 ) -> Plan:
     """Decide the cases, and draw in the stored documents that this unsettles, until none is.
 
-    The duplicates of the groups in `dissolve` are decided again in any case.
+    The documents in `unsettled` are decided again in any case, and so are their duplicates.
     """
     remove, batch = remove or {}, MemoryStore()
     taken: dict[str, Case] = {}  # in the batch's order
-    decisions: dict[int, Decision] = {}
+    judged: Judged = {}
+    gathering: Collection[int] = ()
     dissolved: set[str] = set()
-    cases = list(cases)
-    groups = {*dissolve, *(name for name, entry in remove.items() if entry.keeper is None)}
+    cases = [*cases, *again(store.entries(book.partners(remove).union(unsettled)).values())]
+    groups = set(unsettled)
+    groups.update(old.group for name, old in remove.items() if old.has_keys or name in book.ties)
     groups.update(
         c.id for c in cases if c.before and c.was_keeper and c.before.digest != c.entry.digest
     )
     while True:
         fresh: dict[str, Case] = {}
-        for case in (*cases, *again(store.members(groups - dissolved))):
-            if case.id not in taken and case.id not in remove:
-                fresh.setdefault(case.id, case)
+        while cases := [*cases, *again(store.members(groups - dissolved))]:
+            dissolved |= groups
+            cases = [c for c in cases if c.id not in taken and c.id not in remove]
+            # The two documents of a decision are decided together, each with its whole group.
+            named = [c for c in cases if fresh.setdefault(c.id, c) is c and c.id in book.ties]
+            groups = {case.before.group for case in named if case.before}
+            cases = again(store.entries(book.partners(case.id for case in named)).values())
         dissolved |= groups
         if not fresh:
-            return Plan(_changes(list(taken.values()), batch, decisions), batch, remove, dissolved)
+            changes = _changes(list(taken.values()), batch, judged, gathering)
+            return Plan(changes, batch, remove, dissolved)
         _sign_into(batch, [case.entry for case in fresh.values()], engine, store)
         taken |= fresh
-        hidden = [name for name, entry in remove.items() if entry.keeper is None]
-        hidden += [name for name, case in taken.items() if case.was_keeper]
+        hidden = [name for name, entry in remove.items() if entry.has_keys]
+        hidden += [name for name, case in taken.items() if case.before and case.before.has_keys]
         if hidden:
             store.forget_common()
-        decisions = engine.decide(batch, store, hidden)
-        lost = {position for position, each in decisions.items() if each.verdict.duplicate}
-        every = list(taken.values())
-        challengers = [p for p, case in enumerate(every) if case.out_of_turn and p not in lost]
+        obeying = Engine(Overruled(engine.method, book.rulings.overrule), engine.workers)
+        judged = (obeying if book.ties else engine).decide(batch, store, hidden)
+        copies = _duplicates(judged)
+        if book.ties:
+            judged = _merged(judged, batch, book, engine, store, remove)
+        lost = _duplicates(judged)
+        every, gathering = list(taken.values()), lost - copies
+        challengers = [p for p, case in enumerate(every) if case.out_of_turn and p not in copies]
         for position in challengers:
             every[position].out_of_turn = False
-        cases = again(_displaced(batch.take(challengers), hidden, engine, store))
+        cases = again(_displaced(batch.take(challengers), hidden, obeying, store))
         groups = {case.id for case in cases} | {every[p].id for p in lost if every[p].was_keeper}
+
+
+def _duplicates(judged: Judged) -> set[int]:
+    return {position for position, each in judged.items() if each.verdict.duplicate}
+
+
+def _merged(
+    judged: Judged,
+    batch: MemoryStore,
+    book: Book,
+    engine: Engine,
+    store: OpenSearchStore,
+    gone: Collection[str],
+) -> Judged:
+    """With each document that someone has removed, and its copies, under the keeper they chose."""
+    documents, is_empty, decisions = batch.documents, batch.is_empty(), book.decisions
+    positions: dict[Hashable, int] = {each.id: at for at, each in enumerate(batch)}
+    keepers = {
+        at: documents[keeper].id if isinstance(keeper, int) else keeper.id
+        for at, (keeper, verdict) in judged.items()
+        if verdict.duplicate
+    }
+
+    @cache
+    def standing(name: Any) -> Standing | None:
+        if (at := positions.get(name)) is not None:
+            return Standing(documents[at], keepers.get(at), is_empty[at], at)
+        entry = None if name in gone else store.entries([name]).get(name)
+        return Standing(entry.document, entry.keeper, entry.empty) if entry else None
+
+    copies = [at for at, name in keepers.items() if name in decisions]
+    names = [*(n for n in positions if n in decisions), *(documents[at].id for at in copies)]
+    judge = partial(engine.method.judge, common=frozenset())
+    moves = Merger(book.rulings, standing, judge).moves(names)
+    # A removed document leads nowhere once its own keeper has been deleted by other means.
+    astray = {at for at in copies if (own := standing(keepers[at])) and own.keeper is not None}
+    return {at: each for at, each in judged.items() if at not in astray} | moves
 
 
 def _sign_into(
@@ -117,17 +169,18 @@ def _displaced(
 
 
 def _changes(
-    cases: list[Case], batch: MemoryStore, decisions: Mapping[int, Decision]
+    cases: list[Case], batch: MemoryStore, judged: Judged, gathering: Collection[int]
 ) -> list[Change]:
     changes = []
     for position, (case, empty) in enumerate(zip(cases, batch.is_empty().tolist(), strict=True)):
         entry, pair = case.entry, None
-        if decision := decisions.get(position):
+        if decision := judged.get(position):
             other, verdict = decision
             keeper = cases[other].entry.document if isinstance(other, int) else other
             pair = Pair(entry.document, keeper, verdict)
         entry.keeper = pair.duplicate_of if pair else None
         entry.verdict = pair.verdict if pair and pair.verdict.duplicate else None
         entry.empty, entry.in_family = empty, position in batch.family_keys
+        entry.gathers = position in gathering
         changes.append(Change(case.before, entry, pair))
     return changes

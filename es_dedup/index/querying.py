@@ -98,7 +98,7 @@ def _gather(
         members |= (brought := store.some_members(keepers, top + 1, list(filters.values())))
         entries |= store.entries(keepers.union(*brought.values()))
         # If a writer has just removed a keeper, its duplicates may be under another by now.
-        if all(name in entries and entries[name].keeper is None for name in keepers):
+        if all(name in entries and entries[name].has_keys for name in keepers):
             break
     passing = {name: entry for name, entry in entries.items() if _passes(entry, filters)}
 

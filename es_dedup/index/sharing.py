@@ -9,14 +9,14 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from es_dedup.errors import IndexMismatchError, ServerError
-from es_dedup.index.adding import Added
+from es_dedup.index.changes import Changed
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.transport import Refused
 
 _DOCUMENTS, _BYTES = 500, 2 << 20  # a shared batch closes at as much
 _LULL, _LONGEST_WAIT = 0.012, 0.05  # seconds
 
-Write = Callable[[list[Entry]], list[Added]]
+Write = Callable[[list[Entry]], list[Changed]]
 
 
 @dataclass(eq=False)
@@ -24,7 +24,7 @@ class _Call:
     entries: list[Entry]
     kind: Hashable  # calls of one kind can be written as one
     write: Write
-    outcome: Added | Exception | None = None
+    outcome: Changed | Exception | None = None
 
 
 class Sharing:
@@ -35,7 +35,7 @@ class Sharing:
         self._is_writing = False
         self._expected, self._expected_until = 0, 0.0
 
-    def add(self, entries: list[Entry], kind: Hashable, write: Write) -> Added:
+    def add(self, entries: list[Entry], kind: Hashable, write: Write) -> Changed:
         call = _Call(entries, kind, write)
         try:
             with self._changed:
@@ -112,15 +112,15 @@ def _write(calls: list[_Call]) -> None:
         _share_out(calls, parts)
 
 
-def _share_out(calls: list[_Call], parts: list[Added]) -> None:
+def _share_out(calls: list[_Call], parts: list[Changed]) -> None:
     """A stored document that moved is reported to the caller whose document moved it."""
-    outcomes = [Added() for _ in calls]
+    outcomes = [Changed() for _ in calls]
     owners = {
         entry.document.id: outcome
         for call, outcome in zip(calls, outcomes, strict=True)
         for entry in call.entries
     }
-    latest = {c.id: c for part in parts for c in (*part.mended, *part.given, *part.others)}
+    latest = {c.id: c for part in parts for c in part.changes}
     for part in parts:
         for change in part.given:
             owners[change.id].given.append(latest[change.id]._replace(before=change.before))

@@ -3,8 +3,7 @@
 import sqlite3
 from collections.abc import Iterable
 
-from es_dedup.index.adding import Added
-from es_dedup.index.changes import Change
+from es_dedup.index.changes import Change, Changed
 from es_dedup.results import Outcome, Pair, Summary
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.support.spool import Spool
@@ -27,7 +26,7 @@ class Tally:
     def close(self) -> None:
         self._given.close()
 
-    def add(self, added: Added) -> None:
+    def add(self, added: Changed) -> None:
         summary = self._summary
         self.revise(added.mended)
         summary.unchanged += len(added.unchanged)

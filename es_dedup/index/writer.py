@@ -1,15 +1,15 @@
 """Making changes to an index: take a lease, plan, apply. Additions run side by side."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple, TypeVar
 
 from es_dedup.engine.engine import Engine
-from es_dedup.index.adding import Added, Addition
+from es_dedup.index.adding import Addition
 from es_dedup.index.applying import apply
-from es_dedup.index.changes import Change, Plan, keep_keys, kept_keys, sign
+from es_dedup.index.book import BOOK_ID, Book, Shelf
+from es_dedup.index.changes import Change, Changed, Plan, keep_keys, kept_keys, sign
 from es_dedup.index.conflicts import find_conflicts
 from es_dedup.index.planning import again, plan
 from es_dedup.stores.opensearch.claims import Claim
@@ -26,103 +26,60 @@ _TRIES = 5  # for a change that keeps losing its lease
 _FEW = 50  # documents that are signed sooner than the index says whether it has them
 
 
-class Deleted(NamedTuple):
-    found: list[str]
-    changes: list[Change]  # the documents that were decided again
-    resumed: bool  # the same call had been stopped halfway
+class Order(NamedTuple):
+    """What one change is to do. An empty one only finishes what a stopped writer has left."""
 
-
-class Sole(NamedTuple):
-    """The index to oneself, and what had to be mended first."""
-
-    lease: Lease
-    journals: list[Journal]
+    add: Sequence[Entry] = ()
+    remove: Sequence[str] = ()
+    regroup: Sequence[str] = ()  # stored documents to decide again, in their turn
+    amend: Callable[[Book], Book] = lambda book: book
+    skip_duplicates: bool = False
+    may_postpone: bool = False  # rather than wait for another writer, leave a few to the next
+    deletion: str = ""  # names the whole call that `remove` is part of
 
 
 @dataclass
 class Writer:
     engine: Engine
     store: OpenSearchStore
+    shelf: Shelf
     filter_fields: list[str]
     neighbours: Neighbours
     check: Callable[[], None]  # raises if the index is no longer the one that the run began on
 
-    def add_all(self, batches: Iterable[list[Entry]], *, skip_duplicates: bool) -> Iterator[Added]:
+    def add_all(
+        self, batches: Iterable[list[Entry]], *, skip_duplicates: bool
+    ) -> Iterator[Changed]:
         """Rather than wait for another writer, a few documents go with the next batch."""
-        add = partial(self.add, skip_duplicates=skip_duplicates)
+
+        def add(entries: list[Entry], may_postpone: bool = False) -> Changed:
+            order = Order(entries, skip_duplicates=skip_duplicates, may_postpone=may_postpone)
+            return self.change(order)
+
         postponed: list[Entry] = []
         for batch in batches:
             batch[:0], postponed = postponed, []
-            for added in in_halves(partial(add, may_postpone=True), [batch]):
+            for added in in_halves(lambda some: add(some, may_postpone=True), [batch]):
                 postponed += added.postponed
                 yield added
                 del added
             del batch
         yield from in_halves(add, filter(None, [postponed]))
 
-    def add(
-        self, entries: list[Entry], *, skip_duplicates: bool, may_postpone: bool = False
-    ) -> Added:
-        signed = self._sign(entries)
-        mended: list[Change] = []
+    def change(self, order: Order) -> Changed:
+        """A change that loses its lease is made again, as a rerun would make it."""
+        signed, done, tries = self._sign(order.add), Changed(), 0
+        while True:
+            addition = Addition(list(order.add), self.engine, self.store, order.may_postpone)
+            try:
+                if tries or not self._add_beside_others(addition, signed, order.skip_duplicates):
+                    self._change_alone(order, addition, tries, done)
+                return addition.result(done)
+            except LeaseLost:
+                if (tries := tries + 1) == _TRIES:
+                    raise
 
-        def attempt(tries: int) -> Added:
-            addition = Addition(entries, self.engine, self.store, may_postpone)
-            if tries or not self._add_beside_others(addition, signed, skip_duplicates):
-                journal = Journal([entry.document.id for entry in addition.pending])
-                with self._alone(journal, tries, mended) as (lease, _):
-                    addition.read()
-                    cases = addition.cases(lease.number, shared=False) or []
-                    planned = plan(self.engine, self.store, cases, dissolve=addition.orphaned)
-                    addition.settle(self._apply(planned, lease, skip_duplicates))
-            return addition.result()
-
-        added = _retrying(attempt)
-        added.mended = mended
-        return added
-
-    def delete(self, ids: list[str], call: str) -> Deleted:
-        """`call` names the whole deletion that these ids are part of."""
-        changes: list[Change] = []
-        found: list[str] = []
-
-        def attempt(tries: int) -> Deleted:
-            with self._alone(Journal(deletion=call), tries, changes) as (lease, journals):
-                stored = self.store.entries(ids)
-                found.extend(stored)
-                changes.extend(self._apply(plan(self.engine, self.store, remove=stored), lease))
-            return Deleted(found, changes, any(each.deletion == call for each in journals))
-
-        return _retrying(attempt)
-
-    def regroup(self, ids: list[str]) -> list[Change]:
-        def decide(lease: Lease) -> list[Change]:
-            cases = again(self.store.entries(ids).values(), out_of_turn=False)
-            return self._apply(plan(self.engine, self.store, cases), lease)
-
-        return self.alone(decide)
-
-    def reopen(self, ids: list[str], *, skip_duplicates: bool) -> list[Change]:
-        """Decide these documents again, with their groups."""
-        changes: list[Change] = []
-
-        def attempt(tries: int) -> list[Change]:
-            with self._alone(Journal(), tries, changes) as (lease, _):
-                stored = self.store.entries(ids).values()
-                groups = [entry.group for entry in stored]
-                planned = plan(self.engine, self.store, again(stored), dissolve=groups)
-                return changes + self._apply(planned, lease, skip_duplicates)
-
-        return _retrying(attempt)
-
-    def alone(self, change: Callable[[Lease], R]) -> R:
-        def attempt(tries: int) -> R:
-            with self._alone(Journal(), tries, []) as (lease, _):
-                return change(lease)
-
-        return _retrying(attempt)
-
-    def _sign(self, entries: list[Entry]) -> list[Entry]:
+    def _sign(self, entries: Sequence[Entry]) -> list[Entry]:
         """Sign those that may be new, before any lease is held, and return them."""
         new = [entry for entry in entries if not entry.signed]
         if len(new) > _FEW:
@@ -133,7 +90,7 @@ class Writer:
 
     def _add_beside_others(self, addition: Addition, signed: list[Entry], skip: bool) -> bool:
         """Write all that changes no stored document. Returns whether nothing else is left."""
-        if not self.neighbours.are_likely:
+        if not (addition.pending and self.neighbours.are_likely):
             return False
         ids = {entry.document.id for entry in addition.pending}
         lowest = min(entry.document.rank for entry in addition.pending)
@@ -143,13 +100,14 @@ class Writer:
             claims = lease.claims()
             rivals = [name for name, claim in claims.items() if not ids.isdisjoint(claim.ids)]
             lease.wait_for(rivals)
-            if lease.stopped:
+            book = self.shelf.load()
+            if lease.stopped or not book.is_applied or not ids.isdisjoint(book.ties):
                 return False
             addition.read()
             while cases := addition.cases(lease.number, shared=True):
                 # Only a writer that had left before these lookups began is known to them.
                 claims = {name: claim for name, claim in claims.items() if name not in rivals}
-                planned = plan(self.engine, self.store, cases)
+                planned = plan(self.engine, self.store, book, cases)
                 held_back, rivals = find_conflicts(planned, claims, self.engine.method, self.store)
                 # What stored documents the plan has drawn in are held back, groups and all.
                 ready = planned._replace(dissolved=())
@@ -162,23 +120,44 @@ class Writer:
             return not (addition.pending or addition.orphaned)
         return False
 
-    @contextmanager
-    def _alone(self, journal: Journal, tries: int, mended: list[Change]) -> Iterator[Sole]:
-        """Wait for all writers ahead, and settle what those that stopped halfway have left."""
+    def _change_alone(self, order: Order, addition: Addition, tries: int, done: Changed) -> None:
+        store, skip = self.store, order.skip_duplicates
+        journal = Journal([e.document.id for e in addition.pending], deletion=order.deletion)
         self.check()
-        with Lease(self.store, self.neighbours, journal, tries) as lease:
+        with Lease(store, self.neighbours, journal, tries) as lease:
             lease.wait_for(lease.ahead)
-            journals = []
-            if stopped := lease.stopped:
-                journals = lease.fence(stopped)
-                self.store.forget_common()
-                names = sorted({name for each in journals for name in each.unsettled})
-                cases = again(self.store.entries(names).values())
-                skip = all(each.skip_duplicates for each in journals if each.unsettled)
-                planned = plan(self.engine, self.store, cases, dissolve=names)
-                mended += self._apply(planned, lease, skip)
-                lease.dismiss(stopped)
-            yield Sole(lease, journals)
+            if lease.stopped:
+                self._mend(lease, order.deletion, done)
+            book, unsettled = self._amend(order, lease)
+            addition.read()
+            cases = addition.cases(lease.number, shared=False) or []
+            cases += again(store.entries(order.regroup).values(), out_of_turn=False)
+            gone = store.entries(order.remove)
+            done.deleted += gone
+            unsettled += addition.orphaned
+            planned = plan(self.engine, store, book, cases, remove=gone, unsettled=unsettled)
+            addition.settle(self._apply(planned, lease, skip))
+
+    def _mend(self, lease: Lease, deletion: str, done: Changed) -> None:
+        """Settle what the writers that stopped halfway have left."""
+        journals = lease.fence(stopped := lease.stopped)
+        self.store.forget_common()
+        names = {name for each in journals for name in each.unsettled}
+        skip = all(each.skip_duplicates for each in journals if each.unsettled)
+        planned = plan(self.engine, self.store, self.shelf.load(), unsettled=sorted(names))
+        done.mended += self._apply(planned, lease, skip)
+        done.resumed |= bool(deletion) and any(each.deletion == deletion for each in journals)
+        lease.dismiss(stopped)
+
+    def _amend(self, order: Order, lease: Lease) -> tuple[Book, list[str]]:
+        """The decisions that hold from now on, and the documents and groups that they unsettle."""
+        book = order.amend(old := self.shelf.load())
+        if not (names := book.news_since(old)):
+            return book, []
+        unsettled = sorted(names | {entry.group for entry in self.store.entries(names).values()})
+        lease.record(Journal([BOOK_ID], unsettled, order.skip_duplicates))
+        lease.put([(BOOK_ID, book.as_source())])
+        return book, unsettled
 
     def _apply(
         self, planned: Plan, lease: Lease, skip: bool = False, without: Collection[int] = ()
@@ -204,11 +183,3 @@ def in_halves(change: Callable[[list[T]], R], batches: Iterable[list[T]]) -> Ite
         else:
             yield result
             del result  # or it is held through the next change
-
-
-def _retrying(attempt: Callable[[int], R]) -> R:
-    """A change that loses its lease is made again, as a rerun would make it."""
-    for tries in range(_TRIES - 1):
-        with suppress(LeaseLost):
-            return attempt(tries)
-    return attempt(_TRIES - 1)

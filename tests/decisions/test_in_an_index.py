@@ -51,6 +51,18 @@ def test_decisions_may_come_with_their_documents(index, case, monkeypatch):
     assert (outcome.summary.documents, outcome.summary.duplicates) == (8, len(expected))
 
 
+def test_none_is_no_decisions(index):
+    assert keepers_of(index.add(RECORDS, decisions=None)) == USUAL
+    assert keepers_of(deduplicate(RECORDS, decisions=None)) == USUAL
+    assert index.decide(None) == {}
+
+
+def test_a_copy_stays_if_the_chosen_keeper_was_deleted_by_other_means(index):
+    index.add(RECORDS, decisions=[remove("variant", "blank")])
+    index.client.delete(index=index.name, id="blank", refresh=True)
+    assert keepers_of(index.add([{"id": "new", "text": LATER}])) == {}
+
+
 def test_later_copies_follow_the_decision(index):
     index.add(RECORDS, decisions=[keep("edited"), remove("variant", "library")])
     new = [{"id": "a", "text": EDITED}, {"id": "b", "text": f"【转载】{LATER}"}]

@@ -147,6 +147,17 @@ def test_a_family_stored_without_family_keys_takes_copies_and_members(client, in
     assert keepers_of(index.add(copies)) == {f"{name}-copy": name for name in texts}
 
 
+def test_decisions_stored_without_keys_hold_and_gather_copies(client, index_name):
+    index = restored(client, index_name, "decided")
+    before, text = stored_duplicates(client, index_name), index.get("variant").text
+    assert (before["variant"], before["edited-copy"]) == ("lake", "edited")
+    assert [row["id"] for row in index.decisions()] == ["edited", "variant"]
+    for name in ("first", "second"):  # the first write gives the removed document its keys
+        assert keepers_of(index.add([{"id": name, "text": f"【转载】{text}"}])) == {name: "lake"}
+    assert stored_duplicates(client, index_name) == before | {"first": "lake", "second": "lake"}
+    assert [row["id"] for row in index.decisions()] == ["edited", "variant"]
+
+
 def test_another_opencc_is_refused_only_if_it_folds_otherwise(old_index, client, monkeypatch):
     old_index.add([])  # the first write records the table
     built_with, convert = opencc.__version__, opencc.OpenCC.convert

@@ -27,6 +27,7 @@ class Entry:
     verdict: Verdict | None = None  # against that keeper
     empty: bool = False
     in_family: bool = False  # a keeper that is stored with family keys
+    gathers: bool = False  # someone has removed it; it keeps its keys, so that its copies follow it
     record: bytes = field(default=b"", repr=False)  # as JSON, where that is at hand
     signed: tuple[Mapping[KeyField, Keys], int] | None = (
         None  # keys made ahead, and its place there
@@ -35,6 +36,10 @@ class Entry:
     @property
     def group(self) -> str:
         return self.document.id if self.keeper is None else self.keeper
+
+    @property
+    def has_keys(self) -> bool:
+        return self.keeper is None or self.gathers
 
 
 def read_entry(source: Mapping[str, Any]) -> Entry:
@@ -51,7 +56,7 @@ def read_entry(source: Mapping[str, Any]) -> Entry:
     )
     document.text = state["text"] if "text" in state else document.text_at(document.fields.text)
     entry = Entry(document, state["digest"], state["batch"], empty=state.get("empty", False))
-    entry.in_family = state.get("family", False)
+    entry.in_family, entry.gathers = state.get("family", False), state.get("gathers", False)
     if verdict:
         entry.keeper = source["group"]
         entry.verdict = Verdict(verdict["score"], True, verdict["reason"], verdict["details"])
@@ -109,6 +114,8 @@ def write_entry(
         state["empty"] = True
     if entry.in_family:
         state["family"] = True
+    if entry.gathers:
+        state["gathers"] = True
     if document.payload:
         state["payload"] = base64.b64encode(document.payload).decode()
     if payload_keys:
