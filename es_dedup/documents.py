@@ -135,7 +135,8 @@ class Rejected(NamedTuple):
 
 def path_id(path: str) -> str:
     """An archive made on Chinese Windows unpacks to names that are not UTF-8."""
-    return os.fsencode(PurePath(path).as_posix()).decode("utf-8", "backslashreplace")
+    plain = path if "://" in path else PurePath(path).as_posix()
+    return os.fsencode(plain).decode("utf-8", "backslashreplace")
 
 
 def value_at(record: Any, path: str, default: Any = None) -> Any:

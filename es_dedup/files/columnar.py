@@ -34,15 +34,34 @@ def require(name: str) -> None:
         raise InputError(needs_extra(f"{name}: Parquet or Arrow", "parquet"))
 
 
-def read(source: Source, kind: str) -> Iterator[Row]:
-    with explained(source.name, f"{kind.title()} file"), _opened(source.name, kind) as table:
-        schema, batches = table
+def row_groups(name: str) -> list[tuple[int, int]]:
+    """For each row group of a Parquet file, its rows and its bytes on disk."""
+    import pyarrow.parquet
+
+    with explained(name, "Parquet file"), open_seekable(name) as file:
+        about = pyarrow.parquet.read_metadata(file)
+    return [
+        (
+            group.num_rows,
+            sum(group.column(n).total_compressed_size for n in range(about.num_columns)),
+        )
+        for group in map(about.row_group, range(about.num_row_groups))
+    ]
+
+
+def read(
+    source: Source, kind: str, groups: Sequence[int] | None = None, line: int = 1
+) -> Iterator[Row]:
+    """All rows, or those of some row `groups`, of which the first has the number `line`."""
+    with (
+        explained(source.name, f"{kind.title()} file"),
+        _opened(source.name, kind, groups) as (schema, batches),
+    ):
         names = grid.unique_names(schema.names, source.name)
         types = dict(zip(names, schema.types, strict=True))
         partition = {name: value for name, value in _partition(source).items() if name not in types}
         roles = source.columns.of_header([*names, *partition])
         fine = [name for name in names if _textual(types[name]) != types[name]]
-        line = 0
         for batch in batches:
             columns = dict(zip(names, batch.columns, strict=True))
             values = list(map(python_values, batch.columns))
@@ -52,8 +71,8 @@ def read(source: Source, kind: str) -> Iterator[Row]:
                 record.types = types
                 # Copied, as a scalar of a nested type would hold on to its whole batch.
                 record.exact = {name: columns[name].take([position])[0] for name in fine}
-                line += 1
                 yield Row(record, roles, source.name, line)
+                line += 1
 
 
 def python_values(column: Any) -> list[Any]:
@@ -106,7 +125,9 @@ def _changed(table: Any, schema: Any, changes: Sequence[Record]) -> Any:
 
 
 @contextmanager
-def _opened(name: str, kind: str) -> Iterator[tuple[Any, Iterator[Any]]]:
+def _opened(
+    name: str, kind: str, groups: Sequence[int] | None = None
+) -> Iterator[tuple[Any, Iterator[Any]]]:
     """The schema, and the rows in small batches."""
     import pyarrow.parquet
 
@@ -122,9 +143,9 @@ def _opened(name: str, kind: str) -> Iterator[tuple[Any, Iterator[Any]]]:
         file.seek(0)
         if kind == "parquet":
             table = pyarrow.parquet.ParquetFile(file, buffer_size=limits.MIB, pre_buffer=False)
-            groups = map(table.metadata.row_group, range(table.num_row_groups))
-            limits.check_expansion(name, size, sum(group.total_byte_size for group in groups))
-            yield table.schema_arrow, checked(table.iter_batches(_BATCH, use_threads=False))
+            every = map(table.metadata.row_group, range(table.num_row_groups))
+            limits.check_expansion(name, size, sum(group.total_byte_size for group in every))
+            yield table.schema_arrow, checked(table.iter_batches(_BATCH, groups, use_threads=False))
         elif is_arrow_file:
             table = pyarrow.ipc.open_file(file)
             yield table.schema, checked(map(table.get_batch, range(table.num_record_batches)))

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from es_dedup.documents import Fields, Record
 from es_dedup.files import shapes
@@ -132,6 +132,12 @@ class FieldSettings(Protocol):
     def named_fields(self) -> dict[str, str]: ...
 
 
+class _PlainSettings(NamedTuple):
+    method: str | None
+    ignore_fields: list[str] | None
+    named_fields: dict[str, str]
+
+
 class DocumentColumns(Columns):
     """The roles in `Fields`."""
 
@@ -141,6 +147,11 @@ class DocumentColumns(Columns):
         self._method = settings.method if settings else None
         self._ignored = frozenset(map(stem, (settings and settings.ignore_fields) or ()))
         self.fields_of = lru_cache(4096)(self._fields_of)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without its caches and sets, so that equal settings give equal pickles."""
+        settings = _PlainSettings(self._method, sorted(self._ignored), dict(self.named))
+        return DocumentColumns, (settings,)
 
     def of_header(self, names: Sequence[str]) -> Mapping[str, str]:
         found = self._find(tuple(names))

@@ -11,7 +11,7 @@ from es_dedup.documents import Record, Rejected
 from es_dedup.errors import InputError
 from es_dedup.files import grid, limits
 from es_dedup.files.source import Row, Source
-from es_dedup.files.streams import UNDECODED, open_stream
+from es_dedup.files.streams import UNDECODED, open_stream, undecodable
 
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[\r\n]')  # Excel's own way to name the delimiter
 
@@ -40,13 +40,13 @@ def read(source: Source, delimiter: str) -> Iterator[Row | Rejected]:
         position = grid.header_position([line.cells for line in first], source.columns)
         for line in first[: position + 1]:
             if UNDECODED in line.raw or (line.fault and line is first[position]):
-                cause = stream.undecodable if UNDECODED in line.raw else line.fault
+                cause = undecodable(stream.encoding) if UNDECODED in line.raw else line.fault
                 raise InputError(f"{source.name}, line {line.number}: {cause}")
         header = grid.Header(first[position].cells, source.name, source.columns, "")
         width = len(header.names)
         for number, cells, raw, fault in chain(first[position + 1 :], lines):
             if UNDECODED in raw:
-                fault = stream.undecodable
+                fault = undecodable(stream.encoding)
             elif len(cells) > width and not all(map(grid.is_blank, cells[width:])):
                 fault = (
                     f"{len(cells)} cells under {width} headers. "

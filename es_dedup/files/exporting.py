@@ -7,7 +7,7 @@ from es_dedup.documents import Document, Fields, value_at
 from es_dedup.files.json_files import to_json
 from es_dedup.files.merging import Extended
 from es_dedup.files.office.parts import PICTURE_TAGS
-from es_dedup.files.reading import READING
+from es_dedup.files.readers import READING
 from es_dedup.files.writing import output_format, write_extended
 from es_dedup.support.spool import Spool
 

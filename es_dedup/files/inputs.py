@@ -3,16 +3,17 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from es_dedup.errors import InputError, SettingsError, spelled
+from es_dedup.files import storage
 from es_dedup.files.formats import EXTENSIONS, FORMATS, WHOLE_FILES, split_name
 
 Paths = str | Path | Iterable[str | Path]
 
-# What Hugging Face's `save_to_disk` keeps beside the data.
+# What Hugging Face keeps beside the data.
 DATA_SET_FILES = ("dataset_info.json", "dataset_infos.json", "dataset_dict.json", "state.json")
 _CACHE = re.compile(r"cache-\w+\.arrow")  # the same rows again, from `map` or `filter`
 _ABOUT = re.compile(r"(?:readme|licen[cs]e)(?:[._-][\w-]+)?(?:\.md|\.txt)?", re.IGNORECASE)
@@ -26,6 +27,15 @@ class Input(NamedTuple):
     name: str  # a path, or `-`
     kind: str
     folder: str = ""  # the input folder that it was found in
+    status: storage.Status | None = None  # when it was found; None for a pipe
+
+    @property
+    def size(self) -> int:
+        return self.status.size if self.status else 0
+
+    def check_unchanged(self) -> None:
+        if storage.status_of(self.name) != self.status:
+            raise InputError(f"{self.name} changed during the run, so nothing was written")
 
 
 def find_inputs(paths: Paths, format: str | None, *, warn: bool = True) -> list[Input]:
@@ -36,10 +46,10 @@ def find_inputs(paths: Paths, format: str | None, *, warn: bool = True) -> list[
     found: dict[str, Input] = {}
     for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
         name = os.fspath(path)
-        is_folder = name != "-" and os.path.isdir(name)
+        is_folder = storage.is_folder(name)
         for each in _in_folder(name, format, warn) if is_folder else [_file(name, format)]:
             # Every document would be its own duplicate.
-            if found.setdefault(os.path.abspath(each.name), each) is not each:
+            if found.setdefault(storage.full_name(each.name), each) is not each:
                 raise InputError(f"{each.name} is given twice")
     return list(found.values())
 
@@ -50,11 +60,12 @@ def as_whole(given: Input) -> Input:
 
 
 def _file(name: str, format: str | None) -> Input:
-    if name != "-" and not os.path.exists(name):
+    status = storage.status_of(name)
+    if not (status or name == "-" or storage.exists(name)):
         raise InputError(f"{name}: no such file or folder")
     extension = split_name(name)[0]
     if kind := format or EXTENSIONS.get(extension) or (not extension and "jsonl"):
-        return Input(name, kind)
+        return Input(name, kind, "", status)
     if extension in _SAVE_AS:
         raise InputError(f"{name}: {extension} is not read. Save it as {_SAVE_AS[extension]}")
     raise InputError(
@@ -64,9 +75,10 @@ def _file(name: str, format: str | None) -> Input:
 
 def _in_folder(folder: str, format: str | None, warn: bool) -> list[Input]:
     """A format picks the files of that format, or else is that of all files."""
-    kinds = {name: _kind(name, format) for name in _walk(folder, set())}
-    if "arrow" in kinds.values() or "parquet" in kinds.values():
-        kinds = {name: kind for name, kind in kinds.items() if not _is_bookkeeping(name)}
+    files = storage.files_in(folder)
+    kinds = {name: _kind(name, format) for name in files if os.path.basename(name) not in _LITTER}
+    has_arrow = "arrow" in kinds.values()
+    kinds = {name: kind for name, kind in kinds.items() if not _is_bookkeeping(name, has_arrow)}
     # A README tells nothing of the folder's format, and is a document only among documents.
     about = {name for name in kinds if _ABOUT.fullmatch(os.path.basename(name))}
     if len(about) == len(kinds):
@@ -84,7 +96,7 @@ def _in_folder(folder: str, format: str | None, warn: bool) -> list[Input]:
         )
     if warn and (left := [name for name in kinds if name not in chosen and name not in about]):
         log.warning("%s: %d not read for their extension, such as %s", folder, len(left), left[0])
-    return [Input(name, kind, folder) for name, kind in chosen.items()]
+    return [Input(name, kind, folder, files[name]) for name, kind in chosen.items()]
 
 
 def _kind(name: str, format: str | None) -> str | None:
@@ -93,22 +105,8 @@ def _kind(name: str, format: str | None) -> str | None:
     return "text" if extension == ".txt" and format != "lines" else EXTENSIONS.get(extension)
 
 
-def _is_bookkeeping(path: str) -> bool:
+def _is_bookkeeping(path: str, has_arrow: bool) -> bool:
     name = os.path.basename(path)
+    if name == "state.json":  # which elsewhere may be anybody's data
+        return has_arrow
     return name in DATA_SET_FILES or bool(_CACHE.fullmatch(name))
-
-
-def _walk(folder: str, seen: set[str]) -> Iterator[str]:
-    """Every file in name order, without hidden ones and those that programs leave behind."""
-    try:
-        entries = sorted(Path(folder).iterdir())
-    except OSError as error:
-        raise InputError(f"{folder}: {error.strerror}") from None
-    seen.add(os.path.realpath(folder))
-    for entry in entries:
-        if entry.name.startswith((".", "~$", "__MACOSX")) or entry.name in _LITTER:
-            continue
-        if not entry.is_dir():
-            yield str(entry)
-        elif os.path.realpath(entry) not in seen:  # links may go round in a circle
-            yield from _walk(str(entry), seen)

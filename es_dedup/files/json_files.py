@@ -7,7 +7,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import groupby, islice
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import msgspec
 
@@ -15,13 +15,14 @@ from es_dedup.documents import Record, Rejected
 from es_dedup.errors import InputError, spelled
 from es_dedup.files import limits
 from es_dedup.files.source import Lines, Row, Source
-from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_stream
+from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_stream, undecodable
 from es_dedup.turns import is_chat
 
 _BLOCK = 1 << 18
 _SPACE = re.compile(r"[\s\ufeff]*")
 # An object that goes on past its first line. A cut line of JSON Lines is followed by a new `{`.
 _OPEN_ENDED = re.compile(r"\s*+\{[^\r\n]*(?:(?<=[{\[])[ \t]*+[\r\n]|,[ \t]*+[\r\n]\s*+(?!\{))")
+_SECOND_LINE = re.compile(r"[\s\ufeff]*+[^\n]*+\n[\s\ufeff]*+.")
 _LIST_OF_RECORDS = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')
 
 _Found = tuple[int, Any, bytes]  # a line number, a value, and the line if it holds just that
@@ -41,20 +42,48 @@ _lenient = json.JSONDecoder(strict=False, parse_constant=_Unbounded)
 
 def read(source: Source) -> Iterator[Row | Lines | Rejected]:
     with open_stream(source.name, source.encoding) as stream:
-        head = stream.head_text
-        spread = _LIST_OF_RECORDS.match(head) or _OPEN_ENDED.match(head)
-        if spread or ("\r" in head.strip() and "\n" not in head):
-            yield from _rows(source, _unwrapped(source, _Scanner(source, stream).values()))
-            return
-        is_utf8 = stream.encoding.startswith("utf-8")
-        lines = _utf8_lines(stream) if is_utf8 else stream.lines(source.name)
-        values = _values(source, stream, lines, 1)
-        start = list(islice(values, 2))
-        yield from _rows(source, _unwrapped(source, iter(start)))
-        if is_utf8 and len(start) == 2:
-            yield from _blocks(source, stream, start[1][0] + 1)
-        else:
-            yield from _rows(source, values)
+        yield from read_stream(source, stream)
+
+
+def read_stream(source: Source, stream: Stream) -> Iterator[Row | Lines | Rejected]:
+    if _is_spread(stream.head_text):
+        yield from _rows(source, _unwrapped(source, _Scanner(source, stream).values()))
+        return
+    is_utf8 = stream.encoding.startswith("utf-8")
+    lines = _utf8_lines(stream) if is_utf8 else stream.lines(source.name)
+    values = _values(source, stream.encoding, lines, 1)
+    start = list(islice(values, 2))
+    yield from _rows(source, _unwrapped(source, iter(start)))
+    if is_utf8 and len(start) == 2:
+        yield from _blocks(source, stream.bytes, start[1][0] + 1)
+    else:
+        yield from _rows(source, values)
+
+
+def is_utf8_lines(stream: Stream) -> bool:
+    """Does its start show that each line is a record, so that it may be cut at any line's end?"""
+    head = stream.head_text
+    is_several = bool(_SECOND_LINE.match(head))  # one line alone may be a wrapper
+    return stream.encoding.startswith("utf-8") and is_several and not _is_spread(head)
+
+
+def read_block(source: Source, block: bytes, line: int) -> Iterator[Row | Lines | Rejected]:
+    """Whole lines in UTF-8, of which the first has this number."""
+    return _blocks(source, io.BytesIO(block), line)
+
+
+def record_of(raw: bytes) -> Record:
+    """The record that a document's `raw` holds."""
+    try:
+        value = _parse(raw)
+    except ValueError:
+        value = _lenient.decode(raw.decode().lstrip("\ufeff").strip())
+    return {"text": value} if type(value) is str else cast(Record, value)
+
+
+def _is_spread(head: str) -> bool:
+    has_only_returns = "\n" not in head and "\r" in head.strip()
+    return bool(_LIST_OF_RECORDS.match(head) or _OPEN_ENDED.match(head) or has_only_returns)
 
 
 def _rows(source: Source, values: Iterable[_Found]) -> Iterator[Row | Rejected]:
@@ -72,12 +101,12 @@ def _rows(source: Source, values: Iterable[_Found]) -> Iterator[Row | Rejected]:
             yield Row(value, of_keys(tuple(value)), name, line, "", raw)
 
 
-def _blocks(source: Source, stream: Stream, line: int) -> Iterator[Row | Lines | Rejected]:
+def _blocks(source: Source, file: IO[bytes], line: int) -> Iterator[Row | Lines | Rejected]:
     """Many lines at a time. A block with anything unusual in it is read line by line."""
-    while block := stream.bytes.read(_BLOCK):
+    while block := file.read(_BLOCK):
         lines = io.BytesIO(block).readlines()
         if not block.endswith(b"\n"):
-            lines[-1] += stream.bytes.readline(limits.MAX_RECORD)
+            lines[-1] += file.readline(limits.MAX_RECORD)
         if records := _ordinary(lines):
             at = 0
             for keys, run in groupby(records, tuple):
@@ -85,7 +114,7 @@ def _blocks(source: Source, stream: Stream, line: int) -> Iterator[Row | Lines |
                 yield Lines(some, columns, source.name, line + at, lines[at : at + len(some)])
                 at += len(some)
         else:
-            yield from _rows(source, _values(source, stream, lines, line))
+            yield from _rows(source, _values(source, "utf-8", lines, line))
         line += len(lines)
 
 
@@ -102,7 +131,7 @@ def _utf8_lines(stream: Stream) -> Iterator[bytes]:
 
 
 def _values(
-    source: Source, stream: Stream, lines: Iterable[bytes | str], first: int
+    source: Source, encoding: str, lines: Iterable[bytes | str], first: int
 ) -> Iterator[_Found]:
     for line, raw in enumerate(lines, first):
         if len(raw) >= limits.MAX_RECORD:
@@ -115,15 +144,15 @@ def _values(
             text = raw if isinstance(raw, str) else raw.decode("utf-8", MARK_UNDECODED)
             if not (text := text.lstrip("\ufeff").strip()):
                 continue
-            value = _parse_leniently(source, stream, line, text)
+            value = _parse_leniently(source, encoding, line, text)
             if type(raw) is bytes:
                 raw = raw.removeprefix(BOM_UTF8)
         yield line, value, raw if isinstance(raw, bytes) else raw.encode(errors="replace")
 
 
-def _parse_leniently(source: Source, stream: Stream, line: int, text: str) -> Any:
+def _parse_leniently(source: Source, encoding: str, line: int, text: str) -> Any:
     if UNDECODED in text:
-        return source.reject(line, stream.undecodable, text)
+        return source.reject(line, undecodable(encoding), text)
     try:
         return _lenient.decode(text)
     except (ValueError, RecursionError) as error:
@@ -213,7 +242,9 @@ class _Scanner:
                     break
         line = self._line
         if self._text.find(UNDECODED, self._at, end) >= 0:
-            value = self._source.reject(line, self._stream.undecodable, self._text[self._at : end])
+            value = self._source.reject(
+                line, undecodable(self._stream.encoding), self._text[self._at : end]
+            )
         self._advance(end)
         return line, value
 
@@ -234,7 +265,7 @@ class _Scanner:
     def _fault(self, line: int, cause: str) -> InputError:
         """After a fault there is no telling where the next record starts."""
         if UNDECODED in self._text:
-            cause = self._stream.undecodable
+            cause = undecodable(self._stream.encoding)
         return InputError(f"{self._source.name}, line {line}: {cause}")
 
 

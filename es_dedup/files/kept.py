@@ -137,12 +137,12 @@ class KeptOutput:
         return bool(self._places) or self._is_one_text()
 
     def _is_one_text(self) -> bool:
-        (name, kind, _), *others = self._inputs
+        (name, kind, *_), *others = self._inputs
         is_text = EXTENSIONS.get(split_name(self._path)[0]) in ("lines", "text", "html")
         return self._rewrites and is_text and kind in WHOLE_FILES and not others and name != "-"
 
     def _copies_workbook(self) -> bool:
-        (name, kind, _), *others = self._inputs
+        (name, kind, *_), *others = self._inputs
         extension, compression = split_name(self._path)
         fits = extension in (".xlsx", ".xlsm") and extension in (".xlsx", split_name(name)[0])
         return kind == "xlsx" and fits and not (others or compression) and os.path.isfile(name)
@@ -166,7 +166,7 @@ class KeptOutput:
     def _write_one(
         self, given: Input, target: Path, fates: Iterable[Fate], rejected: Sequence[Rejected]
     ) -> None:
-        name, kind, _ = given
+        name, kind, *_ = given
         rest = iter(fates)
         first = list(islice(rest, 1))
         rows = _staying(fates := chain(first, rest))
@@ -240,7 +240,7 @@ def _mirrored(inputs: Sequence[Input], rewrites: bool) -> dict[str, Path]:
     homes = (os.path.abspath(each.folder or os.path.dirname(each.name)) for each in inputs)
     root = os.path.commonpath(list(homes))
     places: dict[Path, str] = {}
-    for name, kind, _ in inputs:
+    for name, kind, *_ in inputs:
         place = Path(os.path.relpath(name, root))
         if kind == "xls":  # which is only read
             place = (place.with_suffix("") if split_name(name)[1] else place).with_suffix(".xlsx")

@@ -1,39 +1,48 @@
-"""Paths to documents, by the reader for each file's format."""
+"""Paths to documents."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import chain, count, repeat
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
-import msgspec
-
-from es_dedup.documents import DEFAULT_FIELDS, Document, Fields, Rejected
+from es_dedup.documents import Document, Rejected
 from es_dedup.errors import SettingsError
-from es_dedup.files import columnar, delimited, json_files, texts
+from es_dedup.files import columnar
 from es_dedup.files.columns import Columns, DocumentColumns, FieldSettings
-from es_dedup.files.formats import COLUMNAR, WHOLE_FILES
-from es_dedup.files.inputs import Paths, find_inputs
-from es_dedup.files.office import sheets
+from es_dedup.files.formats import COLUMNAR
+from es_dedup.files.inputs import Input, Paths, find_inputs
+from es_dedup.files.pieces import Cutter, Piece
+from es_dedup.files.readers import as_documents, rows_of
 from es_dedup.files.source import Lines, Row, Source
 
-READING = "dedup_reading"  # the field with a `_Note`
 
-_READERS: Mapping[str, Callable[[Source], Iterator[Row | Lines | Rejected]]] = {
-    "jsonl": json_files.read,
-    "json": json_files.read,
-    "csv": partial(delimited.read, delimiter=","),
-    "tsv": partial(delimited.read, delimiter="\t"),
-    "lines": texts.read_lines,
-    **{kind: partial(sheets.read, kind=kind) for kind in ("xlsx", "xls")},
-    **{kind: partial(columnar.read, kind=kind) for kind in COLUMNAR},
-    **{kind: partial(texts.read_whole, kind=kind) for kind in WHOLE_FILES},
-}
+class Reading(Iterator[Document | Rejected]):
+    """The records of some files: one by one, or as pieces for several processes."""
 
+    def __init__(self, inputs: Sequence[Input], how: Source, verbatim: bool = True) -> None:
+        self.inputs, self.how, self._verbatim = inputs, how, verbatim
+        self._documents = as_documents(_rows(inputs, how), verbatim)
+        self._has_begun = False
 
-class _Note(msgspec.Struct):
-    fields: dict[str, str]
-    id: str = ""
-    pictures: str = ""
+    def __iter__(self) -> Iterator[Document | Rejected]:
+        self._has_begun = True
+        return self._documents  # a loop then calls no Python for each record
+
+    def __next__(self) -> Document | Rejected:
+        return next(iter(self))
+
+    @property
+    def size(self) -> int:
+        """The inputs' bytes on disk; 0 if one is a pipe."""
+        is_known = all(each.status for each in self.inputs)
+        return sum(each.size for each in self.inputs) if is_known else 0
+
+    def pieces(self) -> Iterator[Piece] | None:
+        """In order, they hold what iterating would give. None once that has begun."""
+        return None if self._has_begun else Cutter(self.inputs, self.how).pieces()
+
+    def under(self, settings: FieldSettings) -> "Reading":
+        """The same files, with their headers and columns found by these settings, unless begun."""
+        how = self.how._replace(columns=DocumentColumns(settings))
+        return self if self._has_begun else Reading(self.inputs, how, self._verbatim)
 
 
 def read_documents(
@@ -44,14 +53,13 @@ def read_documents(
     encoding: str | None = None,
     sheet: str | None = None,
     verbatim: bool = True,
-) -> Iterator[Document | Rejected]:
+) -> Reading:
     """The records of files and folders, streamed. `-` is standard input.
 
-    Without `verbatim`, JSON Lines take half the memory, and are not written back byte for byte.
+    Without `verbatim`, JSON Lines take half the memory, and documents do not hold their lines.
     """
-    columns = DocumentColumns(settings)
-    rows = _read(paths, Source("", columns, encoding, sheet), format)
-    return chain.from_iterable(_as_documents(rows, verbatim))
+    how = Source("", DocumentColumns(settings), encoding, sheet)
+    return Reading(find_inputs(paths, format), how, verbatim)
 
 
 def read_rows(
@@ -67,60 +75,18 @@ def read_rows(
 
     `headers` gives each role's usual column names, best first, and `named` the user's own.
     """
-    rows = _read(paths, Source("", Columns(headers, named or {}), encoding, sheet), format)
+    how = Source("", Columns(headers, named or {}), encoding, sheet)
+    rows = _rows(find_inputs(paths, format), how)
     return (row for some in rows for row in (some.rows() if isinstance(some, Lines) else [some]))
 
 
-def _as_documents(
-    rows: Iterable[Row | Lines | Rejected], verbatim: bool
-) -> Iterator[Iterable[Document | Rejected]]:
-    roles, fields, is_noted = None, DEFAULT_FIELDS, False
-    for row in rows:
-        if isinstance(row, Rejected):
-            yield (row,)
-            continue
-        if row.columns is not roles:
-            record = row.record if isinstance(row, Row) else row.records[0]
-            roles, fields, is_noted = row.columns, Fields(**row.columns), READING in record
-            if isinstance(key := record.get(fields.id), dict) and list(key) == ["$oid"]:
-                fields = fields._replace(id=f"{fields.id}.$oid")  # as mongoexport writes ids
-        some: Iterable[Document]
-        if isinstance(row, Row):
-            raw = row.raw if verbatim else b""
-            some = (Document(row.record, fields, row.source, row.line, row.pictures, raw),)
-        else:
-            place = repeat(fields), repeat(row.source), count(row.first)
-            some = map(
-                Document, row.records, *place, repeat(""), row.raws if verbatim else repeat(b"")
-            )
-        yield map(_as_noted, some) if is_noted else some
-
-
-def _as_noted(document: Document) -> Document | Rejected:
-    """A record that `export` has told how to read. The note is no part of it."""
-    record = dict(document.record)
-    given = record.pop(READING)
-    document = replace(document, record=record, raw=b"")
-    if not given:
-        return document
-    try:
-        note = msgspec.json.decode(given, type=_Note)
-        fields = Fields(**note.fields)
-    except (msgspec.MsgspecError, TypeError) as error:
-        return Rejected(f"{document.origin}: {READING} is not as export wrote it: {error}", record)
-    return replace(document, fields=fields, id=note.id, pictures=note.pictures)
-
-
-def _read(paths: Paths, how: Source, format: str | None) -> Iterator[Row | Lines | Rejected]:
-    """Check every path now, and read them when asked."""
+def _rows(inputs: Sequence[Input], how: Source) -> Iterator[Row | Lines | Rejected]:
+    """Check now what can be, and read when asked."""
     try:
         "".encode(how.encoding or "utf-8")  # refuses codecs such as zip, which give no text
     except LookupError:
         raise SettingsError(f"unknown encoding {how.encoding!r}; try gb18030 or big5") from None
-    inputs = find_inputs(paths, format)
-    for name, kind, _ in inputs:
-        if kind in COLUMNAR:
-            columnar.require(name)
-    return chain.from_iterable(
-        _READERS[kind](how._replace(name=name, folder=folder)) for name, kind, folder in inputs
-    )
+    for given in inputs:
+        if given.kind in COLUMNAR:
+            columnar.require(given.name)
+    return chain.from_iterable(rows_of(given, how) for given in inputs)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from es_dedup.documents import Record, Rejected
 from es_dedup.files.columns import Columns
+from es_dedup.files.inputs import Input
 from es_dedup.files.streams import UNDECODED
 
 
@@ -37,6 +38,9 @@ class Source(NamedTuple):
     encoding: str | None = None
     sheet: str | None = None
     folder: str = ""  # the input folder that it was found in
+
+    def of(self, given: Input) -> "Source":
+        return self._replace(name=given.name, folder=given.folder)
 
     def reject(self, line: int, cause: str, raw: str) -> Rejected:
         content = raw.replace(UNDECODED, "").rstrip("\r\n")

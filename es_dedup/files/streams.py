@@ -14,7 +14,7 @@ from itertools import chain, count, takewhile
 from typing import IO, Any
 
 from es_dedup.errors import DedupError, InputError, spelled
-from es_dedup.files import limits
+from es_dedup.files import limits, storage
 from es_dedup.support.parallel import map_ahead
 
 _BLOCK = 4 * limits.MIB
@@ -63,11 +63,12 @@ def explained(name: str, kind: str) -> Iterator[None]:
 class Stream:
     """An open file, decompressed. `head` is its start, for a look before reading."""
 
-    def __init__(self, blocks: Iterator[bytes], encoding: str | None) -> None:
-        first = next(blocks, b"")
+    def __init__(self, blocks: "_Blocks", encoding: str | None) -> None:
+        first = next(blocks.unpacked, b"")
+        self._blocks = blocks
         self.head = first[:_SAMPLE]
         self.encoding = codecs.lookup(encoding or _guess_encoding(self.head)).name
-        self.bytes = io.BufferedReader(_Joined(chain([first], blocks)), limits.MIB)
+        self.bytes = io.BufferedReader(_Joined(chain([first], blocks.unpacked)), limits.MIB)
         self.text = io.TextIOWrapper(self.bytes, self.encoding, MARK_UNDECODED, newline="")
 
     @property
@@ -75,11 +76,12 @@ class Stream:
         return self.head.decode(self.encoding, MARK_UNDECODED).lstrip("\ufeff")
 
     @property
-    def undecodable(self) -> str:
-        return (
-            f"not valid {self.encoding} text. If the file is in another encoding, name it in "
-            f"{spelled('encoding')}, such as gb18030, big5, utf-16-le or cp1252"
-        )
+    def is_packed(self) -> bool:
+        return self._blocks.is_packed
+
+    def share_on_disk(self, unpacked: int) -> int:
+        """About how many of the file's own bytes gave so many."""
+        return unpacked * self._blocks.taken // max(self._blocks.given, 1)
 
     def lines(self, name: str) -> Iterator[str]:
         """The lines with their ends, which are LF, CRLF or CR."""
@@ -89,9 +91,17 @@ class Stream:
             yield line.removeprefix("\ufeff")  # files that were joined have a mark on each part
 
 
+def undecodable(encoding: str) -> str:
+    return (
+        f"not valid {encoding.removesuffix('-sig')} text. If the file is in another encoding, "
+        f"name it in {spelled('encoding')}, such as gb18030, big5, utf-16-le or cp1252"
+    )
+
+
 @contextmanager
 def open_stream(name: str, encoding: str | None) -> Iterator[Stream]:
-    with closing(_blocks(name)) as blocks:
+    blocks = _Blocks(name)
+    with closing(blocks.unpacked):
         try:
             stream = Stream(blocks, encoding)
             if stream.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"%PDF-")):
@@ -99,6 +109,8 @@ def open_stream(name: str, encoding: str | None) -> Iterator[Stream]:
                     f"{name}: not a text file. Name its real format in {spelled('format')}"
                 )
             yield stream
+        except UnicodeEncodeError:
+            raise  # of an output that is written meanwhile
         except UnicodeError as error:  # such as UTF-16 without the mark that gives its byte order
             raise InputError(f"{name}: {error}. Check {spelled('encoding')}") from None
 
@@ -106,15 +118,16 @@ def open_stream(name: str, encoding: str | None) -> Iterator[Stream]:
 @contextmanager
 def open_seekable(name: str) -> Iterator[IO[bytes]]:
     """For the formats that keep their table of contents at the end."""
-    if name != "-" and os.path.isfile(name):
-        with open(name, "rb") as file:
-            if not file.peek().startswith((_GZIP, *_ZSTD)):
+    if storage.status_of(name):
+        with storage.open_input(name) as file:
+            if not file.read(4).startswith((_GZIP, *_ZSTD)):
+                file.seek(0)
                 yield file
                 return
     import tempfile
 
     with tempfile.TemporaryFile() as copy:
-        copy.writelines(_blocks(name))
+        copy.writelines(_Blocks(name).unpacked)
         copy.seek(0)
         yield copy
 
@@ -154,34 +167,46 @@ def _guess_encoding(head: bytes) -> str:
     return "utf-8"
 
 
-def _blocks(name: str) -> Generator[bytes]:
-    with (
-        explained(name, "compressed file"),
-        nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file,
-    ):
-        first = file.read(_SAMPLE)
-        packed = chain([first], iter(partial(file.read, _SAMPLE), b""))
-        if not first.startswith((_GZIP, *_ZSTD)):
-            yield from packed
-            return
-        raw = _Joined(packed)
-        if first.startswith(_GZIP):
-            from isal import igzip
+class _Blocks:
+    """A file's content, decompressed."""
 
-            unpacker = igzip.open(io.BufferedReader(raw))  # type: ignore[no-untyped-call]
-        else:
-            zstd = zstd_module()
-            limit = zstd.DecompressionParameter.window_log_max  # as far as `zstd --long` goes
-            unpacker = zstd.open(io.BufferedReader(raw), options={limit: limit.bounds()[1]})
-        # A second thread unpacks ahead, but not from a pipe: it could wait there past a Ctrl-C.
-        ahead = partial(map_ahead, workers=1) if file.seekable() else map
-        blocks: Any = ahead(lambda _: unpacker.read(_BLOCK), count())
-        unpacked = 0
-        with closing(blocks) if file.seekable() else nullcontext():
-            for block in takewhile(len, blocks):
-                unpacked += len(block)
-                limits.check_expansion(name, raw.given, unpacked)
-                yield block
+    def __init__(self, name: str) -> None:
+        self.is_packed = False
+        self.taken = self.given = 0  # bytes, before and after unpacking
+        self.unpacked = self._read(name)
+
+    def _read(self, name: str) -> Generator[bytes]:
+        with (
+            explained(name, "compressed file"),
+            nullcontext(sys.stdin.buffer) if name == "-" else storage.open_input(name) as file,
+        ):
+            first = file.read(_SAMPLE)
+            raw = _Joined(packed := chain([first], iter(partial(file.read, _SAMPLE), b"")))
+            self.is_packed = first.startswith((_GZIP, *_ZSTD))
+            if not self.is_packed:
+                for block in packed:
+                    self.taken = self.given = self.given + len(block)
+                    yield block
+                return
+            unpacker = _unpacker(io.BufferedReader(raw), first)
+            # A second thread unpacks ahead, but not from a pipe: it could wait there past a Ctrl-C.
+            ahead = partial(map_ahead, workers=1) if file.seekable() else map
+            blocks: Any = ahead(lambda _: (unpacker.read(_BLOCK), raw.given), count())
+            with closing(blocks) if file.seekable() else nullcontext():
+                for block, self.taken in takewhile(lambda read: read[0], blocks):
+                    self.given += len(block)
+                    limits.check_expansion(name, self.taken, self.given)
+                    yield block
+
+
+def _unpacker(file: IO[bytes], start: bytes) -> Any:
+    if start.startswith(_GZIP):
+        from isal import igzip
+
+        return igzip.open(file)  # type: ignore[no-untyped-call]
+    zstd = zstd_module()
+    limit = zstd.DecompressionParameter.window_log_max  # as far as `zstd --long` goes
+    return zstd.open(file, options={limit: limit.bounds()[1]})
 
 
 class _Joined(io.RawIOBase):

@@ -8,7 +8,7 @@ from es_dedup.errors import InputError
 from es_dedup.files import grid, limits, pdf
 from es_dedup.files.office import word
 from es_dedup.files.source import Row, Source
-from es_dedup.files.streams import UNDECODED, open_stream
+from es_dedup.files.streams import UNDECODED, open_stream, undecodable
 from es_dedup.text.markup import plain_text
 
 _LINE = {"text": "text"}
@@ -20,7 +20,7 @@ def read_lines(source: Source) -> Iterator[Row | Rejected]:
     with open_stream(source.name, source.encoding) as stream:
         for number, line in enumerate(stream.lines(source.name), 1):
             if UNDECODED in line:
-                yield source.reject(number, stream.undecodable, line)
+                yield source.reject(number, undecodable(stream.encoding), line)
             elif line and not line.isspace():
                 yield Row({"text": line.rstrip("\r\n")}, _LINE, source.name, number)
 
@@ -48,7 +48,7 @@ def _file_text(source: Source) -> str:
         text = "".join(blocks)
         if (fault := text.find(UNDECODED)) >= 0:
             line = text.count("\n", 0, fault) + 1
-            raise InputError(f"{source.name}, line {line}: {stream.undecodable}")
+            raise InputError(f"{source.name}, line {line}: {undecodable(stream.encoding)}")
     return text.removeprefix("\ufeff")
 
 
