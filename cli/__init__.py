@@ -10,6 +10,7 @@ import threading
 import time
 
 from es_dedup.errors import DedupError, speak_of_options
+from es_dedup.support.workers import allow_fork
 
 _GRACE_SECONDS = 2.0  # for cleaning up after Ctrl-C
 
@@ -22,6 +23,7 @@ def main() -> None:
     atexit.register(gc.freeze)  # nor need it look at every module once more
     _stop_on_signals()
     speak_of_options()
+    allow_fork()
     from .commands import app
 
     try:

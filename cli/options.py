@@ -177,6 +177,29 @@ class FileOptions:
 
 
 @dataclass
+class RunOptions:
+    work_dir: Annotated[
+        str | None,
+        option(
+            help="Keep finished tasks here, so that the same command goes on where it stopped.",
+            panel="Large inputs",
+            metavar="FOLDER",
+        ),
+    ] = None
+    ray: Annotated[
+        str | None,
+        option(
+            help="Run the tasks on this Ray cluster; local starts one.",
+            panel="Large inputs",
+            metavar="ADDRESS",
+        ),
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+
+@dataclass
 class CreationOptions:
     filter_field: Annotated[
         list[str] | None,

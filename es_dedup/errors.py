@@ -26,10 +26,14 @@ class ServerError(DedupError):
     """The server could not be reached, refused a request, or answered it in part."""
 
 
-def speak_of_options() -> None:
+def speak_of_options(wanted: bool = True) -> None:
     """From now on messages name the command line's options, not the API's keywords."""
     global _on_command_line
-    _on_command_line = True
+    _on_command_line = wanted
+
+
+def speaks_of_options() -> bool:
+    return _on_command_line
 
 
 def spelled(keyword: str, value: object = None) -> str:

@@ -1,9 +1,10 @@
 """The keys of a batch of documents, as flat arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
+import mmh3
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -12,6 +13,7 @@ from es_dedup.support.compiled import brief
 KeyField = Literal["signatures", "bands"]
 Hashes = NDArray[np.uint64]
 Ints = NDArray[np.int64]
+Whole = TypeVar("Whole", bound=np.integer)
 
 KEY_BITS = 40  # at 100 million documents, one key in 250 proposes a candidate by chance
 MAX_BATCH = 1 << (64 - KEY_BITS)
@@ -69,7 +71,7 @@ class Keys:
 
     def extended(self, documents: Sequence[int], more: "Keys") -> "Keys":
         """With further keys for some documents. A candidate needs no more than it did of either."""
-        owners = [np.repeat(np.arange(len(self)), self.counts), np.repeat(documents, more.counts)]
+        owners = [self.all_owners(), np.repeat(documents, more.counts)]
         joined = grouped(
             np.concatenate(owners), np.concatenate([self.values, more.values]), len(self)
         )
@@ -77,6 +79,14 @@ class Keys:
         fewest = np.minimum(self.counts[documents], more.counts)
         share[documents] *= fewest / np.maximum(np.diff(joined[1])[documents], 1)
         return Keys(*joined, share)
+
+    def with_values(self, owners: Sequence[Ints], values: Sequence[Hashes]) -> "Keys":
+        """With other values. Unlike those of `of` they are keys already, not hashes."""
+        joined = grouped(np.concatenate(owners), np.concatenate(values), len(self))
+        return Keys(*joined, self.share)
+
+    def all_owners(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.counts)
 
     def owners(self, positions: Ints) -> Ints:
         """The document behind each position in `values`."""
@@ -130,21 +140,21 @@ def spans(starts: Ints, counts: Ints) -> Ints:
     return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], counts)
 
 
-def first_of_run(values: Hashes) -> NDArray[np.bool_]:
+def first_of_run(values: NDArray[np.integer]) -> NDArray[np.bool_]:
     first = np.empty(len(values), bool)
     first[:1] = True
     np.not_equal(values[1:], values[:-1], out=first[1:])
     return first
 
 
-def distinct(values: Hashes) -> Hashes:
+def distinct(values: NDArray[Whole]) -> NDArray[Whole]:
     """The distinct values, ascending. `np.unique` hashes them first, which is far slower."""
     ordered = values.copy()
     ordered.sort()
     return ordered[first_of_run(ordered)]
 
 
-def held(values: Hashes, ascending: Hashes) -> NDArray[np.bool_]:
+def held(values: NDArray[Whole], ascending: NDArray[Whole]) -> NDArray[np.bool_]:
     """Which of the values are among the ascending ones."""
     if not len(ascending):
         return np.zeros(len(values), bool)
@@ -171,3 +181,9 @@ def _mix_in_place(values: Hashes) -> None:
 def to_keys(hashes: ArrayLike) -> Hashes:
     """The key that stands for each hash."""
     return mix(hashes) >> np.uint64(64 - KEY_BITS)
+
+
+def keys_for(texts: Iterable[str]) -> Hashes:
+    """A key that stands for each text."""
+    encoded = (text.encode("utf-8", "surrogatepass") for text in texts)
+    return to_keys(np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, encoded)), "<u8")[::2])

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 from es_dedup.documents import Document
@@ -24,6 +25,10 @@ class Verdict:
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON; goes into every output
     variant: bool = False  # it passes the threshold, and is kept as it says something of its own
     reworded: bool = False  # a duplicate only by its score: a nearer keeper's verdict comes first
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle's own way is slow with frozen slots."""
+        return Verdict, attrgetter(*Verdict.__slots__)(self)
 
 
 class Progress(Protocol):
@@ -112,6 +117,7 @@ class Summary:
     replaced: int = 0  # stored texts whose id came again with an unrelated one
     compared: list[str] = field(default_factory=list)  # the fields that were
     passed_over: list[str] = field(default_factory=list)  # and the others that hold text
+    resumed: int = field(default=0, compare=False)  # tasks that a work folder had finished
     index: str = field(default="", compare=False)
     # Those in force, as rows that can be given again. Of an index, only `outcome` lists them.
     decisions: list[dict[str, Any]] = field(default_factory=list, repr=False, compare=False)

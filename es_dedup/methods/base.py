@@ -91,6 +91,7 @@ class Method(ABC, Generic[OptionsT]):
     default_keep: ClassVar[str] = "first"
     passes: ClassVar[tuple[str, ...]] = ()  # reasons in order, where the summary is a funnel
     has_families: ClassVar[bool] = False  # it has `family_keys`
+    uses_all_cores: ClassVar[bool] = False  # by itself, so that no pool of processes is started
     batch_size: ClassVar[int] = 5000  # documents that an index takes at a time
     retrieval: Mapping[KeyField, Retrieval]
     removes_variants: bool = False  # set from the settings
@@ -122,9 +123,7 @@ class Method(ABC, Generic[OptionsT]):
 
     def check(self, document: Document) -> None:
         """Raise `InputError` for a record that lacks what this method reads."""
-        if not document.text and not has_field(document.record, document.fields.text):
-            advice = f"Name the one with the text in {spelled('text_field')}"
-            raise document.lacks(document.fields.text, advice)
+        require_text(document)
 
     def further_fields(self) -> list[str]:
         """Paths that it reads besides `Document.fields`. `attach` copies no others."""
@@ -159,6 +158,10 @@ class Method(ABC, Generic[OptionsT]):
         `common` holds those of the document's signatures that many keepers share.
         """
 
+    def explain(self, document: Document, keeper: Document, verdict: Verdict) -> Mapping[str, Any]:
+        """All details of a verdict that keeps the document. Few are ever shown."""
+        return verdict.details
+
     @final
     def outcome(self, verdict: Verdict) -> Verdict:
         """What becomes of a judged document under the settings."""
@@ -183,3 +186,9 @@ class Method(ABC, Generic[OptionsT]):
 
     def reuse(self, stored: Sequence[Document]) -> None:
         """Before `sign`: learn the payloads of stored documents with the batch's payload keys."""
+
+
+def require_text(document: Document) -> None:
+    if not document.text and not has_field(document.record, document.fields.text):
+        advice = f"Name the one with the text in {spelled('text_field')}"
+        raise document.lacks(document.fields.text, advice)

@@ -1,25 +1,30 @@
 """Which of the records' fields a run has met, and which of them it compares."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from es_dedup.documents import Document, Fields, Record, has_field, paths_in
 from es_dedup.errors import InputError
 from es_dedup.files.columns import DocumentColumns, stem
-from es_dedup.files.shapes import names_media
 from es_dedup.methods.base import Method
-from es_dedup.methods.layers.scoped import ScopeFields
+from es_dedup.records.parts import Media
+from es_dedup.records.scope import Scope
 from es_dedup.settings import Settings
 
 _TITLED = ("overlap", "news")  # the methods that read a title
-_MOST_SHAPES = 1000
+_MOST_SHAPES, _MOST_NAMES = 1000, 10_000
+
+
+class Use(NamedTuple):
+    is_compared: dict[str, bool]
+    absent: list[str]
+    unseen: list[tuple[str, int]]
 
 
 class FieldUse:
-    def __init__(self, settings: Settings, method: Method[Any]) -> None:
-        self._further = set(map(stem, method.further_fields()))
-        self._scope = ScopeFields(settings.same or (), settings.date_field)
-        self._is_dated = settings.within is not None
-        self._ignored = set(map(stem, settings.ignore_fields or ()))
+    def __init__(self, settings: Settings, further: Iterable[str] = ()) -> None:
+        self._further = set(map(stem, further))
+        self._scope, self._media = Scope(settings), Media(settings.ignore_fields)
         self._absent = {stem(name): name for name in settings.ignore_fields or ()}
         self._roles = ["title"] * (settings.method_name in _TITLED) + ["text", "options"]
         self._shapes: set[tuple[Fields, tuple[str, ...]]] = set()
@@ -33,6 +38,17 @@ class FieldUse:
 
     def compared(self, wanted: bool = True) -> list[str]:
         return [name for name, is_compared in self._is_compared.items() if is_compared == wanted]
+
+    def findings(self) -> Use:
+        return Use(self._is_compared, sorted(self.absent()), list(self.unseen))
+
+    def absorb(self, found: Use) -> None:
+        """Learn what another one has met, in later records."""
+        for name, is_compared in found.is_compared.items():
+            if len(self._is_compared) < _MOST_NAMES:
+                self._is_compared[name] = is_compared or self._is_compared.get(name, False)
+        self._absent = {key: name for key, name in self._absent.items() if name in found.absent}
+        self.unseen = {key: name for key, name in self.unseen.items() if key in found.unseen}
 
     def note_shape(self, document: Document) -> None:
         record, fields = document.record, document.fields
@@ -52,14 +68,12 @@ class FieldUse:
 
     def beside(self, record: Record) -> list[str]:
         """The paths that are compared and play no role: sections, media, and the scope."""
-        same, date = self._scope.of_keys(tuple(record))
         names = [
             name
             for name, value in record.items()
-            if (folded := stem(str(name))) in self._further
-            or (folded not in self._ignored and names_media(folded, [value]))
+            if stem(str(name)) in self._further or self._media.is_named(name, [value])
         ]
-        return [*names, *same, *[date] * self._is_dated]
+        return [*names, *self._scope.paths_in(record)]
 
     def note_named(self, document: Document) -> None:
         record = document.record
@@ -86,7 +100,7 @@ class Picker:
     """For records of which only a part is copied: finds their fields as a file's reader does."""
 
     def __init__(self, settings: Settings, method: Method[Any]) -> None:
-        self.use = FieldUse(settings, method)
+        self.use = FieldUse(settings, method.further_fields())
         self._columns, self._id = DocumentColumns(settings), settings.fields.id
 
     def fields_of(self, record: Record) -> Fields:

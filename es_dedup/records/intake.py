@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from es_dedup.documents import (
     CONSTANT,
@@ -19,13 +19,14 @@ from es_dedup.documents import (
     value_at,
 )
 from es_dedup.errors import DedupError, InputError, SettingsError, spelled
-from es_dedup.files import from_table
-from es_dedup.files.columns import DocumentColumns
-from es_dedup.methods.base import Method
-from es_dedup.records.fields import FieldUse
+from es_dedup.files import Reading, from_table
+from es_dedup.files.columns import DocumentColumns, stem
+from es_dedup.methods.base import Method, require_text
+from es_dedup.records.fields import FieldUse, Use
 from es_dedup.records.lasting import MAX_ID_BYTES as MAX_ID_BYTES
 from es_dedup.records.lasting import Seen, Stored, made_id, scoped_id, told_apart
-from es_dedup.records.ranking import UNRANKED, ranking
+from es_dedup.records.ranking import UNRANKED, Ranking
+from es_dedup.records.scope import Scope
 from es_dedup.results import Summary
 from es_dedup.settings import Settings
 from es_dedup.support.spool import Spool
@@ -38,44 +39,64 @@ _HELD_CHARACTERS = 4_000_000
 _UNNAMED = {f"{role}_field": None for role in Fields._fields}
 
 
+class Findings(NamedTuple):
+    """What an intake has learnt from one piece of the input."""
+
+    use: Use
+    accepted: bool
+    any_ranked: bool
+    day_first: bool | None
+
+
 class Intake:
     """Checks records one by one. A bad one stops the run, or goes to `on_reject` if given."""
 
     def __init__(
         self,
         settings: Settings,
-        method: Method[Any],
+        method: Method[Any] | None = None,
         on_reject: OnReject | None = None,
         *,
+        text_of: Callable[[Document], str] | None = None,
+        is_query: bool = False,
         is_reference: bool = False,
         guesses_text: bool = True,
         stored: Stored | None = None,
     ) -> None:
-        """A reference set may lack the fields that are named, and its documents stay untouched.
+        """With no `method`, a text is what `text_of` gives, or else the text field's.
 
+        A query is not ranked, and may lack the fields that are ignored.
+        A reference set may lack the fields that are named, and its documents stay untouched.
         Unless `guesses_text`, it must have the named text field. `stored` looks ids up in an index.
         """
-        self.ids_repeat = False  # two files use the same id
+        self.ids_repeat = False
         self.rejected = 0
         self.finished = False
+        keep = "first" if is_query or not method else settings.keep or method.default_keep
+        self.ranking = Ranking(keep)
         self._first_message = ""
-        self._settings = settings
-        self._method = method
-        self._on_reject, self._stored = on_reject, stored
-        self._rank = ranking(settings.keep or method.default_keep)
+        self._settings, self._on_reject, self._stored = settings, on_reject, stored
+        self._text_of = method.text_of if method else text_of or Document.text_with_options
+        self._checks = [method.check] if method else [] if text_of else [require_text]
+        if method and (scope := Scope(settings)):
+            self._checks.append(scope.check)
         self._any_ranked = self._accepted = False
-        self._use = FieldUse(settings, method)
+        self._use = FieldUse(settings, method.further_fields() if method else ())
         self._columns = DocumentColumns(settings)
-        self._is_reference, self._guesses_text = is_reference, guesses_text
+        self._is_query, self._is_reference = is_query, is_reference
+        self._guesses_text = guesses_text
         self._usual = DocumentColumns(settings.model_copy(update=_UNNAMED))
         self._needs_id = bool(settings.id_field) and not is_reference
-        hooks = (method.text_of, Method.text_of), (method.check, Method.check)
-        self._reads_plainly = not (self._rank or settings.subject) and all(
-            getattr(own, "__func__", None) is usual for own, usual in hooks
-        )
+        self._named = settings.named_fields
+        self._subject, self._ranks = settings.subject, bool(self.ranking)
 
-    def numbered(self, records: Records, *, distinct_ids: bool = True) -> Iterator[Document]:
-        """A record with no id is named by its file and line, or by its position from 0."""
+    def numbered(
+        self, records: Records, *, distinct_ids: bool = True, first: int = 0
+    ) -> Iterator[Document]:
+        """A record with no id is named by its file and line, or by its position from 0.
+
+        Where these are only a piece of the input, `first` numbers the first of them, from 1.
+        """
         seen: dict[str, tuple[str, int]] = {}
 
         def identify(document: Document) -> None:
@@ -84,12 +105,13 @@ class Intake:
                 document.id = f"{source}:{line}" if source else str(line - 1)
             if distinct_ids:
                 place = document.source, document.line
-                if (first := seen.setdefault(document.id, place)) is not place:
-                    if first[0] == document.source:
-                        raise _repeated(document, *first)
-                    self.ids_repeat, seen[document.id] = True, place
+                earlier = seen.get(document.id)
+                if earlier and earlier[0] == document.source:
+                    raise repeated_id(document, *earlier)
+                seen[document.id] = place
+                self.ids_repeat |= bool(earlier)
 
-        return self._documents(records, identify)
+        return self._documents(records, identify, first=first)
 
     def lasting(self, records: Records) -> Iterator[Document]:
         """For an index: a record with no id is named by its file and content, alike on each run."""
@@ -102,7 +124,7 @@ class Intake:
                 name = document.id or made_id(document)
                 if earlier := seen.earlier(name, document):
                     if document.id:
-                        raise _repeated(document, *earlier[:2])
+                        raise repeated_id(document, *earlier[:2])
                     name = f"{name}-{earlier[2] + 1}"
                 document.id = name
 
@@ -127,13 +149,29 @@ class Intake:
         self.rejected += 1
         self._on_reject(bad)
 
+    def findings(self) -> Findings:
+        use = self._use.findings()
+        return Findings(use, self._accepted, self._any_ranked, self.ranking.day_first)
+
+    def absorb(self, found: Findings) -> None:
+        """Learn what the intake of the next piece has found, in whichever process."""
+        self._use.absorb(found.use)
+        self._accepted |= found.accepted
+        self._any_ranked |= found.any_ranked
+        if found.day_first is not None:
+            self.ranking.settle(found.day_first, "the input")
+
+    def require_any(self) -> None:
+        if self.rejected and not self._accepted:
+            raise InputError(f"no record could be used. The first: {self._first_message}")
+
     def require_named(self, reference: "Intake | None" = None) -> None:
         """After the last record: a field that was named and never found is a slip of the pen."""
         self._require_fields()
         absent = self._use.absent() & (reference or self)._use.absent()
-        if self._accepted and absent:
+        if self._accepted and absent and not self._is_query:
             raise InputError(f"{min(absent)!r} is to be ignored, but no record has such a field")
-        if self._accepted and self._settings.keep and self._rank and not self._any_ranked:
+        if self._accepted and self._settings.keep and self._ranks and not self._any_ranked:
             raise InputError(f"keep is {self._settings.keep!r}, but no record has such a value")
 
     def report(self, summary: Summary) -> None:
@@ -145,21 +183,18 @@ class Intake:
             self._use.require_named()
 
     def _documents(
-        self, records: Records, identify: Callable[[Document], None], *, lasting: bool = False
+        self,
+        records: Records,
+        identify: Callable[[Document], None],
+        *,
+        first: int = 0,
+        lasting: bool = False,
     ) -> Iterator[Document]:
-        fields, complete = None, self._complete
-        for number, item in enumerate(self._items(records), 1):
-            if type(item) is dict or not isinstance(item, (Document, Rejected)):
-                item = self._document(item, number, lasting)
+        found = self._found(items_of(records, self._settings), first or 1, lasting)
+        for item in self.ranking.settling(found):
             if isinstance(item, Document):
-                if self._is_reference:
-                    item = self._as_reference(item)
-                if item.fields is not fields:  # readers keep one for records of one shape
-                    fields = item.fields
-                    self._use.note_shape(item)
-                    complete = self._complete_plain if self._is_plain(fields) else self._complete
                 try:
-                    complete(item)
+                    self._complete(item)
                     identify(item)
                 except InputError as error:
                     item = Rejected(str(error), item.record)
@@ -169,8 +204,25 @@ class Intake:
                     continue
             self.reject(item)
         self.finished = True
-        if self.rejected and not self._accepted:
-            raise InputError(f"no record could be used. The first: {self._first_message}")
+        if not first:
+            self.require_any()
+
+    def _found(self, items: Records, first: int, lasting: bool) -> Iterator[Document | Rejected]:
+        """Each record with its fields."""
+        given = fields = None
+        for number, item in enumerate(items, first):
+            if type(item) is dict or not isinstance(item, (Document, Rejected)):
+                item = self._document(item, number, lasting)
+            if isinstance(item, Document):
+                if self._is_reference:
+                    item = self._as_reference(item)
+                if item.fields is not given:  # readers keep one for records of one shape
+                    given = item.fields
+                    item.fields = fields = given if self._is_reference else self._as_named(item)
+                    self._use.note_shape(item)
+                elif fields:
+                    item.fields = fields
+            yield item
 
     def _document(self, item: Any, number: int, lasting: bool) -> Document | Rejected:
         if isinstance(item, str):
@@ -189,11 +241,26 @@ class Intake:
             fields = fields._replace(id="id")
         return Document(item, fields, line=number)
 
+    def _as_named(self, document: Document) -> Fields:
+        """A reader that was not given these settings may have chosen other fields."""
+        fields, named = document.fields, self._named
+        ignored = set(map(stem, self._settings.ignore_fields or ()))
+        if not (document.source and (named or ignored)) or document.id:  # as stored, or exported
+            return fields
+        keys = tuple(document.record)
+        own, usual = self._columns.fields_of(keys), self._usual.fields_of(keys)
+        paths = []
+        for role, read, wanted, plain in zip(Fields._fields, fields, own, usual, strict=True):
+            is_ignored = role != "id" and not ignored.isdisjoint(map(stem, read.split(",")))
+            is_overruled = role in named and read != f"{wanted}.$oid"
+            paths.append(wanted if is_overruled or is_ignored or read == plain else read)
+        return fields if paths == list(fields) else Fields._make(paths)
+
     def _as_reference(self, document: Document) -> Document:
         record, fields = document.record, document.fields
         if fields is STRING_FIELDS:
             return replace(document)
-        usual = self._usual.fields_of(tuple(record))
+        fields, usual = self._as_named(document), self._usual.fields_of(tuple(record))
         paths = (
             own if has_field(record, own) else each for own, each in zip(fields, usual, strict=True)
         )
@@ -202,63 +269,28 @@ class Intake:
             document, fields=found if self._guesses_text else found._replace(text=fields.text)
         )
 
-    def _items(self, records: Records) -> Records:
-        if isinstance(records, str | bytes | Mapping | os.PathLike):
-            raise InputError(
-                f"expected a list of records, not one {type(records).__name__}. "
-                "Wrap it in a list, or read a file with es_dedup.read_documents"
-            )
-        if isinstance(records, list | tuple | Iterator):
-            return records
-        table = from_table(records, self._settings)
-        return records if table is None else table
-
-    def _is_plain(self, fields: Fields) -> bool:
-        """Are the text and the id read as they stand, each from a key of the record?"""
-        paths = fields.text + fields.id + fields.options
-        return self._reads_plainly and "." not in paths and "," not in paths
-
-    def _complete_plain(self, document: Document) -> None:
-        """`_complete`, in a quarter of the time for the records that give it nothing to do."""
-        record, fields = document.record, document.fields
-        text, name = record.get(fields.text), document.id or record.get(fields.id, "")
-        if type(name) is int:
-            name = str(name)
-        if (
-            type(text) is str
-            and type(name) is str
-            and len(text) <= MAX_CHARACTERS
-            and len(name) <= MAX_ID_BYTES
-            and name.isascii()
-            and name != RESERVED_ID
-            and (name or not self._needs_id)
-            and not (document.pictures or self._use.unseen or record.get(fields.options))
-        ):
-            document.text, document.id, document.rank = text, name, 0.0
-        else:
-            self._complete(document)
-
     def _complete(self, document: Document) -> None:
-        document.text = document.pictures + self._method.text_of(document)
-        if len(document.text) > MAX_CHARACTERS:
+        document.text = text = document.pictures + self._text_of(document)
+        if len(text) > MAX_CHARACTERS:
             raise InputError(
-                f"{document.origin}: the text has {len(document.text):,} characters; "
+                f"{document.origin}: the text has {len(text):,} characters; "
                 f"the limit is {MAX_CHARACTERS:,}"
             )
-        self._method.check(document)
-        document.id = document.id or self._given_id(document)
-        if len(document.id) * 4 > MAX_ID_BYTES or not document.id.isascii():
+        for check in self._checks:
+            check(document)
+        document.id = name = document.id or self._given_id(document)
+        if len(name) > MAX_ID_BYTES or not name.isascii():
             _check_id(document)
-        if document.id == RESERVED_ID:
+        if name == RESERVED_ID:
             raise InputError(f"{_where(document)}: the id {RESERVED_ID!r} is reserved")
         if self._use.unseen:
             self._use.note_named(document)
-        if (subject := self._settings.subject) and not value_at(
-            document.record, document.fields.subject
-        ):
-            document.fields = document.fields._replace(subject=CONSTANT + subject)
-        document.rank = self._rank(document) if self._rank else 0.0
-        self._any_ranked |= document.rank != UNRANKED
+        if self._subject and not value_at(document.record, document.fields.subject):
+            document.fields = document.fields._replace(subject=CONSTANT + self._subject)
+        document.rank = 0.0
+        if self._ranks:
+            document.rank = self.ranking(document)
+            self._any_ranked |= document.rank != UNRANKED
 
     def _given_id(self, document: Document) -> str:
         if not document.fields.id:
@@ -276,6 +308,31 @@ class Intake:
         return given
 
 
+def items_of(records: Records, settings: Settings) -> Records:
+    if isinstance(records, str | bytes | Mapping | os.PathLike):
+        raise InputError(
+            f"expected a list of records, not one {type(records).__name__}. "
+            "Wrap it in a list, or read a file with es_dedup.read_documents"
+        )
+    if isinstance(records, Reading) and settings.named_fields and not records.how.columns.named:
+        return records.under(settings)  # a named column may be what shows where the header is
+    if isinstance(records, list | tuple | Iterator):
+        return records
+    table = from_table(records, settings)
+    return records if table is None else table
+
+
+def repeated_id(document: Document, source: str, line: int) -> DedupError:
+    first = _where(Document({}, DEFAULT_FIELDS, source, line))
+    message = f"{_where(document)}: the id {document.id!r} was already used at {first}"
+    if source == document.source:
+        return InputError(message)
+    # Not a bad record, which could be set aside: the rest of the file would follow it.
+    return SettingsError(
+        f"{message}. If ids restart in each file, add {spelled('scope_ids', True)}"
+    )
+
+
 def _check_id(document: Document) -> None:
     try:
         size = len(document.id.encode())
@@ -289,14 +346,3 @@ def _check_id(document: Document) -> None:
 
 def _where(document: Document) -> str:
     return document.origin if document.source else f"record {document.line}"
-
-
-def _repeated(document: Document, source: str, line: int) -> DedupError:
-    first = _where(Document({}, DEFAULT_FIELDS, source, line))
-    message = f"{_where(document)}: the id {document.id!r} was already used at {first}"
-    if source == document.source:
-        return InputError(message)
-    # Not a bad record, which could be set aside: the rest of the file would follow it.
-    return SettingsError(
-        f"{message}. If ids restart in each file, add {spelled('scope_ids', True)}"
-    )

@@ -3,69 +3,129 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
 
-from es_dedup.documents import Document, Fields
+from es_dedup.documents import Document, Fields, Rejected, leaves
 from es_dedup.errors import InputError, SettingsError, spelled
+from es_dedup.files.columns import as_spelled
 from es_dedup.support.dates import timestamp
+from es_dedup.support.spool import Spool
+from es_dedup.text.markup import plain_text
 
 UNRANKED = -1e308  # finite, as it is stored as JSON
 
+_HELD_CHARACTERS = 4_000_000
 _ROLES = frozenset(Fields._fields)
+_SIGNS = {"": 1, "highest": 1, "latest": 1, "lowest": -1, "earliest": -1}
+_YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4})(?!\d)(.*)")
 
-Ranking = Callable[[Document], float]
+Item = Document | Rejected
 
 
-def ranking(keep: str) -> Ranking | None:
-    """A function that is highest for the copy to keep, or None where arrival alone decides."""
-    if keep == "first":
-        return None
-    if keep == "longest":
-        from es_dedup.text.markup import plain_text
+class Ranking:
+    """Gives the highest rank to the copy to keep. False where arrival alone decides."""
 
-        return lambda document: len("".join(plain_text(document.text).split()))
-    if "=" in keep:
-        field, _, listed = keep.partition("=")
-        values = [value.strip().casefold() for value in re.split("[,，]", listed)]
-        ranks = {value: -float(values.index(value)) for value in values}
-        return lambda document: ranks.get(_value(document, field.strip()).casefold(), UNRANKED)
-    direction, _, field = keep.rpartition(":")
-    signs = {"": 1, "highest": 1, "latest": 1, "lowest": -1, "earliest": -1}
-    if direction not in signs or not field:
-        raise SettingsError(
-            f"keep must be first, longest, FIELD, lowest:FIELD, earliest:FIELD or FIELD=a,b,c; "
-            f"got {keep!r}"
-        )
+    def __init__(self, keep: str) -> None:
+        self.day_first: bool | None = None  # known once a date has a number over 12
+        self.is_unsettled = False  # a date needed that, and the records ended
+        self._keep, self._field = keep, _field_of(keep)
+        self._direction = keep.rpartition(":")[0]
+        listed = [each.strip().casefold() for each in re.split("[,，]", keep.partition("=")[2])]
+        self._listed = {value: -float(listed.index(value)) for value in listed}
+        if "=" not in keep and (self._direction not in _SIGNS or not self._field):
+            raise SettingsError(
+                f"keep must be first, longest, FIELD, lowest:FIELD, earliest:FIELD or FIELD=a,b,c; "
+                f"got {keep!r}"
+            )
 
-    def rank(document: Document) -> float:
-        value = _value(document, field)
-        if not value:
-            return UNRANKED
-        is_date = direction in ("earliest", "latest")
+    def __bool__(self) -> bool:
+        return self._keep != "first"
+
+    def __call__(self, document: Document) -> float:
+        if self._keep == "longest":
+            return len("".join(plain_text(document.text).split()))
+        value = self._value(document)
+        if "=" in self._keep:
+            return self._listed.get(value.casefold(), UNRANKED)
+        return _SIGNS[self._direction] * self._number(document, value) if value else UNRANKED
+
+    def settling(self, items: Iterator[Item]) -> Iterator[Item]:
+        """The same items. From a date such as 03/04/2024 they wait for one that shows the order."""
+        is_number = self._keep not in ("first", "longest") and "=" not in self._keep
+        return chain(self._until_settled(items), items) if is_number else items
+
+    def _until_settled(self, items: Iterator[Item]) -> Iterator[Item]:
+        waiting: Spool[Item] = Spool(_HELD_CHARACTERS)
+        for item in items:
+            if isinstance(item, Document):
+                with suppress(InputError):  # it is raised again in the record's turn
+                    if _YEAR_LAST.match(unicodedata.normalize("NFKC", self._value(item))):
+                        self(item)
+            if self.is_unsettled:
+                record = item.record if isinstance(item, Document) else None
+                waiting.append(item, sum(map(len, leaves(record))))
+            else:
+                yield item
+            if self.day_first is not None:
+                self.is_unsettled = False
+                break
+        yield from waiting
+
+    def _value(self, document: Document) -> str:
+        path = _path(document.fields, self._field)
+        if path not in document.record:
+            path = _spelled_in(tuple(document.record), path)
+        return document.text_at(path).strip()
+
+    def settle(self, day_first: bool, where: str) -> None:
+        if self.day_first not in (None, day_first):
+            raise InputError(
+                f"{where}: {self._field!r} has dates with the day first and dates with the month "
+                "first. Write them with the year first, such as 2024-03-02"
+            )
+        self.day_first = day_first
+
+    def _number(self, document: Document, value: str) -> float:
+        text, field = unicodedata.normalize("NFKC", value), self._field
+        if date := _YEAR_LAST.fullmatch(text):
+            one, other = int(date[1]), int(date[3])
+            if min(one, other) <= 12 < max(one, other) <= 31:
+                self.settle(one > 12, document.origin)
+            elif self.day_first is None and one != other and max(one, other) <= 12:
+                self.is_unsettled = True
+                raise InputError(
+                    f"{document.origin}: {field!r} is {value[:40]!r}, and no date there shows "
+                    "whether the day or the month comes first. Write them with the year first"
+                )
+            day, month = (one, other) if self.day_first else (other, one)
+            text = f"{date[4]}-{month:02}-{day:02}{date[5]}"
+        is_date = self._direction in ("earliest", "latest")
         for read in (timestamp, float) if is_date else (float, timestamp):
             with suppress(ValueError, OverflowError):
-                if math.isfinite(number := read(unicodedata.normalize("NFKC", value))):
-                    return signs[direction] * number
+                if math.isfinite(number := read(text)):
+                    return number
         raise InputError(
             f"{document.origin}: {field!r} is {value[:40]!r}, which is neither a number nor a date "
             f"with the year first. To rank by name, use {spelled('keep', f'{field}=best,next,...')}"
         )
 
-    return rank
-
 
 def ranked_path(keep: str, fields: Fields) -> str:
     """The field that `keep` reads."""
-    if keep in ("first", "longest"):
-        return fields.text
-    field = keep.partition("=")[0].strip() if "=" in keep else keep.rpartition(":")[2]
-    return _path(fields, field)
+    return fields.text if keep in ("first", "longest") else _path(fields, _field_of(keep))
+
+
+def _field_of(keep: str) -> str:
+    return keep.partition("=")[0].strip() if "=" in keep else keep.rpartition(":")[2]
 
 
 def _path(fields: Fields, field: str) -> str:
     return getattr(fields, field) if field in _ROLES else field
 
 
-def _value(document: Document, field: str) -> str:
-    return document.text_at(_path(document.fields, field)).strip()
+@lru_cache(4096)
+def _spelled_in(names: tuple[object, ...], path: str) -> str:
+    return path if path == "-" else as_spelled(path, tuple(map(str, names)))

@@ -1,9 +1,10 @@
-"""Work on several cores. Threads suffice, as NumPy, rjieba and zlib release the interpreter."""
+"""Work on threads, for what releases the interpreter: NumPy, rjieba, zlib and waiting."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -11,9 +12,18 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+def cores() -> int:
+    """Those that this process may use, in a container too."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as file:
+        quota, period = map(int, file.read().split())
+        return min(count or 1, -(-quota // period))
+    return count or 1
+
+
 def default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 8)
+    """Threads share the interpreter lock, so more would gain nothing."""
+    return min(cores(), 8)
 
 
 def map_ahead(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[R]:

@@ -39,6 +39,7 @@ class Semantic(Method[SemanticOptions]):
     options_type = SemanticOptions
     default_threshold = 0.78
     batch_size = 200
+    uses_all_cores = True
 
     def __init__(self, threshold: float, options: SemanticOptions) -> None:
         super().__init__(threshold, options)

@@ -1,0 +1,137 @@
+"""The stages for one batch in memory, in line, with a store's keepers beside its own."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from es_dedup.documents import Document
+from es_dedup.engine.choosing import Signed
+from es_dedup.engine.judge import Judge, Overrule
+from es_dedup.engine.linking import Flags
+from es_dedup.engine.rounds import Rounds
+from es_dedup.engine.signing import chunks, in_turn
+from es_dedup.engine.stored import StoredKeepers
+from es_dedup.keys import Ints, KeyField, Keys
+from es_dedup.results import Pair, Verdict
+from es_dedup.stores.base import Store
+from es_dedup.support.parallel import default_workers, map_ahead
+from es_dedup.support.tasks import Tasks
+
+
+class Decision(NamedTuple):
+    """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
+
+    keeper: int | Document  # a position, or a stored document
+    verdict: Verdict
+
+
+class Batch:
+    """Signed documents, numbered from 0 as they are added."""
+
+    def __init__(self) -> None:
+        self.documents: list[Document] = []
+        self.family_keys: dict[int, list[int]] = {}  # to store with the keepers that are crowded
+        self._parts: dict[KeyField, list[Keys]] = {}
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self.documents)
+
+    def add(self, documents: Sequence[Document], keys: Iterable[tuple[KeyField, Keys]]) -> None:
+        self.documents += documents
+        for field, part in keys:
+            self._parts.setdefault(field, []).append(part)
+
+    def keys(self, field: KeyField) -> Keys:
+        if len(parts := self._parts[field]) > 1:
+            parts.append(Keys.join(parts))
+        return parts[0]
+
+    def take(self, positions: Sequence[int]) -> "Batch":
+        taken = Batch()
+        keys = [(field, self.keys(field).take(positions)) for field in self._parts]
+        taken.add([self.documents[position] for position in positions], keys)
+        return taken
+
+    def is_empty(self) -> Flags:
+        counts = sum((self.keys(f).counts for f in self._parts), np.zeros(len(self), np.int64))
+        return np.asarray(counts == 0)
+
+
+def sign(judge: Judge, documents: Iterable[Document], batch: Batch | None = None) -> Batch:
+    """Sign documents into `batch`, or into a new one."""
+    batch, threads = (
+        Batch() if batch is None else batch,
+        judge.settings.workers or default_workers(),
+    )
+    for some, keys in map_ahead(lambda c: (c, judge.sign(c)), chunks(documents, judge), threads):
+        batch.add(some, keys.items())
+    return batch
+
+
+def compare(judge: Judge, documents: Iterable[Document]) -> Pair:
+    """The verdict on the second of two documents."""
+    keeper, document = batch = sign(judge, documents)
+    if batch.is_empty().any():
+        return Pair(document, keeper, Verdict(0.0, False, "empty"))
+    return Pair(document, keeper, judge.explain(document, keeper))
+
+
+def decide(
+    judge: Judge,
+    batch: Batch,
+    store: Store | None = None,
+    hidden: Collection[str] = (),
+    overrule: Overrule | None = None,
+    on_sure: Callable[[list[int]], None] | None = None,
+) -> dict[int, Decision]:
+    """Judge the batch, in turn, against its own earlier keepers and the store's.
+
+    A document with no decision had no candidate. Stored keepers in `hidden` are left out.
+    `on_sure` is told, before any verdict, of documents that stay; they have their family keys.
+    """
+    if not (documents := batch.documents):
+        return {}
+    keys = {field: batch.keys(field) for field in judge.retrieval}
+    known = StoredKeepers(judge, documents, keys, store, hidden)
+    signed = Signed(
+        known,
+        np.array([len(each.text) for each in documents]),
+        {field: each.counts for field, each in keys.items()},
+        {field: each.share for field, each in keys.items()},
+    )
+    turns = in_turn(*np.array([(each.rank, each.arrival) for each in documents], object).T)
+    keyed, relatives = {field: known.keyed(field) for field in keys}, known if store else None
+    batch.family_keys = known.family_keys
+
+    def tell(sure: Ints) -> None:
+        if on_sure:
+            on_sure(sure.tolist())
+
+    everyone = np.ones(len(documents), bool)
+    rounds = Rounds(judge, signed, keyed, turns, Tasks(1), relatives=relatives)
+    decisions = {}
+    for position, (keeper, verdict) in rounds.decide(everyone, everyone, overrule, tell).items():
+        [other] = known.take(np.array([keeper]))
+        assert other
+        shown = judge.shown(documents[position], other, verdict)
+        decisions[position] = Decision(keeper if keeper < len(documents) else other, shown)
+        if verdict.duplicate:
+            batch.family_keys.pop(position, None)
+    return decisions
+
+
+def look_up(
+    judge: Judge, batch: Batch, store: Store, hidden: Collection[str] = (), least: int = 0
+) -> list[list[str]]:
+    """For each document, the stored keepers that it may copy or contain.
+
+    At least `least` are taken from each field, where there are so many.
+    """
+    if not len(batch):
+        return []
+    keys = {field: batch.keys(field) for field in judge.retrieval}
+    return StoredKeepers(judge, batch.documents, keys, store, hidden).look_up(least)

@@ -1,0 +1,176 @@
+"""The stages that read texts: screening proposed pairs, and choosing keepers among them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from es_dedup.documents import Document
+from es_dedup.engine.judge import Judge, Overrule
+from es_dedup.engine.linking import Postings, Proposals, Run, propose
+from es_dedup.keys import Ints, KeyField, distinct, first_of_run
+from es_dedup.methods.base import Retrieval
+from es_dedup.results import Verdict
+from es_dedup.support.shelf import Held, Shelf
+
+FAMILY = Retrieval(common=32, candidates=8)
+
+_WEAK_IN_FAMILY = 2  # candidates that are screened though they share few of its own keys
+_CHARACTERS = 500_000  # of the texts that are read together, besides the longest
+
+Chosen = tuple[int, int, Verdict]  # a document's position, and its keeper's
+
+
+class Documents(Protocol):
+    def take(self, positions: Ints) -> Sequence[Document | None]:
+        """Positions ascend. None stands for a stored document that has been deleted."""
+
+
+class Signed(NamedTuple):
+    """What all tasks know of the documents, by position."""
+
+    documents: Documents
+    lengths: Ints  # of their texts
+    counts: Mapping[KeyField, Ints]  # of their keys
+    shares: Mapping[KeyField, NDArray[np.float64]]
+
+
+class Span(NamedTuple):
+    """The job of screening a range of positions."""
+
+    number: int
+    start: int
+    stop: int
+
+
+class Screened(NamedTuple):
+    pairs: Proposals
+    crowded: Ints  # documents, half of whose keys are common
+    relatives: Ints  # their candidates, where the method has families
+
+
+def screen(
+    span: Span,
+    links: Mapping[KeyField, Sequence[Held[list[Postings]]]],
+    held: Held[Signed],
+    judge: Judge,
+) -> Screened:
+    """A task: the pairs that share enough keys, and may pass."""
+    signed, within = held.get(), slice(span.start, span.stop)
+    parts, crowded, relatives = [], [], np.empty(0, np.int64)
+    for field, own in links.items():
+        retrieval, has_families = judge.retrieval[field], judge.method.has_families
+        by_common = field == "signatures" or not has_families
+        pairs, is_crowded = propose(
+            [each.get()[span.number] for each in own],
+            span.start,
+            signed.counts[field][within],
+            signed.shares[field][within],
+            (retrieval.common, retrieval.candidates),
+            by_common=by_common,
+        )
+        crowded.append(np.flatnonzero(is_crowded & by_common) + span.start)
+        # Family keys will rank a crowded document's candidates better.
+        waits = is_crowded[pairs.documents - span.start] & (has_families and by_common)
+        relatives = np.concatenate([relatives, pairs.keepers[waits]])
+        parts.append(_best_or_strong(pairs._replace(is_strong=pairs.is_strong | ~waits), 1))
+    pairs = _passing(Proposals.join(parts), signed, judge)
+    return Screened(pairs, distinct(np.concatenate(crowded)), distinct(relatives))
+
+
+def sign_family(
+    positions: Ints, held: Held[Signed], judge: Judge, shelf: Shelf
+) -> tuple[Held[Run], Ints]:
+    """A task: these documents' family keys, and how many each has."""
+    keys = judge.family_keys(held.get().documents.take(positions))
+    return shelf.put(Run.of(keys, positions)), keys.counts
+
+
+def screen_family(
+    span: Span,
+    links: Sequence[Held[list[Postings]]],
+    counts: Held[Ints],
+    held: Held[Signed],
+    judge: Judge,
+) -> Proposals:
+    """A task: crowded documents with the relatives that hold most of their family keys."""
+    own = counts.get()[span.start : span.stop]
+    postings = [each.get()[span.number] for each in links]
+    pairs, _ = propose(postings, span.start, own, np.zeros(len(own)), FAMILY[:2], by_common=True)
+    return _passing(_best_or_strong(pairs, _WEAK_IN_FAMILY), held.get(), judge)
+
+
+def choose(
+    pairs: Proposals, held: Held[Signed], judge: Judge, overrule: Overrule | None
+) -> list[Chosen]:
+    """A task: each document in turn, against its best candidate and its strong ones.
+
+    A candidate that has just been removed stands for its keeper.
+    """
+    signed, chosen = held.get(), []
+    keeper_of: dict[int, int] = {}
+    for some, documents in _with_documents(pairs, signed):
+        judge.prepare(_as_documents(_best_or_strong(some, 1), documents))
+        starts = [*np.flatnonzero(first_of_run(some.documents)).tolist(), len(some.documents)]
+        owners, keepers, is_strong = (each.tolist() for each in some)
+        for start, end in pairwise(starts):
+            wanted = [
+                keeper_of.get(keepers[n], keepers[n])
+                for n in range(start, end)
+                if is_strong[n] or n == start
+            ]
+            if unread := sorted(set(wanted).difference(documents)):
+                documents.update(zip(unread, signed.documents.take(np.array(unread)), strict=True))
+            positions = {other: each for each in wanted if (other := documents[each])}
+            document = documents[owners[start]]
+            if document and (best := judge.choose(document, list(positions), overrule)):
+                chosen.append((owners[start], positions[best[0]], best[1]))
+                if best[1].duplicate:
+                    keeper_of[owners[start]] = positions[best[0]]
+    return chosen
+
+
+def _best_or_strong(pairs: Proposals, best: int) -> Proposals:
+    is_best = np.ones(len(pairs.documents), bool)
+    is_best[best:] = pairs.documents[best:] != pairs.documents[:-best]
+    return pairs.where(is_best | pairs.is_strong)
+
+
+def _passing(pairs: Proposals, signed: Signed, judge: Judge) -> Proposals:
+    passed, size = [], len(signed.lengths)
+    for some, documents in _with_documents(pairs, signed):
+        is_earlier = np.ones(len(some.keepers), bool)
+        for n in np.flatnonzero(some.keepers >= size).tolist():  # a stored one may rank lower
+            own, other = documents[some.documents.item(n)], documents[some.keepers.item(n)]
+            is_earlier[n] = bool(own and other and other.place < own.place)
+        some = some.where(is_earlier)
+        passed.append(some.where(np.array(judge.screen(_as_documents(some, documents)), bool)))
+    return Proposals.end_to_end(passed)
+
+
+def _as_documents(
+    pairs: Proposals, documents: Mapping[int, Document | None]
+) -> list[tuple[Document, Document]]:
+    sides = (map(documents.__getitem__, each.tolist()) for each in pairs[:2])
+    return [(own, other) for own, other in zip(*sides, strict=True) if own and other]
+
+
+def _with_documents(
+    pairs: Proposals, signed: Signed
+) -> Iterator[tuple[Proposals, dict[int, Document | None]]]:
+    """The pairs, a few documents' at a time. Many excerpts of one book go together."""
+    start, total = 0, len(pairs.documents)
+    while start < total:
+        ahead = pairs.where(slice(start, start + 8000))
+        both = np.stack(ahead[:2], axis=1).ravel()
+        firsts = np.sort(np.unique(both, return_index=True)[1])
+        lengths = signed.lengths.take(both[firsts], mode="clip") + 100
+        over = (lengths.cumsum() - np.maximum.accumulate(lengths)).searchsorted(_CHARACTERS)
+        end = start + (firsts[over] // 2 + 1 if over < len(firsts) else len(ahead.documents))
+        while end < total and pairs.documents[end] == pairs.documents[end - 1]:
+            end += 1
+        some = pairs.where(slice(start, start := end))
+        positions = distinct(np.concatenate(some[:2]))
+        yield some, dict(zip(positions.tolist(), signed.documents.take(positions), strict=True))

@@ -1,0 +1,216 @@
+"""Link, screen and judge, put together: from signed documents to their keepers.
+
+The first round links every document as if all before it stayed. Copies can hide a keeper that
+way, so the few documents that may have missed one get further rounds, without those copies.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from es_dedup.engine import choosing, linking
+from es_dedup.engine.choosing import FAMILY, Signed, Span
+from es_dedup.engine.judge import Judge, Overrule
+from es_dedup.engine.linking import Flags, Order, Postings, Proposals, Run, Table
+from es_dedup.engine.sets import bundles
+from es_dedup.keys import Hashes, Ints, KeyField, distinct, held
+from es_dedup.results import Progress, Verdict, no_progress
+from es_dedup.support.shelf import Held
+from es_dedup.support.tasks import Tasks
+
+Runs = list[tuple[Held[Run], int]]  # each with what to add to its positions
+
+_MOST_ROUNDS = 12
+_FEWEST_KEYS, _MOST_KEYS, _MOST_SPANS = 100_000, 2_000_000, 20_000  # of one task
+_FAMILY_CHARACTERS = 200_000
+_NO_KEYS: Hashes = np.empty(0, np.uint64)
+
+
+class Keyed(NamedTuple):
+    """The keys of one field."""
+
+    runs: Runs
+    size: int
+    closed: Hashes = _NO_KEYS  # those that are common in a store
+
+
+class Relatives(Protocol):
+    """A store's part in families. Its keepers have the positions after all others."""
+
+    def unmarked(self, crowded: Ints) -> Ints:
+        """Keepers that share these documents' common keys, and were stored with no family keys."""
+
+    def marked(self, runs: Runs, crowded: Ints) -> Keyed:
+        """The runs, with the keepers that were stored with these documents' family keys."""
+
+
+class Rounds:
+    def __init__(
+        self,
+        judge: Judge,
+        signed: Signed,
+        keys: Mapping[KeyField, Keyed],
+        turns: Ints | None,
+        tasks: Tasks,
+        progress: Progress = no_progress,
+        relatives: Relatives | None = None,
+    ) -> None:
+        """`turns` lists the positions in turn, where that is not their own order."""
+        self._judge, self._tasks, self._progress = judge, tasks, progress
+        self._size, self._lengths = len(signed.lengths), signed.lengths
+        self._signed, self._keys, self._relatives = tasks.shelf.put(signed), keys, relatives
+        self._weights = sum(signed.counts.values(), np.zeros(self._size, np.int64))
+        order = None if turns is None else Order(turns.argsort(), turns)
+        self._order, self._turns = tasks.shelf.put((self._size, order)), order and order.turns
+        self._tables = {field: self._tabulate(each) for field, each in keys.items()}
+        self._family_runs: Runs = []
+        self._family_counts = np.zeros(0, np.int64)  # for each position
+        self._family_tables: list[Held[Table]] = []
+
+    def decide(
+        self,
+        is_kept: Flags,
+        seeks: Flags,
+        overrule: Overrule | None = None,
+        on_sure: Callable[[Ints], None] | None = None,
+    ) -> dict[int, tuple[int, Verdict]]:
+        """Each judged document's keeper, or its nearest one if it stays.
+
+        Only those that `is_kept` can be keepers, and only those that `seeks` are judged.
+        `on_sure` is told, before any verdict, of those that have no candidate.
+        """
+        decisions: dict[int, tuple[int, Verdict]] = {}
+        tried, is_kept = Proposals.join([]), is_kept.copy()
+        for number in range(_MOST_ROUNDS):
+            pairs, crowded = self._candidates(is_kept, seeks)
+            if on_sure and not number:
+                on_sure(np.flatnonzero(~self._flags(pairs.documents)))
+            has_news = self._flags(pairs.documents[~held(pairs.codes, np.sort(tried.codes))])
+            pairs = pairs.where(has_news[pairs.documents])
+            for position, keeper, verdict in self._choose(pairs, overrule, may_cut=not number):
+                decisions[position], is_kept[position] = (keeper, verdict), not verdict.duplicate
+            # A large set is cut, and each part takes the documents of the others for keepers.
+            is_gone = np.append(~is_kept, False)  # the last stands for all stored keepers
+            chosen = np.fromiter((each[0] for each in decisions.values()), np.int64, len(decisions))
+            void = np.fromiter(decisions, np.int64)[is_gone.take(chosen, mode="clip")]
+            for position in void.tolist():
+                del decisions[position]
+            is_kept[void], is_void = True, self._flags(void)
+            tried = Proposals.end_to_end([tried, pairs])
+            is_lost = is_gone.take(tried.keepers, mode="clip")
+            seeks = is_void | self._flags(tried.documents[is_lost]) & self._flags(crowded) & is_kept
+            if not seeks.any():
+                break
+            tried = tried.where(seeks[tried.documents] & ~is_lost & ~is_void[tried.documents])
+        return decisions
+
+    def _candidates(self, is_kept: Flags, seeks: Flags) -> tuple[Proposals, Ints]:
+        """The pairs that may pass, and the documents that are crowded."""
+        spans, state = self._spans(self._weights * seeks), self._state(is_kept, seeks)
+        links = {
+            field: self._link(tables, state, spans, self._judge.retrieval[field].common)
+            for field, tables in self._tables.items()
+        }
+        screened = self._tasks.map(choosing.screen, spans, links, self._signed, self._judge)
+        parts, *found = zip(*self._told("Screening", screened, spans, seeks), strict=True)
+        pairs, (crowded, relatives) = Proposals.end_to_end(parts), map(np.concatenate, found)
+        if len(crowded) and self._judge.method.has_families:
+            # The last members before a family's keys became common are nobody's first holders.
+            late = pairs.documents[held(pairs.keepers, relatives := distinct(relatives))]
+            self._admit(np.concatenate([crowded, relatives, late]), crowded)
+            pairs = Proposals.join([self._in_families(is_kept, self._flags(crowded)), pairs])
+        return pairs, crowded
+
+    def _admit(self, members: Ints, crowded: Ints) -> None:
+        """Give family keys to those of these documents that have none yet."""
+        if self._relatives:
+            members = np.concatenate([members, self._relatives.unmarked(crowded)])
+        counts = np.zeros(max(members.max() + 1, len(self._family_counts), self._size), np.int64)
+        counts[: len(self._family_counts)] = self._family_counts
+        new, self._family_counts = distinct(members[counts[members] == 0]), counts
+        if not (len(new) or self._relatives):
+            return
+        bounds = _cuts(self._lengths.take(new, mode="clip") + 100, _FAMILY_CHARACTERS)
+        jobs = [new[start:end] for start, end in pairwise(bounds)]
+        shared = self._signed, self._judge, self._tasks.shelf
+        signed = self._tasks.map(choosing.sign_family, jobs, *shared)
+        for job, (run, own) in zip(jobs, signed, strict=True):
+            self._family_runs.append((run, 0))
+            counts[job] = own
+            self._progress("Telling families apart", len(job), len(new))
+        keyed = Keyed(self._family_runs, int(counts.sum()))
+        if self._relatives:
+            keyed = self._relatives.marked(self._family_runs, crowded)
+        self._family_tables = self._tabulate(keyed)
+
+    def _in_families(self, is_kept: Flags, is_crowded: Flags) -> Proposals:
+        spans = self._spans(self._family_counts[: self._size] * is_crowded)
+        state, counts = self._state(is_kept, is_crowded), self._tasks.shelf.put(self._family_counts)
+        links = self._link(self._family_tables, state, spans, FAMILY.common)
+        shared = links, counts, self._signed, self._judge
+        return Proposals.end_to_end(list(self._tasks.map(choosing.screen_family, spans, *shared)))
+
+    def _tabulate(self, keyed: Keyed) -> list[Held[Table]]:
+        ranges = linking.key_ranges(self._tasks_for(keyed.size, 1))
+        shared = keyed.runs, self._order, keyed.closed, self._tasks.shelf
+        tables = []
+        for table in self._tasks.map(linking.tabulate, ranges, *shared):
+            tables.append(table)
+            self._progress("Linking", 1, len(ranges))
+        return tables
+
+    def _state(self, is_kept: Flags, seeks: Flags) -> Held[tuple[Flags, Flags]]:
+        return self._tasks.shelf.put((np.append(is_kept, True), np.append(seeks, False)))
+
+    def _link(
+        self,
+        tables: list[Held[Table]],
+        state: Held[tuple[Flags, Flags]],
+        spans: Sequence[Span],
+        common: int,
+    ) -> list[Held[list[Postings]]]:
+        bounds = np.array([*(span.start for span in spans), self._size])
+        return list(self._tasks.map(linking.link, tables, state, bounds, common, self._tasks.shelf))
+
+    def _choose(
+        self, pairs: Proposals, overrule: Overrule | None, *, may_cut: bool
+    ) -> Iterator[choosing.Chosen]:
+        jobs = bundles(pairs, self._weights, self._turns, may_cut=may_cut)
+        sizes = [len(distinct(job.documents)) for job in jobs]
+        total = sum(sizes)
+        results = self._tasks.map(choosing.choose, jobs, self._signed, self._judge, overrule)
+        for size, chosen in zip(sizes, results, strict=True):
+            yield from chosen
+            self._progress("Comparing", size, total)
+
+    def _spans(self, weights: Ints) -> list[Span]:
+        total = int(weights.sum())
+        bounds = _cuts(weights, total // min(self._tasks_for(total, 6), _MOST_SPANS) + 1)
+        return [Span(n, *each) for n, each in enumerate(pairwise(bounds))]
+
+    def _tasks_for(self, keys: int, each: int) -> int:
+        """Enough for `each` to a worker, and for little memory. Their number changes no result."""
+        wanted = each * self._tasks.workers if self._tasks.workers > 1 else 1
+        return max(min(wanted, keys // _FEWEST_KEYS), -(-keys // _MOST_KEYS), 1)
+
+    def _told(
+        self, stage: str, results: Iterable[choosing.Screened], spans: Sequence[Span], seeks: Flags
+    ) -> Iterator[choosing.Screened]:
+        total = int(seeks.sum())
+        for span, result in zip(spans, results, strict=True):
+            self._progress(stage, int(seeks[span.start : span.stop].sum()), total)
+            yield result
+
+    def _flags(self, positions: Ints) -> Flags:
+        flags = np.zeros(self._size, bool)
+        flags[positions] = True
+        return flags
+
+
+def _cuts(weights: Ints, most: int) -> list[int]:
+    """Bounds of runs that weigh about `most` each."""
+    ends = weights.cumsum()
+    inner = ends.searchsorted(np.arange(most, ends[-1] if len(ends) else 0, most)) + 1
+    return sorted({0, *map(int, inner), len(weights)})

@@ -1,0 +1,165 @@
+"""The link stage on a server: which stored keepers hold a batch's keys."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+
+from es_dedup.documents import Document
+from es_dedup.engine.choosing import FAMILY
+from es_dedup.engine.judge import Judge
+from es_dedup.engine.linking import Run
+from es_dedup.engine.rounds import Keyed, Runs
+from es_dedup.keys import Hashes, Ints, KeyField, Keys, distinct, grouped, held
+from es_dedup.stores.base import FAMILY_KEY, Holder, Store
+from es_dedup.support.shelf import InMemory
+
+Found = dict[int, Sequence[Holder] | None]  # for each key its holders, or None if it is common
+
+_FEW_KEYS = 4
+_PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
+_MOST_UNMARKED = 64  # holders of a signature that were stored without family keys
+_RELATIVES = 3  # that a query is shown
+
+
+class StoredKeepers:
+    """A batch's documents and, in the positions after them, the stored keepers that they meet."""
+
+    def __init__(
+        self,
+        judge: Judge,
+        documents: Sequence[Document],
+        keys: Mapping[KeyField, Keys],
+        store: Store | None,
+        hidden: Collection[str],
+    ) -> None:
+        self.family_keys: dict[int, list[int]] = {}  # to store with crowded documents
+        self._judge, self._documents, self._keys = judge, documents, keys
+        self._store, self._hidden = store, hidden
+        self._ids: list[str] = []
+        self._positions: dict[str, int] = {}
+        self._fetched: dict[str, Document | None] = {}
+        self._found: dict[KeyField, Found] = {}
+        self._in_families: Found = {}
+
+    def take(self, positions: Ints) -> list[Document | None]:
+        size, wanted = len(self._documents), positions.tolist()
+        ids = {each: self._ids[each - size] for each in wanted if each >= size}
+        if self._store and (
+            missing := [each for each in ids.values() if each not in self._fetched]
+        ):
+            self._fetched |= dict.fromkeys(missing) | dict(self._store.documents(missing))
+        return [self._fetched[ids[n]] if n >= size else self._documents[n] for n in wanted]
+
+    def keyed(self, field: KeyField) -> Keyed:
+        """A sample of each document's keys shows whether all are worth asking about."""
+        keys, retrieval = self._keys[field], self._judge.retrieval[field]
+        everyone = np.arange(len(keys))
+        runs: Runs = [(InMemory(Run.of(keys, everyone)), 0)]
+        # Where a few keys make a candidate, a sample could miss them all.
+        most = np.where(keys.needed <= _FEW_KEYS, keys.counts, retrieval.probes or keys.counts)
+        probes = keys.take(everyone, most)
+        self._found[field] = found = self._ask(field, asked := probes.values, retrieval.common)
+        hit = probes.all_owners()[held(asked, _ascending(found))]
+        is_suspect = np.bincount(hit, minlength=len(keys)) >= np.maximum(
+            (probes.needed * _PROBE_SLACK).round(), 1
+        )
+        rest = keys.take(np.flatnonzero(is_suspect)).values
+        found |= self._ask(field, rest[~held(rest, distinct(asked))], retrieval.common)
+        return self._beside(runs, found)
+
+    def unmarked(self, crowded: Ints) -> Ints:
+        keys = distinct(self._keys["signatures"].take(crowded).values)
+        common = keys[held(keys, _closed(self._found["signatures"]))]
+        found = self._ask("signatures", common, _MOST_UNMARKED, without=FAMILY_KEY)
+        return self._numbered(sorted({each for some in found.values() for each in some or ()}))
+
+    def marked(self, runs: Runs, crowded: Ints) -> Keyed:
+        values, owners = map(
+            np.concatenate, zip(*(run.get().rows() for run, _ in runs), strict=True)
+        )
+        is_new = held(owners, np.setdiff1d(crowded, list(self.family_keys)))
+        self._in_families |= self._ask("signatures", values[is_new], FAMILY.common)
+        is_stored = is_new & ~held(values, _closed(self._in_families))
+        size = len(self._documents)
+        own = Keys(*grouped(owners[is_stored], values[is_stored], size), np.zeros(size))
+        for position in distinct(owners[is_new]).tolist():
+            self.family_keys[position] = [FAMILY_KEY, *own[position].tolist()]
+        return self._beside(runs, self._in_families, signed=distinct(owners))
+
+    def look_up(self, least: int) -> list[list[str]]:
+        chosen: list[list[str]] = [[] for _ in self._documents]
+        crowded = []
+        for field, keys in self._keys.items():
+            retrieval = self._judge.retrieval[field]
+            self._found[field] = found = self._ask(field, keys.values, retrieval.common)
+            most, counts = max(retrieval.candidates, retrieval.for_queries, least), keys.counts
+            for position, (votes, common) in _votes(keys, found).items():
+                needed = int(keys.share[position] * (counts[position] - common))
+                passing = [(-n, h.id) for h, n in votes.items() if n >= min(needed, h.needed)]
+                chosen[position] += [name for _, name in sorted(passing)[:most]]
+                if field == "signatures" and 2 * common >= counts[position]:
+                    crowded.append(position)
+        if crowded and self._judge.method.has_families:
+            for position, names in zip(crowded, self._relatives(np.array(crowded)), strict=True):
+                chosen[position] += names
+        return [list(dict.fromkeys(each)) for each in chosen]
+
+    def _relatives(self, crowded: Ints) -> list[list[str]]:
+        keys = self._judge.family_keys(self.take(crowded))
+        found = self._ask("signatures", keys.values, FAMILY.common)
+        first = self.unmarked(crowded)
+        theirs = self._judge.family_keys(self.take(first))
+        for n, position in enumerate(first.tolist()):
+            holder = Holder(self._ids[position - len(self._documents)], 0)
+            for key in theirs[n].tolist():
+                if (holders := found.get(key, ())) is not None:
+                    found[key] = [*holders, holder] if len(holders) < FAMILY.common else None
+        votes = _votes(keys, found)
+        best = (votes[n][0].most_common(_RELATIVES) if n in votes else [] for n in range(len(keys)))
+        return [[holder.id for holder, _ in each] for each in best]
+
+    def _ask(self, field: KeyField, keys: Hashes, common: int, without: int | None = None) -> Found:
+        if not (self._store and len(keys)):
+            return {}
+        more = () if without is None else (without,)
+        return dict(self._store.holders(field, distinct(keys), common, self._hidden, *more))
+
+    def _beside(self, runs: Runs, found: Found, signed: Ints | None = None) -> Keyed:
+        """The runs, with one for the holders that were found, unless those are `signed` too."""
+        listed = {key: holders for key, holders in found.items() if holders}
+        keys = np.fromiter(listed, np.uint64).repeat(list(map(len, listed.values())))
+        owners = self._numbered(chain.from_iterable(listed.values()))
+        if signed is not None:
+            keys, owners = keys[is_new := ~held(owners, signed)], owners[is_new]
+        run = Run.of_rows(keys, owners, np.arange(len(self._documents) + len(self._ids)))
+        runs = [*runs, (InMemory(run), 0)]
+        return Keyed(runs, sum(len(each.get().packed) for each, _ in runs), _closed(found))
+
+    def _numbered(self, holders: Iterable[Holder]) -> Ints:
+        ids = [each.id for each in holders]
+        for name in sorted(set(ids).difference(self._positions)):
+            self._positions[name] = len(self._documents) + len(self._ids)
+            self._ids.append(name)
+        return np.fromiter(map(self._positions.__getitem__, ids), np.int64, len(ids))
+
+
+def _votes(keys: Keys, found: Found) -> dict[int, tuple[Counter[Holder], int]]:
+    """For each document with a key that was found: who holds how many, and how many are common."""
+    hits = np.flatnonzero(held(keys.values, _ascending(found)))
+    lists: dict[int, list[Sequence[Holder] | None]] = {}
+    for owner, key in zip(keys.owners(hits).tolist(), keys.values[hits].tolist(), strict=True):
+        lists.setdefault(owner, []).append(found[key])
+    return {
+        owner: (Counter(chain.from_iterable(filter(None, own))), own.count(None))
+        for owner, own in lists.items()
+    }
+
+
+def _ascending(keys: Iterable[int]) -> Hashes:
+    return np.sort(np.fromiter(keys, np.uint64))
+
+
+def _closed(found: Found) -> Hashes:
+    return _ascending(key for key, holders in found.items() if holders is None)
