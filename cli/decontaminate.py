@@ -3,6 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from .display import progress_bars, say
@@ -91,7 +92,8 @@ def decontaminate(
     ).settings(text_field=text_field, id_field=id_field)
     if not (output or duplicates or items or sys.stdout.isatty()):
         output = "-"
-    kept = KeptOutput(output, files, format=reading.format) if output else None
+    records = read_documents(files, settings, **asdict(reading))
+    kept = KeptOutput(output, records) if output else None
     tables = [duplicates, items, rejects.rejects]
     check_outputs([*files, *against], tables, kept.files if kept else ())
     asking = settings.overridden({"text_field": against_text_field, "options_field": options_field})
@@ -102,7 +104,6 @@ def decontaminate(
     counts = [0, 0]  # removed, and kept
 
     def fates() -> Iterator["Fate"]:
-        records = reading.read(files, settings)
         for document, leak in finder.scan(records, on_reject=rejects.on_reject, progress=progress):
             counts[leak is None] += 1
             if leak and duplicates:

@@ -55,17 +55,16 @@ def dedup(
     has_output = output or outputs.duplicates or outputs.variants or outputs.report
     if not has_output and not sys.stdout.isatty():
         has_output = output = "-"
+    records = reading.read(files, settings, verbatim=bool(output))
     kept = None
     if output:
-        kept = KeptOutput(
-            output, files, format=reading.format, mark=mark, source_field=source_field
-        )
+        kept = KeptOutput(output, records, mark=mark, source_field=source_field)
     elif mark or source_field:
         raise SettingsError("--mark and --source-field add to the records in -o, so give -o too")
     outputs.check([*files, *(against or []), decisions], rejects.rejects, kept=kept)
     with progress_bars() as progress:
         result = deduplicate(
-            reading.read(files, settings, verbatim=bool(kept)),
+            records,
             settings,
             against=reading.read(against, reference, verbatim=False) if against else None,
             against_text_field=against_text_field,

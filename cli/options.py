@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -15,7 +15,7 @@ from es_dedup.errors import SettingsError
 if TYPE_CHECKING:
     from opensearchpy import OpenSearch
 
-    from es_dedup.documents import Document, Rejected
+    from es_dedup.files import Reading
     from es_dedup.index.api import DedupIndex
     from es_dedup.settings import Settings
 
@@ -168,9 +168,7 @@ class FileOptions:
     ] = None
     sheet: Annotated[str | None, option(help="The sheet of a workbook.", panel="Input")] = None
 
-    def read(
-        self, files: list[str], settings: "Settings", *, verbatim: bool = True
-    ) -> "Iterable[Document | Rejected]":
+    def read(self, files: list[str], settings: "Settings", *, verbatim: bool = True) -> "Reading":
         from es_dedup.files import read_documents
 
         return read_documents(files, settings, verbatim=verbatim, **dataclasses.asdict(self))

@@ -1,6 +1,5 @@
 """The commands for looking at verdicts and tuning or overruling them."""
 
-import os
 import re
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
@@ -159,12 +158,13 @@ def _file_document(given: str, settings: "Settings", reading: FileOptions) -> "D
     from itertools import islice
 
     from es_dedup.documents import Rejected
+    from es_dedup.files import storage
     from es_dedup.files.formats import EXTENSIONS, split_name
 
     extension = split_name(given)[0]
-    if os.path.isdir(given):
+    if storage.is_folder(given):
         raise InputError(f"{given} is a folder. To compare these very characters, pass --text")
-    if given != "-" and not os.path.exists(given):
+    if given != "-" and not storage.exists(given):
         is_named = extension in (*EXTENSIONS, *_OTHER_EXTENSIONS) and "\n" not in given
         if (is_named and len(given) < 256) or _LIKE_A_FILE.fullmatch(given):
             raise InputError(

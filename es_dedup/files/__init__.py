@@ -8,7 +8,8 @@ from es_dedup.files.kept import KeptOutput
 from es_dedup.files.pieces import Piece
 from es_dedup.files.reading import Reading, read_documents, read_rows
 from es_dedup.files.source import Row
-from es_dedup.files.writing import check_outputs, write_pairs, write_records, write_rejected
+from es_dedup.files.targets import check_outputs
+from es_dedup.files.writing import write_pairs, write_records, write_rejected
 
 __all__ = [
     "KeptOutput",

@@ -3,15 +3,18 @@
 import os
 import secrets
 import shutil
+import signal
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import BinaryIO
 
 from es_dedup.errors import DedupError
+from es_dedup.files import storage
 
 _waiting: ContextVar[ExitStack | None] = ContextVar("waiting", default=None)
 
@@ -29,22 +32,28 @@ def atomic_output(path: str | Path) -> Iterator[BinaryIO]:
                 yield file
         else:
             with ExitStack() as stack:
-                draft = stack.enter_context(_draft(path))
-                yield draft
-                draft.flush()
-                os.fsync(draft.fileno())
+                if storage.is_remote(path):
+                    draft = stack.enter_context(_remote_draft(str(path)))
+                    yield draft
+                    draft.close()
+                else:
+                    draft = stack.enter_context(_draft(path))
+                    yield draft
+                    draft.flush()
+                    os.fsync(draft.fileno())
                 if waiting := _waiting.get():
                     waiting.push(stack.pop_all())
 
 
 @contextmanager
-def atomic_folder(path: str | Path, places: Iterable[Path]) -> Iterator[Path]:
-    """A hidden folder, whose files move into `path` if the block ends well.
+def atomic_folder(path: str | Path, places: Collection[str]) -> Iterator[str]:
+    """A hidden folder for files at `places`, which move into `path` if the block ends well.
 
     What an earlier run left at one of `places`, and this one does not write, is removed.
     """
     with _explained(path), ExitStack() as stack:
-        draft = stack.enter_context(_draft_folder(path, places))
+        start = _remote_draft_folder if storage.is_remote(path) else _draft_folder
+        draft = stack.enter_context(start(path, places))
         token = _waiting.set(None)  # thousands of shards cannot all wait as open files
         try:
             yield draft
@@ -57,12 +66,16 @@ def atomic_folder(path: str | Path, places: Iterable[Path]) -> Iterator[Path]:
 @contextmanager
 def outputs_together() -> Iterator[None]:
     """Hold back the outputs written in this block until all of them are complete."""
-    with ExitStack() as waiting:
+    if _waiting.get():
+        yield
+        return
+    with ExitStack() as around, ExitStack() as waiting:
         token = _waiting.set(waiting)
         try:
             yield
         finally:
             _waiting.reset(token)
+        around.enter_context(_uninterrupted())
 
 
 def is_stream(path: str | Path) -> bool:
@@ -96,26 +109,99 @@ def _draft(path: str | Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _draft_folder(path: str | Path, places: Iterable[Path]) -> Iterator[Path]:
+def _draft_folder(path: str | Path, places: Collection[str]) -> Iterator[str]:
     target = Path(os.path.realpath(path))
     exists = target.exists()  # then it may be a file system of its own
     hidden = (target if exists else target.parent) / _hidden_name()
-    hidden.mkdir()
+    new, old = hidden / "new", hidden / "old"
     try:
-        yield hidden
-        with _explained(path):
+        # Here, so that a task on a machine that does not see this folder fails.
+        for folder in {new, old, *((new / place).parent for place in places)}:
+            folder.mkdir(parents=True, exist_ok=True)
+        yield str(new)
+        with _explained(path), _uninterrupted():
             if not exists:
-                hidden.rename(target)
+                new.rename(target)
                 return
-            made = [file.relative_to(hidden) for file in hidden.rglob("*") if file.is_file()]
-            for place in made:
-                (target / place).parent.mkdir(parents=True, exist_ok=True)
-            for place in made:
-                os.replace(hidden / place, target / place)
-            for place in set(places).difference(made):
-                (target / place).unlink(missing_ok=True)
+            made = {file.relative_to(new).as_posix() for file in new.rglob("*") if file.is_file()}
+            moves = []
+            for number, place in enumerate(sorted({*made, *places})):
+                if os.path.lexists(target / place):
+                    moves.append((target / place, old / str(number)))
+                if place in made:
+                    moves.append((new / place, target / place))
+            _move_all(moves)
     finally:
         shutil.rmtree(hidden, ignore_errors=True)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Or none, if one fails."""
+    with ExitStack() as undoing:
+        for origin, goal in moves:
+            goal.parent.mkdir(parents=True, exist_ok=True)
+            os.replace(origin, goal)
+            undoing.callback(os.rename, goal, origin)
+        undoing.pop_all()
+
+
+@contextmanager
+def _remote_draft(path: str) -> Iterator[BinaryIO]:
+    """An upload in parts, which S3 shows only when it is completed."""
+    file = storage.filesystem(path).open(path, "wb", autocommit=False)
+    try:
+        yield file
+        with _explained(path):
+            file.commit()
+    except BaseException:
+        with suppress(Exception):
+            file.discard()
+        file.closed = True  # or it would upload the rest when it is collected
+        raise
+
+
+@contextmanager
+def _remote_draft_folder(path: str | Path, places: Collection[str]) -> Iterator[str]:
+    """S3 cannot rename, so the server copies each object."""
+    remote, hidden = storage.filesystem(path), storage.below(path, _hidden_name())
+    try:
+        yield hidden
+        with _explained(path), _uninterrupted():
+            made = [name[len(hidden) + 1 :] for name in storage.files_in(hidden)]
+            stale = {storage.below(path, place) for place in set(places).difference(made)}
+            storage.each(
+                remote.cp_file,
+                *([storage.below(own, place) for place in made] for own in (hidden, path)),
+            )
+            storage.each(
+                remote.rm_file, stale.intersection(storage.files_in(str(path)) if stale else ())
+            )
+    finally:
+        with suppress(Exception):
+            storage.each(remote.rm_file, storage.files_in(hidden))
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C and a request to stop take effect after the block."""
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        yield
+        return
+    heard: list[int] = []
+
+    def pass_on() -> None:
+        if heard:
+            signal.raise_signal(heard[0])
+
+    with ExitStack() as after:
+        after.callback(pass_on)
+        # The command line listens here, and would end a process that is slow to stop.
+        after.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(-1))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if signal.getsignal(number) is not None:  # which is a handler that cannot be put back
+                own = signal.signal(number, lambda each, _: heard.append(each))
+                after.callback(signal.signal, number, own)
+        yield
 
 
 def _hidden_name() -> str:
@@ -138,3 +224,7 @@ def _explained(path: str | Path) -> Iterator[None]:
         raise  # `| head` is no fault
     except OSError as error:
         raise DedupError(f"cannot write {path}: {error.strerror or error}") from None
+    except Exception as error:
+        if storage.is_remote(path) and storage.is_fault(error):
+            raise DedupError(f"cannot write {path}: {error}") from None
+        raise

@@ -3,29 +3,28 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
 from es_dedup.documents import Record
 from es_dedup.errors import InputError, needs_extra
-from es_dedup.files import grid, limits
+from es_dedup.files import grid, limits, storage
+from es_dedup.files.arrow_types import described, taken, textual
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import explained, open_seekable
-from es_dedup.support.parallel import batched
 
-_BATCH = 256
-_ROW_GROUP, _GROUP_BYTES = 20_000, 64 << 20
-_ARROW_FILE = b"ARROW1"  # the other kind of .arrow file is a stream
+BATCH = 256
+ROW_GROUP = 20_000
+ARROW_FILE = b"ARROW1"  # the other kind of .arrow file is a stream
 
 
 class _TypedRecord(dict[str, Any]):
     """A record that remembers its columns' types, so that they can be written back."""
 
-    __slots__ = ("exact", "types")
+    __slots__ = ("exact", "schema", "types")
     types: dict[str, Any]
+    schema: Any
     exact: dict[str, Any]  # values with nanoseconds, as Arrow holds them
 
 
@@ -55,22 +54,27 @@ def read(
     """All rows, or those of some row `groups`, of which the first has the number `line`."""
     with (
         explained(source.name, f"{kind.title()} file"),
-        _opened(source.name, kind, groups) as (schema, batches),
+        opened(source.name, kind, groups) as (schema, batches),
     ):
         names = grid.unique_names(schema.names, source.name)
         types = dict(zip(names, schema.types, strict=True))
-        partition = {name: value for name, value in _partition(source).items() if name not in types}
+        partition = {
+            name: value
+            for name, value in partition_of(source.name, source.folder).items()
+            if name not in types
+        }
         roles = source.columns.of_header([*names, *partition])
-        fine = [name for name in names if _textual(types[name]) != types[name]]
+        fine = [name for name in names if textual(types[name]) != types[name]]
         for batch in batches:
-            columns = dict(zip(names, batch.columns, strict=True))
+            exact = batch.select(list(map(names.index, fine)))
             values = list(map(python_values, batch.columns))
             for position, row in enumerate(zip(*values, strict=True)):
                 record = _TypedRecord(zip(names, row, strict=True))
                 record.update(partition)
-                record.types = types
+                record.types, record.schema = types, schema
                 # Copied, as a scalar of a nested type would hold on to its whole batch.
-                record.exact = {name: columns[name].take([position])[0] for name in fine}
+                own = taken(exact, [position]).columns if fine else ()
+                record.exact = {name: each[0] for name, each in zip(fine, own, strict=True)}
                 yield Row(record, roles, source.name, line)
                 line += 1
 
@@ -80,55 +84,14 @@ def python_values(column: Any) -> list[Any]:
     try:
         return list(column.to_pylist())
     except ValueError:
-        return list(column.cast(_textual(column.type)).to_pylist())
-
-
-def copy(
-    name: str, kind: str, file: IO[bytes], rows: Mapping[int, Record], types: Mapping[str, str]
-) -> None:
-    """Write these rows of a file, counted from 1, each with other values or further `types`."""
-    import pyarrow
-    import pyarrow.parquet
-
-    with open_seekable(name) as given:
-        start = pyarrow.ipc.new_file if given.read(6) == _ARROW_FILE else pyarrow.ipc.new_stream
-    if kind == "parquet":
-        start = partial(pyarrow.parquet.ParquetWriter, compression="zstd")
-    with _opened(name, kind) as (own, batches):
-        schema, done = own, 0
-        for column, alias in types.items():
-            if column in schema.names:
-                schema = schema.remove(schema.get_field_index(column))
-            schema = schema.append(pyarrow.field(column, alias)).remove_metadata()
-        with start(file, schema) as writer:
-            for some in batched(batches, _ROW_GROUP // _BATCH, lambda b: b.nbytes, _GROUP_BYTES):
-                table = pyarrow.Table.from_batches(some, own)
-                chosen = [at for at in range(len(table)) if done + at + 1 in rows]
-                changes = [rows[done + at + 1] for at in chosen]
-                done += len(table)
-                if chosen:
-                    writer.write_table(_changed(table.take(chosen), schema, changes))
-
-
-def _changed(table: Any, schema: Any, changes: Sequence[Record]) -> Any:
-    import pyarrow
-
-    columns = dict(zip(table.column_names, table.columns, strict=True))
-    changed = set().union(*changes)
-    if not changed:
-        return table
-    for name in changed:
-        old = columns[name].to_pylist() if name in columns else [None] * len(table)
-        values = [new.get(name, own) for new, own in zip(changes, old, strict=True)]
-        columns[name] = pyarrow.array(values, schema.field(name).type)
-    return pyarrow.Table.from_pydict(columns, schema=schema)
+        return list(column.cast(textual(column.type)).to_pylist())
 
 
 @contextmanager
-def _opened(
-    name: str, kind: str, groups: Sequence[int] | None = None
+def opened(
+    name: str, kind: str, groups: Sequence[int] | None = None, int96_unit: str = "us"
 ) -> Iterator[tuple[Any, Iterator[Any]]]:
-    """The schema, and the rows in small batches."""
+    """The schema, and the rows in small batches. Spark's INT96 times overflow as nanoseconds."""
     import pyarrow.parquet
 
     def checked(batches: Iterator[Any]) -> Iterator[Any]:
@@ -136,16 +99,21 @@ def _opened(
         for batch in batches:
             unpacked += batch.nbytes  # repeated values are stored once, so the stated size is low
             limits.check_expansion(name, size, unpacked)
-            yield from (batch.slice(start, _BATCH) for start in range(0, len(batch), _BATCH))
+            yield from (batch.slice(start, BATCH) for start in range(0, len(batch), BATCH))
 
     with open_seekable(name) as file:
-        is_arrow_file, size = file.read(6) == _ARROW_FILE, file.seek(0, os.SEEK_END)
+        is_arrow_file, size = file.read(6) == ARROW_FILE, file.seek(0, os.SEEK_END)
         file.seek(0)
         if kind == "parquet":
-            table = pyarrow.parquet.ParquetFile(file, buffer_size=limits.MIB, pre_buffer=False)
+            table = pyarrow.parquet.ParquetFile(
+                file,
+                buffer_size=limits.MIB,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit=int96_unit,
+            )
             every = map(table.metadata.row_group, range(table.num_row_groups))
             limits.check_expansion(name, size, sum(group.total_byte_size for group in every))
-            yield table.schema_arrow, checked(table.iter_batches(_BATCH, groups, use_threads=False))
+            yield table.schema_arrow, checked(table.iter_batches(BATCH, groups, use_threads=False))
         elif is_arrow_file:
             table = pyarrow.ipc.open_file(file)
             yield table.schema, checked(map(table.get_batch, range(table.num_record_batches)))
@@ -154,28 +122,10 @@ def _opened(
             yield table.schema, checked(table)
 
 
-def _textual(kind: Any) -> Any:
-    """The type with text wherever it has nanoseconds."""
-    import pyarrow
-
-    def inner(field: Any) -> Any:
-        return field.with_type(_textual(field.type))
-
-    if getattr(kind, "unit", None) == "ns":
-        return pyarrow.string()
-    if pyarrow.types.is_struct(kind):
-        return pyarrow.struct(map(inner, kind))
-    if pyarrow.types.is_map(kind):
-        return pyarrow.map_(inner(kind.key_field), inner(kind.item_field))
-    if hasattr(kind, "value_field") and inner(kind.value_field) != kind.value_field:
-        return pyarrow.large_list(inner(kind.value_field))
-    return kind
-
-
-def _partition(source: Source) -> dict[str, str]:
+def partition_of(path: str, folder: str) -> dict[str, str]:
     """The columns that Spark and Hive keep in folder names, as in `year=2024/part-0.parquet`."""
-    folders = Path(source.name).relative_to(source.folder).parts[:-1] if source.folder else ()
-    pairs = (folder.partition("=") for folder in folders if "=" in folder)
+    folders = storage.place_in(folder, path).split("/")[:-1] if folder else ()
+    pairs = (each.partition("=") for each in folders if "=" in each)
     return {unquote(name): unquote(value) for name, _, value in pairs}
 
 
@@ -189,6 +139,7 @@ def renamed(record: Record, names: Mapping[str, str], added: Record) -> Record:
         return move({**record, **added})
     other = _TypedRecord(move({**record, **added}))
     other.types, other.exact = move(record.types), move(record.exact)
+    other.schema = record.schema
     return other
 
 
@@ -202,7 +153,25 @@ def write(file: IO[bytes], records: Sequence[Record], names: Sequence[str]) -> N
         types = {types[name] for types in known if name in types}
         columns[name] = _column(name, records, types.pop() if len(types) == 1 else None)
     table = pyarrow.table(columns)
-    pyarrow.parquet.write_table(table, file, row_group_size=_ROW_GROUP, compression="zstd")
+    if records and all(isinstance(record, _TypedRecord) for record in records):
+        own = {id(r.schema): r.schema for r in records if isinstance(r, _TypedRecord)}.values()
+        table = pyarrow.Table.from_arrays(table.columns, schema=_merged(table.schema, list(own)))
+    pyarrow.parquet.write_table(table, file, row_group_size=ROW_GROUP, compression="zstd")
+
+
+def _merged(schema: Any, inputs: Sequence[Any]) -> Any:
+    """`schema` with the metadata and the fields that all inputs agree on."""
+    import pyarrow
+
+    first, *others = (dict(each.metadata or {}) for each in inputs)
+    metadata = {
+        key: value for key, value in first.items() if all(each.get(key) == value for each in others)
+    }
+    shared = {
+        field.name: field for field in inputs[0] if all(field in list(each) for each in inputs)
+    }
+    fields = (shared.get(field.name, field) for field in schema)
+    return described(pyarrow.schema(fields, metadata or None))
 
 
 def _column(name: str, records: Sequence[Record], known_type: Any) -> Any:

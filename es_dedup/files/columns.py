@@ -132,7 +132,7 @@ class FieldSettings(Protocol):
     def named_fields(self) -> dict[str, str]: ...
 
 
-class _PlainSettings(NamedTuple):
+class PlainSettings(NamedTuple):
     method: str | None
     ignore_fields: list[str] | None
     named_fields: dict[str, str]
@@ -150,7 +150,7 @@ class DocumentColumns(Columns):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without its caches and sets, so that equal settings give equal pickles."""
-        settings = _PlainSettings(self._method, sorted(self._ignored), dict(self.named))
+        settings = PlainSettings(self._method, sorted(self._ignored), dict(self.named))
         return DocumentColumns, (settings,)
 
     def of_header(self, names: Sequence[str]) -> Mapping[str, str]:

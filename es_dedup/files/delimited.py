@@ -10,52 +10,122 @@ from typing import IO, NamedTuple
 from es_dedup.documents import Record, Rejected
 from es_dedup.errors import InputError
 from es_dedup.files import grid, limits
+from es_dedup.files.editing import BOM, Staying, is_blank, open_copy
 from es_dedup.files.source import Row, Source
-from es_dedup.files.streams import UNDECODED, open_stream, undecodable
+from es_dedup.files.streams import UNDECODED, Stream, open_stream, undecodable
 
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[\r\n]')  # Excel's own way to name the delimiter
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"?')
 
 
 class _Line(NamedTuple):
-    """One record, which may take up several lines."""
+    """One record, which may take up several lines. An empty row has no cells."""
 
     number: int
     cells: list[str]
     raw: str
     fault: str = ""
+    is_bare: bool = False  # its quotes are text
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.cells or self.fault)
+
+
+class _Table(NamedTuple):
+    delimiter: str
+    above: list[_Line]  # titles and notes, and last the header
+    header: grid.Header
+    rows: Iterator[_Line]
 
 
 def read(source: Source, delimiter: str) -> Iterator[Row | Rejected]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD))
     with open_stream(source.name, source.encoding) as stream:
-        head = stream.head_text
-        declared = _DECLARED.match(head)
-        delimiter = declared[1] if declared else _delimiter(source, head, delimiter)
-        names, _ = _first_rows(source, head, delimiter)
-        spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])  # `id, text`
-        lines = _split(source.name, stream.lines(source.name), delimiter, spaced)
-        first = list(islice(lines, bool(declared), grid.LOOK_AHEAD))
-        if not first:
+        table = _table(source, stream, stream.lines(source.name), delimiter)
+        if isinstance(table, list):
             return
-        position = grid.header_position([line.cells for line in first], source.columns)
-        for line in first[: position + 1]:
-            if UNDECODED in line.raw or (line.fault and line is first[position]):
+        for line in table.above:
+            if UNDECODED in line.raw or (line.fault and line is table.above[-1]):
                 cause = undecodable(stream.encoding) if UNDECODED in line.raw else line.fault
                 raise InputError(f"{source.name}, line {line.number}: {cause}")
-        header = grid.Header(first[position].cells, source.name, source.columns, "")
-        width = len(header.names)
-        for number, cells, raw, fault in chain(first[position + 1 :], lines):
+        header, width = table.header, len(table.header.names)
+        for number, cells, raw, fault, _ in table.rows:
             if UNDECODED in raw:
                 fault = undecodable(stream.encoding)
             elif len(cells) > width and not all(map(grid.is_blank, cells[width:])):
                 fault = (
                     f"{len(cells)} cells under {width} headers. "
-                    f"A text that holds {delimiter!r} must be in double quotes"
+                    f"A text that holds {table.delimiter!r} must be in double quotes"
                 )
             if fault:
                 yield source.reject(number, fault, raw)
-            elif not header.repeats(cells):
+            elif cells and not header.repeats(cells):
                 yield Row(header.record(cells), header.roles, source.name, number)
+
+
+def copy(
+    source: Source, delimiter: str, file: IO[bytes], staying: Staying, added: Sequence[str]
+) -> None:
+    """Titles, empty rows and the cells that do not change stay as they are spelled."""
+    with open_copy(source, file) as (stream, output):
+        table = _table(source, stream, stream.text, delimiter)
+        if isinstance(table, list):
+            output.writelines(line.raw for line in table)
+            return
+        names = [*table.header.names, *(name for name in added if name not in table.header.names)]
+        heading = {name: name for name in names[len(table.header.names) :]}
+        output.writelines(line.raw for line in table.above[:-1])
+        output.write(_edited(table.above[-1], heading, names, table.delimiter))
+        for line in table.rows:
+            if (changes := staying.take(line.number)) is not None:
+                output.write(_edited(line, changes, names, table.delimiter))
+            elif line.is_empty:
+                output.write(line.raw)
+            elif table.header.repeats(line.cells):
+                output.write(_edited(line, heading, names, table.delimiter))
+
+
+def _edited(line: _Line, changes: Record, names: Sequence[str], delimiter: str) -> str:
+    if not changes:
+        return line.raw
+    body = line.raw.rstrip("\r\n")
+    cells = body.split(delimiter) if line.is_bare else _spelled_cells(body, line.cells, delimiter)
+    for name, value in changes.items():
+        column, text = names.index(name), grid.cell_text(value)
+        cells += [""] * (column + 1 - len(cells))
+        # In TSV most programs take a quote for text.
+        signs = delimiter + "\r\n" + '"' * (delimiter != "\t")
+        was_quoted = cells[column].lstrip(" ").startswith('"') and not line.is_bare
+        if was_quoted or any(map(text.__contains__, signs)) or _QUOTED.fullmatch(text):
+            text = '"' + text.replace('"', '""') + '"'
+        cells[column] = text
+    return delimiter.join(cells) + line.raw[len(body) :]
+
+
+def _spelled_cells(body: str, cells: Sequence[str], delimiter: str) -> list[str]:
+    """Each cell with its quotes. It takes up as many pieces as its value does."""
+    pieces = iter(body.split(delimiter))
+    return [delimiter.join(islice(pieces, cell.count(delimiter) + 1)) for cell in cells]
+
+
+def _table(source: Source, stream: Stream, text: Iterable[str], usual: str) -> _Table | list[_Line]:
+    """Just its lines, if they hold no header."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_RECORD))
+    head = stream.head_text
+    declared = _DECLARED.match(head)
+    delimiter = declared[1] if declared else _delimiter(source, head, usual)
+    names, _ = _first_rows(source, head, delimiter)
+    spaced = len(names) > 1 and all(name.startswith(" ") for name in names[1:])  # `id, text`
+    lines = _split(source.name, text, delimiter, spaced)
+    start, filled = list(islice(lines, bool(declared))), list[int]()
+    while len(filled) < grid.LOOK_AHEAD and (line := next(lines, None)):
+        filled += [] if line.is_empty else [len(start)]
+        start.append(line)
+    if not filled:
+        return start
+    end = filled[grid.header_position([start[at].cells for at in filled], source.columns)] + 1
+    header = grid.Header(start[end - 1].cells, source.name, source.columns, "")
+    return _Table(delimiter, start[:end], header, chain(start[end:], lines))
 
 
 def _delimiter(source: Source, head: str, usual: str) -> str:
@@ -72,12 +142,12 @@ def _delimiter(source: Source, head: str, usual: str) -> str:
 def _first_rows(source: Source, head: str, delimiter: str) -> tuple[list[str], list[list[str]]]:
     """The header and the first rows, if this were the delimiter."""
     lines = _split(source.name, io.StringIO(head, newline=""), delimiter, spaced=False)
-    rows = [line.cells for line in islice(lines, grid.LOOK_AHEAD)] or [[]]
+    filled = (line.cells for line in lines if not line.is_empty)
+    rows = list(islice(filled, grid.LOOK_AHEAD)) or [[]]
     return rows[grid.header_position(rows, source.columns)], rows
 
 
 def _split(name: str, lines: Iterable[str], delimiter: str, spaced: bool) -> Iterator[_Line]:
-    """The records that are not empty."""
     taken: list[str] = []
     number = 1
     size = 0
@@ -89,7 +159,7 @@ def _split(name: str, lines: Iterable[str], delimiter: str, spaced: bool) -> Ite
             if size >= limits.MAX_RECORD:
                 raise limits.too_large(name, number)
             taken.append(line)
-            yield line
+            yield line.removeprefix(BOM)
 
     reader = csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced)
     while True:
@@ -104,10 +174,11 @@ def _split(name: str, lines: Iterable[str], delimiter: str, spaced: bool) -> Ite
                 fault += f" (the record runs to line {number + len(taken) - 1})"
         if delimiter == "\t" and _quotes_are_text(taken, cells):
             for offset, line in enumerate(taken):
-                if line.strip():
-                    yield _Line(number + offset, line.rstrip("\r\n").split("\t"), line)
-        elif fault or not all(map(grid.is_blank, cells)):
-            yield _Line(number, cells, "".join(taken), fault)
+                own = [] if is_blank(line) else line.removeprefix(BOM).rstrip("\r\n").split("\t")
+                yield _Line(number + offset, own, line, is_bare=True)
+        else:
+            is_empty = all(map(grid.is_blank, cells))
+            yield _Line(number, [] if is_empty else cells, "".join(taken), fault)
         number += len(taken)
         size = 0
         taken.clear()
@@ -128,7 +199,7 @@ def write(file: IO[bytes], records: Iterable[Record], delimiter: str, names: Seq
     if not names:
         return
     if delimiter == ",":
-        file.write("\ufeff".encode())  # without it Excel takes UTF-8 for the system's code page
+        file.write(BOM.encode())  # without it Excel takes UTF-8 for the system's code page
 
     class Encoder:
         def write(self, line: str) -> None:

@@ -26,6 +26,7 @@ EXTENSIONS = {
 }
 FORMATS = tuple(dict.fromkeys(EXTENSIONS.values()))
 WHOLE_FILES = ("text", "html", "docx", "pdf")  # the file is one document
+PACKED = ("docx", "pdf")  # whose text cannot be changed in place
 COLUMNAR = ("parquet", "arrow")
 _COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from es_dedup.documents import Document, Fields
+from es_dedup.files.arrow_types import taken
 from es_dedup.files.columnar import python_values
 from es_dedup.files.columns import DocumentColumns, FieldSettings
 from es_dedup.files.grid import unique_names
@@ -37,7 +38,9 @@ def take_rows(table: Any, positions: Sequence[int]) -> Any:
     import numpy as np
 
     rows = np.asarray(positions, dtype=np.int64)
-    return table[rows] if _library(table) == "polars" else table.take(rows)
+    if (library := _library(table)) == "pyarrow":
+        return taken(table, rows)
+    return table[rows] if library == "polars" else table.take(rows)
 
 
 def _library(table: Any) -> str | None:

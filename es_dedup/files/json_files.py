@@ -5,9 +5,10 @@ import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
-from functools import partial
+from functools import partial, reduce
 from itertools import groupby, islice
-from typing import IO, Any, cast
+from operator import getitem
+from typing import IO, Any, NamedTuple, cast
 
 import msgspec
 
@@ -19,7 +20,7 @@ from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_strea
 from es_dedup.turns import is_chat
 
 _BLOCK = 1 << 18
-_SPACE = re.compile(r"[\s\ufeff]*")
+SPACE = re.compile(r"[\s\ufeff]*")
 # An object that goes on past its first line. A cut line of JSON Lines is followed by a new `{`.
 _OPEN_ENDED = re.compile(r"\s*+\{[^\r\n]*(?:(?<=[{\[])[ \t]*+[\r\n]|,[ \t]*+[\r\n]\s*+(?!\{))")
 _SECOND_LINE = re.compile(r"[\s\ufeff]*+[^\n]*+\n[\s\ufeff]*+.")
@@ -27,7 +28,14 @@ _LIST_OF_RECORDS = re.compile(r'\s*\[\s*(?:[{"]|\]\s*$)')
 
 _Found = tuple[int, Any, bytes]  # a line number, a value, and the line if it holds just that
 
-_KEY = re.compile(rb'\s*[{,]\s*"(?:[^"\\]|\\.)*+"\s*:\s*')
+
+class Item(NamedTuple):
+    """A value of a file, as it is spelled there."""
+
+    number: int
+    value: Any
+    gap: str  # all that lies between the last value and this one
+    text: str
 
 
 class _Unbounded(float):
@@ -37,7 +45,7 @@ class _Unbounded(float):
 # msgspec is quick, and exact with long integers. The standard parser takes what it refuses: NaN,
 # lone surrogates and raw control characters.
 _parse = msgspec.json.Decoder().decode
-_lenient = json.JSONDecoder(strict=False, parse_constant=_Unbounded)
+LENIENT = json.JSONDecoder(strict=False, parse_constant=_Unbounded)
 
 
 def read(source: Source) -> Iterator[Row | Lines | Rejected]:
@@ -46,8 +54,9 @@ def read(source: Source) -> Iterator[Row | Lines | Rejected]:
 
 
 def read_stream(source: Source, stream: Stream) -> Iterator[Row | Lines | Rejected]:
-    if _is_spread(stream.head_text):
-        yield from _rows(source, _unwrapped(source, _Scanner(source, stream).values()))
+    if is_spread(stream.head_text):
+        found = ((item.number, item.value, b"") for item in Scanner(source, stream).items())
+        yield from _rows(source, _unwrapped(source, found))
         return
     is_utf8 = stream.encoding.startswith("utf-8")
     lines = _utf8_lines(stream) if is_utf8 else stream.lines(source.name)
@@ -64,7 +73,7 @@ def is_utf8_lines(stream: Stream) -> bool:
     """Does its start show that each line is a record, so that it may be cut at any line's end?"""
     head = stream.head_text
     is_several = bool(_SECOND_LINE.match(head))  # one line alone may be a wrapper
-    return stream.encoding.startswith("utf-8") and is_several and not _is_spread(head)
+    return stream.encoding.startswith("utf-8") and is_several and not is_spread(head)
 
 
 def read_block(source: Source, block: bytes, line: int) -> Iterator[Row | Lines | Rejected]:
@@ -77,11 +86,11 @@ def record_of(raw: bytes) -> Record:
     try:
         value = _parse(raw)
     except ValueError:
-        value = _lenient.decode(raw.decode().lstrip("\ufeff").strip())
+        value = LENIENT.decode(raw.decode().lstrip("\ufeff").strip())
     return {"text": value} if type(value) is str else cast(Record, value)
 
 
-def _is_spread(head: str) -> bool:
+def is_spread(head: str) -> bool:
     has_only_returns = "\n" not in head and "\r" in head.strip()
     return bool(_LIST_OF_RECORDS.match(head) or _OPEN_ENDED.match(head) or has_only_returns)
 
@@ -154,7 +163,7 @@ def _parse_leniently(source: Source, encoding: str, line: int, text: str) -> Any
     if UNDECODED in text:
         return source.reject(line, undecodable(encoding), text)
     try:
-        return _lenient.decode(text)
+        return LENIENT.decode(text)
     except (ValueError, RecursionError) as error:
         hint = f". If the file is not JSON Lines, pass {spelled('format')}" if line == 1 else ""
         return source.reject(line, _cause(error) + hint, text)
@@ -168,28 +177,33 @@ def _cause(error: Exception) -> str:
 
 def _unwrapped(source: Source, values: Iterator[_Found]) -> Iterator[_Found]:
     """Where the whole file is one object like {"data": [records]}, its records, counted from 1."""
-    start = [value for _, value in zip(range(2), values, strict=False)]
-    if len(start) == 1 and (records := _wrapped_records(source, start[0][1], depth=3)):
+    start = list(islice(values, 2))
+    if len(start) == 1 and (path := wrapped_at(source, start[0][1])) is not None:
+        records = reduce(getitem, path, start[0][1])
         start = [(number, record, b"") for number, record in enumerate(records, 1)]
     yield from start
     yield from values
 
 
-def _wrapped_records(source: Source, value: Any, depth: int) -> list[Any] | None:
+def wrapped_at(source: Source, value: Any, depth: int = 3) -> tuple[str, ...] | None:
+    """The names that lead to a wrapper's list of records."""
     if type(value) is list:
-        return value if value and type(value[0]) is dict else None
+        return () if value and type(value[0]) is dict else None
     if type(value) is not dict or not depth:
         return None
-    if source.columns.has_main(
-        [key for key in value if type(value[key]) is not list or is_chat(value[key])]
-    ):
+    has_main = source.columns.has_main
+    if has_main([key for key in value if type(value[key]) is not list or is_chat(value[key])]):
         return None
-    lists = [_wrapped_records(source, child, depth - 1) for child in value.values()]
-    found = [records for records in lists if records and source.columns.has_main(list(records[0]))]
+    found = [
+        (name, *path)
+        for name, child in value.items()
+        if (path := wrapped_at(source, child, depth - 1)) is not None
+        and has_main(list(reduce(getitem, path, child)[0]))
+    ]
     return found[0] if len(found) == 1 else None
 
 
-class _Scanner:
+class Scanner:
     """Values that are spread over lines or held in a list, parsed one at a time."""
 
     def __init__(self, source: Source, stream: Stream) -> None:
@@ -197,39 +211,39 @@ class _Scanner:
         self._text = ""
         self._at = 0
         self._line = 1
+        self._number = 0
+        self._gap: list[str] = []
 
-    def values(self) -> Iterator[_Found]:
-        number = 0
-        for line, value in self._located():
-            number = max(line, number + 1)  # records that share a line still get their own number
-            yield number, value, b""
-
-    def _located(self) -> Iterator[tuple[int, Any]]:
+    def items(self) -> Iterator[Item]:
         if self._peek() != "[":
             while self._peek():
-                yield self._value()
+                yield self._item()
             return
-        self._at += 1
+        self._skip(self._at + 1)
         while self._peek() != "]":
-            yield self._value()
-            if self._peek() not in (",", "]"):
+            yield self._item()
+            if (sign := self._peek()) not in (",", "]"):
                 raise self._fault(self._line, "not valid JSON (Expecting ',' or ']')")
-            self._at += self._peek() == ","
-        self._at += 1
+            self._skip(self._at + (sign == ","))
+        self._skip(self._at + 1)
         if self._peek():
             raise self._fault(self._line, "not valid JSON (more follows the list of records)")
+
+    def gap(self) -> str:
+        """What was passed over since the last item."""
+        return "".join(self._gap)
 
     def _peek(self) -> str:
         """The next character that is not a space; empty at the end."""
         while True:
-            self._advance(_SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
+            self._skip(SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
             if self._at < len(self._text) or not self._fill():
                 return self._text[self._at : self._at + 1]
 
-    def _value(self) -> tuple[int, Any]:
+    def _item(self) -> Item:
         while True:
             try:
-                value, end = _lenient.raw_decode(self._text, self._at)
+                value, end = LENIENT.raw_decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 cut = error.pos > len(self._text) - 16 or error.msg.startswith("Unterminated")
                 if not (cut and self._fill()):
@@ -240,13 +254,18 @@ class _Scanner:
             else:
                 if end < len(self._text) or not self._fill():
                     break
-        line = self._line
-        if self._text.find(UNDECODED, self._at, end) >= 0:
-            value = self._source.reject(
-                line, undecodable(self._stream.encoding), self._text[self._at : end]
-            )
+        if UNDECODED in (text := self._text[self._at : end]):
+            value = self._source.reject(self._line, undecodable(self._stream.encoding), text)
+        # Records that share a line still get their own number.
+        self._number = max(self._line, self._number + 1)
+        item = Item(self._number, value, self.gap(), text)
+        self._gap.clear()
         self._advance(end)
-        return line, value
+        return item
+
+    def _skip(self, end: int) -> None:
+        self._gap.append(self._text[self._at : end])
+        self._advance(end)
 
     def _fill(self) -> bool:
         """Read on, at least doubling what is held, so that a long value is parsed few times."""
@@ -297,36 +316,6 @@ def says(line: bytes, record: Record) -> bool:
         return bool(_parse(line) == record)
     except ValueError:
         return False
-
-
-def extended(record: Record, raw: bytes, added: Record) -> bytes:
-    """A record's line with further fields. What it had stays byte for byte where it can."""
-    more = {name: value for name, value in added.items() if not name.startswith("dedup.")}
-    if marks := {name[6:]: value for name, value in added.items() if name not in more}:
-        own = record.get("dedup", {})
-        more |= {"dedup": {**own, **marks}} if isinstance(own, Mapping) else added
-    start, brace, end = raw.rpartition(b"}")
-    if brace and not end.strip() and record and more.keys().isdisjoint(record):
-        return b"%s,%s%s" % (start, to_json(more)[1:], end)
-    if brace and more.keys() <= record.keys() and (line := _replaced(raw, more)):
-        return line
-    return to_json({**record, **more})
-
-
-def _replaced(raw: bytes, values: Record) -> bytes | None:
-    """The line with other values for some fields, if it is strict JSON and repeats no name."""
-    try:
-        fields = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
-    except (msgspec.MsgspecError, ValueError):
-        return None
-    pieces, at = [], 0
-    for name, value in fields.items():
-        old, key = bytes(value), _KEY.match(raw, at)
-        if not (key and raw.startswith(old, key.end())):
-            return None
-        pieces += [key[0], to_json(values[name]) if name in values else old]
-        at = key.end() + len(old)
-    return b"".join(pieces) + raw[at:] if raw[at:].strip() == b"}" else None
 
 
 def write_lines(file: IO[bytes], lines: Iterable[bytes]) -> None:

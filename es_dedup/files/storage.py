@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 from es_dedup.errors import DedupError, InputError, needs_extra
 
 SCHEME = "s3://"
-_REQUEST_BYTES = 8 << 20
+_REQUESTS, _REQUEST_BYTES = 10, 16 << 20
 
 
 class Status(NamedTuple):
@@ -46,6 +47,17 @@ def reached(name: str | Path) -> Iterator[Any]:
         raise InputError(f"{name}: {error}") from None
 
 
+def is_fault(error: Exception) -> bool:
+    """Is this the client's own error, such as a lost connection, which s3fs passes on as it is?"""
+    return type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp"))
+
+
+def each(request: Callable[..., object], *arguments: Iterable[str]) -> None:
+    """Many requests at a time. fsspec's own way would take a `[` in a name for a pattern."""
+    with ThreadPoolExecutor(_REQUESTS) as pool:
+        list(pool.map(request, *arguments))
+
+
 def status_of(name: str | Path) -> Status | None:
     """None for a folder, a pipe, standard input, or what is not there."""
     if is_remote(name):
@@ -75,6 +87,13 @@ def below(folder: str | Path, place: str) -> str:
     return f"{full_name(folder)}/{place}" if is_remote(folder) else str(Path(folder, place))
 
 
+def place_in(folder: str, name: str) -> str:
+    """The reverse of `below`."""
+    if is_remote(name):
+        return name[len(full_name(folder)) + 1 :]
+    return Path(os.path.relpath(name, folder)).as_posix()
+
+
 def open_input(name: str) -> BinaryIO:
     return cast(BinaryIO, (filesystem(name).open if is_remote(name) else open)(name, "rb"))
 
@@ -84,8 +103,8 @@ def files_in(folder: str) -> dict[str, Status | None]:
     if not is_remote(folder):
         return {name: status_of(name) for name in _walk(folder, set())}
     with reached(folder) as remote:
-        found = {SCHEME + key: each for key, each in remote.find(folder, detail=True).items()}
-    steps = {name: name[len(full_name(folder)) + 1 :].split("/") for name in found}
+        found = {SCHEME + key: own for key, own in remote.find(folder, detail=True).items()}
+    steps = {name: place_in(folder, name).split("/") for name in found}
     return {
         name: _remote_status(found[name])
         for name in sorted(found, key=steps.__getitem__)

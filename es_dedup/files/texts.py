@@ -6,6 +6,7 @@ from typing import IO
 from es_dedup.documents import FileRecord, Record, Rejected, path_id
 from es_dedup.errors import InputError
 from es_dedup.files import grid, limits, pdf
+from es_dedup.files.editing import Staying, is_blank, open_copy
 from es_dedup.files.office import word
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import UNDECODED, open_stream, undecodable
@@ -29,13 +30,21 @@ def read_whole(source: Source, kind: str) -> Iterator[Row | Rejected]:
     """The file is the record, so a fault in it can be set aside like any bad record."""
     name = source.name
     try:
-        text, pictures = _PACKED[kind](name) if kind in _PACKED else (_file_text(source), "")
+        text, pictures = text_of(source, kind)
     except InputError as error:
         yield Rejected(str(error), {"id": name})
         return
+    yield Row(FileRecord(id=path_id(name), text=text), _WHOLE, name, 1, pictures)
+
+
+def text_of(source: Source, kind: str) -> tuple[str, str]:
+    """A file's text, and a tag for each part that is not text."""
+    if kind in _PACKED:
+        return _PACKED[kind](source.name)
+    text = _file_text(source)
     if kind == "html":
         text = "\n".join(filter(None, map(str.strip, plain_text(text).splitlines())))
-    yield Row(FileRecord(id=path_id(name), text=text), _WHOLE, name, 1, pictures)
+    return text, ""
 
 
 def _file_text(source: Source) -> str:
@@ -50,6 +59,15 @@ def _file_text(source: Source) -> str:
             line = text.count("\n", 0, fault) + 1
             raise InputError(f"{source.name}, line {line}: {undecodable(stream.encoding)}")
     return text.removeprefix("\ufeff")
+
+
+def copy_lines(source: Source, file: IO[bytes], staying: Staying) -> None:
+    with open_copy(source, file) as (stream, output):
+        for number, line in enumerate(stream.text, 1):
+            if changes := staying.take(number):
+                output.write(changes["text"] + line[len(line.rstrip("\r\n")) :])
+            elif changes is not None or is_blank(line):
+                output.write(line)
 
 
 def write_lines(file: IO[bytes], records: Iterable[Record]) -> None:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from es_dedup.documents import Document, Record, Rejected
 from es_dedup.errors import InputError
-from es_dedup.files import columnar, delimited, grid, json_files, texts
+from es_dedup.files import columnar, delimited, grid, json_editing, json_files, texts
 from es_dedup.files.atomic import atomic_output, is_stream
 from es_dedup.files.formats import EXTENSIONS, split_name
 from es_dedup.files.merging import Extended, one_table
@@ -27,62 +27,6 @@ _EXCERPT = 300
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 log = logging.getLogger("es_dedup")
-
-
-def check_outputs(
-    inputs: Iterable[str | Path | None],
-    outputs: Iterable[str | Path | None],
-    others: Iterable[str | Path | None] = (),
-) -> None:
-    """Refuse, before any work, outputs that could not be written or would destroy something.
-
-    `others` are outputs that do not hold records, such as a report, and may have any extension.
-    """
-    paths = [path for path in outputs if path is not None]
-    for path in paths:
-        if output_format(path) == "parquet":
-            columnar.require(str(path))
-    sources = [path for path in inputs if path is not None]
-    taken: set[str] = set()
-    for path in (*paths, *(other for other in others if other is not None)):
-        target = Path(os.path.realpath(path))
-        if str(target) in taken and str(path) != os.devnull:
-            raise InputError(f"{path} is given for two outputs")
-        taken.add(str(target))
-        if os.path.isdir(target) or str(path).endswith(("/", os.sep)):
-            raise InputError(f"cannot write {path}: it is a folder")
-        if not is_stream(path):
-            _check_target(path, target, sources)
-
-
-def check_folder(path: str | Path, inputs: Sequence[str], places: Iterable[Path]) -> None:
-    """`check_outputs` for a folder, and the files to be written in it."""
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_dir():
-        raise InputError(f"cannot write {path}: it is a file")
-    _check_target(path, target, inputs)
-    for place in places:
-        if (target / place).exists():
-            check_outputs(inputs, [], others=[Path(path, place)])
-
-
-def _check_target(path: str | Path, target: Path, sources: Sequence[str | Path]) -> None:
-    if not os.path.isdir(target.parent):
-        raise InputError(f"cannot write {path}: there is no folder {Path(path).parent}")
-    if not all(os.access(p, os.W_OK) for p in (target.parent, target) if os.path.exists(p)):
-        raise InputError(f"cannot write {path}: permission denied")
-    for source in sources:
-        if _same_file("/dev/stdin" if str(source) == "-" else source, target):
-            raise InputError(f"{path} is also an input. Write to another file")
-        if str(source) != "-" and any(_same_file(source, folder) for folder in target.parents):
-            raise InputError(
-                f"{path} is inside the input folder {source}, so it could replace an input or be "
-                "read as one. Write it elsewhere"
-            )
-
-
-def _same_file(one: str | Path, other: Path) -> bool:
-    return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
 
 
 def write_records(path: str | Path, documents: Iterable[Document]) -> None:
@@ -106,12 +50,7 @@ def write_extended(
     """`header` names the columns of a table that has no rows. For `merge`, see `one_table`."""
     rows = _warning_of_pictures(path, rows)
     if kind in ("jsonl", "json"):
-        lines = (
-            json_files.extended(row.record, row.raw, added)
-            if added
-            else row.raw or json_files.to_json(row.record)
-            for row, added in rows
-        )
+        lines = (_json_line(row, added) for row, added in rows)
         _write_json(path, kind, lines)
         return
     rows = list(rows)
@@ -129,6 +68,12 @@ def write_extended(
     tables = {title: one_table(own, merge) for title, own in sheets.items()}
     with open_output(path) as file:
         workbook.write(file, {title: (grid.column_names(r), r) for title, r in tables.items()})
+
+
+def _json_line(row: Document, added: Record) -> bytes:
+    if row.raw:
+        return json_editing.extended(row.raw, added) if added else row.raw
+    return json_files.to_json(json_editing.changed(row.record, added) if added else row.record)
 
 
 def _warning_of_pictures(path: str | Path, rows: Iterable[Extended]) -> Iterator[Extended]:
@@ -270,7 +215,8 @@ def open_output(path: str | Path) -> Iterator[IO[bytes]]:
         ) from None
     except UnicodeEncodeError as error:
         around = error.object[max(error.start - 20, 0) : error.end]
+        is_half = "\ud800" <= around[-1] <= "\udfff"
+        what = "half a character (a lone surrogate)" if is_half else "what its encoding lacks"
         raise InputError(
-            f"cannot write {path}: {around!r} ends in half a character (a lone surrogate). "
-            "Write .jsonl, which holds anything"
+            f"cannot write {path}: {around!r} ends in {what}. Write .jsonl, which holds anything"
         ) from None

@@ -2,6 +2,7 @@ import csv
 import io
 
 import openpyxl
+from es_dedup.cli.commands import app
 
 from es_dedup.documents import Document, Rejected, value_at
 from es_dedup.files import read_documents
@@ -59,3 +60,8 @@ def save_workbook(path, **sheets):
             sheet.append(row)
     book.save(path)
     return path
+
+
+def command(*arguments):
+    """In this process, for tests that run hundreds."""
+    app([*map(str, arguments)], standalone_mode=False)

@@ -49,7 +49,7 @@ def test_shards_are_mirrored_and_outputs_name_the_file(tmp_path):
     assert written.read().equals(table.slice(1), check_metadata=True)
     assert out == {
         "b/part.json": line(0, C),
-        "c.csv": "\ufeffid,text\r\n".encode(),
+        "c.csv": b"id,text\n",
         "d.jsonl": b"",
         "z/own.md": "独一份".encode("utf-16"),
     }
@@ -70,7 +70,7 @@ def test_a_folder_gets_all_shards_or_none(tmp_path, exists):
     assert tree(tmp_path / "out") == before
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"][: 1 + exists]
     clean(f"{tmp_path}/out/", [tmp_path / "in"])
-    assert tree(tmp_path / "out") == before | tree(tmp_path / "in") | {"b.jsonl": (tmp_path / "in/b.jsonl").read_bytes() + b"\n"}  # fmt: skip
+    assert tree(tmp_path / "out") == before | tree(tmp_path / "in")
 
 
 @pytest.mark.parametrize(

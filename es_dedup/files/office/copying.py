@@ -7,93 +7,123 @@ drop charts, shapes and whatever else it does not know, and moves no reference.
 import logging
 import re
 import shutil
-from collections.abc import Iterator, Mapping
-from copy import deepcopy
-from typing import IO, Any, NamedTuple
-from zipfile import ZIP_DEFLATED, ZipFile
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from functools import partial
+from typing import IO, NamedTuple
+from zipfile import ZIP64_LIMIT, ZIP_DEFLATED, ZipFile
 
 from lxml import etree
 from openpyxl.formula.translate import Translator
 from openpyxl.packaging.relationship import get_rels_path
-from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
+from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.xml.constants import ARC_CONTENT_TYPES, XLSM, XLSX
 
-from es_dedup.documents import Record
+from es_dedup.files.office.nodes import (
+    Node,
+    around,
+    as_xml,
+    name_of,
+    remove,
+    streamed,
+    without_declarations,
+)
 from es_dedup.files.office.parts import RELATION, related
 from es_dedup.files.office.references import BROKEN, Shift, shifted
+from es_dedup.files.office.rows import Edit, Findings, SheetRows
 from es_dedup.files.office.sheets import Place
-from es_dedup.files.office.xlsx import MAIN
+from es_dedup.files.office.xlsx import MAIN, merged_areas
 from es_dedup.files.streams import explained, open_seekable
 
-# Elements whose text is a formula, and lists that may not be left empty.
+# Elements whose text is a formula.
 _FORMULAS = ("{*}f", "{*}formula", "{*}formula1", "{*}formula2", "{*}definedName")
-_LISTS = """mergeCells hyperlinks dataValidations ignoredErrors protectedRanges
-    conditionalFormattings sparklines sparklineGroups""".split()  # noqa: SIM905
 _SHEET_PARTS = ("drawing", "vmlDrawing", "comments", "threadedComment", "table")
 _AFTER_CALCULATION = """oleSize customWorkbookViews pivotCaches smartTagPr smartTagTypes
     webPublishing fileRecoveryPr webPublishObjects extLst""".split()  # noqa: SIM905
-_UNWRITABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_MOST_NAMED = 10
 
 log = logging.getLogger("es_dedup")
 
-Node = Any  # lxml has no types
 
+class _Long(NamedTuple):
+    """A part that is too long to hold: a tree with one element emptied, and that one's children."""
 
-class Edit(NamedTuple):
-    """What becomes of one table."""
-
-    removed: set[int]
-    added: dict[int, Record]  # further columns, by row
+    root: Node
+    emptied: Node
+    children: IO[bytes]
 
 
 def copy(name: str, file: IO[bytes], edits: Mapping[Place, Edit], *, macros: bool) -> None:
     """Excel opens a file with `macros` only under the extension .xlsm."""
-    with open_seekable(name) as given:
+    with open_seekable(name) as given, ExitStack() as scratch:
         with explained(name, "workbook"):
             archive = ZipFile(given)
-            changed = _Book(name, archive, edits).edited(macros)
+            changed = _Book(name, archive, edits, scratch).edited(macros)
         with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as packed:
             for member in archive.infolist():
-                part = member.filename
-                if part not in changed:
-                    with archive.open(member) as content, packed.open(part, "w") as target:
-                        shutil.copyfileobj(content, target)
-                elif (root := changed[part]) is not None:
-                    xml = etree.tostring(root.getroottree(), encoding="UTF-8", standalone=True)
-                    packed.writestr(part, xml)
+                part, is_large = member.filename, member.file_size > ZIP64_LIMIT // 2
+                if part in changed and changed[part] is None:
+                    continue
+                with packed.open(part, "w", force_zip64=is_large) as target:
+                    if part not in changed:
+                        with archive.open(member) as content:
+                            shutil.copyfileobj(content, target)
+                    elif isinstance(own := changed[part], _Long):
+                        before, after = around(own.root, own.emptied)
+                        target.write(before)
+                        own.children.seek(0)
+                        shutil.copyfileobj(own.children, target)
+                        target.write(after)
+                    else:
+                        target.write(as_xml(own))
 
 
 class _Book:
-    def __init__(self, name: str, archive: ZipFile, edits: Mapping[Place, Edit]) -> None:
-        self._name, self._archive, self._edits = name, archive, edits
+    def __init__(
+        self, name: str, archive: ZipFile, edits: Mapping[Place, Edit], scratch: ExitStack
+    ) -> None:
+        self._name, self._archive, self._edits, self._scratch = name, archive, edits, scratch
         self._shifts = {p.title.lower(): Shift(e.removed) for p, e in edits.items() if e.removed}
-        self._changed: dict[str, Node | None] = {}
-        self._frozen = 0
+        self._changed: dict[str, Node | _Long | None] = {}
+        self._findings = Findings()
 
-    def edited(self, macros: bool) -> dict[str, Node | None]:
+    def edited(self, macros: bool) -> dict[str, Node | _Long | None]:
         """The parts that change, and None for those that go."""
         [(_, main)] = related(self._archive, "", "officeDocument")
-        book, parts = self._part(main), dict(related(self._archive, main, "worksheet"))
-        for sheet in book.iterfind("{*}sheets/{*}sheet"):
-            if part := parts.get(sheet.get(f"{RELATION}id")):
-                self._edit_sheet(sheet.get("name"), part)
-        if self._shifts:
-            self._move_formulas(book, Shift())
-            _calculate_again(book)
-            self._drop(main, "calcChain")  # the order of calculation names the old cells
-            for part in self._archive.namelist():
-                if re.search(r"/(?:chart|pivotCacheDefinition)\w*\.xml$", part):
-                    self._follow_data(self._part(part))
+        if self._edits:
+            self._edit_book(main)
         if not macros and XLSM.encode() in self._archive.read(ARC_CONTENT_TYPES):
             self._drop(main, "vbaProject")
             for entry in self._part(ARC_CONTENT_TYPES).iterfind(f"*[@ContentType='{XLSM}']"):
                 entry.set("ContentType", XLSX)
-        if self._frozen:
+        if frozen := self._findings.frozen:
             log.warning(
                 "%s: %d formulas referred to a removed row, and are written as their values",
-                *(self._name, self._frozen),
+                *(self._name, frozen),
+            )
+        if broken := list(dict.fromkeys(self._findings.broken)):
+            more = f" and {len(broken) - _MOST_NAMED:,} more" * (len(broken) > _MOST_NAMED)
+            log.warning(
+                "%s: these referred to a removed row, and are %s in the output: %s",
+                *(self._name, BROKEN, ", ".join(broken[:_MOST_NAMED]) + more),
             )
         return self._changed
+
+    def _edit_book(self, main: str) -> None:
+        book, parts = self._part(main), dict(related(self._archive, main, "worksheet"))
+        for sheet in book.iterfind("{*}sheets/{*}sheet"):
+            if part := parts.get(sheet.get(f"{RELATION}id")):
+                self._edit_sheet(sheet.get("name"), part)
+        self._move_formulas(book, Shift(), "a link")
+        _calculate_again(book)
+        self._drop(main, "calcChain")  # the order of calculation names the old cells
+        for part in self._archive.namelist() if self._shifts else ():
+            if re.search(r"/(?:chart|pivotCacheDefinition)\w*\.xml$", part):
+                self._follow_data(self._part(part))
+        if unused := self._findings.given - self._findings.used:
+            for _, part in related(self._archive, main, "sharedStrings"):
+                self._empty_strings(part, unused)
 
     def _part(self, name: str) -> Node:
         if name in self._changed:
@@ -106,66 +136,69 @@ class _Book:
         return root
 
     def _edit_sheet(self, title: str, part: str) -> None:
-        shift = self._shifts.get(title.lower(), Shift())
+        """Every sheet: any may refer to the rows that go, or share their strings."""
+        content, shift = partial(self._archive.open, part), self._shifts.get(title.lower(), Shift())
+        merged = merged_areas(content) if shift.removed else []
+        rows = SheetRows(title, self._shifts, merged, self._findings)
         place = next((place for place in self._edits if place.title == title), None)
-        if place is None and not re.search(
-            rb"[<:]f[ >]|formula|location", self._archive.read(part)
-        ):
-            return
-        sheet = self._part(part)
-        data = sheet.find(f"{MAIN}sheetData")
-        rows = dict(_numbered(data))
+        if place and (added := self._edits[place].added):
+            rows.plan_values(place, added, content)
+        with content() as own:
+            sheet = rows.write(own, children := self._temporary())
+        self._changed[part] = _Long(sheet, sheet.find(f"{MAIN}sheetData"), children)
         if place and self._edits[place].added:
-            _add_columns(rows, place, self._edits[place].added)
-            _remove(sheet.find(f"{MAIN}dimension"))
-        if not self._shifts:
-            return
-        self._move_cell_formulas(data, shift)
-        others = [child for child in sheet if child is not data]
+            remove(sheet.find(f"{MAIN}dimension"))
+        others = list(sheet)
         if shift.removed:
-            _hand_down(sheet, rows, shift)
-            _move_rows(rows, shift)
             others += [self._part(each) for _, each in related(self._archive, part, *_SHEET_PARTS)]
         for element in others:
-            self._move_formulas(element, shift)
+            broken = self._findings.broken
+            known = len(broken)
+            self._move_formulas(element, shift, f"a rule or link on {title}")
             if shift.removed:
                 _move_areas(element, shift)
                 _move_drawings(element, shift)
+                if BROKEN.encode() not in etree.tostring(element):
+                    del broken[known:]  # they went with their own rows
 
-    def _move_cell_formulas(self, data: Node, shift: Shift) -> None:
-        """A shared formula is written out in each cell, as its rows no longer move together."""
-        shared: dict[str, Translator] = {}
-        for formula in list(data.iter(f"{MAIN}f")):
-            cell = formula.getparent()
-            if formula.get("t") == "shared":
-                if formula.text:
-                    shared[formula.get("si")] = Translator(f"={formula.text}", cell.get("r"))
-                formula.text = shared[formula.get("si")].translate_formula(cell.get("r"))[1:]
-                for attribute in ("t", "si", "ref"):
-                    formula.attrib.pop(attribute, None)
-            if int(cell.getparent().get("r")) in shift.removed or not formula.text:
-                continue
-            text = shifted(formula.text, shift, self._shifts)
-            if text.count(BROKEN) > formula.text.count(BROKEN) and cell.findtext(f"{MAIN}v"):
-                cell.remove(formula)
-                self._frozen += 1
-            formula.text = text
-            if area := formula.get("ref"):
-                formula.set("ref", shift.area(area))
+    def _empty_strings(self, part: str, unused: set[int]) -> None:
+        """The removed rows' text must not stay in the file. The others keep their numbers."""
+        children = self._temporary()
+        with self._archive.open(part) as content:
+            parser = streamed(content, f"{MAIN}si")
+            for number, (_, string) in enumerate(parser):
+                if number in unused:
+                    string.clear()
+                    etree.SubElement(string, f"{MAIN}t")
+                children.write(without_declarations(string))
+                if (before := string.getprevious()) is not None:
+                    string.getparent().remove(before)
+        (root := parser.root).remove(root.find(f"{MAIN}si"))
+        root.attrib.pop("count", None)  # of the cells that use them
+        self._changed[part] = _Long(root, root, children)
 
-    def _move_formulas(self, root: Node, shift: Shift) -> None:
+    def _temporary(self) -> IO[bytes]:
+        return self._scratch.enter_context(tempfile.TemporaryFile())
+
+    def _move_formulas(self, root: Node, shift: Shift, what: str) -> None:
+        def moved(formula: str, name: str) -> str:
+            text = shifted(formula, shift, self._shifts)
+            self._findings.broken += [name] * (text.count(BROKEN) > formula.count(BROKEN))
+            return text
+
         for element in root.iter(*_FORMULAS):
             if element.text:
                 area = element.getparent().get("sqref") or _holder(element).get("sqref")
                 text = _rebased(element.text, area, shift) if area else element.text
-                element.text = shifted(text, shift, self._shifts)
+                is_name = name_of(element) == "definedName"
+                element.text = moved(text, f"the name {element.get('name')}" if is_name else what)
         for link in root.iter(f"{MAIN}hyperlink"):
             if location := link.get("location"):
-                link.set("location", shifted(location, shift, self._shifts))
+                link.set("location", moved(location, what))
 
     def _follow_data(self, root: Node) -> None:
         """Charts and pivot tables."""
-        self._move_formulas(root, Shift())
+        self._move_formulas(root, Shift(), "a chart")
         for source in root.iter(f"{MAIN}worksheetSource"):
             if (shift := self._shifts.get(source.get("sheet", "").lower())) and source.get("ref"):
                 source.set("ref", shift.area(source.get("ref")) or "A1")
@@ -173,84 +206,28 @@ class _Book:
     def _drop(self, main: str, kind: str) -> None:
         for name, part in related(self._archive, main, kind):
             self._changed[part] = None
-            _remove(self._part(ARC_CONTENT_TYPES).find(f"*[@PartName='/{part}']"))
-            _remove(self._part(get_rels_path(main)).find(f"*[@Id='{name}']"))
+            remove(self._part(ARC_CONTENT_TYPES).find(f"*[@PartName='/{part}']"))
+            remove(self._part(get_rels_path(main)).find(f"*[@Id='{name}']"))
 
 
 def _calculate_again(book: Node) -> None:
     """Totals still count the removed rows."""
     if (settings := book.find(f"{MAIN}calcPr")) is None:
-        later = [child for child in book if _name(child) in _AFTER_CALCULATION]
+        later = [child for child in book if name_of(child) in _AFTER_CALCULATION]
         settings = etree.SubElement(book, f"{MAIN}calcPr")
         book.extend(later)
     settings.set("fullCalcOnLoad", "1")
 
 
-def _numbered(data: Node) -> Iterator[tuple[int, Node]]:
-    """The rows. Writers may leave out the number of a row or cell that follows the last."""
-    number = 0
-    for row in data:
-        number = int(float(row.get("r", number + 1)))
-        row.set("r", str(number))
-        for cell in row.iterchildren(f"{MAIN}c"):
-            if not cell.get("r"):
-                before = cell.getprevious()
-                column = 1 if before is None else _column(before) + 1
-                cell.set("r", f"{get_column_letter(column)}{number}")
-        yield number, row
-
-
-def _add_columns(rows: Mapping[int, Node], place: Place, added: Mapping[int, Record]) -> None:
-    """After the last column that has a value. One that is there already is written over."""
-    columns = {name: column for column, name in enumerate(place.names, 1)}
-    filled = (cell for row in rows.values() for cell in row.iterchildren(f"{MAIN}c") if len(cell))
-    last = max(map(_column, filled), default=0)
-    new = [name for name in next(iter(added.values())) if name not in columns]
-    columns |= {name: column for column, name in enumerate(new, last + 1)}
-    for number, values in {place.header_row: {name: name for name in new}, **added}.items():
-        for name, value in values.items():
-            cell = etree.Element(f"{MAIN}c")
-            if isinstance(value, bool):
-                cell.set("t", "b")
-                etree.SubElement(cell, f"{MAIN}v").text = str(int(value))
-            else:
-                cell.set("t", "inlineStr")
-                text = etree.SubElement(etree.SubElement(cell, f"{MAIN}is"), f"{MAIN}t")
-                text.text = _UNWRITABLE.sub("\ufffd", value)
-            _put(rows[number], columns[name], cell)
-
-
-def _hand_down(sheet: Node, rows: Mapping[int, Node], shift: Shift) -> None:
-    """Merged cells whose first row goes pass their value to the first that stays."""
-    for merged in sheet.iterfind(f"{MAIN}mergeCells/{MAIN}mergeCell"):
-        left, top, _, bottom = range_boundaries(merged.get("ref"))
-        if top in shift.removed:
-            heirs = (n for n in range(top, bottom + 1) if n not in shift.removed and n in rows)
-            cells = [cell for cell in rows[top].iterchildren(f"{MAIN}c") if _column(cell) == left]
-            if cells and (heir := next(heirs, None)):
-                _put(rows[heir], left, cell := deepcopy(cells[0]))
-                _remove(cell.find(f"{MAIN}f"))  # it was written for its own row
-
-
-def _move_rows(rows: Mapping[int, Node], shift: Shift) -> None:
-    for number, row in rows.items():
-        if number in shift.removed:
-            _remove(row)
-        elif (moved := shift.row(number)) != number:
-            row.set("r", str(moved))
-            for cell in row.iterchildren(f"{MAIN}c"):
-                cell.set("r", f"{cell.get('r').rstrip('0123456789')}{moved}")
-
-
 def _move_areas(root: Node, shift: Shift) -> None:
     """Links, notes, merged cells, rules, filters and tables: all name their cells alike."""
     for element in list(root.iter(etree.Element)):
-        name = _name(element)
+        name = name_of(element)
         if name == "sqref":  # as extensions have it
             element.text = shift.areas(element.text)
             if not element.text:
-                _remove(element.getparent())
-        elif name == "brk" and _name(element.getparent()) == "rowBreaks":
+                remove(element.getparent())
+        elif name == "brk" and name_of(element.getparent()) == "rowBreaks":
             element.set("id", str(shift.last_row(int(element.get("id", 0)))))
         elif name != "selection":
             for attribute in {"ref", "sqref"}.intersection(element.attrib):
@@ -260,7 +237,7 @@ def _move_areas(root: Node, shift: Shift) -> None:
                     corners = f"{get_column_letter(left)}{top}:{get_column_letter(right)}{top + 1}"
                     element.set(attribute, corners)
                 elif not areas or (name == "mergeCell" and len(set(areas.split(":"))) == 1):
-                    _remove(element)
+                    remove(element)
 
 
 def _move_drawings(root: Node, shift: Shift) -> None:
@@ -271,12 +248,12 @@ def _move_drawings(root: Node, shift: Shift) -> None:
         number, anchor = int(row.text) + 1, corner.getparent()
         row.text = str(shift.row(number) - 1)
         is_picture = anchor.find(".//{*}pic") is not None
-        if _name(corner) == "from" and number in shift.removed and is_picture:
-            _remove(anchor)
+        if name_of(corner) == "from" and number in shift.removed and is_picture:
+            remove(anchor)
     for shape in list(root.iter("{*}ClientData")):
         if (row := shape.find("{*}Row")) is not None:
             if int(row.text) + 1 in shift.removed:
-                _remove(shape.getparent())
+                remove(shape.getparent())
             row.text = str(shift.row(int(row.text) + 1) - 1)
         if (anchor := shape.find("{*}Anchor")) is not None:
             places = [int(place) for place in anchor.text.split(",")]
@@ -297,34 +274,4 @@ def _rebased(formula: str, areas: str, shift: Shift) -> str:
 def _holder(formula: Node) -> Node:
     """A conditional format's formula is in a rule, under the element that names the cells."""
     parent = formula.getparent()
-    return parent.getparent() if _name(parent) == "cfRule" else parent
-
-
-def _put(row: Node, column: int, cell: Node) -> None:
-    cell.set("r", f"{get_column_letter(column)}{row.get('r')}")
-    cells = list(row.iterchildren(f"{MAIN}c"))
-    for old in cells:
-        if _column(old) == column:
-            row.remove(old)
-    row.insert(sum(_column(other) < column for other in cells), cell)
-    row.attrib.pop("spans", None)
-
-
-def _remove(element: Node | None) -> None:
-    if element is None or (parent := element.getparent()) is None:
-        return
-    parent.remove(element)
-    if parent.get("count"):
-        parent.set("count", str(int(parent.get("count")) - 1))
-    if (_name(parent) in _LISTS and next(iter(parent), None) is None) or (
-        _name(element) == "sparklines"
-    ):
-        _remove(parent)
-
-
-def _column(cell: Node) -> int:
-    return int(column_index_from_string(cell.get("r").rstrip("0123456789")))
-
-
-def _name(element: Node) -> str:
-    return str(element.tag).rpartition("}")[2]
+    return parent.getparent() if name_of(parent) == "cfRule" else parent

@@ -6,7 +6,7 @@ nor superscripts.
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import IO, Any
@@ -59,7 +59,7 @@ def open_sheets(name: str, file: IO[bytes]) -> Iterator[list[Sheet]]:
                 sheet.title,
                 sheet.sheet_state == "visible",
                 _rows(sheet),
-                partial(_merged, sheet),
+                partial(merged_areas, sheet._get_source),
                 partial(pictures_by_row, reader.archive, sheet._worksheet_path),
             )
             for sheet in reader.wb.worksheets
@@ -80,10 +80,10 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
             yield number, row
 
 
-def _merged(sheet: Any) -> list[Area]:
+def merged_areas(sheet: Callable[[], IO[bytes]]) -> list[Area]:
     """They are listed after the cells, which need them. A search is far quicker than a parse."""
     found: set[bytes] = set()
-    with sheet._get_source() as content:
+    with sheet() as content:
         rest = b""
         while block := content.read(limits.MIB):
             found.update(_MERGED.findall(rest + block))
