@@ -6,7 +6,7 @@ from typing import Annotated
 from es_dedup.errors import SettingsError
 
 from .display import print_summary, progress_bars, say
-from .options import DecisionsPath, FieldOptions, FileOptions, Files, MethodOptions, option
+from .options import DecisionsPath, FieldOptions, FileOptions, Files, MethodOptions, RunOptions, option
 from .outputs import OutputOptions, RejectOptions
 
 
@@ -40,6 +40,7 @@ def dedup(
     method: MethodOptions,
     fields: FieldOptions,
     reading: FileOptions,
+    run: RunOptions,
 ) -> None:
     """Remove the duplicates from files, with no server.
 
@@ -66,11 +67,12 @@ def dedup(
         result = deduplicate(
             records,
             settings,
-            against=reading.read(against, reference, verbatim=False) if against else None,
+            against=reading.read(against, reference) if against else None,
             against_text_field=against_text_field,
             decisions=decisions or (),
             on_reject=rejects.on_reject,
             progress=progress,
+            **run.given(),
         )
     with outputs_together():
         if kept:

@@ -47,6 +47,8 @@ def progress_bars(wanted: bool = True) -> Iterator["Progress"]:
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
+        progress.TextColumn("left:"),
+        progress.TimeRemainingColumn(),
     )
     # A thread of its own for the bars would compete with the work for the interpreter.
     bars = progress.Progress(
@@ -88,6 +90,7 @@ def print_summary(summary: "Summary") -> None:
         (summary.empty, "Empty, and kept"),
         (summary.variants, "Variants, and kept"),
         (summary.overruled, "Kept by a decision"),
+        (summary.resumed, "Tasks that an earlier run had finished"),
         (summary.unchanged, "Already in the index"),
         (summary.regrouped, "Stored earlier, and now in another group"),
         (summary.replaced, "Stored texts replaced by an unrelated one with the same id"),

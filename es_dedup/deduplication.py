@@ -1,44 +1,29 @@
 """Deduplication with no server."""
 
-import math
-from collections import ChainMap, Counter
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from dataclasses import replace
-from itertools import count
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from es_dedup.decisions.applying import decide_with
+from es_dedup.decisions.applying import obeying
 from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.decisions.resolving import resolve_among
 from es_dedup.documents import Document, Record
-from es_dedup.engine.engine import Engine
-from es_dedup.engine.memory import MemoryStore
-from es_dedup.methods.base import LazyDetails, Verdict
+from es_dedup.engine import batch, signing
+from es_dedup.engine.corpus import Corpus
+from es_dedup.engine.judge import Judge
+from es_dedup.engine.rounds import Rounds
+from es_dedup.files import Reading
 from es_dedup.records.intake import Intake, OnReject, Records
-from es_dedup.results import Pair, Progress, Result, Summary, no_progress
+from es_dedup.records.pieces import pieces_of
+from es_dedup.results import Pair, Progress, Result, Summary, Verdict, no_progress
 from es_dedup.settings import Settings, resolve
-
-_HELD_CHARACTERS = 110_000_000  # a stream's documents past this wait in a temporary file
-
-Judged = tuple[int, int, Verdict]  # a document's position, and its keeper's
-
-
-class _Pairs(Sequence[Pair]):
-    """Pairs whose documents stay on disk until they are asked for."""
-
-    def __init__(self, documents: Sequence[Document], judged: list[Judged]) -> None:
-        self._documents, self._judged = documents, judged
-
-    def __len__(self) -> int:
-        return len(self._judged)
-
-    def __getitem__(self, place: int | slice) -> Any:
-        if isinstance(place, slice):
-            return list(_Pairs(self._documents, self._judged[place]))
-        position, keeper, verdict = self._judged[place]
-        return Pair(self._documents[position], self._documents[keeper], verdict)
+from es_dedup.support.tasks import Tasks
 
 
 def deduplicate(
@@ -50,6 +35,8 @@ def deduplicate(
     decisions: Decisions = (),
     on_reject: OnReject | None = None,
     progress: Progress = no_progress,
+    work_dir: str | Path | None = None,
+    ray: str | None = None,
     **changes: Any,
 ) -> Result:
     """Split records, strings or mappings, into those to keep and the duplicates.
@@ -57,63 +44,61 @@ def deduplicate(
     Records in `against` come before all others and are never kept or reported themselves. Where
     they lack a field that is named, their usual ones are read.
     `decisions` are people's verdicts, which overrule the method's: a file, a table or mappings.
+    `work_dir` keeps finished tasks for a later call. `ray` is a cluster's address, or `local`.
     Further keyword arguments are settings, such as `threshold=0.9` or `method="news"`.
     """
     settings = resolve(settings, changes)
     lines = read_decisions(decisions)
-    method = settings.build_method()
-    method.in_memory()
-    engine = Engine(method, settings.workers, progress)
-    # What the caller holds already costs nothing to hold.
-    budget = math.inf if isinstance(records, Sized) else _HELD_CHARACTERS
-    batch, arrivals = MemoryStore(budget), count()
+    judge = Judge(settings, in_memory=True)
+    own = signing.How(judge, goes_on=on_reject is not None)
+    theirs = signing.How(judge, is_reference=True, text_field=against_text_field)
+    intake, reader = own.intake(on_reject), theirs.intake(None)
+    workers = 1 if judge.method.uses_all_cores and not ray else settings.workers
+    with Tasks(workers, ray=ray, work_dir=work_dir) as tasks:
+        given = () if against is None else against
+        first_pieces, pieces = (
+            tasks.sized(pieces_of(each, how.settings), judge, is_held=isinstance(each, Sized))
+            for each, how in ((given, theirs), (records, own))
+        )
+        references = signing.read_parts(first_pieces, theirs, reader, tasks, progress)
+        size = records.size if isinstance(records, Reading) else 0
+        parts = signing.read_parts(pieces, own, intake, tasks, progress, size)
+        corpus, signed, keys = signing.joined([*references, *parts], judge)
+        is_left, ids_repeat = signing.check_ids(parts, corpus, intake)
+        intake.require_named(None if against is None else reader)
 
-    def arriving(documents: Iterable[Document], rank: float | None = None) -> Iterator[Document]:
-        for document in documents:
-            document.arrival = next(arrivals)
-            document.rank = document.rank if rank is None else rank
-            yield document
+        first = sum(len(part.lengths) for part in references)
+        is_own = is_left & (np.arange(len(corpus)) >= first)
+        is_empty = np.logical_and.reduce([counts == 0 for counts in signed.counts.values()])
+        left = (each for each in corpus if is_left[each.arrival]) if lines else ()
+        resolved = resolve_among(lines, left)
+        rounds = Rounds(judge, signed, keys, signing.turns_of(references + parts), tasks, progress)
+        decide = partial(rounds.decide, is_left, is_own)
+        judged: Judged = obeying(resolved, judge.explain, corpus, is_empty, decide)  # type: ignore[assignment,arg-type]
 
-    reader = None
-    if against is not None:
-        own = settings.overridden({"text_field": against_text_field})
-        reader = Intake(own, method, is_reference=True, guesses_text=not against_text_field)
-        reference = reader.numbered(against, distinct_ids=False)
-        engine.sign(arriving(reference, rank=math.inf), batch)
-    first = len(batch)
-    intake = Intake(settings, method, on_reject)
-    engine.sign(arriving(intake.numbered(records)), batch)
-    intake.require_named(reader)
-    resolved = resolve_among(lines, batch)
-    judged = decide_with(resolved, engine, batch)
-
-    summary = Summary(settings.method_name, method.threshold, method.passes)
+    summary = Summary(settings.method_name, judge.threshold, judge.method.passes)
     intake.report(summary)
-    summary.decisions = [each.as_json(with_files=intake.ids_repeat) for each in resolved]
-    empty = (np.flatnonzero(batch.is_empty()[first:]) + first).tolist()
-    summary.empty = len(empty)
-    summary.outcomes.update({(label, ""): n for label, n in Counter(batch.labels[first:]).items()})
-    duplicates: list[Judged] = []
-    close_calls: list[Judged] = []
-    is_kept = np.arange(len(batch)) >= first
-    for position in sorted(position for position in judged if position >= first):
+    summary.decisions = [each.as_json(with_files=ids_repeat) for each in resolved]
+    empty = np.flatnonzero(is_empty & is_own).tolist()
+    summary.empty, summary.resumed = len(empty), tasks.resumed
+    labels = signing.labels_of(references + parts)
+    summary.outcomes.update({(label, ""): n for label, n in Counter(labels[is_own]).items()})
+    keepers, close_calls = {}, []
+    for position in sorted(judged):
         keeper, verdict = judged[position]
-        assert isinstance(keeper, int)  # there is no other store
-        if keeper < first:
-            verdict = replace(verdict, details={**verdict.details, "against": True})
-        if intake.ids_repeat:
-            pair = batch.documents[position], batch.documents[keeper]
-            files = {"file": pair[0].source, "keeper_file": pair[1].source}
-            verdict = replace(verdict, details=LazyDetails(ChainMap, verdict.details, files))
-        (duplicates if verdict.duplicate else close_calls).append((position, keeper, verdict))
-        summary.count(batch.labels[position], None, -1)
-        summary.count(batch.labels[position], verdict)
-        is_kept[position] = not verdict.duplicate
-    documents, kept = batch.documents, np.flatnonzero(is_kept).tolist()
-    pairs = (_Pairs(documents, each) for each in (duplicates, close_calls))
-    removed, close = (each if documents.is_on_disk else list(each) for each in pairs)
-    keepers = {position: keeper for position, keeper, _ in duplicates}
-    return Result(summary, removed, close, documents, kept, keepers, intake.ids_repeat, empty)
+        summary.count(labels[position], None, -1)
+        summary.count(labels[position], verdict)
+        if verdict.duplicate:
+            keepers[position], is_own[position] = keeper, False
+        else:
+            close_calls.append(position)
+    corpus.attach(tasks, records)
+    pairs = partial(_Pairs, corpus, judged, judge, first, ids_repeat)
+    removed, close = (
+        each if tasks.shelf.folder else list(each) for each in map(pairs, ([*keepers], close_calls))
+    )
+    kept = array("q", np.flatnonzero(is_own).astype(np.int64).tobytes())
+    return Result(summary, removed, close, corpus, kept, keepers, ids_repeat, empty, tasks)
 
 
 def compare(
@@ -123,7 +108,40 @@ def compare(
     **changes: Any,
 ) -> Pair:
     """The verdict on `second` if it arrives after `first`."""
-    settings = resolve(settings, changes)
-    method = settings.build_method()
-    documents = Intake(settings, method).numbered([first, second], distinct_ids=False)
-    return Engine(method, 1).compare(documents)
+    judge = Judge(resolve(settings, changes))
+    intake = Intake(judge.settings, judge.method, is_query=True)
+    return batch.compare(judge, intake.numbered([first, second], distinct_ids=False))
+
+
+Judged = Mapping[int, tuple[int, Verdict]]  # for a position, its keeper's and the verdict
+
+
+@dataclass(frozen=True, eq=False)
+class _Pairs(Sequence[Pair]):
+    """Pairs whose documents stay on disk until they are asked for."""
+
+    corpus: Corpus
+    judged: Judged
+    judge: Judge
+    references: int  # how many there are
+    ids_repeat: bool
+    positions: list[int]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, place: int | slice) -> Any:
+        if isinstance(place, slice):
+            return list(replace(self, positions=self.positions[place]))
+        return next(iter(replace(self, positions=[self.positions[place]])))
+
+    def __iter__(self) -> Iterator[Pair]:
+        both = self.corpus.each(p for own in self.positions for p in (own, self.judged[own][0]))
+        for document, keeper in zip(both, both, strict=True):
+            verdict = self.judged[document.arrival][1]
+            more: dict[str, Any] = {"against": True} if keeper.arrival < self.references else {}
+            if self.ids_repeat:
+                more |= {"file": document.source, "keeper_file": keeper.source}
+            if more:
+                verdict = replace(verdict, details={**verdict.details, **more})
+            yield Pair(document, keeper, self.judge.shown(document, keeper, verdict))

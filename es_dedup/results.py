@@ -1,6 +1,7 @@
 """What the library hands back: plain dataclasses, each with the JSON that the commands print."""
 
 import heapq
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from es_dedup.documents import Document
 from es_dedup.support.encoding import digest
+from es_dedup.support.tasks import Tasks
 
 KEPT_BY_DECISION, REMOVED_BY_DECISION = "kept_by_decision", "decision"  # reasons
 _ID_DIGITS = 4
@@ -209,29 +211,43 @@ class Outcome:
         return group_pairs(self.duplicates)
 
 
+class Documents(Sequence[Document]):
+    """Those of a run. Each one's arrival is its position."""
+
+    @abstractmethod
+    def each(self, positions: Iterable[int]) -> Iterator[Document]:
+        """Those at any positions. This is far quicker than asking for them singly."""
+
+    @abstractmethod
+    def places(self, positions: Iterable[int]) -> list[tuple[str, int]]:
+        """The source and the line of each, in input order, without reading the documents."""
+
+
 @dataclass(frozen=True)
 class Result(Outcome):
     """What `deduplicate` returns."""
 
-    documents: Sequence[Document] = field(repr=False)
-    kept_positions: list[int] = field(repr=False)  # in `documents`
+    documents: Documents = field(repr=False)
+    kept_positions: Sequence[int] = field(repr=False)  # in `documents`
     # For each duplicate's position, its keeper's. Reference documents come before all others.
     keeper_positions: dict[int, int] = field(default_factory=dict, repr=False)
     ids_repeat: bool = False  # two files use the same id, so an id alone names no document
     empty_positions: list[int] = field(default_factory=list, repr=False)
+    tasks: Tasks = field(default_factory=Tasks, repr=False, compare=False)  # for writing shards
 
     def placed(self) -> Iterator[tuple[Document, Document | None]]:
         """Every document in input order, with its keeper if it is a duplicate."""
-        documents, keepers = self.documents, self.keeper_positions
-        for position in heapq.merge(self.kept_positions, keepers):
-            yield documents[position], documents[keepers[position]] if position in keepers else None
+        keepers = self.keeper_positions
+        theirs = self.documents.each(keepers.values())
+        for document in self.documents.each(heapq.merge(self.kept_positions, keepers)):
+            yield document, next(theirs) if document.arrival in keepers else None
 
     def name_of(self, document: Document) -> str:
         """Its id, behind its file where ids repeat."""
         return f"{document.source}:{document.id}" if self.ids_repeat else document.id
 
     def keepers(self) -> Iterator[Document]:
-        return (self.documents[position] for position in self.kept_positions)
+        return self.documents.each(self.kept_positions)
 
     @cached_property
     def kept(self) -> list[Any]:

@@ -8,6 +8,7 @@ import pytest
 
 from es_dedup import DedupError, Settings, deduplicate, deduplication
 from es_dedup.documents import Document, Fields
+from es_dedup.support import tasks
 from tests.corpus import article, articles
 from tests.helpers import keepers_of
 
@@ -69,17 +70,18 @@ def test_keep(keep, keeper):
 def test_a_spooled_corpus_gives_the_same_result(monkeypatch):
     records = articles(40) + [{"id": f"c{n}", "text": article(f"a{n}")[20:]} for n in range(30)]
     expected = deduplicate(records)
-    monkeypatch.setattr(deduplication, "_HELD_CHARACTERS", 5000)
-    result = deduplicate(iter(records))
+    monkeypatch.setattr(tasks, "_HELD_BYTES", 5000)
+    result = deduplicate(iter(records), workers=1)
     assert not isinstance(result.duplicates, list)
     assert (result.kept, keepers_of(result)) == (expected.kept, keepers_of(expected))
 
 
 @pytest.mark.parametrize("page", ["<p>" * 9000, {"parts": ["<p>" * 9000]}])
 def test_fields_beside_the_text_count_towards_spooling(monkeypatch, page):
-    monkeypatch.setattr(deduplication, "_HELD_CHARACTERS", 100_000)
-    assert not deduplicate(iter(articles(40))).documents.is_on_disk
-    assert deduplicate({**each, "page": page} for each in articles(40)).documents.is_on_disk
+    monkeypatch.setattr(tasks, "_HELD_BYTES", 200_000)
+    assert not deduplicate(iter(articles(40)), workers=1).tasks.shelf.folder
+    paged = ({**each, "page": page} for each in articles(40))
+    assert deduplicate(paged, workers=1).tasks.shelf.folder
 
 
 @pytest.mark.parametrize(

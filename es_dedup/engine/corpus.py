@@ -1,7 +1,8 @@
 """The documents of a run, by position: in memory, or packed in the tasks' files."""
 
+import math
 import pickle
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -12,8 +13,10 @@ from numpy.typing import NDArray
 from es_dedup.documents import Document, Fields
 from es_dedup.files import record_of
 from es_dedup.keys import Ints, first_of_run, starts_of
+from es_dedup.results import Documents
 from es_dedup.support.parallel import batched
 from es_dedup.support.shelf import Held, InMemory
+from es_dedup.support.tasks import Tasks
 
 _AT_ONCE = 1000
 
@@ -57,11 +60,10 @@ class Packed(NamedTuple):
         return found
 
 
-class Corpus(Sequence[Document]):
-    """A document's arrival is its position."""
-
+class Corpus(Documents):
     def __init__(self, parts: Sequence[Held[Packed | list[Document]]], counts: list[int]) -> None:
         self._parts, self._starts = parts, starts_of(counts)
+        self._given: Sequence[Any] = ()
         self._part = lru_cache(2)(lambda number: parts[number].get())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,6 +75,14 @@ class Corpus(Sequence[Document]):
             if isinstance(part, InMemory):
                 for position, document in enumerate(part.get(), first):
                     document.arrival = position
+
+    def attach(self, tasks: Tasks, records: object) -> None:
+        """For the caller. The tasks' files last as long as this does, and what comes back from
+        them holds the caller's own `records` again, if those are a list of mappings.
+        """
+        self._tasks = tasks
+        if tasks.shelf.folder and isinstance(records, list | tuple):
+            self._given = records if all(isinstance(each, Mapping) for each in records) else ()
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -87,7 +97,6 @@ class Corpus(Sequence[Document]):
         return self.each(range(len(self)))
 
     def each(self, positions: Iterable[int]) -> Iterator[Document]:
-        """Those at any positions, read some at a time."""
         for some in batched(positions, _AT_ONCE):
             found = dict(zip(own := sorted(set(some)), self.take(np.array(own)), strict=True))
             yield from map(found.__getitem__, some)
@@ -100,10 +109,12 @@ class Corpus(Sequence[Document]):
                 found += part.take(numbers, first)
             else:
                 found += map(part.__getitem__, numbers.tolist())
+        for document in found if self._given else ():
+            if document.rank != math.inf:  # no reference
+                document.record = self._given[document.line - 1]
         return found
 
     def places(self, positions: Iterable[int]) -> list[tuple[str, int]]:
-        """The source and the line of each, in input order, without reading the documents."""
         found: list[tuple[str, int]] = []
         for part, numbers, _ in self._by_part(np.sort(np.fromiter(positions, np.int64))):
             if isinstance(part, Packed):

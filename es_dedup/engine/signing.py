@@ -16,9 +16,10 @@ from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Flags, Run
 from es_dedup.engine.rounds import Keyed
 from es_dedup.keys import Hashes, Ints, KeyField, Keys, first_of_run
-from es_dedup.records.intake import Findings, Intake, repeated_id
+from es_dedup.records.intake import Findings, Intake, OnReject, repeated_id
 from es_dedup.records.pieces import Piece
 from es_dedup.results import Progress
+from es_dedup.settings import Settings
 from es_dedup.support.parallel import batched
 from es_dedup.support.shelf import Held, Shelf
 from es_dedup.support.tasks import Tasks
@@ -36,10 +37,19 @@ class How(NamedTuple):
     goes_on: bool = False  # after a bad record
     day_first: bool | None = None
 
-    def intake(self, on_reject: Any) -> Intake:
-        settings = self.judge.settings.overridden({"text_field": self.text_field})
-        how = {"is_reference": self.is_reference, "guesses_text": not self.text_field}
-        intake = Intake(settings, self.judge.method, on_reject, **how)  # type: ignore[arg-type]
+    @property
+    def settings(self) -> Settings:
+        named = {"text_field": self.text_field} if self.text_field else {}
+        return self.judge.settings.model_copy(update=named)
+
+    def intake(self, on_reject: OnReject | None) -> Intake:
+        intake = Intake(
+            self.settings,
+            self.judge.method,
+            on_reject,
+            is_reference=self.is_reference,
+            guesses_text=not self.text_field,
+        )
         intake.ranking.day_first = self.day_first
         return intake
 
@@ -76,7 +86,7 @@ def in_turn(ranks: NDArray[Any], arrivals: NDArray[Any]) -> Ints | None:
 
 
 def read_parts(
-    pieces: Iterable[Piece], how: How, intake: Intake, tasks: Tasks, progress: Progress, size: int
+    pieces: Iterable[Piece], how: How, intake: Intake, tasks: Tasks, progress: Progress, size: int = 0
 ) -> list[Part]:
     """Sign the pieces. `intake` learns what they hold. `size` is that of all, if it is known."""
     waiting: list[Piece | None] = []

@@ -69,7 +69,6 @@ class Intake:
         A reference set may lack the fields that are named, and its documents stay untouched.
         Unless `guesses_text`, it must have the named text field. `stored` looks ids up in an index.
         """
-        self.ids_repeat = False
         self.rejected = 0
         self.finished = False
         keep = "first" if is_query or not method else settings.keep or method.default_keep
@@ -109,7 +108,6 @@ class Intake:
                 if earlier and earlier[0] == document.source:
                     raise repeated_id(document, *earlier)
                 seen[document.id] = place
-                self.ids_repeat |= bool(earlier)
 
         return self._documents(records, identify, first=first)
 
