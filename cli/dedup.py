@@ -6,7 +6,15 @@ from typing import Annotated
 from es_dedup.errors import SettingsError
 
 from .display import print_summary, progress_bars, say
-from .options import DecisionsPath, FieldOptions, FileOptions, Files, MethodOptions, RunOptions, option
+from .options import (
+    DecisionsPath,
+    FieldOptions,
+    FileOptions,
+    Files,
+    MethodOptions,
+    RunOptions,
+    option,
+)
 from .outputs import OutputOptions, RejectOptions
 
 
@@ -56,7 +64,7 @@ def dedup(
     has_output = output or outputs.duplicates or outputs.variants or outputs.report
     if not has_output and not sys.stdout.isatty():
         has_output = output = "-"
-    records = reading.read(files, settings, verbatim=bool(output))
+    records = reading.read(files, settings)
     kept = None
     if output:
         kept = KeptOutput(output, records, mark=mark, source_field=source_field)

@@ -105,7 +105,9 @@ class MethodOptions:
         list[str] | None,
         _method("--set", help="Any setting, such as news.distance=4.", metavar="KEY=VALUE"),
     ] = None
-    workers: Annotated[int | None, _method(help="Processes or threads; by default one for each core.")] = None
+    workers: Annotated[
+        int | None, _method(help="Processes or threads; by default one for each core.")
+    ] = None
 
     def settings(self, stored_method: Callable[[], str] | None = None, **more: Any) -> "Settings":
         """The file's settings under the options. `stored_method` gives an index's own method."""

@@ -74,7 +74,7 @@ def deduplicate(
         resolved = resolve_among(lines, left)
         rounds = Rounds(judge, signed, keys, signing.turns_of(references + parts), tasks, progress)
         decide = partial(rounds.decide, is_left, is_own)
-        judged: Judged = obeying(resolved, judge.explain, corpus, is_empty, decide)  # type: ignore[assignment,arg-type]
+        judged: Judged = obeying(resolved, judge.explain, corpus, is_empty, decide)
 
     summary = Summary(settings.method_name, judge.threshold, judge.method.passes)
     intake.report(summary)
@@ -113,7 +113,7 @@ def compare(
     return batch.compare(judge, intake.numbered([first, second], distinct_ids=False))
 
 
-Judged = Mapping[int, tuple[int, Verdict]]  # for a position, its keeper's and the verdict
+Judged = Mapping[int, tuple[Any, Verdict]]  # for a position, its keeper's and the verdict
 
 
 @dataclass(frozen=True, eq=False)

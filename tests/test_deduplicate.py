@@ -6,7 +6,7 @@ from dataclasses import astuple
 
 import pytest
 
-from es_dedup import DedupError, Settings, deduplicate, deduplication
+from es_dedup import DedupError, Settings, deduplicate
 from es_dedup.documents import Document, Fields
 from es_dedup.support import tasks
 from tests.corpus import article, articles

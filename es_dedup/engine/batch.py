@@ -1,7 +1,6 @@
 """The stages for one batch in memory, in line, with a store's keepers beside its own."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from es_dedup.documents import Document
 from es_dedup.engine.choosing import Signed
 from es_dedup.engine.judge import Judge, Overrule
 from es_dedup.engine.linking import Flags
+from es_dedup.engine.rounds import Decision as Decision
 from es_dedup.engine.rounds import Rounds
 from es_dedup.engine.signing import chunks, in_turn
 from es_dedup.engine.stored import StoredKeepers
@@ -17,13 +17,6 @@ from es_dedup.results import Pair, Verdict
 from es_dedup.stores.base import Store
 from es_dedup.support.parallel import default_workers, map_ahead
 from es_dedup.support.tasks import Tasks
-
-
-class Decision(NamedTuple):
-    """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
-
-    keeper: int | Document  # a position, or a stored document
-    verdict: Verdict
 
 
 class Batch:
@@ -118,7 +111,9 @@ def decide(
         [other] = known.take(np.array([keeper]))
         assert other
         shown = judge.shown(documents[position], other, verdict)
-        decisions[position] = Decision(keeper if keeper < len(documents) else other, shown)
+        decisions[position] = Decision(
+            keeper if isinstance(keeper, int) and keeper < len(documents) else other, shown
+        )
         if verdict.duplicate:
             batch.family_keys.pop(position, None)
     return decisions

@@ -11,20 +11,14 @@ from es_dedup.documents import Document
 from es_dedup.engine.candidates import Keeper, KeyCounter, stored_ids
 from es_dedup.engine.families import Families
 from es_dedup.engine.memory import MemoryStore
-from es_dedup.methods.base import Method, Verdict
+from es_dedup.engine.rounds import Decision as Decision
+from es_dedup.methods.base import Method
 from es_dedup.stores.base import Store
 
 _FORESEEN_CHARACTERS = 50_000_000  # of one wave's keepers; any further pairs go one by one
 
 Likely = dict[tuple[int, Keeper], tuple[Document, Document]]  # by a suspect's position and keeper
 Screened = Mapping[tuple[int, Keeper], bool]
-
-
-class Decision(NamedTuple):
-    """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
-
-    keeper: int | Document  # a position in the batch, or a stored document
-    verdict: Verdict
 
 
 class Lookup(NamedTuple):

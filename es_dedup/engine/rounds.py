@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from es_dedup.documents import Document
 from es_dedup.engine import choosing, linking
 from es_dedup.engine.choosing import FAMILY, Signed, Span
 from es_dedup.engine.judge import Judge, Overrule
@@ -34,6 +35,13 @@ class Keyed(NamedTuple):
     runs: Runs
     size: int
     closed: Hashes = _NO_KEYS  # those that are common in a store
+
+
+class Decision(NamedTuple):
+    """The verdict on a document: against its keeper, or against the nearest keeper if it stays."""
+
+    keeper: int | Document  # a position, or a stored document
+    verdict: Verdict
 
 
 class Relatives(Protocol):
@@ -75,22 +83,25 @@ class Rounds:
         seeks: Flags,
         overrule: Overrule | None = None,
         on_sure: Callable[[Ints], None] | None = None,
-    ) -> dict[int, tuple[int, Verdict]]:
+    ) -> dict[int, Decision]:
         """Each judged document's keeper, or its nearest one if it stays.
 
         Only those that `is_kept` can be keepers, and only those that `seeks` are judged.
         `on_sure` is told, before any verdict, of those that have no candidate.
         """
-        decisions: dict[int, tuple[int, Verdict]] = {}
+        decisions: dict[int, Decision] = {}
         tried, is_kept = Proposals.join([]), is_kept.copy()
-        for number in range(_MOST_ROUNDS):
+        for number in range(_MOST_ROUNDS if self._size else 0):
             pairs, crowded = self._candidates(is_kept, seeks)
             if on_sure and not number:
                 on_sure(np.flatnonzero(~self._flags(pairs.documents)))
             has_news = self._flags(pairs.documents[~held(pairs.codes, np.sort(tried.codes))])
             pairs = pairs.where(has_news[pairs.documents])
             for position, keeper, verdict in self._choose(pairs, overrule, may_cut=not number):
-                decisions[position], is_kept[position] = (keeper, verdict), not verdict.duplicate
+                decisions[position], is_kept[position] = (
+                    Decision(keeper, verdict),
+                    not verdict.duplicate,
+                )
             # A large set is cut, and each part takes the documents of the others for keepers.
             is_gone = np.append(~is_kept, False)  # the last stands for all stored keepers
             chosen = np.fromiter((each[0] for each in decisions.values()), np.int64, len(decisions))

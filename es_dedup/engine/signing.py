@@ -86,7 +86,12 @@ def in_turn(ranks: NDArray[Any], arrivals: NDArray[Any]) -> Ints | None:
 
 
 def read_parts(
-    pieces: Iterable[Piece], how: How, intake: Intake, tasks: Tasks, progress: Progress, size: int = 0
+    pieces: Iterable[Piece],
+    how: How,
+    intake: Intake,
+    tasks: Tasks,
+    progress: Progress,
+    size: int = 0,
 ) -> list[Part]:
     """Sign the pieces. `intake` learns what they hold. `size` is that of all, if it is known."""
     waiting: list[Piece | None] = []
