@@ -24,6 +24,7 @@ _CONNECTIONS_PER_HOST = 32
 _REASON_LENGTH = 300
 
 # The login runs to the last @, so no part of a password with / or # in it can pass for a host.
+_AMAZON_SERVERLESS = re.compile(r"\.aoss\.(amazonaws\.com|[\w-]+\.on\.aws)\b", re.IGNORECASE)
 _HOST = re.compile(
     r"""(?P<scheme>https?)://
         (?: (?P<user>[^:]*) (?: :(?P<password>.*) )? @ )?
@@ -93,7 +94,7 @@ def connect(url: str | None = None, **options: Unpack[Options]) -> OpenSearch:
 
 def check_offering(client: OpenSearch) -> None:
     """Amazon's serverless offering is known by its address, and Elastic's by its refusals."""
-    if any(".aoss.amazonaws.com" in host for host in _hosts(client)):
+    if any(map(_AMAZON_SERVERLESS.search, _hosts(client))):
         raise ServerError(serverless("Amazon OpenSearch Serverless"))
 
 

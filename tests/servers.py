@@ -1,16 +1,22 @@
 """Real servers for tests: a container where Docker answers, else a local node."""
 
 import os
+import re
+import shutil
+import signal
 import socket
+import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from opensearchpy import TransportError
+from opensearchpy import OpenSearch, TransportError
 
 from es_dedup.connection import explain
 from es_dedup.server import DEFAULT_VERSION, LocalNode
+from es_dedup.server.node import claim_port
 
 VERSION = os.environ.get("ES_DEDUP_TEST_VERSION") or DEFAULT_VERSION
 
@@ -54,6 +60,50 @@ def container_server():
     container.ports = {f"{container.port}/tcp": ("127.0.0.1", None)}
     with container:
         yield f"http://127.0.0.1:{container.get_exposed_port(container.port)}"
+
+
+@contextmanager
+def elasticsearch(version):
+    """Elastic's bare server from Maven Central, which has few modules and no Java of its own."""
+    releases = {path.parent: path.read_text() for path in Path("/usr/lib/jvm").glob("*/release")}
+    homes = [home for home, said in releases.items() if re.search('JAVA_VERSION="2[1-9]', said)]
+    if not (homes and shutil.which("mvn")):
+        pytest.skip("Elasticsearch needs Maven, and a JDK of 21 or later in /usr/lib/jvm")
+    with open_home() as folder, open(folder / "log", "w") as log:
+        artifact = f"org.elasticsearch.distribution.integ-test-zip:elasticsearch:{version}:zip"
+        copy = ["mvn", "-q", "-B", "dependency:copy", f"-Dartifact={artifact}"]
+        subprocess.run([*copy, f"-DoutputDirectory={folder}"], check=True, cwd=folder)
+        home = folder / f"elasticsearch-{version}"
+        shutil.unpack_archive(f"{home}.zip", folder)
+        user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        for path in (home, *home.rglob("*")):
+            path.chmod(0o755)
+            if user:
+                shutil.chown(path, user)
+        with claim_port() as held:
+            port = held.getsockname()[1]
+        settings = {
+            "http.port": port,
+            "transport.port": 0,
+            "network.host": "127.0.0.1",
+            "xpack.security.enabled": "false",
+            "discovery.type": "single-node",
+            "cluster.routing.allocation.disk.threshold_enabled": "false",
+        }
+        command = [home / "bin/elasticsearch", *(f"-E{k}={v}" for k, v in settings.items())]
+        env = {"PATH": os.defpath, "ES_JAVA_HOME": homes[0], "ES_JAVA_OPTS": "-Xms512m -Xmx512m"}
+        options = {"env": env, "user": user, "cwd": home, "start_new_session": True}
+        with subprocess.Popen(command, stdout=log, stderr=log, **options) as process:
+            try:
+                url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 120
+                while "] started {" not in (said := (folder / "log").read_text()):
+                    assert process.poll() is None and time.monotonic() < deadline, said
+                    time.sleep(0.2)
+                OpenSearch(url, timeout=60).cluster.health(wait_for_status="yellow")
+                yield url
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextmanager

@@ -132,8 +132,10 @@ def test_a_cloud_id_in_place_of_the_url(url, trusted, parts):
 def test_serverless_offerings_are_refused_by_name(url, index_name):
     with pytest.raises(DedupError, match="Amazon OpenSearch Serverless"):
         connect(url, aws_region="eu-west-1", aws_service="aoss")
-    with pytest.raises(DedupError, match="Amazon OpenSearch Serverless"):
-        DedupIndex(connect("https://x.eu-west-1.aoss.amazonaws.com"), "a")  # makes no request
+    for host in ("x.eu-west-1.aoss.amazonaws.com", "x.aoss.eu-west-1.on.aws"):
+        with pytest.raises(DedupError, match="Amazon OpenSearch Serverless"):
+            DedupIndex(connect(f"https://{host}"), "a")  # makes no request
+    DedupIndex(connect("https://search-x.aos.eu-west-1.on.aws"), "a")  # a managed domain
 
     def elastic(request, forward):
         reason = (

@@ -51,10 +51,13 @@ def with_groups(
     grouper = _Grouper(index, source, signatures, on_regroup, batch_size)
     batch: dict[str, Write] = {}
     for write in map(grouper.parse, actions):
-        if write.address.name in batch or len(batch) >= batch_size:
+        if write.address.name in batch:
             yield from grouper.group(batch)
             batch = {}
         batch[write.address.name] = write
+        if len(batch) >= batch_size:
+            yield from grouper.group(batch)
+            batch = {}
     if batch:
         yield from grouper.group(batch)
 
@@ -72,7 +75,8 @@ class _Grouper:
         self._signatures, self._on_regroup = signatures, on_regroup
         self._reader = Reader(index, source, confirmed=False)
         self._transport = Transport(index.client, source)
-        self._targets: dict[str, SourceIndex] = {}  # where a write to each name lands
+        self._targets: dict[str, SourceIndex] = {}  # where this batch's writes to each name land
+        self._checked: set[str] = set()  # by `SourceIndex.life`
         self._unsent = Unsent(self._transport, batch_size)
 
     def parse(self, action: Mapping[str, Any]) -> Write:
@@ -92,6 +96,11 @@ class _Grouper:
         address = Address(
             target.name, str(header["_id"]), None if routing is None else str(routing)
         )
+        # The alias may roll over before this is sent. A data stream takes writes only by its name.
+        if name in target.aliases and self._may_name_index and not target.in_stream:
+            action["_index"] = target.name
+            if routing is not None and "routing" not in header:
+                action["_routing"] = routing
         return Write(action, kind, address, header, body or {})
 
     def group(self, batch: Mapping[str, Write]) -> Iterator[BulkAction]:
@@ -100,7 +109,8 @@ class _Grouper:
         writes = [w for w in batch.values() if not self._is_refused(w, there.get(w.address))]
         documents = list(self._documents(writes))
         if documents and not schema.exists(self._index.store.transport):
-            self._check_text(documents)
+            self._check_fields(documents)
+            self._index.add([])
         changes: dict[str, Change] = {}
 
         def note(some: list[Change]) -> None:
@@ -119,6 +129,7 @@ class _Grouper:
             self._unsent.add(write, there.get(write.address))
         yield from (write.action for write in batch.values())
         yield from self._regrouped([c for name, c in changes.items() if name not in deleted])
+        self._targets.clear()
 
     @cached_property
     def _may_name_index(self) -> bool:
@@ -143,15 +154,20 @@ class _Grouper:
             target = (written or indices)[-1]
             check_open(target)
             for index in () if self._on_regroup else indices:
-                if found := not block(index) and obstacle(transport, index):
-                    raise IndexMismatchError(
-                        f"{index.name!r} {found}. So a document's group cannot be changed in "
-                        "place: pass on_regroup, and index the documents that it names again"
-                    )
+                if index.life not in self._checked and not block(index):
+                    self._check_rewritable(index, tries_writes=True)
+                    self._checked.add(index.life)
             members = [*marks.MARKS, *(self._index.method.retrieval if self._signatures else ())]
             marks.take(marks.mapping_steps([target], members), transport)
             self._targets[name] = target
         return self._targets[name]
+
+    def _check_rewritable(self, index: SourceIndex, *, tries_writes: bool) -> None:
+        if found := obstacle(self._transport, index, tries_writes=tries_writes):
+            raise IndexMismatchError(
+                f"{index.name!r} {found}. So a document's group cannot be changed in "
+                "place: pass on_regroup, and index the documents that it names again"
+            )
 
     def _is_refused(self, write: Write, there: Item | None) -> bool:
         """Then it must not change any group. The document may yet be replaced by an earlier one."""
@@ -161,14 +177,16 @@ class _Grouper:
             there = {"_version": earlier.version, "_seq_no": None}
         return write.is_refused(there)
 
-    def _check_text(self, documents: list[Document]) -> None:
-        """One document may lack its text. If all of a new index's first do, the path is wrong."""
+    def _check_fields(self, documents: list[Document]) -> None:
+        """One document may lack a field. If all of a new index's first do, the path is wrong."""
         reader = self._reader
-        if not any(reader.picked(document.record, reader.text_paths) for document in documents):
-            raise InputError(
-                f"the text field is {reader.fields.text!r}, but none of the first "
-                f"{len(documents):,} documents has it. Give DedupIndex the right text_field"
-            )
+        for what, paths in reader.required.items():
+            if not any(reader.picked(document.record, paths) for document in documents):
+                advice = ". Give DedupIndex the right text_field" * (what == "the text field")
+                raise InputError(
+                    f"{what} is {paths[0]!r}, but none of the first {len(documents):,} documents "
+                    f"has it{advice}"
+                )
 
     def _documents(self, writes: list[Write]) -> Iterator[Document]:
         """Each document as it will be once it is written, where that can be told."""
@@ -237,9 +255,11 @@ class _Grouper:
             else:
                 stored.setdefault(mark.address.concrete, []).append(mark)
         for concrete, waiting in stored.items():
+            # Any document that was sent since the first check may have mapped a vector.
+            self._check_rewritable(target := self._target(concrete), tries_writes=False)
             for _ in range(_TRIES):  # for those that others write meanwhile
                 tried = [(mark, None) for mark in waiting]
-                done = rewrite(self._transport, self._target(concrete), tried)
+                done = rewrite(self._transport, target, tried)
                 waiting = [mark for mark in waiting if mark.address.name not in done]
             # The application's own `refresh` reaches only the shards that its bulk writes to.
             self._transport.to(concrete).refresh()

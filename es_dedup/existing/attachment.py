@@ -172,9 +172,7 @@ class _Attachment:
 
     def _check_fields(self) -> None:
         """A field that no document has is a slip of the pen, and would leave every one alone."""
-        reader = self._reader
-        wanted = {what: [path] for what, path in reader.named.items()}
-        wanted.setdefault("the text field", reader.text_paths)
+        reader, wanted = self._reader, self._reader.required
         seen: dict[str, None] = {}
         for _, hit in self._fetch(chain.from_iterable(self._tables.unread())):
             body = hit["_source"]

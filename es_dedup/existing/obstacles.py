@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from es_dedup.documents import value_at
 from es_dedup.errors import IndexMismatchError, ServerError, spelled
 from es_dedup.existing.marks import KEEPER
 from es_dedup.existing.rewriting import CHANGED, MISSING, lines, look
@@ -14,6 +15,7 @@ from es_dedup.stores.opensearch.transport import Action, Transport
 _OUR_PIPELINE = re.compile("es-dedup(?:-after-(.+))?")
 _FORBIDDEN = re.compile("security_exception|HTTP 403|field or document level security")
 _MALFORMED = 400
+_VECTORS = "dense_vector", "sparse_vector", "rank_vectors", "semantic_text"
 
 
 def block(index: SourceIndex) -> str | None:
@@ -41,19 +43,30 @@ def check_open(index: SourceIndex) -> None:
         )
 
 
-def obstacle(transport: Transport, index: SourceIndex) -> str | None:
+def obstacle(transport: Transport, index: SourceIndex, *, tries_writes: bool = True) -> str | None:
     """What writing a document again would harm or run into, to follow the index's name."""
     transport = transport.to(index.name)
-    if lost := _left_out(index):
+    drops_vectors, modes = transport.settings(
+        "mapping.exclude_source_vectors", "mapping.source.mode"
+    )
+    lost = _left_out(index)
+    if "true" in drops_vectors and not lost:  # Elasticsearch's default from 9.2
+        lost = ", ".join(
+            name for name, field in _fields(transport) if field.get("type") in _VECTORS
+        )
+    if lost:
         return f"leaves {lost} out of _source, and writing a document again would destroy that"
+    if "synthetic" in [*map(str.lower, modes), value_at(index.mappings, "_source.mode")]:
+        return "has a synthetic _source, from which a document could not be indexed as it was"
     if (pipeline := index.settings.get("final_pipeline", "_none")) != "_none":
         return f"has the final pipeline {pipeline!r}, which would run again on each document"
     if index.is_on("derived_source.enabled"):
-        [about] = transport.request("GET", f"{transport.path}/_mapping").values()
         lenient = index.is_on("mapping.ignore_malformed")
-        if inexact := ", ".join(_inexact(about["mappings"], lenient)):
+        if inexact := ", ".join(
+            n for n, field in _fields(transport) if _is_inexact(field, lenient)
+        ):
             return f"derives its _source, from which {inexact} could not be indexed as it was"
-    if refusal := _refusal(transport):
+    if refusal := tries_writes and _refusal(transport):
         return (
             "cannot be written by this user, who lacks a right or is under document- or "
             f"field-level security ({refusal})"
@@ -70,13 +83,22 @@ def _left_out(index: SourceIndex) -> str | None:
     return ", ".join(kept.get("excludes", [])) or None
 
 
-def _inexact(parent: Mapping[str, Any], lenient: bool, prefix: str = "") -> Iterator[str]:
+def _fields(transport: Transport) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Each mapped field with its path."""
+
+    def inside(parent: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+        for name, field in parent.get("properties", {}).items():
+            yield prefix + name, field
+            yield from inside(field, f"{prefix}{name}.")
+
+    [about] = transport.request("GET", f"{transport.path}/_mapping").values()
+    return inside(about["mappings"], "")
+
+
+def _is_inexact(field: Mapping[str, Any], lenient: bool) -> bool:
     """Numbers, dates and the like whose spelling matters: a derived source keeps only values."""
-    for name, field in parent.get("properties", {}).items():
-        yield from _inexact(field, lenient, f"{prefix}{name}.")
-        is_parsed = field.get("type", "object") not in ("object", "text", "keyword", "wildcard")
-        if is_parsed and (field.get("fields") or field.get("ignore_malformed", lenient)):
-            yield prefix + name
+    is_parsed = field.get("type", "object") not in ("object", "text", "keyword", "wildcard")
+    return is_parsed and bool(field.get("fields") or field.get("ignore_malformed", lenient))
 
 
 def _refusal(transport: Transport) -> str | None:

@@ -90,7 +90,9 @@ class SourceIndex(NamedTuple):
 def describe(transport: Transport) -> list[SourceIndex]:
     """The open indices behind a name, alias or pattern, oldest first."""
     found = transport.request("GET", transport.path, filter_path=_DESCRIBED)
-    if not found:
+    if not found:  # a pattern
+        transport.await_cluster()
+    if not (found := found or transport.request("GET", transport.path, filter_path=_DESCRIBED)):
         raise MissingIndex(f"no index matches {transport.index!r}")
     indices = [
         SourceIndex(
@@ -178,14 +180,16 @@ class Reader:
         self.fields, self.picker = settings.fields, Picker(settings, method)
         keep = settings.keep or method.default_keep
         named = settings.named_fields.items()
-        self.named = {f"the {role} field": path for role, path in named if role != "id"}
+        # What some document must have, each with the paths that would do.
+        self.required = {f"the {role} field": [path] for role, path in named if role != "id"}
         if settings.keep and settings.keep not in ("first", "longest"):
-            self.named["the field to keep by"] = ranked_path(keep, self.fields)
-        self.text_paths = [self.fields.text, *method.further_fields()]
+            self.required["the field to keep by"] = [ranked_path(keep, self.fields)]
+        text_paths = [self.fields.text, *method.further_fields()]
+        self.required.setdefault("the text field", text_paths)
         paths = {
             *self.fields[1:],
             *settings.named_fields.values(),
-            *self.text_paths,
+            *text_paths,
             *(settings.filter_fields or []),
             ranked_path(keep, self.fields),
         }

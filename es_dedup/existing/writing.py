@@ -21,7 +21,8 @@ class WriteBack:
     def plan(self, indices: Sequence[SourceIndex]) -> list[Step]:
         """What the indices need first. Raises if any of them cannot safely be written."""
         for index in indices:
-            self._check(index)
+            if self._safe.get(index.name) != index:
+                self._check(index)
         return marks.mapping_steps(indices, marks.MARKS)
 
     def prepare(self, indices: Sequence[SourceIndex]) -> None:
@@ -34,16 +35,15 @@ class WriteBack:
             # A write to an index that has been deleted meanwhile would create it again.
             for index in describe(self._transport):
                 if own := [(mark, seq) for mark, shard, seq in batch if shard.life == index.life]:
-                    self._check(index)
+                    self._check(index)  # each time, as any new document may map a vector
                     applied |= rewrite(self._transport, index, own)
             self._tables.marked(listing, [each.mark for each in batch], applied)
             yield len(applied), len(batch) - len(applied)
 
     def _check(self, index: SourceIndex) -> None:
-        if self._safe.get(index.name) == index:
-            return
         check_open(index)
-        if found := obstacle(self._transport, index):
+        is_new = self._safe.get(index.name) != index
+        if found := obstacle(self._transport, index, tries_writes=is_new):
             raise IndexMismatchError(
                 f"{index.name!r} {found}. Attach it without {spelled('write_back', True)}, and in "
                 "your application pass the hits through es_dedup.without_duplicates, or the bulk "

@@ -40,6 +40,7 @@ class Opener:
             if (known := self._profile) is None or known.meta != meta:
                 self._profile = known = Profile(self._transport.index, self._given, meta, known)
                 self._store.forget_common()
+                self._transport.forget_traits()
             self._checked = time.monotonic()
             return known
 

@@ -83,6 +83,25 @@ def test_attach_agrees_with_the_wrapper_and_mends_what_was_never_sent(source, in
     assert unordered(source.groups()) == by_text(source) and index.stats().documents == 9
 
 
+@pytest.mark.parametrize("moment", [1, 2, 3])
+def test_a_rollover_during_one_call(source, index, client, moment):
+    alias = Source(client, f"{source.name}-all")
+    aliases = {alias.name: {"is_write_index": True, "index_routing": "r"}}
+    Source(client, f"{source.name}-1").create(2, aliases=aliases)
+
+    def actions():
+        for n in range(6):
+            if n == moment:
+                client.indices.rollover(alias=alias.name)
+            yield {"_id": n, "text": article(n % 3)}
+
+    helpers.bulk(client, with_groups(actions(), index, alias.name, batch_size=2), chunk_size=1)
+    client.indices.refresh(index=alias.name)
+    assert alias.marks() == stored_groups(client, index.name)
+    assert unordered(alias.groups()) == by_text(alias)
+    assert len({address.concrete for address in alias.bodies()}) == 2
+
+
 def test_the_wrapper_is_a_way_round_for_an_index_that_cannot_be_updated(source, index):
     source.create(mappings={"_source": {"excludes": ["secret"]}})
     actions = [{"_id": name, "text": STORY, "secret": "kept"} for name in "ab"]

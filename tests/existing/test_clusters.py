@@ -69,16 +69,17 @@ def test_a_default_search_pipeline_hides_nothing_from_us(source, index, client, 
     assert source.stored() == {"b": before["b"]}
 
 
-def test_a_server_without_search_pipelines(source, index, url):
-    def hook(request, forward):
-        if "search_pipeline" not in request.path:
-            return forward(request)
-        reason = "request [/_search] contains unrecognized parameter: [search_pipeline]"
-        return Response.of(400, {"error": {"type": "illegal_argument_exception", "reason": reason}})
-
-    with Proxy(url, hook) as proxy:
-        through = DedupIndex(connect(proxy.url), index.name)
-        marks_and_changes_nothing_else(source.create().put(a=STORY, b=STORY), through)
+@pytest.mark.parametrize("most", [100, 10])
+def test_a_low_limit_on_terms(source, index, client, most):
+    """Also where it is lowered after the index was opened."""
+    source.create(1).put(**{f"d{n}": article(n % 20, 1) for n in range(60)})
+    attach(index, source.name)
+    for each in (source, index):
+        client.indices.put_settings(index=each.name, body={"max_terms_count": most})
+    source.delete(*(f"d{n}" for n in range(25))).put(new=article(3, 1))
+    attach(index, source.name, write_back=True)
+    assert unordered(source.groups()) == by_text(source)
+    assert len(index.query(article(3, 1))) == 2 and not index.regroup().summary.regrouped
 
 
 def test_a_small_result_window(source, index, client, catch_all):

@@ -66,7 +66,9 @@ def gateway_page(request, forward):
 
 def changed(change):
     def fault(request, forward):
-        change(answer := forward(request).json())
+        if (response := forward(request)).status != 200:
+            return response
+        change(answer := response.json())
         return Response.of(200, answer)
 
     return fault

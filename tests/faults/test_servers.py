@@ -1,6 +1,7 @@
 """Servers in real trouble: a full disk, a small request limit, and a cluster that loses a node."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from opensearchpy import OpenSearch
@@ -84,6 +85,41 @@ def test_a_full_disk_is_named_at_once_and_nothing_is_lost(small_node, tmp_path):
     set_watermarks(None, blocked=False)
     run("index", file, "--index", "full", "--url", small_node)
     assert stored_groups(client, "full") == {"a": "a", "b": "a", "c": "c"}
+
+
+def test_replicas_that_lag_leave_no_orphan(node_home):
+    with LocalCluster(node_home, 2, version=servers.VERSION) as cluster:
+        client = connect(",".join(cluster.urls))
+        lagging = {
+            "index_patterns": ["lagging"],
+            "template": {"settings": {"replication.type": "SEGMENT"}},
+        }
+        client.indices.put_index_template(name="lagging", body=lagging)
+        index = DedupIndex(client, "lagging", replicas=1)
+        index.add([])
+        client.cluster.health(index="lagging", wait_for_status="green")
+        for n in range(30):
+            index.add(records(**{f"keeper{n}": article(n)}))
+            assert index.submit(records(**{f"copy{n}": article(n)}))[0].duplicate
+            index.delete(f"keeper{n}")
+            assert not index.standing(f"copy{n}").duplicate
+
+
+def test_an_index_is_not_called_missing_while_its_node_starts(node_home):
+    """A node whose cluster has no manager yet knows of no index."""
+    with LocalCluster(node_home, 2, version=servers.VERSION) as cluster:
+        index = DedupIndex(client := connect(cluster.urls[0]), "articles")
+        index.add(records(a=STORY))
+        for node in cluster.nodes:
+            node.kill()
+        with ThreadPoolExecutor(3) as pool:
+            starts = [pool.submit(cluster.nodes[0].start)]
+            until(client.ping)
+            stats = pool.submit(index.stats)
+            time.sleep(1)
+            starts.append(pool.submit(cluster.nodes[1].start))
+            assert stats.result().documents == 1
+            assert all(each.result() for each in starts)
 
 
 def test_a_cluster_loses_each_node_in_turn(node_home, tmp_path):

@@ -51,6 +51,10 @@ class OpenSearchStore:
         self._common: dict[tuple[KeyField, int], set[int]] = {}
         self._common_since = time.monotonic()
 
+    @property
+    def _most_terms(self) -> int:
+        return min(self.transport.traits.most_terms, _TERMS)
+
     def holders(
         self,
         field: KeyField,
@@ -65,10 +69,9 @@ class OpenSearchStore:
         found: dict[int, list[Holder] | None] = dict.fromkeys(known.intersection(keys.tolist()))
         if found:
             keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
-        left_out: list[Any] = [{"terms": {"id": some}} for some in batched(hidden, _TERMS)]
-        others = {"must_not": left_out + [{"term": {field: without}}] * (without is not None)}
+        others = [{"bool": {"must_not": {"term": {field: without}}}}] * (without is not None)
         holder = cache(partial(read_holder, field))  # each has many of the keys
-        for bucket in self._count(field, keys.tolist(), "holder", common, others):
+        for bucket in self._count(field, keys.tolist(), "holder", common, others, hidden):
             key = bucket.term
             if bucket.documents > common:
                 found[key] = None
@@ -98,22 +101,20 @@ class OpenSearchStore:
 
     def members(self, groups: Collection[str]) -> Iterator[Entry]:
         """Every duplicate in these groups."""
-        names = sorted(groups)
-        for start in range(0, len(names), _TERMS):
-            chosen = {"terms": {"group": names[start : start + _TERMS]}}
-            yield from self.scan({"bool": {"filter": [DUPLICATES, chosen]}})
+        for some in batched(sorted(groups), self._most_terms):
+            yield from self.scan({"bool": {"filter": [DUPLICATES, {"terms": {"group": some}}]}})
 
     def some_members(
         self, groups: Collection[str], most: int, filters: Sequence[Sequence[str]] = ()
     ) -> dict[str, list[str]]:
         """The ids of up to `most` duplicates in each group, with one term of each filter."""
-        wanted = {"must": [DUPLICATES, *({"terms": {"filters": terms}} for terms in filters)]}
+        wanted = [DUPLICATES, *({"terms": {"filters": terms}} for terms in filters)]
         buckets = self._count("group", sorted(groups), "id", most, wanted)
         return {bucket.term: bucket.values for bucket in buckets}
 
     def with_payloads(self, keys: Collection[int]) -> list[Document]:
         """For each payload key, one document that has it."""
-        buckets = self._count("payload_keys", distinct(to_keys(list(keys))).tolist(), "id", 1, {})
+        buckets = self._count("payload_keys", distinct(to_keys(list(keys))).tolist(), "id", 1)
         return list(self.documents({name for b in buckets for name in b.values}).values())
 
     def scan(self, query: Mapping[str, Any], *, by_group: bool = False) -> Iterator[Entry]:
@@ -179,7 +180,13 @@ class OpenSearchStore:
         self.transport.bulk(lifted)
 
     def _count(
-        self, field: str, terms: list[Any], by: str, most: int, clauses: Mapping[str, Any]
+        self,
+        field: str,
+        terms: list[Any],
+        by: str,
+        most: int,
+        filters: Sequence[Any] = (),
+        hidden: Collection[str] = (),
     ) -> list[Bucket]:
         """For each term that any document has: how many do, and up to `most` values of `by`.
 
@@ -196,11 +203,15 @@ class OpenSearchStore:
             each = {"execution_hint": "map", "collect_mode": "depth_first"}
             inner = {"field": by, "size": most, "shard_size": most, **each}
             outer = {"field": counted_field, "include": some, "size": len(some), **each}
+            clauses = {
+                "filter": [{"terms": {field: some}}, *filters],
+                "must_not": [{"terms": {"id": ids}} for ids in batched(hidden, self._most_terms)],
+            }
             body = {
                 "size": 0,
                 "track_total_hits": True,
                 "terminate_after": visits,
-                "query": {"bool": {"filter": [{"terms": {field: some}}], **clauses}},
+                "query": {"bool": clauses},
                 "aggs": {"terms": {"terms": outer, "aggs": {"by": {"terms": inner}}}},
             }
             answer = self.transport.search(body, request_cache="false")
@@ -223,11 +234,13 @@ class OpenSearchStore:
             return settled + (ask(rest) if rest else [])
 
         # A sample shows how many buckets, outer and inner, a term will have.
-        sample, rest = terms[:_BUCKETS], terms[_BUCKETS:]
-        found = list(self.transport.in_parts(ask, sample, _BUCKETS))
+        if not terms:
+            return []
+        sample, rest, limit = terms[:_BUCKETS], terms[_BUCKETS:], self._most_terms
+        found = list(self.transport.in_parts(ask, sample, limit))
         buckets = math.isqrt(len(found) * sum(len(bucket.values) for bucket in found))
         shared_out = max(-(-len(rest) // self.transport.workers), _BUCKETS)
-        size = min(_BUCKETS * _BUCKETS // max(buckets, 1), shared_out, _TERMS)
+        size = min(_BUCKETS * _BUCKETS // max(buckets, 1), shared_out, limit)
         return [*found, *self.transport.in_parts(ask, rest, size)]
 
 

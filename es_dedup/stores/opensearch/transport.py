@@ -14,6 +14,7 @@ from urllib.parse import quote
 from opensearchpy import OpenSearch, exceptions
 
 from es_dedup.connection import TIMEOUT, check_offering, explain, root_cause
+from es_dedup.documents import value_at
 from es_dedup.errors import DedupError, IndexMismatchError, ServerError
 from es_dedup.support.encoding import encode
 from es_dedup.support.parallel import batched, map_ahead
@@ -25,6 +26,7 @@ REQUEST_BYTES = 4 << 20  # small managed nodes refuse bodies over 10 MiB
 BACK_OFF = (0.1, 0.3, 1, 2, 4, 8, 15)  # seconds; long enough for a cluster to replace a node
 PATIENCE = 200  # seconds after which no further try begins, for tries that each time out
 
+_MOST_TERMS = 65_536  # the default of index.max_terms_count
 _TRANSIENT = {408, 429, 502, 503, 504}
 # A lost node or a moving shard also surfaces under the statuses 404 and 500.
 _LOST_SHARD = re.compile(
@@ -85,6 +87,14 @@ class Action(NamedTuple):
     steps: int = 1  # the server's items that it is made of; the last one's status counts
 
 
+class Traits(NamedTuple):
+    """What a search must allow for in an index, or in any of those behind a pattern."""
+
+    has_pipelines: bool  # a default one may hide documents, which would read as "not there"
+    replicas_lag: bool  # under segment replication, a refresh reaches only the primaries
+    most_terms: int
+
+
 class Transport:
     def __init__(self, client: OpenSearch, index: str, workers: int = 1) -> None:
         check_offering(client)
@@ -92,14 +102,32 @@ class Transport:
         self._wire = client.transport
         self._patience: float | None = None
         self._reached = False
-        # An index's default search pipeline may hide documents, which would read as "not there".
-        self._unfiltered = {"search_pipeline": "_none"}
+        self._traits: Traits | None = None
         # The client's own default of 10 s is too short for a bulk request.
         self._timeout = client.transport.kwargs.get("timeout") or TIMEOUT
 
     @property
     def path(self) -> str:
         return "/" + quote(self.index, safe=",*")
+
+    @property
+    def traits(self) -> Traits:
+        if (traits := self._traits) is None:
+            names = "search.default_pipeline", "replication.type", "max_terms_count"
+            pipelines, replication, terms = self.settings(*names)
+            most = min(map(int, terms), default=_MOST_TERMS)
+            traits = self._traits = Traits(bool(pipelines), "SEGMENT" in replication, most)
+        return traits
+
+    def forget_traits(self) -> None:
+        self._traits = None
+
+    def settings(self, *names: str) -> list[list[str]]:
+        """Each setting's values in these indices, set or by default. An unknown one has none."""
+        wanted = ",".join(f"*.*.index.{name}" for name in names)
+        found = self.request("GET", self.path, include_defaults="true", filter_path=wanted)
+        parts = [part["index"] for about in found.values() for part in about.values()]
+        return [[v for part in parts if (v := value_at(part, name)) is not None] for name in names]
 
     def hurry(self, patience: float, timeout: float) -> None:
         """Begin no further try after `patience` seconds, and wait `timeout` for an answer."""
@@ -108,7 +136,7 @@ class Transport:
     def to(self, index: str, deserializer: Any = None) -> Self:
         """For another index, and if given, with another reader of answers than the client's."""
         other = copy.copy(self)
-        other.index = index
+        other.index, other._traits = index, None
         if deserializer:
             other._wire = copy.copy(self._wire)  # the connections are shared
             other._wire.deserializer = deserializer
@@ -116,7 +144,17 @@ class Transport:
 
     def request(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         """Send one request, again after a transient fault. It must be safe to repeat."""
+        try:
+            return self._retrying(lambda: self._send(method, path, body, params))
+        except MissingIndex:
+            if method != "GET":
+                raise
+        self.await_cluster()
         return self._retrying(lambda: self._send(method, path, body, params))
+
+    def await_cluster(self) -> None:
+        """A node that is starting knows of no index yet. Only a search says that this is why."""
+        self.request("POST", f"{self.path}/_search", {"size": 0, "track_total_hits": False})
 
     def once(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
         """Send one request, with no second try and no long wait."""
@@ -124,12 +162,10 @@ class Transport:
 
     def search(self, body: Mapping[str, Any], **params: Any) -> Any:
         params["allow_partial_search_results"] = "false"
-        try:
-            return self.request("POST", f"{self.path}/_search", body, **params, **self._unfiltered)
-        except ServerError as error:
-            if "unrecognized parameter: [search_pipeline]" not in str(error):
-                raise
-        self._unfiltered = {}  # a server that has no search pipelines
+        if (traits := self.traits).has_pipelines:
+            params["search_pipeline"] = "_none"
+        if traits.replicas_lag:
+            params["preference"] = "|".join(filter(None, [params.get("preference"), "_primary"]))
         return self.request("POST", f"{self.path}/_search", body, **params)
 
     def refresh(self) -> None:
@@ -285,13 +321,15 @@ class Transport:
 
     def _error(self, message: str, cause: str, status: int | str) -> Exception:
         if "index_not_found_exception" in cause:
+            self._reached, self._traits = True, None
             return MissingIndex(f"there is no index {self.index!r}")
         if "cluster create-index blocked" in cause:
             return ServerError(f"the server takes no new index, as if its disk is full. {message}")
         if _DISK_FULL.search(cause):
             # It comes as a 429, but waiting does not help.
             return ServerError(f"the server's disk is full; free some and run again. {message}")
-        if status == 413 or "too_many_buckets_exception" in cause:
+        if status == 413 or "too_many_buckets_exception" in cause or "max_terms_count" in cause:
+            self.forget_traits()  # the limit may have been lowered since it was read
             return TooLarge(f"the request is too large for the server. {message}")
         if status == 409:
             return Conflict(message)
