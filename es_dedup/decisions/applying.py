@@ -9,23 +9,23 @@ from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.decisions.resolving import Decision, Key, Resolved, by_document, check_cycles
 from es_dedup.documents import Document
-from es_dedup.engine import keepers
+from es_dedup.engine import batch
 from es_dedup.engine.engine import Engine
+from es_dedup.engine.judge import Overrule
 from es_dedup.engine.memory import MemoryStore
 from es_dedup.methods.base import Method, Verdict
 from es_dedup.methods.layers.layer import Layer
 from es_dedup.results import KEPT_BY_DECISION, REMOVED_BY_DECISION, fingerprint
 
-Judged = dict[int, keepers.Decision]  # by position in a batch
+Judged = dict[int, batch.Decision]  # by position in a batch
 Explain = Callable[[Document, Document], Verdict]
-Overrule = Callable[[Document, Document, Verdict], Verdict]
 
 
 class Standing(NamedTuple):
@@ -82,7 +82,7 @@ def decide_with(resolved: Sequence[Resolved], engine: Engine, batch: MemoryStore
     def decide(overrule: Overrule | None) -> Judged:
         if overrule:
             engine.method = Overruled(engine.method, overrule)
-        return engine.decide(batch)
+        return cast(Judged, engine.decide(batch))
 
     explain = partial(engine.method.judge, common=frozenset())
     return obeying(resolved, explain, batch.documents, batch.is_empty(), decide)
@@ -173,12 +173,12 @@ class Merger:
         holds = other and fingerprint(other.document) == decision.other_fingerprint
         return decision.other if holds else None
 
-    def _verdict(self, own: Standing, keeper: Standing, reason: str) -> keepers.Decision:
+    def _verdict(self, own: Standing, keeper: Standing, reason: str) -> batch.Decision:
         verdict = Verdict(0.0, False, "empty")
         if not (own.is_empty or keeper.is_empty):
             verdict = self._explain(own.document, keeper.document)
         place = keeper.document if keeper.position is None else keeper.position
-        return keepers.Decision(place, _instead(verdict, reason))
+        return batch.Decision(place, _instead(verdict, reason))
 
 
 def _instead(verdict: Verdict, reason: str) -> Verdict:

@@ -8,7 +8,6 @@ from typing import Any
 from opensearchpy.helpers import expand_action
 
 from es_dedup.documents import Document, Record, has_field, value_at
-from es_dedup.engine.engine import Engine
 from es_dedup.errors import IndexMismatchError, InputError, ServerError
 from es_dedup.existing import marks
 from es_dedup.existing.marks import Mark
@@ -226,9 +225,8 @@ class _Grouper:
     def _keys(self, documents: list[Document]) -> list[dict[str, list[str]]]:
         if not (self._signatures and documents):
             return [{} for _ in documents]
-        method, store = self._index.method, self._index.store
-        signed = sign(Engine(method, store.transport.workers), store, documents)
-        keys = {field: signed.keys(field) for field in method.retrieval}
+        signed = sign(judge := self._index.judge, self._index.store, documents)
+        keys = {field: signed.keys(field) for field in judge.retrieval}
         return [
             {field: [str(key) for key in each[position].tolist()] for field, each in keys.items()}
             for position in range(len(documents))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from es_dedup.documents import Rejected
-from es_dedup.engine.engine import Engine
+from es_dedup.engine.batch import sign as sign_plainly
+from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError
 from es_dedup.index.changes import Change, Changed, keep_keys, sign
 from es_dedup.index.planning import Case
@@ -35,22 +36,22 @@ def new_entries(records: Records, intake: Intake) -> Iterator[Entry]:
             yield Entry(document, digest(record + reading.encode()), record=record)
 
 
-def sign_ahead(entries: list[Entry], engine: Engine) -> None:
+def sign_ahead(entries: list[Entry], judge: Judge) -> None:
     """Sign a batch early, unless the index may hold payloads that it could reuse."""
     documents = [entry.document for entry in entries]
-    if not any(map(engine.method.payload_keys, documents)):
-        keep_keys(entries, engine, engine.sign(documents))
+    if not any(map(judge.payload_keys, documents)):
+        keep_keys(entries, judge, sign_plainly(judge, documents))
 
 
 class Addition:
     """A batch on its way in. It may take several plans, as some documents have to wait."""
 
     def __init__(
-        self, entries: list[Entry], engine: Engine, store: OpenSearchStore, may_postpone: bool
+        self, entries: list[Entry], judge: Judge, store: OpenSearchStore, may_postpone: bool
     ) -> None:
         self.pending, self._may_postpone = entries, may_postpone
         self.orphaned: set[str] = set()  # groups that lack their keeper
-        self._entries, self._engine, self._store = entries, engine, store
+        self._entries, self._judge, self._store = entries, judge, store
         self._stored: Mapping[str, Entry] = {}
         self._changes: dict[str, Change] = {}
         self._added = Changed()
@@ -145,15 +146,14 @@ class Addition:
 
     def _keep_places(self, changed: list[Entry]) -> Collection[str]:
         """Edited documents keep their places, and are returned. A rewritten one arrives anew."""
-        method = self._engine.method
-        is_empty = sign(self._engine, self._store, [entry.document for entry in changed]).is_empty()
+        is_empty = sign(self._judge, self._store, [entry.document for entry in changed]).is_empty()
         edited = set()
         for entry, empty in zip(changed, is_empty, strict=True):
             new, old = entry.document, self._stored[entry.document.id]
             ways = ((new, old.document), (old.document, new))
             if old.empty:
                 continue
-            if not empty and any(method.judge(*way, frozenset()).score >= 0.5 for way in ways):
+            if not empty and any(self._judge.explain(*way).score >= 0.5 for way in ways):
                 new.arrival, entry.batch = old.document.arrival, ""
                 edited.add(new.id)
             elif new.text != old.document.text:

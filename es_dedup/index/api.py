@@ -10,7 +10,8 @@ from opensearchpy import OpenSearch
 
 from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.documents import RESERVED_ID, Document, Record
-from es_dedup.engine.engine import Engine
+from es_dedup.engine.batch import compare
+from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.index import querying, sharing
 from es_dedup.index.adding import new_entries, sign_ahead
@@ -57,8 +58,7 @@ class DedupIndex:
         schema.check_name(name)
         self.client, self.name = client, name
         self._given = resolve(settings, changes)
-        self._workers = self._given.workers or default_workers()
-        self._transport = Transport(client, name, self._workers)
+        self._transport = Transport(client, name, self._given.workers or default_workers())
         self.store = OpenSearchStore(self._transport)
         self._opener, self._shelf = Opener(self.store, self._given), Shelf(self.store)
         self._neighbours, self._sharing = Neighbours(), sharing.Sharing()
@@ -72,9 +72,13 @@ class DedupIndex:
         return self._opener.open(may_be_new=True).settings
 
     @property
+    def judge(self) -> Judge:
+        """The method in force, under the settings."""
+        return self._opener.open(may_be_new=True).judge
+
+    @property
     def method(self) -> Method[Any]:
-        """The method in force."""
-        return self._opener.open(may_be_new=True).method
+        return self.judge.method
 
     def stored_settings(self) -> Settings:
         """The settings that the index remembers; none if it does not exist yet."""
@@ -241,17 +245,18 @@ class DedupIndex:
             raise SettingsError(f"top must be from 1 to {MAX_TOP}; got {top}")
         profile = self._opener.recent()
         filters = querying.filters_for(where, profile.settings.filter_fields or [])
-        intake = Intake(profile.settings, profile.method, on_reject)
+        intake = Intake(profile.settings, profile.method, on_reject, is_query=True)
         queries = intake.numbered(records, distinct_ids=False)
         size = min(profile.method.batch_size, max(20_000 // top, 100))
         batches = batched(queries, size, lambda query: 10 * len(query.text), _BATCH_BYTES)
-        return querying.answers(batches, self._engine(profile), self.store, top, filters, progress)
+        return querying.answers(batches, profile.judge, self.store, top, filters, progress)
 
     def compare(self, first: str | Record, second: str | Record) -> Pair:
         """`es_dedup.compare` under the index's settings. Nothing is stored."""
         profile = self._opener.recent()
-        documents = self._intake(profile).numbered([first, second], distinct_ids=False)
-        return Engine(profile.method, 1).compare(documents)
+        intake = Intake(profile.settings, profile.method, is_query=True)
+        documents = intake.numbered([first, second], distinct_ids=False)
+        return compare(profile.judge, documents)
 
     def ping(self) -> None:
         """Raise unless the index is there, and each of its shards answers."""
@@ -336,7 +341,7 @@ class DedupIndex:
 
         def prepared(batch: list[Entry]) -> list[Entry]:
             if unchanged < size:  # else a rerun, where most need no signing
-                sign_ahead(batch, self._engine(profile))
+                sign_ahead(batch, profile.judge)
             return batch
 
         def write_together(batch: list[Entry]) -> list[Changed]:
@@ -374,16 +379,11 @@ class DedupIndex:
 
     def _writer(self, profile: Profile) -> Writer:
         fields, check = profile.settings.filter_fields or [], partial(self._opener.check, profile)
-        return Writer(
-            self._engine(profile), self.store, self._shelf, fields, self._neighbours, check
-        )
+        return Writer(profile.judge, self.store, self._shelf, fields, self._neighbours, check)
 
     def _intake(self, profile: Profile, on_reject: OnReject | None = None) -> Intake:
         stored = self.store.documents if profile.meta else None
         return Intake(profile.settings, profile.method, on_reject, stored=stored)
-
-    def _engine(self, profile: Profile) -> Engine:
-        return Engine(profile.method, self._workers)
 
     def _summary(self, profile: Profile) -> Summary:
         method = profile.method

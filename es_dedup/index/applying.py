@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from es_dedup.engine.judge import Judge
 from es_dedup.index.changes import Plan
-from es_dedup.methods.base import Method
 from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry
 from es_dedup.stores.opensearch.lease import Lease
 from es_dedup.stores.opensearch.queue import Journal
@@ -14,7 +14,7 @@ from es_dedup.support.encoding import encode
 def apply(
     plan: Plan,
     lease: Lease,
-    method: Method[Any],
+    judge: Judge,
     filter_fields: Sequence[str],
     *,
     skip_duplicates: bool = False,
@@ -41,22 +41,22 @@ def apply(
     unsettled = {*plan.dissolved, *(change.id for change in written if change.before)}
     lease.record(Journal([*(c.id for c in written), *gone], sorted(unsettled), skip_duplicates))
     for wave in filter(None, (keepers, duplicates, demoted)):
-        lease.put(_sources(plan, wave, method, filter_fields))
+        lease.put(_sources(plan, wave, judge, filter_fields))
     for were_keepers in (False, True):
         lease.delete([name for name, old in gone.items() if (old.keeper is None) == were_keepers])
     return True
 
 
 def _sources(
-    plan: Plan, positions: list[int], method: Method[Any], filter_fields: Sequence[str]
+    plan: Plan, positions: list[int], judge: Judge, filter_fields: Sequence[str]
 ) -> Iterator[tuple[str, bytes]]:
     """Each request is sent as soon as it is full, so few of them are in memory."""
-    keys = KeyLists({field: plan.batch.keys(field) for field in method.retrieval})
+    keys = KeyLists({field: plan.batch.keys(field) for field in judge.retrieval})
     for position in positions:
         entry = plan.changes[position].after
         name, family = entry.document.id, plan.batch.family_keys.get(position, ())
         own = keys.of(position, name, family) if entry.has_keys else b""
-        yield name, write_entry(entry, own, filter_fields, method.payload_keys(entry.document))
+        yield name, write_entry(entry, own, filter_fields, judge.payload_keys(entry.document))
 
 
 def _standing(entry: Entry) -> Any:

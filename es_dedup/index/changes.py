@@ -6,8 +6,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from es_dedup.documents import Document
-from es_dedup.engine.engine import Engine
-from es_dedup.engine.memory import MemoryStore
+from es_dedup.engine import batch as engine
+from es_dedup.engine.batch import Batch
+from es_dedup.engine.judge import Judge
 from es_dedup.keys import KeyField, Keys
 from es_dedup.results import Pair
 from es_dedup.stores.opensearch.entries import Entry
@@ -38,7 +39,7 @@ class Plan(NamedTuple):
     """All that a change is to write."""
 
     changes: list[Change]
-    batch: MemoryStore  # their keys, in the same order
+    batch: Batch  # their keys, in the same order
     removed: Mapping[str, Entry]
     dissolved: Collection[str]  # the groups whose duplicates are among the changes
 
@@ -90,21 +91,17 @@ class Standing:
 
 
 def sign(
-    engine: Engine,
-    store: OpenSearchStore,
-    documents: list[Document],
-    batch: MemoryStore | None = None,
-) -> MemoryStore:
+    judge: Judge, store: OpenSearchStore, documents: list[Document], into: Batch | None = None
+) -> Batch:
     """Sign documents, first handing the method whatever the index holds of their payloads."""
-    method = engine.method
-    if keys := {key for document in documents for key in method.payload_keys(document)}:
-        method.reuse(store.with_payloads(keys))
-    return engine.sign(documents, batch)
+    if keys := {key for document in documents for key in judge.payload_keys(document)}:
+        judge.reuse(store.with_payloads(keys))
+    return engine.sign(judge, documents, into)
 
 
-def keep_keys(entries: Sequence[Entry], engine: Engine, signed: MemoryStore) -> None:
+def keep_keys(entries: Sequence[Entry], judge: Judge, signed: Batch) -> None:
     """Let entries carry their keys, so that no plan has to sign them again."""
-    keys = {name: signed.keys(name) for name in engine.method.retrieval} if entries else {}
+    keys = {name: signed.keys(name) for name in judge.retrieval} if entries else {}
     for position, entry in enumerate(entries):
         entry.signed = keys, position
 

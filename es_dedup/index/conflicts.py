@@ -6,14 +6,13 @@ ahead. Those that joined later make the same test against ours.
 """
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from es_dedup.engine.judge import Judge
 from es_dedup.index.changes import Plan
 from es_dedup.keys import Hashes, Keys, distinct, held, spans
-from es_dedup.methods.base import Method
 from es_dedup.stores.opensearch.claims import Claim
 from es_dedup.stores.opensearch.store import OpenSearchStore
 
@@ -24,22 +23,22 @@ _LISTED = 16
 
 
 def find_conflicts(
-    plan: Plan, claims: Mapping[str, Claim], method: Method[Any], store: OpenSearchStore
+    plan: Plan, claims: Mapping[str, Claim], judge: Judge, store: OpenSearchStore
 ) -> tuple[set[int], list[str]]:
     """The positions of the changes to hold back, and the writers to wait for."""
     if not (claims or any(change.before for change in plan.changes)):
         return set(), []
-    return _Conflicts(plan, method, store).find(claims)
+    return _Conflicts(plan, judge, store).find(claims)
 
 
 class _Conflicts:
-    def __init__(self, plan: Plan, method: Method[Any], store: OpenSearchStore) -> None:
+    def __init__(self, plan: Plan, judge: Judge, store: OpenSearchStore) -> None:
         self._changes = plan.changes
         self._sides = {
             field: _Side(
                 plan.batch.keys(field), store.known_common(field, each.common), each.common
             )
-            for field, each in method.retrieval.items()
+            for field, each in judge.retrieval.items()
         }
         self._is_keeper = np.array([change.after.keeper is None for change in plan.changes])
         self._ranks = np.array([change.after.document.rank for change in plan.changes])

@@ -5,14 +5,12 @@ This only reads the index.
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import compress
+from functools import cache
 from typing import Any
 
-from es_dedup.decisions.applying import Judged, Merger, Overruled, Standing
-from es_dedup.engine.engine import Engine
-from es_dedup.engine.memory import MemoryStore
-from es_dedup.engine.screening import screen
+from es_dedup.decisions.applying import Judged, Merger, Standing
+from es_dedup.engine.batch import Batch, decide, look_up
+from es_dedup.engine.judge import Judge
 from es_dedup.index.book import Book
 from es_dedup.index.changes import Change, Plan, kept_keys, sign
 from es_dedup.results import Pair
@@ -43,7 +41,7 @@ def again(stored: Iterable[Entry], *, out_of_turn: bool = True) -> list[Case]:
 
 
 def plan(
-    engine: Engine,
+    judge: Judge,
     store: OpenSearchStore,
     book: Book,
     cases: Iterable[Case] = (),
@@ -55,7 +53,7 @@ def plan(
 
     The documents in `unsettled` are decided again in any case, and so are their duplicates.
     """
-    remove, batch = remove or {}, MemoryStore()
+    remove, batch = remove or {}, Batch()
     taken: dict[str, Case] = {}  # in the batch's order
     judged: Judged = {}
     gathering: Collection[int] = ()
@@ -79,23 +77,22 @@ def plan(
         if not fresh:
             changes = _changes(list(taken.values()), batch, judged, gathering)
             return Plan(changes, batch, remove, dissolved)
-        _sign_into(batch, [case.entry for case in fresh.values()], engine, store)
+        _sign_into(batch, [case.entry for case in fresh.values()], judge, store)
         taken |= fresh
         hidden = [name for name, entry in remove.items() if entry.has_keys]
         hidden += [name for name, case in taken.items() if case.before and case.before.has_keys]
         if hidden:
             store.forget_common()
-        obeying = Engine(Overruled(engine.method, book.rulings.overrule), engine.workers)
-        judged = (obeying if book.ties else engine).decide(batch, store, hidden)
+        judged = decide(judge, batch, store, hidden, book.rulings.overrule)
         copies = _duplicates(judged)
         if book.ties:
-            judged = _merged(judged, batch, book, engine, store, remove)
+            judged = _merged(judged, batch, book, judge, store, remove)
         lost = _duplicates(judged)
         every, gathering = list(taken.values()), lost - copies
         challengers = [p for p, case in enumerate(every) if case.out_of_turn and p not in copies]
         for position in challengers:
             every[position].out_of_turn = False
-        cases = again(_displaced(batch.take(challengers), hidden, obeying, store))
+        cases = again(_displaced(batch.take(challengers), hidden, judge, store, book))
         groups = {case.id for case in cases} | {every[p].id for p in lost if every[p].was_keeper}
 
 
@@ -105,9 +102,9 @@ def _duplicates(judged: Judged) -> set[int]:
 
 def _merged(
     judged: Judged,
-    batch: MemoryStore,
+    batch: Batch,
     book: Book,
-    engine: Engine,
+    judge: Judge,
     store: OpenSearchStore,
     gone: Collection[str],
 ) -> Judged:
@@ -129,47 +126,41 @@ def _merged(
 
     copies = [at for at, name in keepers.items() if name in decisions]
     names = [*(n for n in positions if n in decisions), *(documents[at].id for at in copies)]
-    judge = partial(engine.method.judge, common=frozenset())
-    moves = Merger(book.rulings, standing, judge).moves(names)
+    moves = Merger(book.rulings, standing, judge.explain).moves(names)
     # A removed document leads nowhere once its own keeper has been deleted by other means.
     astray = {at for at in copies if (own := standing(keepers[at])) and own.keeper is not None}
     return {at: each for at, each in judged.items() if at not in astray} | moves
 
 
-def _sign_into(
-    batch: MemoryStore, entries: list[Entry], engine: Engine, store: OpenSearchStore
-) -> None:
+def _sign_into(batch: Batch, entries: list[Entry], judge: Judge, store: OpenSearchStore) -> None:
     documents = [entry.document for entry in entries]
     if keys := kept_keys(entries):
         batch.add(documents, keys.items())
     else:
-        sign(engine, store, documents, batch)
+        sign(judge, store, documents, batch)
 
 
 def _displaced(
-    challengers: MemoryStore, hidden: Collection[str], engine: Engine, store: OpenSearchStore
+    challengers: Batch, hidden: Collection[str], judge: Judge, store: OpenSearchStore, book: Book
 ) -> list[Entry]:
     """Stored keepers that are duplicates of a new keeper with an earlier place."""
-    method = engine.method
-    lookups = engine.look_up(challengers, store, hidden, least=100)
-    stored = store.entries({name for lookup in lookups for name in lookup.candidates})
-    met = [
-        (stored[name], document, lookup.common)
-        for document, lookup in zip(challengers, lookups, strict=True)
-        for name in lookup.candidates
-        if name in stored and document.place < stored[name].document.place
+    candidates = look_up(judge, challengers, store, hidden, least=100)
+    stored = store.entries({name for names in candidates for name in names})
+    pairs = [
+        (stored[name].document, new)
+        for new, names in zip(challengers, candidates, strict=True)
+        for name in names
+        if name in stored and new.place < stored[name].document.place
     ]
-    passed = screen(method, [(old.document, new) for old, new, _ in met], engine.workers)
     return [
-        entry
-        for entry, document, common in compress(met, passed)
-        if method.shortlist(entry.document, [document])
-        and method.outcome(method.judge(entry.document, document, common)).duplicate
+        stored[old.id]
+        for (old, new), verdict in zip(pairs, judge.verdicts(pairs), strict=True)
+        if verdict and book.rulings.overrule(old, new, verdict).duplicate
     ]
 
 
 def _changes(
-    cases: list[Case], batch: MemoryStore, judged: Judged, gathering: Collection[int]
+    cases: list[Case], batch: Batch, judged: Judged, gathering: Collection[int]
 ) -> list[Change]:
     changes = []
     for position, (case, empty) in enumerate(zip(cases, batch.is_empty().tolist(), strict=True)):

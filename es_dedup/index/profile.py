@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from es_dedup.documents import DEFAULT_FIELDS
+from es_dedup.engine.judge import Judge
 from es_dedup.index import script_table
-from es_dedup.methods.base import Method
 from es_dedup.settings import Settings
 from es_dedup.stores.opensearch.schema import check_shape
 from es_dedup.support.encoding import encode
@@ -16,27 +16,28 @@ _NOT_REMEMBERED = {"workers", "shards", "replicas", *(f"{r}_field" for r in DEFA
 
 
 class Profile:
-    """The settings in force for one index, and the method built from them."""
+    """The settings in force for one index, and the judge built from them."""
 
     def __init__(
         self, index: str, given: Settings, meta: Mapping[str, Any] | None, last: "Profile | None"
     ) -> None:
-        """`last` lends its method if the settings are the same, to save loading a model again."""
+        """`last` lends its judge if the settings are the same, to save loading a model again."""
         self.meta = meta
         stored = self.stored_settings(meta or {})
         if stored.method and given.method:
             check_shape(index, {"method": stored.method}, {"method": given.method})
         self.settings = stored.overridden(given.anchored(Path()).given())
-        self.method: Method[Any]
+        self.judge: Judge
         if last and meta and last._remembered() == meta["settings"]:
-            self.method = last.method
+            self.judge = last.judge
         else:
-            self.method = self.settings.build_method()
+            self.judge = Judge(self.settings)
+        self.method = self.judge.method
         shape = {
             "method": self.settings.method_name,
             "keep": self.settings.keep or self.method.default_keep,
             "filter_fields": sorted(self.settings.filter_fields or []),
-            **self.method.key_settings(),
+            **self.judge.key_settings(),
         }
         self.shape = json.loads(encode(shape))
         if meta:

@@ -1,15 +1,14 @@
 """Answering a batch of queries from an index."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress
 from operator import or_
 from typing import Any
 
 from es_dedup.documents import Document, has_field
-from es_dedup.engine.engine import Engine
-from es_dedup.engine.keepers import Lookup
-from es_dedup.engine.screening import screen
+from es_dedup.engine.batch import look_up
+from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError, SettingsError, spelled
 from es_dedup.index.changes import sign
 from es_dedup.methods.base import Pairs
@@ -21,7 +20,7 @@ from es_dedup.support.parallel import batched, map_ahead
 Where = Mapping[str, Any]  # for each declared field, a value or a list of values
 
 MAX_TOP = 1000
-_CHUNK = 500
+_CHUNK, _CHUNK_CHARACTERS = 500, 500_000  # queries whose texts are read together
 
 
 def parse_filters(given: Iterable[str]) -> dict[str, list[str]]:
@@ -46,54 +45,57 @@ def filters_for(where: Where | None, declared: Sequence[str]) -> dict[str, list[
 
 def answers(
     batches: Iterable[list[Document]],
-    engine: Engine,
+    judge: Judge,
     store: OpenSearchStore,
     top: int,
     filters: Mapping[str, list[str]],
     progress: Progress,
 ) -> Iterator[Answer]:
     """Threads ask the server about the next batches while this one judges."""
-    gather = partial(_gather, engine=engine, store=store, top=top, filters=filters)
-    for gathered in map_ahead(gather, batches, min(engine.workers, 2)):
-        for chunk in batched(gathered, _CHUNK):
-            met = [(query, entry.document) for query, _, found in chunk for entry in found]
-            near = _near(engine, met)
-            for query, common, found in chunk:
+    gather = partial(_gather, judge=judge, store=store, top=top, filters=filters)
+    for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
+        for chunk in batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS):
+            near = _near(judge, [(query, e.document) for query, found in chunk for e in found])
+            for query, found in chunk:
                 groups = {e.document: e.group for e in found if (query, e.document) in near}
-                shown = engine.method.search(query, list(groups), common, top) if groups else []
-                yield Answer(
-                    query, [Match(d, groups[d], engine.method.outcome(v)) for d, v in shown]
-                )
+                shown = judge.search(query, list(groups), top) if groups else []
+                yield Answer(query, [Match(each, groups[each], verdict) for each, verdict in shown])
         progress("Querying", len(gathered))
 
 
-def _near(engine: Engine, pairs: Pairs) -> set[tuple[Document, Document]]:
+def _characters(gathered: tuple[Document, list[Entry]]) -> int:
+    query, found = gathered
+    return len(query.text) * bool(found) + sum(len(entry.document.text) for entry in found)
+
+
+def _near(judge: Judge, pairs: Pairs) -> set[tuple[Document, Document]]:
     """The pairs in which either may hold the other."""
     both_ways = [way for query, stored in pairs for way in ((query, stored), (stored, query))]
-    passed = screen(engine.method, both_ways, engine.workers)
-    return set(compress(pairs, map(or_, passed[::2], passed[1::2])))
+    passed = judge.screen(both_ways)
+    judge.prepare(near := list(compress(pairs, map(or_, passed[::2], passed[1::2]))))
+    return set(near)
 
 
 def _gather(
     queries: list[Document],
-    engine: Engine,
+    judge: Judge,
     store: OpenSearchStore,
     top: int,
     filters: Mapping[str, list[str]],
-) -> list[tuple[Document, Set[int], list[Entry]]]:
-    """Each query with its common keys and its candidates.
+) -> list[tuple[Document, list[Entry]]]:
+    """Each query with its candidates.
 
     Keys lead to keepers, and each keeper brings some of its duplicates.
     """
     # A filter may pass any one of the candidates, so none can be dropped before it.
     least = MAX_TOP if filters else 2 * top
-    signed = sign(engine, store, queries)
+    signed = sign(judge, store, queries)
     seen: set[str] = set()
     members: dict[str, list[str]] = {}
     entries: dict[str, Entry] = {}
     while True:
-        lookups = engine.look_up(signed, store, least=least)
-        keepers = {name for lookup in lookups for name in lookup.candidates} - seen
+        lookups = look_up(judge, signed, store, least=least)
+        keepers = {name for lookup in lookups for name in lookup} - seen
         seen |= keepers
         members |= (brought := store.some_members(keepers, top + 1, list(filters.values())))
         entries |= store.entries(keepers.union(*brought.values()))
@@ -102,16 +104,13 @@ def _gather(
             break
     passing = {name: entry for name, entry in entries.items() if _passes(entry, filters)}
 
-    def candidates(query: Document, lookup: Lookup) -> list[Entry]:
-        names = [
-            name for keeper in lookup.candidates for name in (keeper, *members.get(keeper, ()))
-        ]
+    def candidates(query: Document, keepers: list[str]) -> list[Entry]:
+        names = [name for keeper in keepers for name in (keeper, *members.get(keeper, ()))]
         found = [passing[name] for name in dict.fromkeys(names) if name in passing]
         return [entry for entry in found if not is_itself(query, entry.document)]
 
     return [
-        (query, lookup.common, candidates(query, lookup))
-        for query, lookup in zip(queries, lookups, strict=True)
+        (query, candidates(query, lookup)) for query, lookup in zip(queries, lookups, strict=True)
     ]
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from es_dedup.engine.engine import Engine
+from es_dedup.engine.judge import Judge
 from es_dedup.index.adding import Addition
 from es_dedup.index.applying import apply
 from es_dedup.index.book import BOOK_ID, Book, Shelf
@@ -40,7 +40,7 @@ class Order(NamedTuple):
 
 @dataclass
 class Writer:
-    engine: Engine
+    judge: Judge
     store: OpenSearchStore
     shelf: Shelf
     filter_fields: list[str]
@@ -70,7 +70,7 @@ class Writer:
         """A change that loses its lease is made again, as a rerun would make it."""
         signed, done, tries = self._sign(order.add), Changed(), 0
         while True:
-            addition = Addition(list(order.add), self.engine, self.store, order.may_postpone)
+            addition = Addition(list(order.add), self.judge, self.store, order.may_postpone)
             try:
                 if tries or not self._add_beside_others(addition, signed, order.skip_duplicates):
                     self._change_alone(order, addition, tries, done)
@@ -85,7 +85,7 @@ class Writer:
         if len(new) > _FEW:
             stored = self.store.digests([entry.document.id for entry in new])
             new = [entry for entry in new if stored.get(entry.document.id) != entry.digest]
-        keep_keys(new, self.engine, sign(self.engine, self.store, [e.document for e in new]))
+        keep_keys(new, self.judge, sign(self.judge, self.store, [e.document for e in new]))
         return [entry for entry in entries if entry.signed]
 
     def _add_beside_others(self, addition: Addition, signed: list[Entry], skip: bool) -> bool:
@@ -107,8 +107,8 @@ class Writer:
             while cases := addition.cases(lease.number, shared=True):
                 # Only a writer that had left before these lookups began is known to them.
                 claims = {name: claim for name, claim in claims.items() if name not in rivals}
-                planned = plan(self.engine, self.store, book, cases)
-                held_back, rivals = find_conflicts(planned, claims, self.engine.method, self.store)
+                planned = plan(self.judge, self.store, book, cases)
+                held_back, rivals = find_conflicts(planned, claims, self.judge, self.store)
                 # What stored documents the plan has drawn in are held back, groups and all.
                 ready = planned._replace(dissolved=())
                 addition.settle(self._apply(ready, lease, skip, held_back))
@@ -135,7 +135,7 @@ class Writer:
             gone = store.entries(order.remove)
             done.deleted += gone
             unsettled += addition.orphaned
-            planned = plan(self.engine, store, book, cases, remove=gone, unsettled=unsettled)
+            planned = plan(self.judge, store, book, cases, remove=gone, unsettled=unsettled)
             addition.settle(self._apply(planned, lease, skip))
 
     def _mend(self, lease: Lease, deletion: str, done: Changed) -> None:
@@ -144,7 +144,7 @@ class Writer:
         self.store.forget_common()
         names = {name for each in journals for name in each.unsettled}
         skip = all(each.skip_duplicates for each in journals if each.unsettled)
-        planned = plan(self.engine, self.store, self.shelf.load(), unsettled=sorted(names))
+        planned = plan(self.judge, self.store, self.shelf.load(), unsettled=sorted(names))
         done.mended += self._apply(planned, lease, skip)
         done.resumed |= bool(deletion) and any(each.deletion == deletion for each in journals)
         lease.dismiss(stopped)
@@ -162,9 +162,9 @@ class Writer:
     def _apply(
         self, planned: Plan, lease: Lease, skip: bool = False, without: Collection[int] = ()
     ) -> list[Change]:
-        method, fields = self.engine.method, self.filter_fields
+        judge, fields = self.judge, self.filter_fields
         changes = [c for position, c in enumerate(planned.changes) if position not in without]
-        if apply(planned, lease, method, fields, skip_duplicates=skip, without=without):
+        if apply(planned, lease, judge, fields, skip_duplicates=skip, without=without):
             self.store.transport.refresh()
             if planned.removed or any(change.before for change in changes):
                 self.store.forget_common()  # another thread may have counted keepers now gone

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from es_dedup.documents import Document, Record
+from es_dedup.engine.judge import Judge
 from es_dedup.errors import SettingsError, spelled
 from es_dedup.methods import method_type
-from es_dedup.methods.layers import Scoped
 from es_dedup.methods.prose import Prose
 from es_dedup.passages.copied import Checked
 from es_dedup.passages.retrieval import Search
@@ -54,16 +54,16 @@ class Checker:
         if index is not None:
             documents = index.documents()  # read only if needed; a missing index fails here
             self._settings = index.settings.overridden(settings.given())
-            self._method = index.method
+            judge = index.judge
         else:
-            self._settings, self._method = settings, settings.build_method()
+            self._settings, judge = settings, Judge(settings)
             own = settings.overridden({"text_field": against_text_field})
             reader = Intake(
-                own, self._method, is_reference=True, guesses_text=not against_text_field
+                own, judge.method, is_reference=True, guesses_text=not against_text_field
             )
             documents = reader.numbered(against if against is not None else (), distinct_ids=False)
         self._workers = self._settings.workers or default_workers()
-        self._scope = self._method if isinstance(self._method, Scoped) else None
+        self._method, self._scope = judge.method, judge.scope
         ignore = [re.compile(each, re.MULTILINE) for each in self._settings.ignore or ()]
         self._rewordings: Rewordings | None = None
         if index is not None and searches_in_place(index):
@@ -91,7 +91,7 @@ class Checker:
         progress: Progress = no_progress,
     ) -> Iterator[Checked]:
         """A result for each record, in input order."""
-        intake = Intake(self._settings, self._method, on_reject)
+        intake = Intake(self._settings, self._method, on_reject, is_query=True)
         documents = intake.numbered(records, distinct_ids=False)
         batches = batched(documents, _BATCH_DOCUMENTS, lambda d: len(d.text), _BATCH_CHARACTERS)
         for checked in map_ahead(self._checked, batches, min(self._workers, 2)):

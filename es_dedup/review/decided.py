@@ -9,6 +9,7 @@ from es_dedup.decisions.reading import Line, read_decisions
 from es_dedup.decisions.resolving import resolve_among
 from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document
+from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError
 from es_dedup.files import Row
 from es_dedup.records.intake import Intake, Records
@@ -31,7 +32,7 @@ def decided_pairs(decisions: Any, documents: Records, settings: Settings) -> lis
     lines = _labels(decisions)
     nearest = {}
     if all(line.other for line in lines):
-        read = Intake(settings, settings.build_method()).numbered(documents)
+        read = Intake(settings, Judge(settings).method).numbered(documents)
         resolved = resolve_among(lines, read)
     else:  # kept, but beside what? The method says which keeper it would have had.
         result = deduplicate(documents, settings)

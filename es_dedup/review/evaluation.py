@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from es_dedup.documents import Document
-from es_dedup.engine.engine import Engine
-from es_dedup.engine.memory import MemoryStore
+from es_dedup.engine.batch import Batch, decide
+from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.keys import Keys, mix
-from es_dedup.methods.base import Method, Verdict
+from es_dedup.methods.base import Verdict
 from es_dedup.records.intake import Intake, Records
 from es_dedup.results import Pair, Progress, no_progress, verdict_json
 from es_dedup.review.decided import decided_pairs, holds_decisions, quoted_pairs
@@ -124,19 +124,19 @@ def evaluate(
             labelled = list(labelled_pairs(rows, settings, cutoff, columns or {}))
     if not labelled:
         raise InputError("there are no pairs to evaluate")
-    method = settings.build_method()
-    intake = Intake(settings, method)
+    judge = Judge(settings)
+    intake = Intake(settings, judge.method)
     for arrival, document in enumerate(intake.numbered(_documents(labelled), distinct_ids=False)):
         document.arrival = arrival
     intake.require_named()
 
-    methods = {each: method.at(each) for each in sorted({*tried, method.threshold})}
-    removed: dict[float, list[bool]] = {threshold: [] for threshold in methods}
+    judges = {each: judge.at(each) for each in sorted({*tried, judge.threshold})}
+    removed: dict[float, list[bool]] = {threshold: [] for threshold in judges}
     empty: list[bool] = []
     for chunk in batched(labelled, _CHUNK_PAIRS, _characters, _CHUNK_CHARACTERS):
-        for threshold, each in methods.items():
+        for threshold, each in judges.items():
             batch = _signed_apart(each, chunk)
-            decisions = Engine(each, 1).decide(batch)
+            decisions = decide(each, batch)
             gone = {at // 2 for at, (_, verdict) in decisions.items() if verdict.duplicate}
             removed[threshold] += [number in gone for number in range(len(chunk))]
         is_empty = batch.is_empty()
@@ -144,13 +144,13 @@ def evaluate(
         progress("Evaluating", len(chunk), len(labelled))
 
     labels = np.array([pair.duplicate for pair in labelled])
-    tallies = {each: _tally(each, labels, np.array(removed[each])) for each in methods}
-    current, duplicates = tallies[method.threshold], int(labels.sum())
+    tallies = {each: _tally(each, labels, np.array(removed[each])) for each in judges}
+    current, duplicates = tallies[judge.threshold], int(labels.sum())
     distinct = len(labels) - duplicates
     recommended, advice = _recommend(list(tallies.values()), current, distinct, removal_cost)
     at = (recommended if recommended and settings.threshold is None else current).threshold
     mistakes = [
-        _mistake(methods[at], labelled[number], empty[number])
+        _mistake(judges[at], labelled[number], empty[number])
         for number in np.flatnonzero(labels != removed[at])
     ]
     mistakes.sort(key=lambda mistake: mistake.pair.score)
@@ -168,7 +168,7 @@ def evaluate(
     )
 
 
-def _signed_apart(method: Method[Any], pairs: Sequence[Labelled]) -> MemoryStore:
+def _signed_apart(judge: Judge, pairs: Sequence[Labelled]) -> Batch:
     """With each pair's keys salted, so that in the engine a document meets only its partner."""
     documents = _documents(pairs)
     salts = mix(np.arange(len(documents)) // 2)
@@ -177,18 +177,14 @@ def _signed_apart(method: Method[Any], pairs: Sequence[Labelled]) -> MemoryStore
         owners = keys.owners(np.arange(len(keys.values)))
         return Keys.of(owners, keys.values ^ salts[owners], len(keys), keys.share)
 
-    batch = MemoryStore()
-    batch.add(documents, [(field, salted(keys)) for field, keys in method.sign(documents).items()])
+    batch = Batch()
+    batch.add(documents, [(field, salted(keys)) for field, keys in judge.sign(documents).items()])
     return batch
 
 
-def _mistake(method: Method[Any], pair: Labelled, empty: bool) -> Mistake:
+def _mistake(judge: Judge, pair: Labelled, empty: bool) -> Mistake:
     keeper, document = sorted(_documents([pair]), key=lambda each: each.place)
-    verdict = (
-        Verdict(0.0, False, "empty")
-        if empty
-        else method.outcome(method.judge(document, keeper, frozenset()))
-    )
+    verdict = Verdict(0.0, False, "empty") if empty else judge.explain(document, keeper)
     if verdict.duplicate and pair.duplicate:  # missed all the same
         verdict = replace(verdict, duplicate=False, reason="no_candidate")
     return Mistake(pair.name, Pair(document, keeper, verdict))
