@@ -5,26 +5,22 @@ gathers its copies, and then joins its keeper's group with them: or else the nex
 its place.
 """
 
-from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from operator import attrgetter
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.decisions.resolving import Decision, Key, Resolved, by_document, check_cycles
 from es_dedup.documents import Document
-from es_dedup.engine import batch
-from es_dedup.engine.engine import Engine
+from es_dedup.engine import rounds
 from es_dedup.engine.judge import Overrule
-from es_dedup.engine.memory import MemoryStore
-from es_dedup.methods.base import Method, Verdict
-from es_dedup.methods.layers.layer import Layer
+from es_dedup.methods.base import Verdict
 from es_dedup.results import KEPT_BY_DECISION, REMOVED_BY_DECISION, fingerprint
 
-Judged = dict[int, batch.Decision]  # by position in a batch
+Judged = dict[int, rounds.Decision]  # by position in a batch
 Explain = Callable[[Document, Document], Verdict]
 
 
@@ -64,28 +60,6 @@ class Rulings:
             and (theirs.kind, theirs.other) == ("duplicate", self.key(document))
             and theirs.other_fingerprint == fingerprint(document)
         )
-
-
-class Overruled(Layer):
-    """A method that removes no document that someone has kept."""
-
-    def __init__(self, inner: Method[Any], overrule: Overrule) -> None:
-        super().__init__(inner)
-        self._overrule = overrule
-
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
-        verdict = self.outcome(self.inner.judge(document, keeper, common))
-        return self._overrule(document, keeper, verdict)
-
-
-def decide_with(resolved: Sequence[Resolved], engine: Engine, batch: MemoryStore) -> Judged:
-    def decide(overrule: Overrule | None) -> Judged:
-        if overrule:
-            engine.method = Overruled(engine.method, overrule)
-        return cast(Judged, engine.decide(batch))
-
-    explain = partial(engine.method.judge, common=frozenset())
-    return obeying(resolved, explain, batch.documents, batch.is_empty(), decide)
 
 
 def obeying(
@@ -173,12 +147,12 @@ class Merger:
         holds = other and fingerprint(other.document) == decision.other_fingerprint
         return decision.other if holds else None
 
-    def _verdict(self, own: Standing, keeper: Standing, reason: str) -> batch.Decision:
+    def _verdict(self, own: Standing, keeper: Standing, reason: str) -> rounds.Decision:
         verdict = Verdict(0.0, False, "empty")
         if not (own.is_empty or keeper.is_empty):
             verdict = self._explain(own.document, keeper.document)
         place = keeper.document if keeper.position is None else keeper.position
-        return batch.Decision(place, _instead(verdict, reason))
+        return rounds.Decision(place, _instead(verdict, reason))
 
 
 def _instead(verdict: Verdict, reason: str) -> Verdict:
