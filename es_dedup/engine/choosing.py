@@ -43,6 +43,7 @@ class Span(NamedTuple):
     number: int
     start: int
     stop: int
+    is_again: bool  # its documents have been through a round
 
 
 class Screened(NamedTuple):
@@ -70,6 +71,7 @@ def screen(
             signed.shares[field][within],
             (retrieval.common, retrieval.candidates),
             by_common=by_common,
+            by_previous=span.is_again,
         )
         crowded.append(np.flatnonzero(is_crowded & by_common) + span.start)
         # Family keys will rank a crowded document's candidates better.

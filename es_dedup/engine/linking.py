@@ -74,6 +74,7 @@ class Postings(NamedTuple):
     seekers: Numbers
     earlier: Numbers  # how many hold it before the seeker
     firsts: Numbers  # where in `holders` the first of those are
+    previous: Numbers  # the last of those
     holders: Numbers
 
 
@@ -171,7 +172,7 @@ def link(
         firsts = (lengths.cumsum() - lengths)[is_new.cumsum() - 1]
         earlier = np.where(is_closed[keys[own]], _CLOSED, own - starts[group])
         listed = holders[spans(starts[group[is_new]], lengths)]
-        found.append((holders[own], earlier, firsts, listed))
+        found.append((holders[own], earlier, firsts, holders[own - 1], listed))
     return shelf.put([Postings(*(a.astype(np.int32) for a in each)) for each in found])
 
 
@@ -183,23 +184,32 @@ def propose(
     limits: tuple[int, int],
     *,
     by_common: bool,
+    by_previous: bool = False,
 ) -> tuple[Proposals, Flags]:
     """The candidates of the documents from position `first` on, and which of those are crowded.
 
     `counts` and `shares` are those of their `Keys`; `limits` are `common` and `candidates`.
     A document is crowded if half of its keys are common. Those then propose their first holders,
-    if `by_common`, as a flood of copies has no other keys.
+    if `by_common`, as a flood of copies has no other keys. With `by_previous`, the rarest of them
+    also proposes its last holder, which leads to the latest keeper.
     """
     offsets = np.cumsum([0, *(len(each.holders) for each in postings)])
     firsts = np.concatenate([e.firsts + n for e, n in zip(postings, offsets, strict=False)])
-    seekers, earlier, _, holders = map(np.concatenate, zip(*postings, strict=True))
+    seekers, earlier, _, previous, holders = map(np.concatenate, zip(*postings, strict=True))
     rows = seekers.astype(np.int64) << 32 | np.arange(len(seekers))
     rows.sort()
     rows &= 0xFFFFFFFF
     ends = np.bincount(seekers - first, minlength=len(counts)).cumsum()
     arrays = ends, earlier[rows], firsts[rows], holders, np.array(counts, np.int64), shares.copy()
     pairs, crowded = _tally(*arrays, *limits, by_common)
-    return Proposals(pairs[:, 0] + first, pairs[:, 1].copy(), pairs[:, 2] > 0), crowded
+    found = Proposals(pairs[:, 0] + first, pairs[:, 1].copy(), pairs[:, 2] > 0)
+    if by_common and by_previous:
+        rows = np.flatnonzero(crowded[seekers - first] & (earlier > limits[0]) & (earlier < _CLOSED))
+        rows = rows[np.lexsort((earlier[rows], seekers[rows]))]
+        rows = rows[first_of_run(seekers[rows])]
+        last = Proposals(seekers[rows], previous[rows], np.ones(len(rows), bool))
+        found = Proposals.join([found, last])
+    return found, crowded
 
 
 @compiled

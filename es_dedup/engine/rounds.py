@@ -4,9 +4,10 @@ The first round links every document as if all before it stayed. Copies can hide
 way, so the few documents that may have missed one get further rounds, without those copies.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
-from typing import NamedTuple, Protocol
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from es_dedup.results import Progress, Verdict, no_progress
 from es_dedup.support.shelf import Held
 from es_dedup.support.tasks import Tasks
 
+R = TypeVar("R")
 Runs = list[tuple[Held[Run], int]]  # each with what to add to its positions
 
 _MOST_ROUNDS = 12
@@ -72,6 +74,8 @@ class Rounds:
         self._weights = sum(signed.counts.values(), np.zeros(self._size, np.int64))
         order = None if turns is None else Order(turns.argsort(), turns)
         self._order, self._turns = tasks.shelf.put((self._size, order)), order and order.turns
+        self._totals: Counter[str] = Counter()
+        self._is_again = False
         self._tables = {field: self._tabulate(each) for field, each in keys.items()}
         self._family_runs: Runs = []
         self._family_counts = np.zeros(0, np.int64)  # for each position
@@ -92,47 +96,54 @@ class Rounds:
         decisions: dict[int, Decision] = {}
         tried, is_kept = Proposals.join([]), is_kept.copy()
         for number in range(_MOST_ROUNDS if self._size else 0):
-            pairs, crowded = self._candidates(is_kept, seeks)
+            self._is_again = number > 0
+            pairs, is_crowded = self._candidates(is_kept, seeks)
+            has_pairs = self._flags(pairs.documents)
             if on_sure and not number:
-                on_sure(np.flatnonzero(~self._flags(pairs.documents)))
+                on_sure(np.flatnonzero(~has_pairs))
             has_news = self._flags(pairs.documents[~held(pairs.codes, np.sort(tried.codes))])
             pairs = pairs.where(has_news[pairs.documents])
-            for position, keeper, verdict in self._choose(pairs, overrule, may_cut=not number):
-                decisions[position], is_kept[position] = (
-                    Decision(keeper, verdict),
-                    not verdict.duplicate,
-                )
-            # A large set is cut, and each part takes the documents of the others for keepers.
+            in_doubt = is_crowded & has_pairs & (not number)
+            for position, keeper, verdict in self._choose(pairs, overrule):
+                decisions[position] = Decision(keeper, verdict)
+                is_kept[position] = not verdict.duplicate
+                if verdict.duplicate or verdict.variant or verdict.score < self._judge.threshold:
+                    in_doubt[position] = False
+            # In doubt are those that the first holders of their keys match, and do not remove: for
+            # their dates, say. And a keeper may be gone, as a large set is judged in parts.
             is_gone = np.append(~is_kept, False)  # the last stands for all stored keepers
             chosen = np.fromiter((each[0] for each in decisions.values()), np.int64, len(decisions))
-            void = np.fromiter(decisions, np.int64)[is_gone.take(chosen, mode="clip")]
+            is_unsafe = (is_gone | np.append(in_doubt, False)).take(chosen, mode="clip")
+            void = np.fromiter(decisions, np.int64)[is_unsafe]
             for position in void.tolist():
                 del decisions[position]
             is_kept[void], is_void = True, self._flags(void)
             tried = Proposals.end_to_end([tried, pairs])
             is_lost = is_gone.take(tried.keepers, mode="clip")
-            seeks = is_void | self._flags(tried.documents[is_lost]) & self._flags(crowded) & is_kept
-            if not seeks.any():
+            was_hidden = self._flags(tried.documents[is_lost]) & is_crowded & is_kept
+            if not (seeks := is_void | in_doubt | was_hidden).any():
                 break
             tried = tried.where(seeks[tried.documents] & ~is_lost & ~is_void[tried.documents])
         return decisions
 
-    def _candidates(self, is_kept: Flags, seeks: Flags) -> tuple[Proposals, Ints]:
-        """The pairs that may pass, and the documents that are crowded."""
+    def _candidates(self, is_kept: Flags, seeks: Flags) -> tuple[Proposals, Flags]:
+        """The pairs that may pass, and which documents are crowded."""
         spans, state = self._spans(self._weights * seeks), self._state(is_kept, seeks)
         links = {
             field: self._link(tables, state, spans, self._judge.retrieval[field].common)
             for field, tables in self._tables.items()
         }
-        screened = self._tasks.map(choosing.screen, spans, links, self._signed, self._judge)
-        parts, *found = zip(*self._told("Screening", screened, spans, seeks), strict=True)
+        sizes = [int(seeks[span.start : span.stop].sum()) for span in spans]
+        shared = links, self._signed, self._judge
+        parts, *found = zip(*self._run("Screening", choosing.screen, spans, sizes, shared), strict=True)
         pairs, (crowded, relatives) = Proposals.end_to_end(parts), map(np.concatenate, found)
+        is_crowded = self._flags(crowded)
         if len(crowded) and self._judge.method.has_families:
             # The last members before a family's keys became common are nobody's first holders.
             late = pairs.documents[held(pairs.keepers, relatives := distinct(relatives))]
             self._admit(np.concatenate([crowded, relatives, late]), crowded)
-            pairs = Proposals.join([self._in_families(is_kept, self._flags(crowded)), pairs])
-        return pairs, crowded
+            pairs = Proposals.join([self._in_families(is_kept, is_crowded), pairs])
+        return pairs, is_crowded
 
     def _admit(self, members: Ints, crowded: Ints) -> None:
         """Give family keys to those of these documents that have none yet."""
@@ -146,11 +157,10 @@ class Rounds:
         bounds = _cuts(self._lengths.take(new, mode="clip") + 100, _FAMILY_CHARACTERS)
         jobs = [new[start:end] for start, end in pairwise(bounds)]
         shared = self._signed, self._judge, self._tasks.shelf
-        signed = self._tasks.map(choosing.sign_family, jobs, *shared)
+        signed = self._run("Families", choosing.sign_family, jobs, list(map(len, jobs)), shared)
         for job, (run, own) in zip(jobs, signed, strict=True):
             self._family_runs.append((run, 0))
             counts[job] = own
-            self._progress("Telling families apart", len(job), len(new))
         keyed = Keyed(self._family_runs, int(counts.sum()))
         if self._relatives:
             keyed = self._relatives.marked(self._family_runs, crowded)
@@ -166,11 +176,7 @@ class Rounds:
     def _tabulate(self, keyed: Keyed) -> list[Held[Table]]:
         ranges = linking.key_ranges(self._tasks_for(keyed.size, 1))
         shared = keyed.runs, self._order, keyed.closed, self._tasks.shelf
-        tables = []
-        for table in self._tasks.map(linking.tabulate, ranges, *shared):
-            tables.append(table)
-            self._progress("Linking", 1, len(ranges))
-        return tables
+        return list(self._run("Linking", linking.tabulate, ranges, [1] * len(ranges), shared))
 
     def _state(self, is_kept: Flags, seeks: Flags) -> Held[tuple[Flags, Flags]]:
         return self._tasks.shelf.put((np.append(is_kept, True), np.append(seeks, False)))
@@ -185,33 +191,33 @@ class Rounds:
         bounds = np.array([*(span.start for span in spans), self._size])
         return list(self._tasks.map(linking.link, tables, state, bounds, common, self._tasks.shelf))
 
-    def _choose(
-        self, pairs: Proposals, overrule: Overrule | None, *, may_cut: bool
-    ) -> Iterator[choosing.Chosen]:
-        jobs = bundles(pairs, self._weights, self._turns, may_cut=may_cut)
+    def _choose(self, pairs: Proposals, overrule: Overrule | None) -> Iterator[choosing.Chosen]:
+        jobs = bundles(pairs, self._weights, self._turns, may_cut=not self._is_again)
         sizes = [len(distinct(job.documents)) for job in jobs]
-        total = sum(sizes)
-        results = self._tasks.map(choosing.choose, jobs, self._signed, self._judge, overrule)
-        for size, chosen in zip(sizes, results, strict=True):
-            yield from chosen
-            self._progress("Comparing", size, total)
+        shared = self._signed, self._judge, overrule
+        return chain.from_iterable(self._run("Comparing", choosing.choose, jobs, sizes, shared))
 
     def _spans(self, weights: Ints) -> list[Span]:
         total = int(weights.sum())
         bounds = _cuts(weights, total // min(self._tasks_for(total, 6), _MOST_SPANS) + 1)
-        return [Span(n, *each) for n, each in enumerate(pairwise(bounds))]
+        return [Span(n, start, stop, self._is_again) for n, (start, stop) in enumerate(pairwise(bounds))]
 
     def _tasks_for(self, keys: int, each: int) -> int:
         """Enough for `each` to a worker, and for little memory. Their number changes no result."""
         wanted = each * self._tasks.workers if self._tasks.workers > 1 else 1
         return max(min(wanted, keys // _FEWEST_KEYS), -(-keys // _MOST_KEYS), 1)
 
-    def _told(
-        self, stage: str, results: Iterable[choosing.Screened], spans: Sequence[Span], seeks: Flags
-    ) -> Iterator[choosing.Screened]:
-        total = int(seeks.sum())
-        for span, result in zip(spans, results, strict=True):
-            self._progress(stage, int(seeks[span.start : span.stop].sum()), total)
+    def _run(
+        self,
+        stage: str,
+        task: Callable[..., R],
+        jobs: Sequence[Any],
+        sizes: list[int],
+        shared: tuple[Any, ...],
+    ) -> Iterator[R]:
+        self._totals[stage] += sum(sizes)
+        for size, result in zip(sizes, self._tasks.map(task, jobs, *shared), strict=True):
+            self._progress(stage, size, self._totals[stage])
             yield result
 
     def _flags(self, positions: Ints) -> Flags:

@@ -20,7 +20,7 @@ COMMON = 4
 
 def drawn_keys(rng, count):
     """Documents made of a few passages, each of one key or several."""
-    passages = [[rng.getrandbits(64) for _ in range(rng.choice([1, 1, 2, 7]))] for _ in range(60)]
+    passages = [[rng.getrandbits(64) for _ in range(rng.choice([1, 1, 2, 7]))] for _ in range(25)]
     own = [[k for each in rng.sample(passages, rng.randrange(5)) for k in each] for _ in range(count)]
     owners = np.repeat(np.arange(count), [len(keys) for keys in own])
     hashes = np.array([key for keys in own for key in keys], np.uint64)
@@ -86,14 +86,15 @@ def test_floods_of_copies_hide_no_keeper(monkeypatch, seed, method, weight):
     assert {pair.keeper.text for pair in result.duplicates} <= set(versions)
 
 
+@pytest.mark.parametrize("order", [sorted, list])
 @pytest.mark.parametrize("method", ["overlap", "exact", "questions"])
-def test_equal_texts_that_differ_beside_the_text_find_their_own(monkeypatch, method):
+def test_equal_texts_that_differ_beside_the_text_find_their_own(monkeypatch, method, order):
     monkeypatch.setattr(sets, "_WEIGHT", 2000)
     monkeypatch.setattr(sets, "_WHOLE_WEIGHT", 2000)
-    hours = sorted(random.Random(0).choices(range(24 * 6), k=900))
+    hours = order(random.Random(0).choices(range(24 * 30), k=2500))
     kept = []
     for hour in hours:
-        kept += [hour] * all(hour - other > 24 for other in kept)
+        kept += [hour] * all(abs(hour - other) > 24 for other in kept)
     records = [{"text": "今日停水通知", "date": 1_700_000_000 + 3600 * h, "h": h} for h in hours]
     assert [each["h"] for each in deduplicate(records, within=1, method=method).kept] == kept
 

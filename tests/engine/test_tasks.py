@@ -1,6 +1,7 @@
 """The same result in line, in a pool and from a work folder; and an error if a worker dies."""
 
 import gzip
+import json
 import os
 import re
 import signal
@@ -11,8 +12,9 @@ import threading
 import psutil
 import pytest
 
-from es_dedup import DedupError, deduplicate
+from es_dedup import DedupError, deduplicate, read_documents
 from es_dedup.support import tasks
+from es_dedup.support.encoding import encode
 from tests.engine.support import corpus, halted, until, with_plugin
 from tests.helpers import COMMAND, keepers_of, parse_jsonl, read_jsonl, run, write_jsonl
 
@@ -62,7 +64,7 @@ def test_workers_and_the_cutting_of_files_change_no_result(large, expected, tmp_
 def test_a_list_in_a_pool_gives_back_the_callers_own_records(small_pools, expected):
     result = deduplicate(corpus(), workers=2)
     assert result.tasks.workers == 2
-    assert [pair.as_json() for pair in result.duplicates] == parse_jsonl(expected)
+    assert [json.loads(encode(p.as_json())) for p in result.duplicates] == parse_jsonl(expected)
     removed = keepers_of(result)
     assert list(map(id, result.kept)) == [id(r) for r in corpus() if r["id"] not in removed]
     folder = result.tasks.shelf.folder
@@ -161,13 +163,11 @@ def test_a_work_folder_notices_a_changed_input_setting_or_word_list(tmp_path):
 
 
 def test_progress_goes_by_stage_up_to_each_total(large):
-    from es_dedup import read_documents
-
     counts, totals = {}, {}
 
     def progress(stage, count, total=None):
         counts[stage], totals[stage] = counts.get(stage, 0) + count, total
 
     deduplicate(read_documents(large), progress=progress)
-    assert list(counts) == ["Reading", "Linking", "Screening", "Telling families apart", "Comparing"]
+    assert list(counts) == ["Reading", "Linking", "Screening", "Families", "Comparing"]
     assert counts == totals and counts["Reading"] == len(corpus())
