@@ -25,7 +25,7 @@ SERVED = ["index", "query", "index-growth"]
 
 
 def load(path: str, limit: int | None) -> list[Record]:
-    documents = Intake(Settings(), Settings().build_method()).numbered(read_documents([path]))
+    documents = Intake(Settings()).numbered(read_documents([path]))
     # The text has a question's options in it, so that every program reads the same.
     records = [{**each.record, "id": each.id, "text": each.text} for each in documents]
     for record in records:

@@ -25,7 +25,8 @@ import numpy as np
 
 from es_dedup import DedupIndex, deduplicate, read_documents
 from es_dedup.connection import connect
-from es_dedup.engine.engine import Engine
+from es_dedup.engine.batch import look_up, sign
+from es_dedup.engine.judge import Judge
 from es_dedup.methods.semantic.encoder import load_encoder
 from es_dedup.methods.semantic.options import DEFAULT_MODEL
 from es_dedup.methods.semantic.passages import split_passages
@@ -74,8 +75,8 @@ def records(path):
 
 
 def signed(settings, texts):
-    method = settings.build_method()
-    return method, Engine(method, 1).sign(Intake(settings, method).numbered(texts))
+    judge = Judge(settings.overridden({"workers": 1}))
+    return judge.method, sign(judge, Intake(settings, judge.method).numbered(texts))
 
 
 @contextmanager
@@ -127,7 +128,7 @@ def thresholds(arguments, settings):
             changes = {"threshold": cosine, "semantic": {"removal_threshold": cosine}}
             method = settings.overridden(changes).build_method()
             verdicts = [
-                method.judge(second, first, set())
+                method.judge(second, first)
                 for first, second in zip(documents[::2], documents[1::2], strict=True)
                 if first.payload and second.payload
             ]
@@ -185,14 +186,14 @@ def bands(arguments, settings):
     texts = paragraphs(arguments.corpora, arguments.count or 20_000)
     method, batch = signed(settings, texts)
     vectors = unit(np.array([Embedded.unpack(each.payload).vectors[0] for each in batch]))
-    lookups = Engine(method, 1).look_up(batch, AllHolders(batch))
+    lookups = look_up(Judge(settings), batch, AllHolders(batch))
     cosines, found, judged = [], [], []
     for number, lookup in enumerate(lookups):
         row = vectors @ vectors[number]
         row[number] = 0
         exact = np.flatnonzero(row >= method.threshold)
         cosines += row[exact].tolist()
-        candidates = list(map(int, lookup.candidates))
+        candidates = list(map(int, lookup))
         found += np.isin(exact, candidates).tolist()
         judged += np.isin(exact, candidates[: method.retrieval["bands"].candidates]).tolist()
     for name, least, hits in (
@@ -201,7 +202,7 @@ def bands(arguments, settings):
     ):
         above = np.array(hits)[np.array(cosines) >= least]
         print(f"{name}, cosine {least:.2f} and up: {above.mean():.2%} of {len(above)} pairs found")
-    rescored = np.array([len(lookup.candidates) for lookup in lookups]) / len(texts)
+    rescored = np.array([len(lookup) for lookup in lookups]) / len(texts)
     print(
         f"{len(texts)} paragraphs; rescored: mean {rescored.mean():.2%}, most {rescored.max():.2%}"
     )
@@ -273,7 +274,7 @@ def edits(arguments, settings):
             taken = chance.choice(sentences[neighbour])
             edited.append("".join([*own[:at], taken, *own[at + replaces :]]))
         pairs = zip(signed(settings, edited)[1], originals, strict=True)
-        verdicts = [method.judge(document, original, set()) for document, original in pairs]
+        verdicts = [method.judge(document, original) for document, original in pairs]
         close = sum(verdict.score >= method.removal_threshold for verdict in verdicts)
         removed = sum(verdict.duplicate for verdict in verdicts)
         print(

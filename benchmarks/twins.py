@@ -20,7 +20,8 @@ import rjieba
 from benchmarks.planting import sentences
 from es_dedup import Settings, read_documents
 from es_dedup.documents import Document
-from es_dedup.engine.engine import Engine
+from es_dedup.engine.batch import decide, sign
+from es_dedup.engine.judge import Judge
 from es_dedup.judging import lexicons
 
 _SHORTEST, _LONGEST = 60, 1500
@@ -92,12 +93,12 @@ def main() -> None:
     texts = [each.text_with_options() for each in read_documents([options.corpus])]
     made = list(twins(texts, options.count, options.seed))
     for name in ("overlap", "news"):
-        engine, removed = Engine(Settings(method=name).build_method()), Counter[str]()
+        judge, removed = Judge(Settings(method=name)), Counter[str]()
         for kind, *pair in made:
             documents = [
                 Document({"text": text}, text=text, arrival=n) for n, text in enumerate(pair)
             ]
-            for _, verdict in engine.decide(engine.sign(documents)).values():
+            for _, verdict in decide(judge, sign(judge, documents)).values():
                 removed[kind] += verdict.duplicate
                 if verdict.duplicate and options.show:
                     print(kind, verdict.details.get("differences"))

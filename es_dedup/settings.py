@@ -1,5 +1,6 @@
 """Every setting, checked once. The settings file, the options and the API use the same names."""
 
+import inspect
 import re
 import tomllib
 from collections.abc import Mapping
@@ -12,7 +13,6 @@ from es_dedup.documents import Fields
 from es_dedup.errors import SettingsError, spelled
 from es_dedup.methods import method_type
 from es_dedup.methods.base import Method, Options
-from es_dedup.methods.layers import Fieldwise, Ignoring, Scoped
 
 Name = Annotated[str, Field(min_length=1)]
 Names = Annotated[
@@ -144,19 +144,15 @@ class Settings(BaseModel):
             raise SettingsError(_explain(error, method)) from None
 
     def build_method(self) -> Method[Any]:
+        """The method alone. `engine.judge.Judge` adds what the other settings ask for."""
         chosen = method_type(self.method_name)
         threshold = chosen.default_threshold if self.threshold is None else self.threshold
-        if self.date_field and self.within is None:
-            raise SettingsError(f"{spelled('date_field')} needs {spelled('within')}, in days")
-        method = chosen(threshold, self.options_of(self.method_name))
-        if self.ignore:
-            method = Ignoring(method, self.ignore)
-        # Only the records show whether they have several fields.
-        method = Fieldwise(method, self.ignore_fields or ())
-        if self.same or self.within is not None:
-            method = Scoped(method, self.same or (), self.within, self.date_field)
-        method.removes_variants = bool(self.remove_variants)
-        return method
+        if "common" in inspect.signature(chosen.judge).parameters:
+            raise SettingsError(
+                f"the method {self.method_name!r} was written for an earlier es-dedup. Remove the "
+                "parameter `common` from its `judge`"
+            )
+        return chosen(threshold, self.options_of(self.method_name))
 
 
 def resolve(settings: Settings | None, changes: Mapping[str, Any]) -> Settings:

@@ -5,7 +5,7 @@ import pickle
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from pathlib import Path
 from typing import Any, Self
@@ -15,8 +15,7 @@ import numpy as np
 from es_dedup.documents import Document, leaves, value_at
 from es_dedup.engine.fieldwise import Fieldwise
 from es_dedup.keys import Hashes, Keys
-from es_dedup.methods import method_type
-from es_dedup.methods.base import Method, Pairs, Signed
+from es_dedup.methods.base import Pairs, Signed
 from es_dedup.records.scope import Scope
 from es_dedup.results import Verdict
 from es_dedup.settings import Settings
@@ -33,12 +32,10 @@ class Judge:
         """`in_memory`: no index will store the keys."""
         self.settings, self._in_memory = settings, in_memory
         self.scope = Scope(settings) or None
-        chosen = method_type(settings.method_name)
-        threshold = chosen.default_threshold if settings.threshold is None else settings.threshold
-        self.method: Method[Any] = chosen(threshold, settings.options_of(settings.method_name))
+        self.method = settings.build_method()
         if in_memory:
             self.method.in_memory()
-        self.threshold, self.retrieval = threshold, self.method.retrieval
+        self.threshold, self.retrieval = self.method.threshold, self.method.retrieval
         self._patterns = [re.compile(each, re.MULTILINE) for each in settings.ignore or ()]
         self._fields = Fieldwise(settings.ignore_fields, self._clean)
 
@@ -125,7 +122,7 @@ class Judge:
         given, own, best = self._in_scope(document, keepers), self._seen(document), None
         for seen in self.method.shortlist(own, list(given)) if given else ():
             keeper = given[seen]
-            found = self._verdict(document, keeper, self.method.judge(own, seen, frozenset()))
+            found = self._verdict(document, keeper, self.method.judge(own, seen))
             if found.duplicate and overrule:
                 found = overrule(document, keeper, found)
             is_copy, passes = found.duplicate and not found.reworded, _passes(found)
@@ -146,7 +143,9 @@ class Judge:
         """A verdict for the user. If it keeps the document, it is explained when someone looks."""
         if verdict.duplicate:
             return verdict
-        return replace(verdict, details=_Explanation(self, document, keeper, verdict.details))
+        return replace(
+            verdict, details=_Explanation(partial(self._details, document, keeper, verdict))
+        )
 
     def search(
         self, query: Document, candidates: Sequence[Document], top: int
@@ -155,7 +154,7 @@ class Judge:
         given, own = self._in_scope(query, candidates), self._seen(query)
         found: list[tuple[Document, Verdict]] = []
         for wanted in (top, len(given)) if given else ():
-            whole = self.method.search(own, list(given), frozenset(), wanted)
+            whole = self.method.search(own, list(given), wanted)
             found = [(given[each], self._by_field(query, given[each], v)) for each, v in whole]
             # More are needed only if a field overturns one of the best.
             if all(a[1].duplicate == b[1].duplicate for a, b in zip(found, whole, strict=True)):
@@ -184,19 +183,21 @@ class Judge:
             sides = [self._seen(own), self._seen(other)]
             if not np.any([keys.counts for keys in self.method.sign(sides).values()], axis=0).all():
                 return None
-            return (
-                self._in_full(*sides)
-                if in_full
-                else self.method.judge(sides[0], sides[1], frozenset())
-            )
+            return self._in_full(*sides) if in_full else self.method.judge(sides[0], sides[1])
 
         return (
             self._fields.verdict(document, keeper, whole, judge_part) if _passes(whole) else whole
         )
 
+    def _details(self, document: Document, keeper: Document, verdict: Verdict) -> dict[str, Any]:
+        if "field" in verdict.details:  # the verdict is that on one field
+            return {**verdict.details, **self.explain(document, keeper).details}
+        more = self.method.explain(self._seen(document), self._seen(keeper), verdict)
+        return {**more, **verdict.details}
+
     def _in_full(self, document: Document, keeper: Document) -> Verdict:
         own, other = self._seen(document), self._seen(keeper)
-        verdict = self.method.judge(own, other, frozenset())
+        verdict = self.method.judge(own, other)
         if verdict.duplicate:
             return verdict
         return replace(verdict, details=self.method.explain(own, other, verdict))
@@ -237,14 +238,12 @@ class Judge:
 
 
 class _Explanation(Mapping[str, Any]):
-    def __init__(
-        self, judge: Judge, document: Document, keeper: Document, known: Mapping[str, Any]
-    ) -> None:
-        self._judge, self._pair, self._known = judge, (document, keeper), known
+    def __init__(self, explain: Callable[[], dict[str, Any]]) -> None:
+        self._explain = explain
 
     @cached_property
     def _details(self) -> dict[str, Any]:
-        return {**self._known, **self._judge.explain(*self._pair).details}
+        return self._explain()
 
     def __getitem__(self, name: str) -> Any:
         return self._details[name]

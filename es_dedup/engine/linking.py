@@ -204,7 +204,9 @@ def propose(
     pairs, crowded = _tally(*arrays, *limits, by_common)
     found = Proposals(pairs[:, 0] + first, pairs[:, 1].copy(), pairs[:, 2] > 0)
     if by_common and by_previous:
-        rows = np.flatnonzero(crowded[seekers - first] & (earlier > limits[0]) & (earlier < _CLOSED))
+        rows = np.flatnonzero(
+            crowded[seekers - first] & (earlier > limits[0]) & (earlier < _CLOSED)
+        )
         rows = rows[np.lexsort((earlier[rows], seekers[rows]))]
         rows = rows[first_of_run(seekers[rows])]
         last = Proposals(seekers[rows], previous[rows], np.ones(len(rows), bool))

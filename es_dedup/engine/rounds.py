@@ -5,7 +5,7 @@ way, so the few documents that may have missed one get further rounds, without t
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -135,7 +135,9 @@ class Rounds:
         }
         sizes = [int(seeks[span.start : span.stop].sum()) for span in spans]
         shared = links, self._signed, self._judge
-        parts, *found = zip(*self._run("Screening", choosing.screen, spans, sizes, shared), strict=True)
+        parts, *found = zip(
+            *self._run("Screening", choosing.screen, spans, sizes, shared), strict=True
+        )
         pairs, (crowded, relatives) = Proposals.end_to_end(parts), map(np.concatenate, found)
         is_crowded = self._flags(crowded)
         if len(crowded) and self._judge.method.has_families:
@@ -200,7 +202,9 @@ class Rounds:
     def _spans(self, weights: Ints) -> list[Span]:
         total = int(weights.sum())
         bounds = _cuts(weights, total // min(self._tasks_for(total, 6), _MOST_SPANS) + 1)
-        return [Span(n, start, stop, self._is_again) for n, (start, stop) in enumerate(pairwise(bounds))]
+        return [
+            Span(n, start, stop, self._is_again) for n, (start, stop) in enumerate(pairwise(bounds))
+        ]
 
     def _tasks_for(self, keys: int, each: int) -> int:
         """Enough for `each` to a worker, and for little memory. Their number changes no result."""

@@ -1,11 +1,9 @@
 """What a method is: it gives documents their keys and judges pairs. It knows nothing of storage."""
 
 import copy
-import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
-from dataclasses import replace
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, final
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,50 +14,6 @@ from es_dedup.results import Verdict as Verdict
 
 Signed = Mapping[KeyField, Keys]
 Pairs = Sequence[tuple[Document, Document]]  # each a document and a keeper
-
-
-class LazyDetails(Mapping[str, Any]):
-    """A verdict's details, worked out when first read: most verdicts are never shown."""
-
-    __slots__ = ("_arguments", "_explain", "_known")
-
-    def __init__(self, explain: Callable[..., Mapping[str, Any]], *arguments: Any) -> None:
-        self._explain, self._arguments = explain, arguments
-        self._known: dict[str, Any] | None = None
-
-    @property
-    def _values(self) -> dict[str, Any]:
-        if self._known is None:
-            self._known = dict(self._explain(*self._arguments))
-        return self._known
-
-    def __getitem__(self, name: str) -> Any:
-        return self._values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    def __repr__(self) -> str:
-        return repr(self._values)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (self._values,)
-
-
-class PackedDetails(LazyDetails):
-    """Details that are known, in a sixth of the memory: a run holds those of all its duplicates."""
-
-    __slots__ = ()
-
-    def __init__(self, details: Mapping[str, Any]) -> None:
-        super().__init__(pickle.loads, pickle.dumps(details))
-
-    @property
-    def _values(self) -> dict[str, Any]:
-        return dict(self._explain(*self._arguments))
 
 
 class Retrieval(NamedTuple):
@@ -83,7 +37,8 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 class Method(ABC, Generic[OptionsT]):
     """Subclass this, and name the class in the entry-point group `es_dedup.methods`.
 
-    `sign`, `screen`, `prepare` and `judge` may be called from several threads at once.
+    Each process builds its own from the settings, so a document may be signed in one and judged
+    in another. Within a process, hooks may be called from several threads at once.
     """
 
     options_type: ClassVar[type[Options]] = Options
@@ -94,7 +49,6 @@ class Method(ABC, Generic[OptionsT]):
     uses_all_cores: ClassVar[bool] = False  # by itself, so that no pool of processes is started
     batch_size: ClassVar[int] = 5000  # documents that an index takes at a time
     retrieval: Mapping[KeyField, Retrieval]
-    removes_variants: bool = False  # set from the settings
 
     def __init__(self, threshold: float, options: OptionsT) -> None:
         """Raise `SettingsError` here for a table or model that cannot be used."""
@@ -152,28 +106,22 @@ class Method(ABC, Generic[OptionsT]):
         return keepers
 
     @abstractmethod
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+    def judge(self, document: Document, keeper: Document) -> Verdict:
         """Is `document` a duplicate of `keeper`? Both have been signed, and have keys.
 
-        `common` holds those of the document's signatures that many keepers share.
+        The verdict depends on these two alone. If it keeps the document, details that are costly
+        may be left to `explain`.
         """
 
     def explain(self, document: Document, keeper: Document, verdict: Verdict) -> Mapping[str, Any]:
         """All details of a verdict that keeps the document. Few are ever shown."""
         return verdict.details
 
-    @final
-    def outcome(self, verdict: Verdict) -> Verdict:
-        """What becomes of a judged document under the settings."""
-        if not (verdict.variant and self.removes_variants):
-            return verdict
-        return replace(verdict, duplicate=True, variant=False, reworded=True)
-
     def search(
-        self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
+        self, query: Document, candidates: Sequence[Document], top: int
     ) -> list[tuple[Document, Verdict]]:
         """The candidates that a query should show, best first."""
-        judged = [(candidate, self.judge(query, candidate, common)) for candidate in candidates]
+        judged = [(candidate, self.judge(query, candidate)) for candidate in candidates]
         shown = [pair for pair in judged if self.worth_showing(pair[1])]
         return sorted(shown, key=lambda pair: (not pair[1].duplicate, -pair[1].score))[:top]
 

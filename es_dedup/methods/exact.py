@@ -1,6 +1,6 @@
 """Equal character for character: for URLs, hashes and code, where no difference is form."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from typing import Any
 
 import mmh3
@@ -27,5 +27,5 @@ class Exact(Method[Options]):
         hashes = np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, texts)), "<u8")[::2]
         return {"signatures": Keys.of(owners, hashes, len(documents))}
 
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+    def judge(self, document: Document, keeper: Document) -> Verdict:
         return _EQUAL if document.text == keeper.text else _UNEQUAL

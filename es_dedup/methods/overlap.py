@@ -1,6 +1,6 @@
 """The default method: a document is a duplicate when one keeper holds most of its slices."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Overlap(Prose[ProseOptions]):
         keys = signatures.sign(texts, self.threshold, salts)
         return {"signatures": signatures.with_bare_forms(keys, plain, self.threshold)}
 
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+    def judge(self, document: Document, keeper: Document) -> Verdict:
         if document.text == keeper.text and document.title == keeper.title:
             return EQUAL
         score = self.score(document, keeper, self.threshold)

@@ -17,10 +17,8 @@ from es_dedup.judging.titles import without_noise
 from es_dedup.judging.weighing import Table, Weighed, weigh
 from es_dedup.keys import Hashes
 from es_dedup.methods.base import (
-    LazyDetails,
     Method,
     Options,
-    PackedDetails,
     Pairs,
     Retrieval,
     Verdict,
@@ -118,14 +116,17 @@ class Prose(Method[OptionsT]):
             return Verdict(score.value, False, "few_words", details)
         weighed = self._weigh(document, keeper, all_of_them=False)
         if weighed.telling:
-            explained = LazyDetails(self._explain, document, keeper, details)
-            return Verdict(score.value, False, weighed.telling[0].kind, explained, variant=True)
+            return Verdict(score.value, False, weighed.telling[0].kind, details, variant=True)
         if score.equal:
             return EQUAL
         details["differences"] = self._as_json(document, keeper, weighed)
-        return Verdict(
-            score.value, True, "overlap", PackedDetails(details), reworded=weighed.is_reworded
-        )
+        return Verdict(score.value, True, "overlap", details, reworded=weighed.is_reworded)
+
+    def explain(self, document: Document, keeper: Document, verdict: Verdict) -> Mapping[str, Any]:
+        if not verdict.variant:
+            return verdict.details
+        weighed = self._weigh(document, keeper, all_of_them=True)
+        return {**verdict.details, "differences": self._as_json(document, keeper, weighed)}
 
     def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]
@@ -158,12 +159,6 @@ class Prose(Method[OptionsT]):
         """Each without its noise, and that normalised."""
         titles = [without_noise(title, self.title_noise) for title in given]
         return list(zip(titles, normalise(titles).texts(), strict=True))
-
-    def _explain(
-        self, document: Document, keeper: Document, details: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        weighed = self._weigh(document, keeper, all_of_them=True)
-        return {**details, "differences": self._as_json(document, keeper, weighed)}
 
     def _as_json(
         self, document: Document, keeper: Document, weighed: Weighed

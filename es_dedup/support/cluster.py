@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -46,34 +46,29 @@ class RayCluster:
 
 
 @contextmanager
-def on_this_machine_only() -> Iterator[Any]:
-    """Gives `ray`. Nodes that start in this block listen on loopback, and call no other host."""
+def on_this_machine_only() -> Iterator[None]:
+    """Nodes that start in this block listen on loopback, and call no other host."""
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on Linux too, whatever the name says
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     from unittest.mock import patch
-
-    import ray
 
     # Even with no dashboard and no statistics, the API server asks clouds' metadata addresses.
     with (
         patch("ray._private.node.Node.start_api_server"),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # if it was imported before
     ):
-        yield ray
+        yield
 
 
 def _connected(address: str, workers: int | None) -> Any:
     ending = signal.getsignal(signal.SIGTERM)
     try:
-        if address == "local":
-            with on_this_machine_only() as ray:
-                if not ray.is_initialized():
-                    ray.init("local", num_cpus=workers, include_dashboard=False, **_QUIET)
-        else:
+        with on_this_machine_only() if address == "local" else nullcontext():
             import ray
 
+            own: dict[str, Any] = {"num_cpus": workers, "include_dashboard": False}
             if not ray.is_initialized():
-                ray.init(address, **_QUIET)
+                ray.init(address, **_QUIET, **(own if address == "local" else {}))
     except (OSError, ValueError, RuntimeError) as error:
         raise DedupError(f"cannot use Ray at {address}: {error}") from None
     if ending is not None and threading.current_thread() is threading.main_thread():

@@ -21,7 +21,9 @@ COMMON = 4
 def drawn_keys(rng, count):
     """Documents made of a few passages, each of one key or several."""
     passages = [[rng.getrandbits(64) for _ in range(rng.choice([1, 1, 2, 7]))] for _ in range(25)]
-    own = [[k for each in rng.sample(passages, rng.randrange(5)) for k in each] for _ in range(count)]
+    own = [
+        [k for each in rng.sample(passages, rng.randrange(5)) for k in each] for _ in range(count)
+    ]
     owners = np.repeat(np.arange(count), [len(keys) for keys in own])
     hashes = np.array([key for keys in own for key in keys], np.uint64)
     return Keys.of(owners, hashes, count, [rng.choice([0, 0.3, 0.6]) for _ in own])
@@ -146,7 +148,12 @@ def test_many_excerpts_of_one_book_are_read_together_and_many_books_apart():
 
 def test_a_judge_gives_many_verdicts_and_explains_one():
     story = article("story")
-    texts = [story + "已有11人获救。", story + "已有12人获救。", "来源：日报\n" + story, article("other")]
+    texts = [
+        story + "已有11人获救。",
+        story + "已有12人获救。",
+        "来源：日报\n" + story,
+        article("other"),
+    ]
     keeper, *others = documents = [Document({"text": text}, text=text) for text in texts]
     judge = Judge(Settings())
     judge.sign(documents)

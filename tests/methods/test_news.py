@@ -281,7 +281,7 @@ def test_another_threshold_is_as_if_built_with_it():
     strict = Settings(method="news").build_method().at(0.95)
     pair = compare(MATCH, REWRITE, method="news")
     assert pair.verdict.duplicate
-    assert not strict.judge(pair.document, pair.keeper, set()).duplicate
+    assert not strict.judge(pair.document, pair.keeper).duplicate
 
 
 @pytest.mark.parametrize(

@@ -49,6 +49,22 @@ def test_it_runs_in_memory_with_its_own_options(installed, pages, tmp_path):
     assert read_jsonl(out) == []
 
 
+def test_it_runs_in_several_processes(installed, tmp_path):
+    texts = [f"{n % 4000:0300}\n{n % 4000 + 1:0400}" for n in range(6000)]
+    path = write_jsonl(tmp_path / "large.jsonl", [{"text": text} for text in texts])
+    done = run("dedup", path, "--method", "lines", "--workers", 2, env=installed)
+    assert [each["text"] for each in parse_jsonl(done.stdout)] == texts[:4000]
+
+
+def test_one_for_the_release_is_told_its_upgrade_step(installed, pages, tmp_path):
+    source = Path(installed["PYTHONPATH"], "dedup_lines.py").read_text("utf-8")
+    old = source.replace("document, keeper)", "document, keeper, common)")
+    (tmp_path / "dedup_lines.py").write_text(old, "utf-8")
+    env = installed | {"PYTHONPATH": os.pathsep.join([str(tmp_path), installed["PYTHONPATH"]])}
+    done = run("dedup", pages, "--method", "lines", env=env, ok=False)
+    assert "Remove the parameter `common` from its `judge`" in done.stderr
+
+
 def test_it_runs_on_an_index_which_remembers_it(installed, pages, client, url, index_name):
     index = ["--index", index_name, "--url", url]
     run("index", pages, *index, "--method", "lines", env=installed)

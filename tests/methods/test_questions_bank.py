@@ -232,9 +232,10 @@ def test_any_two_scribbles_get_a_consistent_verdict(subject):
         pairs.append([Document({"subject": subject, "answer": t}, text=t) for t in (text, changed)])
     method.prepare([document for pair in pairs for document in pair])
     for first, second in pairs:
-        verdict = method.judge(second, first, set())
+        verdict = method.judge(second, first)
         assert 0 <= verdict.score <= 1
-        harmless = all(each["harmless"] for each in verdict.details["differences"])
+        details = verdict.details or method.explain(second, first, verdict)
+        harmless = all(each["harmless"] for each in details["differences"])
         assert harmless or not verdict.duplicate
 
 

@@ -47,7 +47,7 @@ def search(query, stored, top=10, **options):
     method = settings(**options).build_method()
     documents = [Document(record, id=name) for name, record in {"query": query, **stored}.items()]
     method.sign(documents)
-    found = method.search(documents[0], documents[1:], set(), top)
+    found = method.search(documents[0], documents[1:], top)
     return {document.id: verdict.details["section"] for document, verdict in found}
 
 

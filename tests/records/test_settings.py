@@ -11,6 +11,7 @@ from es_dedup.records import pieces
 from es_dedup.records.intake import Intake
 from tests.corpus import article
 from tests.helpers import keepers_of, write_jsonl
+from tests.methods.test_semantic_method import settings as with_angles
 
 STORY, OTHER = article("story"), article("other")
 
@@ -74,6 +75,14 @@ def test_dates_in_both_orders_are_refused(monkeypatch, size):
     records = [{"text": STORY, "date": each} for each in ("13/01/2024", "01/13/2024")]
     with pytest.raises(DedupError, match="day first and dates with the month first"):
         deduplicate(records, keep="earliest:date")
+
+
+@pytest.mark.parametrize("pattern", [r"^编号\d+：", r"编号\d+："])
+def test_ignore_reaches_the_fields_that_are_sections(pattern):
+    records = [{"abstract": f"编号{n}：一种折叠雨伞", "claims": "伞骨可以折叠"} for n in (1, 2)]
+    assert not deduplicate(records, with_angles()).duplicates
+    [pair] = deduplicate(records, with_angles(), ignore=pattern).duplicates
+    assert (pair.reason, pair.document.record) == ("equal", records[1])
 
 
 def test_a_query_needs_neither_the_ranked_nor_the_ignored_field():

@@ -1,7 +1,6 @@
 """The cascade of patent CN113688629: classify, then remove by simhash, title and body."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ from es_dedup.judging.score import exceeds
 from es_dedup.judging.titles import Title, jaccard, normal_titles
 from es_dedup.judging.weighing import KINDS, Counts, Table
 from es_dedup.keys import Hashes, Ints, Keys
-from es_dedup.methods.base import LazyDetails, PackedDetails, Pairs, Retrieval, Signed, Verdict
+from es_dedup.methods.base import Pairs, Retrieval, Signed, Verdict
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
 from es_dedup.methods.news.classifier import Classifier
 from es_dedup.methods.news.options import Limits, NewsOptions
@@ -129,11 +128,12 @@ class News(Prose[NewsOptions]):
         passed = super().screen(pairs)
         return [each or not pair[0].payload for each, pair in zip(passed, pairs, strict=True)]
 
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+    def judge(self, document: Document, keeper: Document) -> Verdict:
         verdict = self._cascade(document, keeper)
         is_apart = document.label != keeper.label and not self.options.across_classes
         if is_apart and (verdict.duplicate or verdict.variant):
-            return replace(verdict, duplicate=False, variant=False, reason="other_class")
+            details = self.explain(document, keeper, verdict)
+            return Verdict(verdict.score, False, "other_class", details)
         return verdict
 
     def _cascade(self, document: Document, keeper: Document) -> Verdict:
@@ -151,9 +151,7 @@ class News(Prose[NewsOptions]):
             reason, duplicate = by, True
         elif duplicate:
             reason = "body" if document.payload else "title"
-        details = LazyDetails(self._with_measures, verdict.details, document, keeper)
-        if duplicate:  # its simhashes are at hand now, and may not be when it is written
-            details = PackedDetails(dict(details))
+        details = self.explain(document, keeper, verdict) if duplicate else verdict.details
         variant = verdict.variant and not duplicate
         return Verdict(verdict.score, duplicate, reason, details, variant, verdict.reworded)
 
@@ -165,13 +163,11 @@ class News(Prose[NewsOptions]):
         is_alike = exceeds(self._title_similarity(document, keeper), limits.title_threshold)
         return "title" if is_alike else None
 
-    def _with_measures(
-        self, details: Mapping[str, Any], document: Document, keeper: Document
-    ) -> dict[str, Any]:
+    def explain(self, document: Document, keeper: Document, verdict: Verdict) -> Mapping[str, Any]:
         return {
             "distance": self._distance_between(document, keeper),
             "title_similarity": round(self._title_similarity(document, keeper), 4),
-            **details,
+            **super().explain(document, keeper, verdict),
         }
 
     def _distance_between(self, document: Document, keeper: Document) -> int | None:

@@ -3,7 +3,7 @@
 import json
 import re
 import struct
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,7 +15,7 @@ from pydantic import Field
 from es_dedup.documents import Document, value_at
 from es_dedup.judging import lexicons
 from es_dedup.judging.lexicons import longest_of
-from es_dedup.methods.base import LazyDetails, Method, Options, Retrieval, Signed, Verdict
+from es_dedup.methods.base import Method, Options, Retrieval, Signed, Verdict
 from es_dedup.methods.questions.cleaning import END, Cleaner
 from es_dedup.methods.questions.differences import HARMFUL, HARMLESS, MOST_EDITS, Difference
 from es_dedup.methods.questions.question import Question, with_options
@@ -119,14 +119,17 @@ class Questions(Method[QuestionOptions]):
         most = sum(not other_numbers for (_, other_numbers, _), _ in ranked) + _VARIANTS_JUDGED
         return [keepers[number] for _, number in ranked[: min(most, self.options.nearest)]]
 
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+    def judge(self, document: Document, keeper: Document) -> Verdict:
         reason, score = "exact", 1.0
         if document.text != keeper.text:
             reason, score = self._decide(document, keeper)
         duplicate = reason in _DUPLICATE
         variant = reason in HARMFUL and score >= self.threshold
-        details = LazyDetails(self._explain, document, keeper, duplicate)
+        details = self._explain(document, keeper, duplicate=True) if duplicate else {}
         return Verdict(score, duplicate, reason, details, variant)
+
+    def explain(self, document: Document, keeper: Document, verdict: Verdict) -> dict[str, Any]:
+        return self._explain(document, keeper, duplicate=False)
 
     def _decide(self, document: Document, keeper: Document) -> tuple[str, float]:
         """The reason and the score."""

@@ -1,6 +1,6 @@
 """The `semantic` method: documents that say the same in other words, section by section."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -136,12 +136,12 @@ class Semantic(Method[SemanticOptions]):
         close = sum(score >= self.removal_threshold for score in scores)
         return [keepers[n] for n in ranked[: min(max(close, 1), _MOST_JUDGED)]]
 
-    def judge(self, document: Document, keeper: Document, common: Set[int]) -> Verdict:
+    def judge(self, document: Document, keeper: Document) -> Verdict:
         """The score is the cosine of the section that the keeper covers least."""
         return self._verdict(document, keeper, _pairings(document, [keeper])[0])
 
     def search(
-        self, query: Document, candidates: Sequence[Document], common: Set[int], top: int
+        self, query: Document, candidates: Sequence[Document], top: int
     ) -> list[tuple[Document, Verdict]]:
         """The score of a match is the cosine of the section that brought it into the results."""
         pairings = _pairings(query, candidates)
