@@ -25,7 +25,7 @@ PARTS = [
 
 
 def load(path: str) -> list[Record]:
-    documents = Intake(Settings(), Settings().build_method()).numbered(read_documents([path]))
+    documents = Intake(Settings()).numbered(read_documents([path]))
     return [{"id": each.id, "text": each.text} for each in documents]
 
 

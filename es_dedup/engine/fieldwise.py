@@ -12,7 +12,7 @@ import numpy as np
 from es_dedup.documents import DEFAULT_FIELDS, Document, value_at
 from es_dedup.keys import Hashes, keys_for
 from es_dedup.methods.base import Signed
-from es_dedup.records.parts import Media, Part, counterparts, is_one_text
+from es_dedup.records.parts import Media, Part, counterparts, is_one_text, lacks_parts
 from es_dedup.results import Verdict
 
 JudgePart = Callable[[Document, Document], Verdict | None]  # None if either is empty
@@ -54,6 +54,8 @@ class Fieldwise:
             for field, value in media.items():
                 if value not in held:
                     return _other(whole.score, field, "media")
+        if whole.duplicate and lacks_parts(keeper, document):
+            return _other(whole.score, document.fields.text, "media")
         if is_one_text(document) and is_one_text(keeper):
             return whole
         pairs, clean = counterparts(document, keeper), self._clean

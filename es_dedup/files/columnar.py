@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from es_dedup.documents import Record
 from es_dedup.errors import InputError, needs_extra
-from es_dedup.files import grid, limits, storage
+from es_dedup.files import grid, limits, shapes, storage
 from es_dedup.files.arrow_types import described, taken, textual
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import explained, open_seekable
@@ -63,7 +63,8 @@ def read(
             for name, value in partition_of(source.name, source.folder).items()
             if name not in types
         }
-        roles = source.columns.of_header([*names, *partition])
+        layout = {name: _fields_of(own) for name, own in types.items()}
+        roles = source.columns.of_header([*shapes.opened(layout), *partition])
         fine = [name for name in names if textual(types[name]) != types[name]]
         for batch in batches:
             exact = batch.select(list(map(names.index, fine)))
@@ -77,6 +78,10 @@ def read(
                 record.exact = {name: each[0] for name, each in zip(fine, own, strict=True)}
                 yield Row(record, roles, source.name, line)
                 line += 1
+
+
+def _fields_of(kind: Any) -> dict[str, None] | None:
+    return dict.fromkeys(field.name for field in kind) if hasattr(kind, "get_field_index") else None
 
 
 def python_values(column: Any) -> list[Any]:

@@ -64,8 +64,9 @@ def fold(name: str) -> str:
 
 @lru_cache(4096)
 def stem(name: str) -> str:
-    """A folded name without its note in brackets."""
-    return fold(_NOTE.sub("", unicodedata.normalize("NFKC", name[:_LONGEST_NAME])))
+    """A folded name without its note in brackets, or the envelope of a search hit."""
+    name = name[:_LONGEST_NAME].removeprefix("_source.")
+    return fold(_NOTE.sub("", unicodedata.normalize("NFKC", name)))
 
 
 def is_text_name(stem: str) -> bool:
@@ -104,7 +105,8 @@ class Columns:
 
     def has_main(self, names: Sequence[str]) -> bool:
         path = self.of_keys(tuple(names)).get(self.main, "")
-        return path in names or re.split("[.,]", path)[0] in names
+        starts = {name.partition(".")[0] for name in names}
+        return path in names or re.split("[.,]", path)[0] in starts
 
     def _find(self, names: tuple[str, ...]) -> dict[str, str]:
         found = {role: as_spelled(path, names) for role, path in self.named.items()}
@@ -195,6 +197,8 @@ class DocumentColumns(Columns):
                     texts = [name]
         if texts:
             found["text"] = ",".join(texts)
+        if "custom_id" in names and any(map(shapes.in_request, texts)):
+            found.setdefault("id", "custom_id")
         # A role's own name is read unless it is given another.
         return {name: "-" for name in left_out if name in Fields._fields[1:]} | found
 

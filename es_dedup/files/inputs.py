@@ -28,6 +28,7 @@ class Input(NamedTuple):
     kind: str
     folder: str = ""  # the input folder that it was found in
     status: storage.Status | None = None  # when it was found; None for a pipe
+    is_guessed: bool = False  # its name does not say what it holds, and neither did the user
 
     @property
     def size(self) -> int:
@@ -65,7 +66,7 @@ def _file(name: str, format: str | None) -> Input:
         raise InputError(f"{name}: no such file or folder")
     extension = split_name(name)[0]
     if kind := format or EXTENSIONS.get(extension) or (not extension and "jsonl"):
-        return Input(name, kind, "", status)
+        return Input(name, kind, "", status, is_guessed=extension == ".txt" and not format)
     if extension in _SAVE_AS:
         raise InputError(f"{name}: {extension} is not read. Save it as {_SAVE_AS[extension]}")
     raise InputError(

@@ -2,6 +2,7 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain, islice
@@ -12,6 +13,7 @@ from es_dedup.files import json_files
 from es_dedup.files.editing import Staying, is_blank, open_copy
 from es_dedup.files.json_files import LENIENT, SPACE, Item, Scanner, to_json
 from es_dedup.files.source import Source
+from es_dedup.files.streams import open_stream
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _MARKS = "dedup"  # `dedup.group` goes inside the object of this name
@@ -41,6 +43,13 @@ def copy(source: Source, file: IO[bytes], staying: Staying) -> None:
             output.writelines(
                 _lines(source, own if is_utf8 else stream.text, staying, output.encoding)
             )
+
+
+def append(source: Source, file: IO[bytes], staying: Staying) -> None:
+    """Just the records of a file with `is_utf8_lines`, to be joined with those of others."""
+    with open_stream(source.name, source.encoding) as stream:
+        kept = (raw for line, raw in enumerate(stream.bytes, 1) if staying.take(line) is not None)
+        json_files.write_lines(file, (raw.removeprefix(BOM_UTF8) for raw in kept))
 
 
 def _utf8_lines(lines: Iterable[bytes], staying: Staying) -> Iterator[bytes]:

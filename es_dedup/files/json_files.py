@@ -15,6 +15,7 @@ import msgspec
 from es_dedup.documents import Record, Rejected
 from es_dedup.errors import InputError, spelled
 from es_dedup.files import limits
+from es_dedup.files.shapes import ENVELOPES, opened
 from es_dedup.files.source import Lines, Row, Source
 from es_dedup.files.streams import MARK_UNDECODED, UNDECODED, Stream, open_stream, undecodable
 from es_dedup.turns import is_chat
@@ -76,6 +77,11 @@ def is_utf8_lines(stream: Stream) -> bool:
     return stream.encoding.startswith("utf-8") and is_several and not is_spread(head)
 
 
+def has_utf8_lines(source: Source) -> bool:
+    with open_stream(source.name, source.encoding) as stream:
+        return is_utf8_lines(stream)
+
+
 def read_block(source: Source, block: bytes, line: int) -> Iterator[Row | Lines | Rejected]:
     """Whole lines in UTF-8, of which the first has this number."""
     return _blocks(source, io.BytesIO(block), line)
@@ -107,7 +113,7 @@ def _rows(source: Source, values: Iterable[_Found]) -> Iterator[Row | Rejected]:
         elif limits.too_deep(value):
             yield source.reject(line, limits.TOO_DEEP, to_json(value).decode())
         else:
-            yield Row(value, of_keys(tuple(value)), name, line, "", raw)
+            yield Row(value, of_keys(_names(value)), name, line, "", raw)
 
 
 def _blocks(source: Source, file: IO[bytes], line: int) -> Iterator[Row | Lines | Rejected]:
@@ -117,14 +123,18 @@ def _blocks(source: Source, file: IO[bytes], line: int) -> Iterator[Row | Lines 
         if not block.endswith(b"\n"):
             lines[-1] += file.readline(limits.MAX_RECORD)
         if records := _ordinary(lines):
-            at = 0
-            for keys, run in groupby(records, tuple):
+            at, is_plain = 0, ENVELOPES.isdisjoint(set().union(*records))
+            for keys, run in groupby(records, tuple if is_plain else _names):
                 some, columns = list(run), source.columns.of_keys(keys)
                 yield Lines(some, columns, source.name, line + at, lines[at : at + len(some)])
                 at += len(some)
         else:
             yield from _rows(source, _values(source, "utf-8", lines, line))
         line += len(lines)
+
+
+def _names(record: Record) -> tuple[str, ...]:
+    return tuple(opened(record))
 
 
 def _ordinary(lines: list[bytes]) -> list[dict[str, Any]] | None:
@@ -192,13 +202,14 @@ def wrapped_at(source: Source, value: Any, depth: int = 3) -> tuple[str, ...] | 
     if type(value) is not dict or not depth:
         return None
     has_main = source.columns.has_main
-    if has_main([key for key in value if type(value[key]) is not list or is_chat(value[key])]):
+    own = opened(value)
+    if has_main([key for key in own if type(own[key]) is not list or is_chat(own[key])]):
         return None
     found = [
         (name, *path)
         for name, child in value.items()
         if (path := wrapped_at(source, child, depth - 1)) is not None
-        and has_main(list(reduce(getitem, path, child)[0]))
+        and has_main(_names(reduce(getitem, path, child)[0]))
     ]
     return found[0] if len(found) == 1 else None
 

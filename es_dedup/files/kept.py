@@ -5,11 +5,11 @@ import os
 import posixpath
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, groupby, islice
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from es_dedup.documents import Document, Record, Rejected
 from es_dedup.errors import InputError, spelled
@@ -19,22 +19,25 @@ from es_dedup.files.columns import DocumentColumns, PlainSettings
 from es_dedup.files.data_sets import copy_descriptions
 from es_dedup.files.formats import COLUMNAR, EXTENSIONS, PACKED, WHOLE_FILES, split_name
 from es_dedup.files.inputs import Input, Paths, as_whole, find_inputs
+from es_dedup.files.json_files import has_utf8_lines
 from es_dedup.files.merging import Extended
 from es_dedup.files.office.sheets import Place, SheetRecord, file_of
 from es_dedup.files.reading import Reading
-from es_dedup.files.shards import Shard, write_lines
+from es_dedup.files.shards import Shard, write_in_draft, write_lines
 from es_dedup.files.source import Source
 from es_dedup.files.targets import check_folder, check_outputs
 from es_dedup.files.writing import open_output, output_format, write_extended
 from es_dedup.results import Result
+from es_dedup.support.parallel import batched
+from es_dedup.support.tasks import Tasks
 
 log = logging.getLogger("es_dedup")
 
 _WORKBOOKS = ("xlsx", "xls")
+_TASK_FILES, _TASK_BYTES = 100, 1 << 20  # small files share a task
 
 # With the fields to add or replace, or None if it is left out.
 Fate = tuple[Document, Record | None]
-Map = Callable[[Callable[[Any], None], list[Any]], Iterable[None]]
 
 
 class KeptOutput:
@@ -60,9 +63,9 @@ class KeptOutput:
         self._rewrites = rewrites
         self._added = {source_field: "string"} if source_field else {}  # with Arrow's types
         self._added |= {"dedup.group": "string", "dedup.keeper": "bool"} if mark else {}
-        self._how: Source | None = None
+        self._reading = None
         if isinstance(inputs, Reading):
-            self._inputs, self._how = list(inputs.inputs), inputs.how
+            self._inputs, self._reading = list(inputs.inputs), inputs
         else:
             found = find_inputs(inputs, format, warn=False)
             self._inputs = list(map(as_whole, found)) if rewrites and format is None else found
@@ -98,33 +101,52 @@ class KeptOutput:
         """Is each input written in its own format? Then HTML must be read with its tags."""
         return self._is_copy or bool(self._places)
 
-    @property
-    def needs_documents(self) -> bool:
-        """Or is it enough to know the lines that stay?"""
-        has_workbook = any(each.kind in _WORKBOOKS for each in self._inputs)
-        return not (self.copies and self._how) or has_workbook or bool(self._added)
-
     def write(self, result: Result, rejected: Sequence[Rejected] = ()) -> None:
         """Rows that were `rejected` are taken out of a workbook too."""
-        if not self.needs_documents:
-            self.write_lines((each.source, each.line) for each in result.keepers())
+        if self._needs_only_lines():
+            lines = self._by_input(result.documents.places(result.kept_positions))
+            self._write_lines(lines, result.tasks)
         elif self._added or self.copies:
             self.write_fates(self._fates(result), rejected)
         else:
             self._convert((each, {}) for each in result.keepers())
 
-    def write_lines(self, staying: Iterable[tuple[str, int]], map: Map = map) -> None:
-        """The records at these lines of these files. `map` runs a task for each file."""
+    def _needs_only_lines(self) -> bool:
+        """Is it enough to know which lines stay? Then no document is read back."""
+        if self._added or self._reading is None:
+            return False
+        if self.copies:
+            return not any(each.kind in _WORKBOOKS for each in self._inputs)
+        how = self._reading.how
+        return output_format(self._path) == "jsonl" and all(
+            each.status and each.kind in ("jsonl", "json") and has_utf8_lines(how.of(each))
+            for each in self._inputs
+        )
+
+    def _by_input(self, places: Iterable[tuple[str, int]]) -> Mapping[str, Sequence[int]]:
         lines: dict[str, array[int]] = {each.name: array("q") for each in self._inputs}
-        for name, own in groupby(staying, lambda place: place[0]):
+        for name, own in groupby(places, itemgetter(0)):
             if name not in lines:
                 raise _no_input(name)
-            lines[name].extend([line for _, line in own])
+            lines[name].extend(map(itemgetter(1), own))
+        return lines
+
+    def _write_lines(self, lines: Mapping[str, Sequence[int]], tasks: Tasks) -> None:
+        if not self.copies:
+            with open_output(self._path) as file:
+                for given in self._inputs:
+                    self._shard(given, self._path).append(file, lines[given.name])
+            return
         with self._targets() as targets:
             jobs = [
                 (self._shard(each, target), lines[each.name]) for each, target in targets.items()
             ]
-            list(map(write_lines, jobs))
+            if self._is_copy:  # it waits in this process for the other outputs
+                write_lines(jobs)
+                return
+            some = batched(jobs, _TASK_FILES, lambda job: job[0].given.size, _TASK_BYTES)
+            with tasks:
+                list(tasks.map(write_in_draft, list(some), remember=False))
 
     def write_fates(self, fates: Iterable[Fate], rejected: Sequence[Rejected] = ()) -> None:
         """`write` for a stream in input order."""
@@ -180,7 +202,8 @@ class KeptOutput:
     def _shard(self, given: Input, target: str | Path, first: Document | None = None) -> Shard:
         """With paths alone, a document tells which field the records were found by."""
         named = {"text": first.fields.text} if first else {}
-        how = self._how or Source("", DocumentColumns(PlainSettings(None, None, named)))
+        how = Source("", DocumentColumns(PlainSettings(None, None, named)))
+        how = self._reading.how if self._reading else how
         return Shard(given, how, target, self._added, self._rewrites)
 
     def _write_one(

@@ -21,7 +21,6 @@ _READERS: Mapping[str, Callable[[Source], Iterator[Row | Lines | Rejected]]] = {
     "json": json_files.read,
     "csv": partial(delimited.read, delimiter=","),
     "tsv": partial(delimited.read, delimiter="\t"),
-    "lines": texts.read_lines,
     **{kind: partial(sheets.read, kind=kind) for kind in ("xlsx", "xls")},
     **{kind: partial(columnar.read, kind=kind) for kind in COLUMNAR},
     **{kind: partial(texts.read_whole, kind=kind) for kind in WHOLE_FILES},
@@ -35,6 +34,8 @@ class _Note(msgspec.Struct):
 
 
 def rows_of(given: Input, how: Source) -> Iterator[Row | Lines | Rejected]:
+    if given.kind == "lines":
+        return texts.read_lines(how.of(given), given.is_guessed)
     return _READERS[given.kind](how.of(given))
 
 

@@ -40,9 +40,11 @@ class Reading(Iterator[Document | Rejected]):
         return None if self._has_begun else Cutter(self.inputs, self.how).pieces()
 
     def under(self, settings: FieldSettings) -> "Reading":
-        """The same files, with their headers and columns found by these settings, unless begun."""
-        how = self.how._replace(columns=DocumentColumns(settings))
-        return self if self._has_begun else Reading(self.inputs, how, self._verbatim)
+        """Find headers and columns by these settings, unless begun. An output then does too."""
+        if not self._has_begun:
+            self.how = self.how._replace(columns=DocumentColumns(settings))
+            self._documents = as_documents(_rows(self.inputs, self.how), self._verbatim)
+        return self
 
 
 def read_documents(

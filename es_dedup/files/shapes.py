@@ -17,14 +17,15 @@ _PARTS = {
     "text": "",
     "assistant": "output outputs response completion target targets reply answer answers solution "
     "输出 回答 回复 答案",
-    "chosen": "chosen",
-    "rejected": "rejected",
+    "chosen": "chosen preferredoutput",
+    "rejected": "rejected nonpreferredoutput",
 }
 _PART_OF = {name: part for part, names in _PARTS.items() for name in names.split()}
 _ORDER = {part: rank for rank, part in enumerate(_PARTS)}
 # These hold content wherever they occur. Others, such as `system`, only do beside one of them.
 _LEADS = frozenset(
-    "instruction prompt question query problem 指令 提示词 问题 提问 chosen".split()  # noqa: SIM905
+    "instruction prompt question query problem 指令 提示词 问题 提问".split()  # noqa: SIM905
+    + _PARTS["chosen"].split()
     + _PARTS["chat"].split()
 )
 _ANSWERS = frozenset({"answer", "answers", "solution", "答案"})
@@ -45,6 +46,13 @@ _SECOND_TEXT = re.compile(
     r"(?:text|sentence|question|passage|content|文本|句子|问题|材料|内容|正文)(?:\d|[ab]|pair)"
     r"|translation|response|output|completion|译文|回答|输出"
 )
+# Beside a prompt and its answer, such a field says whether the answer is wanted, or which is.
+_LABEL = re.compile(r"labels?|ktotag|prefer(?:ence|red)|winner\w*|(?:better|safer)response(?:id)?")
+
+# Fields that hold the record proper: a search hit's, and those of a request to a model.
+_HIT, _REQUESTS = "_source", ("body", "input", "params", "request")
+ENVELOPES = frozenset({_HIT, *_REQUESTS})
+_NAME = re.compile("[!-~]*")  # such as a model's
 
 _MEDIA_NAME = re.compile(
     r"(?:image|img|picture|pic|photo|figure|audio|video|media|attachment"
@@ -58,6 +66,32 @@ _MEDIA_FILE = re.compile(
 )
 _DECORATION = re.compile("avatar|icon|logo|thumb|profile|头像|图标|缩略图")
 _ADDRESS_CHARACTERS = 2000
+
+
+def opened(record: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The record with an envelope's fields in its place, under their dotted paths."""
+    if ENVELOPES.isdisjoint(record):
+        return record
+    found = record
+    for name in sorted(ENVELOPES.intersection(record)):
+        inner = record[name]
+        if type(inner) is dict and (name == _HIT or "messages" in inner or "custom_id" in record):
+            found = {key: value for key, value in found.items() if key != name}
+            found |= {f"{name}.{key}": value for key, value in inner.items()}
+    return found
+
+
+def in_request(path: str) -> str:
+    """The name of a request's field; empty for any other path."""
+    envelope, _, name = path.partition(".")
+    return name if envelope in _REQUESTS else ""
+
+
+def is_exact(path: str, stem: str, value: Any) -> bool:
+    """Must this field be equal, where a text would be judged? So must a request's settings."""
+    is_text = isinstance(value, list) or (isinstance(value, str) and not _NAME.fullmatch(value))
+    is_setting = bool(in_request(path)) and not is_text
+    return is_setting or bool(_LABEL.fullmatch(stem)) or names_media(stem, [value])
 
 
 def part_of(stem: str) -> str | None:
@@ -92,6 +126,11 @@ def content_fields(stems: Mapping[str, str], texts: Sequence[str], *, is_exam: b
             chosen.append(name)
     if has_lead and not is_exam:
         chosen += [name for name, stem in stems.items() if _FURTHER.fullmatch(stem)]
+        if len(set(chosen)) > 1 or "chat" in parts.values():
+            chosen += [name for name, stem in stems.items() if _LABEL.fullmatch(stem)]
+    requested = [name for name in stems if in_request(name)]
+    if "custom_id" in stems or "messages" in map(in_request, requested):
+        chosen += requested
     if not {"instruction", "prompt"}.isdisjoint(stems.values()):  # elsewhere it may be an id
         chosen += [name for name, stem in stems.items() if stem == "code"]
     seconds = [name for name, stem in stems.items() if _SECOND_TEXT.fullmatch(stem)]

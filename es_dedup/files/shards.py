@@ -1,7 +1,8 @@
 """Writing one input again in its own format, less some records or with other values."""
 
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextvars import Context
 from itertools import repeat
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -38,6 +39,12 @@ class Shard(NamedTuple):
             self.given.check_unchanged()
             staying.check_taken(self.given.name)
 
+    def append(self, file: IO[bytes], lines: Iterable[int]) -> None:
+        """These lines of JSON, in a file that other inputs share."""
+        json_editing.append(self.how.of(self.given), file, staying := Staying(_unchanged(lines)))
+        self.given.check_unchanged()
+        staying.check_taken(self.given.name)
+
     def _copy(self, source: Source, file: IO[bytes], staying: Staying) -> None:
         kind = self.given.kind
         if kind in COLUMNAR:
@@ -69,7 +76,16 @@ class Shard(NamedTuple):
                 shutil.copyfileobj(unpacked, file)
 
 
-def write_lines(job: tuple[Shard, Sequence[int]]) -> None:
-    """A task: the shard with the records at these lines, unchanged."""
-    shard, lines = job
-    shard.write(zip(sorted(lines), repeat({})))
+def write_lines(jobs: Iterable[tuple[Shard, Iterable[int]]]) -> None:
+    """Each shard with the records at these lines, unchanged."""
+    for shard, lines in jobs:
+        shard.write(_unchanged(lines))
+
+
+def write_in_draft(jobs: Iterable[tuple[Shard, Iterable[int]]]) -> None:
+    """A task. A forked worker must not hold its files back for its parent's `outputs_together`."""
+    Context().run(write_lines, jobs)
+
+
+def _unchanged(lines: Iterable[int]) -> Iterable[tuple[int, Record]]:
+    return zip(sorted(lines), repeat({}))

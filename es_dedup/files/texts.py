@@ -1,24 +1,39 @@
 """Files with no columns: one text a line, and text, HTML, Word and PDF as one document."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import IO
 
 from es_dedup.documents import FileRecord, Record, Rejected, path_id
-from es_dedup.errors import InputError
-from es_dedup.files import grid, limits, pdf
+from es_dedup.errors import InputError, spelled
+from es_dedup.files import grid, limits, pdf, tagged
 from es_dedup.files.editing import Staying, is_blank, open_copy
 from es_dedup.files.office import word
+from es_dedup.files.office.parts import tag_for
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import UNDECODED, open_stream, undecodable
-from es_dedup.text.markup import plain_text
+from es_dedup.text.markup import TAG, plain_text, split_hidden
 
 _LINE = {"text": "text"}
 _WHOLE = {"id": "id", "text": "text"}
 _PACKED = {"docx": word.read, "pdf": pdf.read}
+# Without the host, as a mirror has another.
+_EMBEDDED = re.compile(
+    r"""<(?:img|video|audio|source|iframe|embed|object)\s[^<>]*?\b(?:src|data)\s*=\s*["']?"""
+    r"""(?:https?:)?(?://[^/\s"']*)?([^\s"'<>]+)""",
+    re.IGNORECASE,
+)
 
 
-def read_lines(source: Source) -> Iterator[Row | Rejected]:
+def read_lines(source: Source, is_guessed: bool) -> Iterator[Row | Rejected]:
     with open_stream(source.name, source.encoding) as stream:
+        if is_guessed and (tags := tagged.fields_in(stream.head_text)):
+            raise InputError(
+                f"{source.name}: its lines are the fields of records ({', '.join(tags[:5])}), not "
+                "documents, and removing a repeated one would damage its record. Export the "
+                "records as CSV or Excel. If each line is a text, pass "
+                + spelled("format", "lines")
+            )
         for number, line in enumerate(stream.lines(source.name), 1):
             if UNDECODED in line:
                 yield source.reject(number, undecodable(stream.encoding), line)
@@ -42,9 +57,11 @@ def text_of(source: Source, kind: str) -> tuple[str, str]:
     if kind in _PACKED:
         return _PACKED[kind](source.name)
     text = _file_text(source)
-    if kind == "html":
-        text = "\n".join(filter(None, map(str.strip, plain_text(text).splitlines())))
-    return text, ""
+    if kind != "html":
+        return text, ""
+    shown = "\n".join(filter(None, map(str.strip, plain_text(text).splitlines())))
+    embedded = (_EMBEDDED.match(tag[0]) for tag in TAG.finditer("".join(split_hidden(text)[::2])))
+    return shown, "".join(dict.fromkeys(tag_for(found[1]) for found in embedded if found))
 
 
 def _file_text(source: Source) -> str:

@@ -82,7 +82,8 @@ def _warning_of_pictures(path: str | Path, rows: Iterable[Extended]) -> Iterator
         yield row
         if row[0].pictures:
             log.warning(
-                "%s does not hold the pictures of %s. They stay if the output is a folder",
+                "%s does not hold the pictures or other such parts of %s. They stay if the "
+                "output is a folder",
                 *(path, row[0].source),
             )
             yield from rest

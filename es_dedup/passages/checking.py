@@ -77,7 +77,7 @@ class Checker:
             from es_dedup.passages import reworded
 
             self._rewordings = reworded.Rewordings(
-                held, self._method, min_length, self._admits, ignore, progress
+                held, judge, min_length, self._admits, ignore, progress
             )
 
     def check(self, record: str | Record | Document) -> Checked:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from es_dedup.documents import Document
+from es_dedup.engine.judge import Judge
 from es_dedup.keys import starts_of
 from es_dedup.methods.prose import RETRIEVAL
 from es_dedup.methods.semantic.passages import size_of, split_passages
@@ -48,19 +49,20 @@ class Rewordings:
     def __init__(
         self,
         sources: MemorySources,
-        method: Any,
+        judge: Judge,
         shortest: int,
         admits: Admits,
         ignore: Sequence[re.Pattern[str]],
         progress: Progress,
     ) -> None:
+        method: Any = judge.method
         self._sources, self._method, self._admits, self._ignore = sources, method, admits, ignore
         self._least_bytes = shortest * _BYTES // 2
         vectors: list[Stored] = []
         places: list[tuple[int, int]] = []
         counts: list[int] = []
         for some in batched(sources.documents, 50):
-            method.reuse(some)  # an index has stored them
+            judge.reuse(some)  # an index has stored them
             sentences = list(map(self._sentences, some))
             counts += map(len, sentences)
             if flat := [each for own in sentences for each in own]:

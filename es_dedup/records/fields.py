@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from es_dedup.documents import Document, Fields, Record, has_field, paths_in
 from es_dedup.errors import InputError
 from es_dedup.files.columns import DocumentColumns, stem
+from es_dedup.files.shapes import opened
 from es_dedup.methods.base import Method
 from es_dedup.records.parts import Media
 from es_dedup.records.scope import Scope
@@ -51,7 +52,7 @@ class FieldUse:
         self.unseen = {key: name for key, name in self.unseen.items() if key in found.unseen}
 
     def note_shape(self, document: Document) -> None:
-        record, fields = document.record, document.fields
+        record, fields = opened(document.record), document.fields
         shape = fields, tuple(record)
         if shape in self._shapes or len(self._shapes) > _MOST_SHAPES:
             return

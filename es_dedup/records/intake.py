@@ -21,6 +21,7 @@ from es_dedup.documents import (
 from es_dedup.errors import DedupError, InputError, SettingsError, spelled
 from es_dedup.files import Reading, from_table
 from es_dedup.files.columns import DocumentColumns, stem
+from es_dedup.files.shapes import opened
 from es_dedup.methods.base import Method, require_text
 from es_dedup.records.fields import FieldUse, Use
 from es_dedup.records.lasting import MAX_ID_BYTES as MAX_ID_BYTES
@@ -228,7 +229,7 @@ class Intake:
         if type(item) is not dict and not isinstance(item, Mapping):
             kind = type(item).__name__
             return Rejected(f"record {number} is {kind}, not a string or a mapping", item)
-        fields, settings = self._columns.fields_of(tuple(item)), self._settings
+        fields, settings = self._columns.fields_of(tuple(opened(item))), self._settings
         # An id replaces what is stored, and a program's `doc_id` may be that of many chunks.
         if (
             lasting
@@ -245,7 +246,7 @@ class Intake:
         ignored = set(map(stem, self._settings.ignore_fields or ()))
         if not (document.source and (named or ignored)) or document.id:  # as stored, or exported
             return fields
-        keys = tuple(document.record)
+        keys = tuple(opened(document.record))
         own, usual = self._columns.fields_of(keys), self._usual.fields_of(keys)
         paths = []
         for role, read, wanted, plain in zip(Fields._fields, fields, own, usual, strict=True):
@@ -258,7 +259,7 @@ class Intake:
         record, fields = document.record, document.fields
         if fields is STRING_FIELDS:
             return replace(document)
-        fields, usual = self._as_named(document), self._usual.fields_of(tuple(record))
+        fields, usual = self._as_named(document), self._usual.fields_of(tuple(opened(record)))
         paths = (
             own if has_field(record, own) else each for own, each in zip(fields, usual, strict=True)
         )

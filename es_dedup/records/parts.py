@@ -8,6 +8,7 @@ from es_dedup import turns
 from es_dedup.documents import Document, Record, leaves, paths_in, value_at
 from es_dedup.files import shapes
 from es_dedup.files.columns import is_text_name, stem
+from es_dedup.files.office.parts import PICTURE_TAG
 from es_dedup.support.encoding import canonical
 
 
@@ -31,16 +32,19 @@ class Media:
         return folded not in self._ignored and shapes.names_media(folded, values)
 
     def may_be_in(self, records: Sequence[Record]) -> bool:
+        if not shapes.ENVELOPES.isdisjoint(names := set().union(*records)):
+            records = list(map(shapes.opened, records))
+            names = set().union(*records)
         return any(
             _label(str(name)) == "chat" or self.is_named(name, [r.get(name) for r in records])
-            for name in set().union(*records) - {"text"}
+            for name in names - {"text"}
         )
 
     def of(self, document: Document) -> dict[str, str]:
         """What each such field holds."""
         found = {}
         texts = paths_in(document.record, document.fields.text)
-        for name, value in document.record.items():
+        for name, value in shapes.opened(document.record).items():
             if name in texts:
                 value = (turns.is_chat(value) and turns.media_of(value)) or None
             elif not self.is_named(name, [value]):
@@ -50,6 +54,11 @@ class Media:
             if value is not None and (text := canonical(value)):
                 found[name] = text
         return found
+
+
+def lacks_parts(keeper: Document, document: Document) -> bool:
+    """Does the document's file hold something besides text that the keeper's does not?"""
+    return any(tag not in keeper.text for tag in PICTURE_TAG.findall(document.pictures))
 
 
 def is_one_text(document: Document) -> bool:
@@ -104,8 +113,8 @@ def _field_parts(document: Document, path: str) -> Iterator[Part]:
     ):
         yield Part(_label(path), canonical(value), True, path)
     else:
-        is_name = shapes.names_media(stem(path), [value])
-        yield Part(_label(path), "\n".join(leaves(value)), is_name, path)
+        is_exact = shapes.is_exact(path, stem(path), value)
+        yield Part(_label(path), "\n".join(leaves(value)), is_exact, path)
 
 
 def _options(document: Document) -> Part:
@@ -116,5 +125,5 @@ def _options(document: Document) -> Part:
 
 @lru_cache(4096)
 def _label(path: str) -> str:
-    folded = stem(path)
+    folded = stem(shapes.in_request(path) or path)
     return shapes.part_of(folded) or ("text" if is_text_name(folded) else folded)

@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+import signal
 
 import pyarrow
 import pyarrow.feather
@@ -152,3 +154,58 @@ def test_added_columns_reach_empty_shards_and_a_data_sets_description(tmp_path):
     assert described == {"features": features | {"file": features["text"]}}
     state = json.loads((tmp_path / "out/state.json").read_text())
     assert (state["_format_columns"], len(state["_fingerprint"])) == (["text", "file"], 16)
+
+
+@pytest.mark.parametrize("output", ["real/", "real/a.jsonl"])
+def test_an_input_behind_a_link_is_not_replaced(tmp_path, output):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.jsonl").symlink_to(save(tmp_path / "real/a.jsonl", line(0, A) + line(1, A)))
+    with pytest.raises(DedupError, match="also an input"):
+        KeptOutput(f"{tmp_path}/{output}", tmp_path / "in")
+
+
+@pytest.mark.parametrize("fault", ["signal", "error"])
+def test_a_folder_is_never_half_replaced(tmp_path, monkeypatch, fault):
+    for name in "abcd":
+        save(tmp_path / f"in/{name}.jsonl", line(0, article(name)))
+        save(tmp_path / f"out/{name}.jsonl", "old")
+    old, move = tree(tmp_path / "out"), os.replace
+
+    def interrupted(origin, goal):
+        if goal == tmp_path / "out/c.jsonl":
+            if fault == "error":
+                raise PermissionError("held by another program")
+            signal.raise_signal(signal.SIGINT)
+        move(origin, goal)
+
+    monkeypatch.setattr(os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt if fault == "signal" else DedupError):
+        clean(f"{tmp_path}/out/", tmp_path / "in")
+    assert tree(tmp_path / "out") == (tree(tmp_path / "in") if fault == "signal" else old)
+
+
+def test_json_lines_from_several_files_are_joined(tmp_path):
+    save(tmp_path / "a.jsonl", b"\xef\xbb\xbf" + line(0, A) + b"\n" + line(1, B).rstrip())
+    save(tmp_path / "b.jsonl.gz", gzip.compress(line(2, A) + line(3, C)))
+    printed = run("dedup", "a.jsonl", "b.jsonl.gz", cwd=tmp_path).stdout
+    assert printed.encode() == line(0, A) + line(1, B) + line(3, C)
+
+
+def test_a_wrapper_is_found_by_the_field_that_deduplicate_was_given(tmp_path):
+    save(tmp_path / "a.json", json.dumps({"rows": [{"zh": A}, {"zh": A}], "n": 2}))
+    kept = KeptOutput(tmp_path / "b.json", reading := read_documents(tmp_path / "a.json"))
+    kept.write(deduplicate(reading, text_field="zh"))
+    assert (tmp_path / "b.json").read_text() == json.dumps({"rows": [{"zh": A}], "n": 2})
+
+
+@pytest.mark.parametrize("names", [["a"], ["a", "b"]])
+def test_marks_keep_a_schemas_metadata_and_reach_sparks(tmp_path, names):
+    spark = b"org.apache.spark.sql.parquet.row.metadata"
+    metadata = {b"huggingface": b"{}", spark: b'{"fields": [{"name": "text"}]}'}
+    paths = [tmp_path / f"{name}.parquet" for name in names]
+    for path in paths:
+        pyarrow.parquet.write_table(pyarrow.table({"text": [A]}, metadata=metadata), path)
+    clean(tmp_path / "out.parquet", paths, mark=True)
+    written = pyarrow.parquet.read_schema(tmp_path / "out.parquet")
+    assert written.metadata[b"huggingface"] == b"{}"
+    assert [each["name"] for each in json.loads(written.metadata[spark])["fields"]] == written.names

@@ -3,6 +3,7 @@
 import io
 import struct
 import zipfile
+from datetime import date, time
 
 import openpyxl
 import pytest
@@ -203,3 +204,30 @@ def test_a_range_holds_the_same_rows_afterwards(removed, top, length):
     inside = [new for new, row in enumerate(staying, 1) if top <= row <= top + length]
     expected = f"A{inside[0]}:B{inside[-1]}" if inside else BROKEN
     assert shifted(f"A{top}:B{top + length}", Shift(removed), {}) == expected
+
+
+def test_references_that_break_are_named(tmp_path, caplog):
+    book = openpyxl.load_workbook(save_workbook(tmp_path / "a.xlsx", 稿件=[["text"], [A], [A], [B, "=A3"]]))  # fmt: skip
+    book.defined_names["转载"] = openpyxl.workbook.defined_name.DefinedName("转载", attr_text="稿件!$A$3")  # fmt: skip
+    book.save(tmp_path / "a.xlsx")
+    assert openpyxl.load_workbook(cleaned(tmp_path / "a.xlsx")).active["B3"].value == f"={BROKEN}"
+    assert "are #REF! in the output: 稿件!B3, the name 转载" in caplog.text
+
+
+def test_a_string_stays_if_another_sheet_has_it(tmp_path):
+    excerpt = A.rpartition("\n")[0]
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["text", A, excerpt, B])
+        book.add_worksheet("说明").write(0, 0, excerpt)
+    assert [list(sheet.values) for sheet in openpyxl.load_workbook(cleaned(path))] == [
+        *([("text",), (A,), (B,)], [(excerpt,)])
+    ]
+
+
+@pytest.mark.parametrize(("number", "value", "shown"), [(31, 44317, date(2021, 5, 1)), (57, 44317, date(2021, 5, 1)), (32, 0.5, time(12))])  # fmt: skip
+def test_built_in_chinese_dates_are_dates(tmp_path, number, value, shown):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["正文", "日期"])
+        sheet.write_row(1, 0, [A, value], book.add_format({"num_format": number}))
+    assert records(tmp_path / "a.xlsx") == [{"正文": A, "日期": shown}]

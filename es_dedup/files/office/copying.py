@@ -24,12 +24,11 @@ from es_dedup.files.office.nodes import (
     Node,
     around,
     as_xml,
-    name_of,
     remove,
     streamed,
     without_declarations,
 )
-from es_dedup.files.office.parts import RELATION, related
+from es_dedup.files.office.parts import RELATION, name_of, related
 from es_dedup.files.office.references import BROKEN, Shift, shifted
 from es_dedup.files.office.rows import Edit, Findings, SheetRows
 from es_dedup.files.office.sheets import Place

@@ -6,6 +6,8 @@ from typing import IO, Any
 from lxml import etree
 from openpyxl.utils import column_index_from_string
 
+from es_dedup.files.office.parts import name_of
+
 Node = Any  # lxml has no types
 
 # Lists that may not be left empty.
@@ -51,7 +53,3 @@ def remove(element: Node | None) -> None:
 
 def column_of(cell: Node) -> int:
     return int(column_index_from_string(cell.get("r").rstrip("0123456789")))
-
-
-def name_of(element: Node) -> str:
-    return str(element.tag).rpartition("}")[2]

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, time
 from decimal import Decimal
 from importlib import import_module
@@ -37,7 +37,7 @@ class Sheet(NamedTuple):
     is_visible: bool
     rows: Rows
     merged: Callable[[], list[Area]]
-    pictures: Callable[[], dict[int, str]]
+    pictures: Mapping[int, str]  # by row, known once that row is read
 
 
 class Place(NamedTuple):
@@ -150,7 +150,7 @@ def _tables(source: Source, sheets: Sequence[Sheet]) -> list[_Table]:
 def _records(source: Source, table: _Table) -> Iterator[Row]:
     origin, sheet, header, header_row, rows = table
     place = Place(source.name, sheet.title, header_row, tuple(header.names))
-    pictures, merged = sheet.pictures(), _Merged(sheet.merged(), header, source.columns.main)
+    pictures, merged = sheet.pictures, _Merged(sheet.merged(), header, source.columns.main)
     for number, cells in rows:
         if number > MAX_ROWS:
             raise ValueError(f"over {MAX_ROWS:,} rows")

@@ -1,26 +1,26 @@
 """A Word file's text. python-docx leaves out equations, text boxes, notes and insertions."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element, iterparse
 
 from es_dedup.errors import InputError
 from es_dedup.files import limits
-from es_dedup.files.office.parts import RELATION, picture_tags
+from es_dedup.files.office.parts import Part, name_of, related, tag_for
 from es_dedup.files.office.scripts import joined, scripted
 from es_dedup.files.streams import check_archive, explained, open_seekable
 
 _PARTS = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
 _SIGNS = {"br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-"}
 # Hidden from the reader: a text box's second copy for old versions, and moved or deleted text.
-_UNSEEN = frozenset({"Fallback", "moveFrom", "del", "pPr"})
-_PICTURES = {"blip": f"{RELATION}embed", "imagedata": f"{RELATION}id"}  # MathType's are the second
+_UNSEEN = frozenset({"Fallback", "moveFrom", "del"})
+_STATES = ("checkBox", "ddList")  # of old forms' fields, which have no text
 
 Run = tuple[str, str | None]  # a text, and whether it is raised or lowered
 
 
 def read(name: str) -> tuple[str, str]:
-    """The text, with equations as LaTeX, and a tag for each picture."""
+    """The text, with equations as LaTeX, and a tag for each part that is not read as text."""
     with explained(name, "Word file"), open_seekable(name) as file:
         archive = check_archive(name, file)
         parts = sorted(filter(_PARTS.fullmatch, archive.namelist()))
@@ -30,21 +30,21 @@ def read(name: str) -> tuple[str, str]:
             raise limits.too_large(name, 1)
         runs: list[Run] = []
         for part in parts:
-            tags, depth = picture_tags(archive, part), 0
+            tags, depth = Part(archive, part), 0
+            runs += ((tags.tag(link), "picture") for link, _ in related(archive, part, "comments"))
             with archive.open(part) as content:
                 for event, element in iterparse(content, ("start", "end")):
                     depth += 1 if event == "start" else -1
                     if event == "end" and depth == 2:  # a paragraph or table of the body
                         runs += _runs(element, tags)
                         element.clear()
-    text = joined(run for run in runs if run[1] != "picture")
-    return text.strip(), "".join(tag for tag, kind in runs if kind == "picture")
+    text = joined(run for run in runs if run[1] not in ("picture", "state"))
+    states = tag_for("\n".join(state for state, kind in runs if kind == "state"))
+    return text.strip(), "".join(tag for tag, kind in runs if kind == "picture") + states
 
 
-def _runs(
-    element: Element, pictures: Mapping[str | None, str], position: str | None = None
-) -> Iterator[Run]:
-    tag = _name(element)
+def _runs(element: Element, part: Part, position: str | None = None) -> Iterator[Run]:
+    tag = name_of(element)
     if tag == "t":
         yield element.text or "", position
     elif tag == "oMath":
@@ -53,20 +53,24 @@ def _runs(
         yield chr(int(_attribute(element, "char") or "20", 16)), position
     elif tag in _SIGNS:
         yield _SIGNS[tag], None
+    elif tag == "pPr":  # how a paragraph looks, but also the headers of a section that it ends
+        yield "".join(map(part.tags_on, element.iterfind("{*}sectPr/*"))), "picture"
+    elif tag in _STATES:
+        yield " ".join(f"{name_of(each)}={_attribute(each)}" for each in element), "state"
     elif tag not in _UNSEEN:
-        if tag in _PICTURES:
-            yield pictures.get(element.get(_PICTURES[tag]), ""), "picture"
-        elif tag == "r":
+        if element.attrib:
+            yield part.tags_on(element), "picture"
+        if tag == "r":
             position = _attribute(element.find("{*}rPr/{*}vertAlign"))
         for child in element:
-            yield from _runs(child, pictures, position)
+            yield from _runs(child, part, position)
         if tag == "p":
             yield "\n", None
 
 
 def _formula(element: Element) -> str:
     """Office's mathematics (ECMA-376, part 1, section 22.1), with the defaults that it gives."""
-    tag = _name(element)
+    tag = name_of(element)
 
     def each(name: str) -> list[str]:
         return [_formula(child) for child in element.iterfind(f"{{*}}{name}")]
@@ -116,12 +120,8 @@ def _formula(element: Element) -> str:
     return "" if tag in _UNSEEN else "".join(map(_formula, element))
 
 
-def _name(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
-
-
 def _attribute(element: Element | None, name: str = "val") -> str | None:
     """Word's attributes are in their element's namespace."""
     if element is None:
         return None
-    return element.get(element.tag.removesuffix(_name(element)) + name)
+    return element.get(element.tag.removesuffix(name_of(element)) + name)

@@ -30,7 +30,7 @@ def open_sheets(name: str, file: IO[bytes]) -> Iterator[list[Sheet]]:
                 "Save it as .xlsx"
             )
         yield [
-            Sheet(sheet.name, not sheet.visibility, _rows(sheet), partial(_merged, sheet), dict)
+            Sheet(sheet.name, not sheet.visibility, _rows(sheet), partial(_merged, sheet), {})
             for sheet in book.sheets()
         ]
 

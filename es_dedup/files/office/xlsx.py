@@ -19,11 +19,14 @@ from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from es_dedup.files import limits
-from es_dedup.files.office.parts import pictures_by_row
+from es_dedup.files.office.pictures import InCells, floating
 from es_dedup.files.office.sheets import Area, Sheet, as_shown, rich_text
 from es_dedup.files.streams import check_archive
 
 MAIN = f"{{{SHEET_MAIN_NS}}}"
+_FORMULA = f"{MAIN}f"
+# Built-in formats that openpyxl lacks: Chinese, Japanese and Korean dates and times, then Thai.
+_ASIAN_DATES = frozenset({*range(27, 37), *range(50, 59), *range(71, 82)})
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")  # how a cell holds control characters
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 
@@ -39,11 +42,20 @@ class _Reader(ExcelReader):  # type: ignore[misc]
 
 
 class _Parser(WorkSheetParser):  # type: ignore[misc]
+    in_cells: InCells
+    tags: dict[int, str]  # by row
+
     def parse_cell(self, element: Element) -> Any:
+        if (formula := element.findtext(_FORMULA)) or element.get("vm"):
+            self.note(self.in_cells.tag(element, formula))
         if (inline := element.find(f"{MAIN}is")) is None:
             return super().parse_cell(element)
         element.remove(inline)
         return super().parse_cell(element) | {"value": _text(inline)}
+
+    def note(self, tag: str) -> None:
+        if tag:
+            self.tags[self.row_counter] += tag
 
 
 @contextmanager
@@ -53,24 +65,27 @@ def open_sheets(name: str, file: IO[bytes]) -> Iterator[list[Sheet]]:
     check_archive(name, file)
     reader = _Reader(file, read_only=True, data_only=True, keep_links=False)
     reader.read()
-    with closing(reader.wb):
-        yield [
-            Sheet(
-                sheet.title,
-                sheet.sheet_state == "visible",
-                _rows(sheet),
-                partial(merged_areas, sheet._get_source),
-                partial(pictures_by_row, reader.archive, sheet._worksheet_path),
-            )
-            for sheet in reader.wb.worksheets
-        ]
+    book, in_cells = reader.wb, InCells(reader.archive)
+    book._date_formats = {*book._date_formats} | {
+        number for number, style in enumerate(book._cell_styles) if style.numFmtId in _ASIAN_DATES
+    }
+
+    def opened(sheet: Any) -> Sheet:
+        tags = floating(reader.archive, sheet._worksheet_path)
+        rows, merged = _rows(sheet, in_cells, tags), partial(merged_areas, sheet._get_source)
+        return Sheet(sheet.title, sheet.sheet_state == "visible", rows, merged, tags)
+
+    with closing(book):
+        yield list(map(opened, book.worksheets))
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
+def _rows(sheet: Any, in_cells: InCells, tags: dict[int, str]) -> Iterator[tuple[int, list[Any]]]:
     book = sheet.parent
     dates = book.epoch, book._date_formats, book._timedelta_formats
     with sheet._get_source() as content:
-        for number, cells in _Parser(content, sheet._shared_strings, True, *dates).parse():
+        parser = _Parser(content, sheet._shared_strings, True, *dates)
+        parser.in_cells, parser.tags = in_cells, tags
+        for number, cells in parser.parse():
             row: list[Any] = [None] * max((cell["column"] for cell in cells), default=0)
             for cell in cells:
                 value = cell["value"]
