@@ -1,6 +1,6 @@
 """The stages for one batch in memory, in line, with a store's keepers beside its own."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from es_dedup.engine.rounds import Decision as Decision
 from es_dedup.engine.rounds import Rounds
 from es_dedup.engine.signing import chunks, in_turn
 from es_dedup.engine.stored import StoredKeepers
-from es_dedup.keys import Ints, KeyField, Keys
+from es_dedup.keys import KeyField, Keys
 from es_dedup.results import Pair, Verdict
 from es_dedup.stores.base import Store
 from es_dedup.support.parallel import default_workers, map_ahead
@@ -79,12 +79,10 @@ def decide(
     store: Store | None = None,
     hidden: Collection[str] = (),
     overrule: Overrule | None = None,
-    on_sure: Callable[[list[int]], None] | None = None,
 ) -> dict[int, Decision]:
     """Judge the batch, in turn, against its own earlier keepers and the store's.
 
     A document with no decision had no candidate. Stored keepers in `hidden` are left out.
-    `on_sure` is told, before any verdict, of documents that stay; they have their family keys.
     """
     if not (documents := batch.documents):
         return {}
@@ -99,15 +97,10 @@ def decide(
     turns = in_turn(*np.array([(each.rank, each.arrival) for each in documents], object).T)
     keyed, relatives = {field: known.keyed(field) for field in keys}, known if store else None
     batch.family_keys = known.family_keys
-
-    def tell(sure: Ints) -> None:
-        if on_sure:
-            on_sure(sure.tolist())
-
     everyone = np.ones(len(documents), bool)
     rounds = Rounds(judge, signed, keyed, turns, Tasks(1), relatives=relatives)
     decisions = {}
-    for position, (keeper, verdict) in rounds.decide(everyone, everyone, overrule, tell).items():
+    for position, (keeper, verdict) in rounds.decide(everyone, everyone, overrule).items():
         [other] = known.take(np.array([keeper]))
         assert other
         shown = judge.shown(documents[position], other, verdict)

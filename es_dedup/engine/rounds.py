@@ -49,8 +49,8 @@ class Decision(NamedTuple):
 class Relatives(Protocol):
     """A store's part in families. Its keepers have the positions after all others."""
 
-    def unmarked(self, crowded: Ints) -> Ints:
-        """Keepers that share these documents' common keys, and were stored with no family keys."""
+    def to_sign(self, members: Ints, crowded: Ints) -> Ints:
+        """The members that have no family keys in the store, and other such keepers of a family."""
 
     def marked(self, runs: Runs, crowded: Ints) -> Keyed:
         """The runs, with the keepers that were stored with these documents' family keys."""
@@ -86,12 +86,10 @@ class Rounds:
         is_kept: Flags,
         seeks: Flags,
         overrule: Overrule | None = None,
-        on_sure: Callable[[Ints], None] | None = None,
     ) -> dict[int, Decision]:
         """Each judged document's keeper, or its nearest one if it stays.
 
         Only those that `is_kept` can be keepers, and only those that `seeks` are judged.
-        `on_sure` is told, before any verdict, of those that have no candidate.
         """
         decisions: dict[int, Decision] = {}
         tried, is_kept = Proposals.join([]), is_kept.copy()
@@ -99,8 +97,6 @@ class Rounds:
             self._is_again = number > 0
             pairs, is_crowded = self._candidates(is_kept, seeks)
             has_pairs = self._flags(pairs.documents)
-            if on_sure and not number:
-                on_sure(np.flatnonzero(~has_pairs))
             has_news = self._flags(pairs.documents[~held(pairs.codes, np.sort(tried.codes))])
             pairs = pairs.where(has_news[pairs.documents])
             in_doubt = is_crowded & has_pairs & (not number)
@@ -150,7 +146,7 @@ class Rounds:
     def _admit(self, members: Ints, crowded: Ints) -> None:
         """Give family keys to those of these documents that have none yet."""
         if self._relatives:
-            members = np.concatenate([members, self._relatives.unmarked(crowded)])
+            members = self._relatives.to_sign(members, crowded)
         counts = np.zeros(max(members.max() + 1, len(self._family_counts), self._size), np.int64)
         counts[: len(self._family_counts)] = self._family_counts
         new, self._family_counts = distinct(members[counts[members] == 0]), counts

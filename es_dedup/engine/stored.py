@@ -69,7 +69,14 @@ class StoredKeepers:
         found |= self._ask(field, rest[~held(rest, distinct(asked))], retrieval.common)
         return self._beside(runs, found)
 
-    def unmarked(self, crowded: Ints) -> Ints:
+    def to_sign(self, members: Ints, crowded: Ints) -> Ints:
+        """The store is asked about the family keys of the others, which are then never fetched."""
+        found = (each for some in self._found["signatures"].values() for each in some or ())
+        marked = self._numbered({each for each in found if each.in_family})
+        return np.concatenate([members[~held(members, np.sort(marked))], self._unmarked(crowded)])
+
+    def _unmarked(self, crowded: Ints) -> Ints:
+        """Keepers that share these documents' common keys, and were stored with no family keys."""
         keys = distinct(self._keys["signatures"].take(crowded).values)
         common = keys[held(keys, _closed(self._found["signatures"]))]
         found = self._ask("signatures", common, _MOST_UNMARKED, without=FAMILY_KEY)
@@ -109,7 +116,7 @@ class StoredKeepers:
     def _relatives(self, crowded: Ints) -> list[list[str]]:
         keys = self._judge.family_keys(self.take(crowded))
         found = self._ask("signatures", keys.values, FAMILY.common)
-        first = self.unmarked(crowded)
+        first = self._unmarked(crowded)
         theirs = self._judge.family_keys(self.take(first))
         for n, position in enumerate(first.tolist()):
             holder = Holder(self._ids[position - len(self._documents)], 0)

@@ -46,20 +46,18 @@ def sign_ahead(entries: list[Entry], judge: Judge) -> None:
 class Addition:
     """A batch on its way in. It may take several plans, as some documents have to wait."""
 
-    def __init__(
-        self, entries: list[Entry], judge: Judge, store: OpenSearchStore, may_postpone: bool
-    ) -> None:
+    def __init__(self, entries: list[Entry], judge: Judge, may_postpone: bool) -> None:
         self.pending, self._may_postpone = entries, may_postpone
         self.orphaned: set[str] = set()  # groups that lack their keeper
-        self._entries, self._judge, self._store = entries, judge, store
+        self._entries, self._judge = entries, judge
         self._stored: Mapping[str, Entry] = {}
         self._changes: dict[str, Change] = {}
         self._added = Changed()
         self._is_numbered = self._is_out_of_turn = False
 
-    def read(self) -> None:
+    def read(self, store: OpenSearchStore) -> None:
         """Learn which of the pending documents are stored. The unchanged ones are then done."""
-        stored = self._store.entries([entry.document.id for entry in self.pending])
+        stored = store.entries([entry.document.id for entry in self.pending])
         self._stored = {n: c.after for n, c in self._changes.items() if c.before} | stored
         same = [
             old
@@ -67,7 +65,7 @@ class Addition:
             if (old := stored.get(entry.document.id)) and old.digest == entry.digest
         ]
         groups = {old.group for old in same if old.keeper is not None}
-        keepers = self._store.documents(groups)
+        keepers = store.documents(groups)
         # Only someone who deletes documents by other means can leave a duplicate with no keeper.
         self.orphaned |= groups - keepers.keys()
         for old in same:
@@ -79,7 +77,7 @@ class Addition:
         # Documents that got their places under another lease may have been overtaken.
         self._is_out_of_turn = self._is_numbered
 
-    def cases(self, number: int, *, shared: bool) -> list[Case] | None:
+    def cases(self, store: OpenSearchStore, number: int, *, shared: bool) -> list[Case] | None:
         """The pending documents in their places. `number` is the lease's.
 
         None if they need more than a `shared` lease allows.
@@ -90,7 +88,7 @@ class Addition:
             return None
         if not pending:
             return []
-        lowest, latest = self._store.last_place()
+        lowest, latest = store.last_place()
         if not self._is_numbered:
             # Not the time: writers' clocks differ, and a copy that seems the earlier is none.
             first = max(number, latest // _ARRIVALS + 1) * _ARRIVALS
@@ -102,7 +100,7 @@ class Addition:
             for arrival, entry in enumerate(self._entries, first if earlier is None else earlier):
                 entry.batch, entry.document.arrival = batch, arrival
             self._is_numbered, self._is_out_of_turn = True, earlier is not None
-        edited = self._keep_places(changed)
+        edited = self._keep_places(changed, store)
         return [
             Case(
                 entry,
@@ -144,9 +142,9 @@ class Addition:
         )
         return next(begun, None)
 
-    def _keep_places(self, changed: list[Entry]) -> Collection[str]:
+    def _keep_places(self, changed: list[Entry], store: OpenSearchStore) -> Collection[str]:
         """Edited documents keep their places, and are returned. A rewritten one arrives anew."""
-        is_empty = sign(self._judge, self._store, [entry.document for entry in changed]).is_empty()
+        is_empty = sign(self._judge, store, [entry.document for entry in changed]).is_empty()
         edited = set()
         for entry, empty in zip(changed, is_empty, strict=True):
             new, old = entry.document, self._stored[entry.document.id]

@@ -107,7 +107,7 @@ class DedupIndex:
         decided, entries = self._shelf.checked(read_decisions(decisions), entries, is_new=is_new)
         amend = partial(Book.amended, decisions=decided, renew=False)
 
-        with closing(Tally(summary := self._summary(profile))) as tally:
+        with closing(Tally(summary := self._summary(profile), profile.judge)) as tally:
 
             def note(changed: Changed) -> None:
                 tally.add(changed)
@@ -213,7 +213,7 @@ class DedupIndex:
                     del moved[name]
             return Changed([changes[name] for name in names if name in changes])
 
-        with closing(Tally(summary := self._summary(profile))) as tally:
+        with closing(Tally(summary := self._summary(profile), profile.judge)) as tally:
             for decided in in_halves(decide, batches):
                 tally.add(decided)
                 progress("Regrouping", len(decided.given), total)

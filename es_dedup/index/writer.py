@@ -1,9 +1,10 @@
 """Making changes to an index: take a lease, plan, apply. Additions run side by side."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from es_dedup.engine.judge import Judge
 from es_dedup.index.adding import Addition
@@ -11,6 +12,7 @@ from es_dedup.index.applying import apply
 from es_dedup.index.book import BOOK_ID, Book, Shelf
 from es_dedup.index.changes import Change, Changed, Plan, keep_keys, kept_keys, sign
 from es_dedup.index.conflicts import find_conflicts
+from es_dedup.index.foresight import Foreseen, Foresight, OnWrite
 from es_dedup.index.planning import again, plan
 from es_dedup.stores.opensearch.claims import Claim
 from es_dedup.stores.opensearch.entries import Entry
@@ -36,6 +38,7 @@ class Order(NamedTuple):
     skip_duplicates: bool = False
     may_postpone: bool = False  # rather than wait for another writer, leave a few to the next
     deletion: str = ""  # names the whole call that `remove` is part of
+    on_write: OnWrite = lambda *_: None
 
 
 @dataclass
@@ -52,32 +55,53 @@ class Writer:
     ) -> Iterator[Changed]:
         """Rather than wait for another writer, a few documents go with the next batch."""
 
-        def add(entries: list[Entry], may_postpone: bool = False) -> Changed:
-            order = Order(entries, skip_duplicates=skip_duplicates, may_postpone=may_postpone)
-            return self.change(order)
-
         postponed: list[Entry] = []
-        for batch in batches:
-            batch[:0], postponed = postponed, []
-            for added in in_halves(lambda some: add(some, may_postpone=True), [batch]):
-                postponed += added.postponed
-                yield added
-                del added
-            del batch
-        yield from in_halves(add, filter(None, [postponed]))
+        with closing(Foresight(iter(batches), self.judge, self.store)) as foresight:
+            usual = Order(skip_duplicates=skip_duplicates, on_write=foresight.on_write)
+
+            def add(entries: list[Entry], **more: Any) -> Changed:
+                return self.change(usual._replace(add=entries, **more))
+
+            for batch, foreseen in iter(foresight.take, (None, None)):
+                if foreseen and (added := self._add_as_foreseen(foreseen, usual)):
+                    yield added
+                else:
+                    batch, postponed = postponed + (batch or []), []
+                    for added in in_halves(partial(add, may_postpone=True), [batch]):
+                        postponed += added.postponed
+                        yield added
+                del batch, foreseen, added  # or one more batch is in memory
+            yield from in_halves(add, filter(None, [postponed]))
 
     def change(self, order: Order) -> Changed:
         """A change that loses its lease is made again, as a rerun would make it."""
         signed, done, tries = self._sign(order.add), Changed(), 0
         while True:
-            addition = Addition(list(order.add), self.judge, self.store, order.may_postpone)
+            addition = Addition(list(order.add), self.judge, order.may_postpone)
             try:
-                if tries or not self._add_beside_others(addition, signed, order.skip_duplicates):
+                if tries or not self._add_beside_others(addition, signed, order):
                     self._change_alone(order, addition, tries, done)
                 return addition.result(done)
             except LeaseLost:
                 if (tries := tries + 1) == _TRIES:
                     raise
+
+    def _add_as_foreseen(self, foreseen: Foreseen, order: Order) -> Changed | None:
+        """None if another writer has come since the batch before."""
+        addition, planned, after = foreseen
+        if after.is_alone:
+            self.check()
+            journal = Journal([change.id for change in planned.changes])
+            with (
+                suppress(TooLarge, LeaseLost),
+                Lease(self.store, self.neighbours, journal) as lease,
+            ):
+                if not lease.follows(after):
+                    return None
+                order.on_write(planned, self.shelf.load(), lease)
+                addition.settle(self._apply(planned, lease, order.skip_duplicates))
+                return addition.result(Changed())
+        return None
 
     def _sign(self, entries: Sequence[Entry]) -> list[Entry]:
         """Sign those that may be new, before any lease is held, and return them."""
@@ -88,7 +112,7 @@ class Writer:
         keep_keys(new, self.judge, sign(self.judge, self.store, [e.document for e in new]))
         return [entry for entry in entries if entry.signed]
 
-    def _add_beside_others(self, addition: Addition, signed: list[Entry], skip: bool) -> bool:
+    def _add_beside_others(self, addition: Addition, signed: list[Entry], order: Order) -> bool:
         """Write all that changes no stored document. Returns whether nothing else is left."""
         if not (addition.pending and self.neighbours.are_likely):
             return False
@@ -103,15 +127,16 @@ class Writer:
             book = self.shelf.load()
             if lease.stopped or not book.is_applied or not ids.isdisjoint(book.ties):
                 return False
-            addition.read()
-            while cases := addition.cases(lease.number, shared=True):
+            addition.read(self.store)
+            while cases := addition.cases(self.store, lease.number, shared=True):
                 # Only a writer that had left before these lookups began is known to them.
                 claims = {name: claim for name, claim in claims.items() if name not in rivals}
                 planned = plan(self.judge, self.store, book, cases)
                 held_back, rivals = find_conflicts(planned, claims, self.judge, self.store)
                 # What stored documents the plan has drawn in are held back, groups and all.
                 ready = planned._replace(dissolved=())
-                addition.settle(self._apply(ready, lease, skip, held_back))
+                order.on_write(planned, book, lease)
+                addition.settle(self._apply(ready, lease, order.skip_duplicates, held_back))
                 if not rivals or addition.postpone():
                     break
                 lease.wait_for(rivals)
@@ -129,13 +154,14 @@ class Writer:
             if lease.stopped:
                 self._mend(lease, order.deletion, done)
             book, unsettled = self._amend(order, lease)
-            addition.read()
-            cases = addition.cases(lease.number, shared=False) or []
+            addition.read(self.store)
+            cases = addition.cases(self.store, lease.number, shared=False) or []
             cases += again(store.entries(order.regroup).values(), out_of_turn=False)
             gone = store.entries(order.remove)
             done.deleted += gone
             unsettled += addition.orphaned
             planned = plan(self.judge, store, book, cases, remove=gone, unsettled=unsettled)
+            order.on_write(planned, book, lease)
             addition.settle(self._apply(planned, lease, skip))
 
     def _mend(self, lease: Lease, deletion: str, done: Changed) -> None:

@@ -14,6 +14,7 @@ class Holder(NamedTuple):
 
     id: str
     needed: int  # how many of its keys another document must hold to be its candidate
+    in_family: bool = False  # it is known to be stored with family keys
 
 
 # For each key that any keeper holds: those keepers, or None when the key is common.

@@ -79,13 +79,15 @@ class KeyLists:
             ]:
                 members.append(b'"%s":%s,' % (key_field, msgspec.json.encode(values)))
             needs.append(f"{key_field.decode()[0]}{needed[position]}")
+        needs += ["f"] * bool(family)
         # The aggregation returns this one value, so it also says how many keys make a candidate.
         return b'%s"holder":%s,' % (b"".join(members), encode(f"{','.join(needs)}:{name}"))
 
 
 def read_holder(key_field: KeyField, value: str) -> Holder:
     needs, _, name = value.partition(":")
-    return Holder(name, next(int(need[1:]) for need in needs.split(",") if need[0] == key_field[0]))
+    needed = next(int(need[1:]) for need in needs.split(",") if need[0] == key_field[0])
+    return Holder(name, needed, needs.endswith("f"))
 
 
 def write_entry(

@@ -83,6 +83,8 @@ class Lease:
         self._slot = Slot(self._claim is not None, journal, tries)
         self._recorded = set(terms.ids if isinstance(terms, Claim) else terms.writes)
         self._beats = count(1)
+        self.is_alone = True  # no other writer has been seen in the queue
+        self._closed: int | None = None  # the number of the write that deleted the queue
         self._lock, self._done = threading.Lock(), threading.Event()
 
     def __enter__(self) -> Self:
@@ -119,6 +121,10 @@ class Lease:
     @property
     def stopped(self) -> dict[str, Slot]:
         return {name: slot for name, slot in self.ahead.items() if slot.stopped}
+
+    def follows(self, other: Self) -> bool:
+        """Has the index had no other writer since `other` joined? Each takes a number to join."""
+        return other.is_alone and other._closed is not None and self.number == other._closed + 2
 
     def wait_for(self, names: Collection[str]) -> None:
         """Until each of these writers has left or is stopped."""
@@ -203,6 +209,7 @@ class Lease:
         """Take in the answer to a request that was sent at `asked`."""
         if view is None or (own := view.slots.get(self._name)) is None or own.stopped:
             raise LeaseLost
+        self.is_alone &= len(view.slots) == 1 and not view.vacated
         if view.number >= self._view.number:
             self._neighbours.see({n: slot for n, slot in view.slots.items() if n != self._name})
             self._view, self._asked = view, asked
@@ -213,8 +220,10 @@ class Lease:
         self._done.set()
         own = {self._name: self._slot}
         with self._lock:
-            if self._view.slots.keys() == own.keys() and self._queue.close(own, self._view):
-                return
+            if self._view.slots.keys() == own.keys():
+                self._closed = self._queue.close(own, self._view)
+                if self._closed is not None:
+                    return
             view = self._queue.remove(own)
         if view is None:  # either the first answer was lost, or the index was deleted under us
             schema.read_meta(self._store.transport)

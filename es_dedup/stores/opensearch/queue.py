@@ -92,10 +92,14 @@ class Queue:
             lease["journal"] = None
         return self._update(*_claim_removals(slots), _update_action(lease))
 
-    def close(self, slots: Mapping[str, Slot], seen: View) -> bool:
-        """Delete the claims of its last `slots`, and the queue unless it has changed."""
+    def close(self, slots: Mapping[str, Slot], seen: View) -> int | None:
+        """Delete the claims of its last `slots`, and the queue unless it has changed.
+
+        Returns the number of that deletion.
+        """
         action = _action("delete", {"_id": RESERVED_ID, **seen.unchanged})
-        return "error" not in self._send(*_claim_removals(slots), action)
+        item = self._send(*_claim_removals(slots), action)
+        return None if "error" in item else int(item["_seq_no"])
 
     def compact(self, seen: View) -> None:
         """Drop the vacated names, unless the queue has changed."""

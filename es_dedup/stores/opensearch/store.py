@@ -166,6 +166,10 @@ class OpenSearchStore:
         line = b'{"delete":{"_id":%%s%s}}\n' % _condition(stamp.version)
         self._write([Action(name, line % encode(name)) for name in ids], stamp)
 
+    def _is_empty(self) -> bool:
+        body = {"size": 0, "query": KEEPERS, "track_total_hits": 1}
+        return not self.transport.search(body)["hits"]["total"]["value"]
+
     def _write(self, actions: Iterable[Action], stamp: Stamp | None) -> None:
         refused = self.transport.bulk(actions, tolerate=[409] if stamp else [])
         if not (refused and stamp):
@@ -238,6 +242,8 @@ class OpenSearchStore:
             return []
         sample, rest, limit = terms[:_BUCKETS], terms[_BUCKETS:], self._most_terms
         found = list(self.transport.in_parts(ask, sample, limit))
+        if rest and not found and self._is_empty():
+            return []
         buckets = math.isqrt(len(found) * sum(len(bucket.values) for bucket in found))
         shared_out = max(-(-len(rest) // self.transport.workers), _BUCKETS)
         size = min(_BUCKETS * _BUCKETS // max(buckets, 1), shared_out, limit)
