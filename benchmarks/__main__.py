@@ -13,14 +13,15 @@ import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from benchmarks import growth, without_server
+from benchmarks import corpora, growth, scaling, without_server
 from benchmarks.on_server import Bench
 from benchmarks.planting import Record
 from es_dedup import Settings, read_documents
 from es_dedup.records.intake import Intake
 from es_dedup.server import LocalNode
 
-LOCAL = ["start-up", "rensa", "datasketch", "simhash", "shapes", "dedup-growth"]
+PEERS = ["rensa", "datasketch", "simhash"]
+LOCAL = ["start-up", *PEERS, "paragraphs", "datatrove", "templates", "shapes", *scaling.PARTS]
 SERVED = ["index", "query", "index-growth"]
 
 
@@ -51,6 +52,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=f"all by default: {' '.join(LOCAL + SERVED)}")
     parser.add_argument("--limit", type=int, help="use a sample of this many documents")
     parser.add_argument("--methods", default="overlap", help="for rensa, simhash and shapes: a,b")
+    parser.add_argument("--as-given", action="store_true", help="for those peers: plant no reposts")
     parser.add_argument("--url", help="a server with the module analysis-common")
     parser.add_argument("--folder", type=Path, help="keep generated corpora here between runs")
     options = parser.parse_intermixed_args()
@@ -66,11 +68,18 @@ def main() -> None:
                 without_server.start_up(records, folder)
             elif part == "shapes":
                 growth.by_shape(records, folder, methods)
-            elif part == "dedup-growth":
-                growth.tenfold(records, folder, None)
+            elif part == "paragraphs":
+                without_server.beside("rensa", "overlap", corpora.paragraphs(records), folder)
+            elif part == "datatrove":
+                scaling.beside_datatrove(records, folder)
+            elif part == "templates":
+                without_server.templates(folder)
+            elif part in scaling.PARTS:
+                scaling.tenfold(part, records, folder)
             else:
+                given = records if options.as_given else corpora.with_reposts(records)
                 for method in methods:
-                    without_server.beside(part, method, records, folder)
+                    without_server.beside(part, method, given, folder)
         if not set(parts) & set(SERVED):
             return
         bench = stack.enter_context(closing(Bench(options.url or start_node(stack), folder)))

@@ -10,18 +10,14 @@ from benchmarks.planting import Record
 from es_dedup import deduplicate
 
 
-def tenfold(records: list[Record], folder: Path, bench: Bench | None) -> None:
-    """`dedup`, or `index` where there is a server, on the corpus and on ten times as much."""
-    table = Table(f"`{'index' if bench else 'dedup'}` as the corpus grows")
+def tenfold(records: list[Record], folder: Path, bench: Bench) -> None:
+    """`index` on the corpus and on ten times as much."""
+    table = Table("`index` as the corpus grows")
     for times in (1, 10):
         corpus = folder / f"grown-{len(records)}-{times}.jsonl.gz"
         if not corpus.exists():
             save(corpus, grown(records, times))
-        found = ("--duplicates", folder / "found.jsonl")
-        if bench:
-            run = bench.ours("index", bench.name(), corpus, *found)
-        else:
-            run = timed(ES_DEDUP, "dedup", corpus, *found)
+        run = bench.ours("index", bench.name(), corpus, "--duplicates", folder / "found.jsonl")
         count = times * len(records)
         table.compare(f"{count:,} documents", run, **{"a second": f"{count / run.seconds:,.0f}"})
 

@@ -27,6 +27,7 @@ FOUNDED = 0.5  # a removal is unfounded if its keeper holds no more than this of
 class Run:
     seconds: float
     megabytes: float  # the peak of the process and its children together
+    own_share: float = 1.0  # of their processor time, that of the first process
 
 
 def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
@@ -36,16 +37,18 @@ def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
             list(map(str, command)), stdout=output or subprocess.DEVNULL, stderr=log
         )
         process = psutil.Process(child.pid)
-        done, peaks = threading.Event(), [0]
+        done, peaks, used = threading.Event(), [0], {}
 
         def watch() -> None:
-            children = 0
+            family, children = [process], 0
             while not done.wait(0.1):
                 with suppress(psutil.Error):
                     # Seldom, as it takes processor time. A fork shares most pages with its parent.
-                    if len(peaks) % 10 == 0:
-                        children = sum(each.memory_full_info().uss for each in process.children())
+                    if len(peaks) % 10 == 7:
+                        family = [process, *process.children(recursive=True)]
+                        children = sum(each.memory_full_info().uss for each in family[1:])
                     peaks.append(process.memory_info().rss + children)
+                    used.update({each.pid: sum(each.cpu_times()[:2]) for each in family})
 
         threading.Thread(target=watch, daemon=True).start()
         status = child.wait()
@@ -56,7 +59,7 @@ def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
         if status:
             log.seek(0)
             raise RuntimeError(f"{command} failed: {log.read().decode()[-2000:]}")
-    return Run(seconds, max(peaks) / 1e6)
+    return Run(seconds, max(peaks) / 1e6, used.get(child.pid, 1) / (sum(used.values()) or 1))
 
 
 def _stolen() -> float:

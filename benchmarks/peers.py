@@ -6,6 +6,7 @@ They read with the same fast libraries as es-dedup, and hash on as many processe
 """
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import compress, islice
@@ -21,6 +22,10 @@ Found = Iterator[tuple[str, str]]  # a duplicate and its keeper
 
 
 def read(path: str) -> Iterator[dict[str, Any]]:
+    if os.path.isdir(path):
+        for name in sorted(os.listdir(path)):
+            yield from read(os.path.join(path, name))
+        return
     with igzip_threaded.open(path) if path.endswith(".gz") else open(path, "rb") as lines:
         yield from map(msgspec.json.decode, lines)
 

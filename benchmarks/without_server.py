@@ -4,7 +4,7 @@ import os
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.corpora import with_reposts
+from benchmarks.corpora import listings, notices, with_reposts
 from benchmarks.measuring import ES_DEDUP, Table, keepers_in, module, quality, save, timed
 from benchmarks.planting import Record
 
@@ -12,7 +12,6 @@ CORES = os.cpu_count() or 1
 
 
 def beside(peer: str, method: str, records: list[Record], folder: Path) -> None:
-    records = with_reposts(records)
     corpus, found = save(folder / "corpus.jsonl.gz", records), folder / "found.jsonl"
     table = Table(f"`dedup --method {method}` and {peer}, {len(records):,} documents")
     run = timed(ES_DEDUP, "dedup", corpus, "--method", method, "--duplicates", found)
@@ -24,6 +23,13 @@ def beside(peer: str, method: str, records: list[Record], folder: Path) -> None:
     if peer == "rensa":
         run = module("peers", "rensa_prehashed", corpus, found)
         table.compare("rensa, hashed by NumPy", run, **quality(keepers_in(found), records))
+
+
+def templates(folder: Path) -> None:
+    table, found = Table("`dedup` of templated text"), folder / "found.jsonl"
+    for name, records in (("court notices", notices()), ("product listings", listings())):
+        run = timed(ES_DEDUP, "dedup", save(folder / "corpus.jsonl.gz", records), "--duplicates", found)
+        table.row(f"{len(records):,} {name}", run, **quality(keepers_in(found), records))
 
 
 def start_up(records: list[Record], folder: Path) -> None:

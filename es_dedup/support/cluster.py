@@ -69,6 +69,8 @@ def _connected(address: str, workers: int | None) -> Any:
             own: dict[str, Any] = {"num_cpus": workers, "include_dashboard": False}
             if not ray.is_initialized():
                 ray.init(address, **_QUIET, **(own if address == "local" else {}))
+                # It would print a node's death on standard output, among our results.
+                ray._private.worker._worker_logs_enabled = False
     except (OSError, ValueError, RuntimeError) as error:
         raise DedupError(f"cannot use Ray at {address}: {error}") from None
     if ending is not None and threading.current_thread() is threading.main_thread():
