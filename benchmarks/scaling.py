@@ -1,4 +1,4 @@
-"""`dedup` of shards: beside datatrove, and at ten times the corpus on one core, on all and on Ray."""
+"""`dedup` of shards: beside datatrove, and at ten times the corpus on one core, on all, on Ray."""
 
 import os
 import shutil
@@ -80,7 +80,9 @@ def _stages(shards: Path, folder: Path) -> None:
     progress("Writing")
     size = sum(os.path.getsize(each) for each in work.rglob("*") if each.is_file())
     documents = result.summary.documents
-    table = Table(f"Stages on one core, {documents:,} documents, {size / 1e6:,.0f} MB of work files")
+    table = Table(
+        f"Stages on one core, {documents:,} documents, {size / 1e6:,.0f} MB of work files"
+    )
     for stage, spent in seconds.items():
         each = f"{spent / documents * 1e6:.1f}"
         table.row(stage, seconds=f"{spent:.1f}", **{"microseconds a document": each})

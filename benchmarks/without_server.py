@@ -28,7 +28,9 @@ def beside(peer: str, method: str, records: list[Record], folder: Path) -> None:
 def templates(folder: Path) -> None:
     table, found = Table("`dedup` of templated text"), folder / "found.jsonl"
     for name, records in (("court notices", notices()), ("product listings", listings())):
-        run = timed(ES_DEDUP, "dedup", save(folder / "corpus.jsonl.gz", records), "--duplicates", found)
+        run = timed(
+            ES_DEDUP, "dedup", save(folder / "corpus.jsonl.gz", records), "--duplicates", found
+        )
         table.row(f"{len(records):,} {name}", run, **quality(keepers_in(found), records))
 
 

@@ -197,7 +197,7 @@ class Rounds:
 
     def _spans(self, weights: Ints) -> list[Span]:
         total = int(weights.sum())
-        bounds = _cuts(weights, total // min(self._tasks_for(total, 6), _MOST_SPANS) + 1)
+        bounds = _cuts(weights, total // min(self._tasks_for(total, 16), _MOST_SPANS) + 1)
         return [
             Span(n, start, stop, self._is_again) for n, (start, stop) in enumerate(pairwise(bounds))
         ]

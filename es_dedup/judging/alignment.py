@@ -6,11 +6,13 @@ keeper. `partners[i]` is the unit of `b` that unit i of `a` is paired with, or -
 """
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.keys import Ints
+from es_dedup.keys import Hashes, Ints, spans
 from es_dedup.support.compiled import brief, compiled, inner
 from es_dedup.text.folding import Codes
 
@@ -22,12 +24,60 @@ _MOVED_UNITS = 8  # a shorter run that the keeper has elsewhere is chance
 _TRIES = 16  # places with the same seed
 _WIDEST = 400  # aligning a gap is quadratic
 _STRIDE = 0x9E3779B1
+_BOOK_UNITS, _BOOK_TIMES = 30_000, 8  # so much longer a keeper is read only near the document
+_PLACES = 4  # in a book, for each run
 
 
 def align(a: Codes, b: Codes, pauses: NDArray[np.int32], others: NDArray[np.int32]) -> list[Block]:
     """The shared blocks, in the order of `a`. Where there is a choice, they end at pauses."""
-    blocks = _blocks(a, b, pauses, others, _MOVED_UNITS).tolist()
-    return [(i, j, size) for i, j, size in blocks if size]
+    if len(b) < _BOOK_UNITS + _BOOK_TIMES * len(a):
+        blocks = _blocks(a, b, pauses, others, _MOVED_UNITS).tolist()
+        return [(i, j, size) for i, j, size in blocks if size]
+    near = _places_near(a, b)
+    part = b[near]
+    part[:-1][np.diff(near) > 1] = 0  # no unit, so that no block spans what is left out
+    blocks = _blocks(
+        a, part, pauses, np.append(others[near], others[len(b)]), _MOVED_UNITS
+    ).tolist()
+    return [(i, near.item(j), size) for i, j, size in blocks if size]
+
+
+def _places_near(a: Codes, b: Codes) -> Ints:
+    """The stretches of a book around its ends and around the runs that it shares with `a`."""
+    index, own = _index_of(_Book(b)), _run_hashes(a).astype(np.uint64) << np.uint64(32)
+    firsts = index.searchsorted(own)
+    counts = np.minimum(index.searchsorted(own | np.uint64(0xFFFFFFFF), "right") - firsts, _PLACES)
+    found = index[spans(firsts, counts)].astype(np.uint32)
+    places = np.sort(np.concatenate([[0, len(b)], found]))
+    reach = _WIDEST + _MOVED_UNITS + 1
+    is_apart = np.diff(places) > 2 * reach
+    starts = np.append(0, places[1:][is_apart] - reach)
+    return spans(starts, np.append(places[:-1][is_apart] + reach, len(b)) - starts)
+
+
+@dataclass(frozen=True)
+class _Book:
+    """An array as the key of a cache."""
+
+    codes: Codes
+
+    def __hash__(self) -> int:
+        return id(self.codes)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Book) and other.codes is self.codes
+
+
+@lru_cache(2)
+def _index_of(book: _Book) -> Hashes:
+    """Each run's hash with its place, ascending."""
+    hashes = _run_hashes(book.codes).astype(np.uint64)
+    return np.sort(hashes << np.uint64(32) | np.arange(len(hashes), dtype=np.uint64))
+
+
+@compiled
+def _run_hashes(codes: Codes) -> Codes:
+    return _seeds(codes, _MOVED_UNITS)
 
 
 def align_items(a: Sequence[Hashable], b: Sequence[Hashable], shortest: int = 0) -> list[Block]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from es_dedup.keys import Hashes, Ints, Keys, distinct
+from es_dedup.keys import Hashes, Ints, Keys, distinct, held
 from es_dedup.support.caching import TextCache
 from es_dedup.support.compiled import brief, compiled
 from es_dedup.text.folding import Codes, to_codes
@@ -52,7 +52,8 @@ class Scorer:
         if text and text == other_text:
             return _EQUAL
         own, other = self._slices[text], self._slices[other_text]
-        count = _count_shared(own, other)
+        is_excerpt = len(other) > 100 * len(own)  # then searching is quicker than merging
+        count = int(held(own, other).sum()) if is_excerpt else _count_shared(own, other)
         return Score(count / max(len(own), 1), count / max(len(other), 1), len(own))
 
     def _slice_all(self, texts: list[str]) -> list[Hashes]:

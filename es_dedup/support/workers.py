@@ -14,6 +14,8 @@ from typing import Any, Protocol
 
 from es_dedup.errors import DedupError, spelled
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 _may_fork = False
 
 
@@ -85,10 +87,15 @@ def _unless_broken(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _enter(parent: int, scratch: str | None) -> None:
+    import ctypes
     import gc
+    import platform
 
     gc.freeze()  # the collector would copy every page that a fork shares
     gc.set_threshold(200_000, 20, 50)
+    if platform.libc_ver()[0] == "glibc":  # it would hand each freed array back to the system
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

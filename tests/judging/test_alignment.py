@@ -2,10 +2,12 @@
 
 import random
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from es_dedup.judging import alignment
 from es_dedup.judging.alignment import align_items
 from es_dedup.judging.gaps import Alignment
 from es_dedup.judging.units import Units
@@ -45,3 +47,17 @@ def test_each_unit_has_its_place_in_the_given_text(text):
     places = [units.place(units.span(n, n + 1)) for n in range(len(units))]
     assert places == sorted(places)
     assert all(0 <= start < end <= len(text) for start, end in places)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_excerpt_of_a_book_is_aligned_as_if_all_of_it_were_read(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    book = rng.integers(1, 3000, 60_000).astype(np.uint32)
+    starts = [*rng.integers(0, 59_000, 3), 0, 59_700][seed % 3 :]
+    excerpt = np.concatenate([book[start : start + 300] for start in starts])
+    excerpt[rng.integers(0, len(excerpt), 12)] = 5000
+    pauses = np.zeros(len(book) + 1, np.int32)
+    assert len(alignment._places_near(excerpt, book)) < len(book) / 5
+    blocks = alignment.align(excerpt, book, pauses, pauses)
+    monkeypatch.setattr(alignment, "_BOOK_UNITS", len(book))
+    assert len(blocks) > 10 and blocks == alignment.align(excerpt, book, pauses, pauses)
