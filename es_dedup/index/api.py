@@ -38,7 +38,7 @@ from es_dedup.support.parallel import batched, default_workers, read_ahead
 
 OnChange = Callable[[list[Change]], None]
 
-_BATCH_BYTES = 16 << 20  # with the next batch in hand, a run stays under 600 MB
+_BATCH_BYTES = 10 << 20  # one is written, one judged and one read; a run stays under 600 MB
 
 
 class UnknownId(InputError):

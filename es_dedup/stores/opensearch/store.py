@@ -24,7 +24,7 @@ DOCUMENTS = {"exists": {"field": "keeper"}}  # all but the bookkeeping
 
 _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 buckets
 # The server reads all inner buckets for each outer one, so the cost grows with their square.
-_BUCKETS = 1000  # that one answer should have
+_BUCKETS = 500  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
 _PAGE = 1000
 _COMMON_SECONDS = 300
