@@ -41,6 +41,12 @@ def http(
             help="Requests in hand, past which it answers 429: 128.", min=1, show_default=False
         ),
     ] = 128,
+    keep_alive: Annotated[
+        int,
+        typer.Option(
+            help="Seconds that an idle connection stays open: 75.", min=1, show_default=False
+        ),
+    ] = 75,
     method: MethodOptions,
     fields: FieldOptions,
     creation: CreationOptions,
@@ -61,7 +67,7 @@ def http(
         say(f"Serving {name}. The operations are listed at {url}/docs")
         print(url, flush=True)
 
-    limits = Limits(_token(token_file), allow_host or (), max_body << 20, queue)
+    limits = Limits(_token(token_file), allow_host or (), max_body << 20, queue, keep_alive)
     serve(
         server.open(name, method, **fields.given(), **creation.given()), host, port, limits, ready
     )

@@ -12,6 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
 
 from es_dedup.errors import DedupError, InputError
@@ -23,22 +24,32 @@ from es_dedup.passages.checking import MIN_LENGTH, Checker, searches_in_place
 from es_dedup.results import verdict_json
 from es_dedup.service import models
 from es_dedup.service.answers import answer, explain
-from es_dedup.service.guard import MOST_PROBES, Guard, Limits
+from es_dedup.service.guard import Guard, Limits
+from es_dedup.service.health import Health
 from es_dedup.service.metrics import Meter, Metrics
 
 Records = Annotated[models.Records, Body(description="A record, or a list of them.")]
 
+_PAGE_THREADS = 8
+_IDS = "_id", "uuid", "编号"  # not a file's `doc_id` and the like, which many chunks may share
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": models.Problem, "description": "The request is refused, and nothing changed."},
     "503": {"model": models.Problem, "description": "The cluster is away. Send it again."},
 }
 
 
+class _AnyId(PathConvertor):
+    regex = "(?s:.*)"  # `path` stops at a line break, which an id may hold
+
+
+register_url_convertor("any", _AnyId())
+
+
 def create_app(index: DedupIndex, limits: Limits) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # A thread for each request in hand, as those that wait together share a batch.
-        current_default_thread_limiter().total_tokens = limits.queue + MOST_PROBES
+        current_default_thread_limiter().total_tokens = limits.queue + _PAGE_THREADS
         yield
 
     app: FastAPI = FastAPIOffline(
@@ -52,7 +63,7 @@ def create_app(index: DedupIndex, limits: Limits) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    metrics = Metrics()
+    metrics, readiness = Metrics(), Health(index.ping)
     # The guard checks the token. This puts it on the page.
     guarded = APIRouter(
         dependencies=[Depends(HTTPBearer(auto_error=False))] if limits.token else []
@@ -62,14 +73,19 @@ def create_app(index: DedupIndex, limits: Limits) -> FastAPI:
     _route_decisions(guarded, index)
 
     @guarded.get("/metrics", response_class=Response, name="metrics")
-    def show_metrics() -> Response:
+    async def show_metrics() -> Response:
         """For Prometheus."""
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     @app.get("/health", response_model=models.Health)
-    def health() -> Response:
-        """200 if every shard of the index answers, else 503."""
-        index.ping()
+    async def health() -> Response:
+        """200 if every shard of the index answers at once, else 503."""
+        await readiness.check()
+        return answer({"status": "ok"})
+
+    @app.get("/live", response_model=models.Health)
+    async def live() -> Response:
+        """200 while the service runs, whatever the state of the cluster."""
         return answer({"status": "ok"})
 
     app.include_router(guarded)
@@ -85,8 +101,10 @@ def _route_documents(router: APIRouter, index: DedupIndex, metrics: Metrics) -> 
 
     def named(record: dict[str, Any]) -> dict[str, Any]:
         """An id made from the content would take a second copy for the first, sent again."""
-        is_named = id_field or record.get("id") not in (None, "")
-        return record if is_named else {**record, "id": uuid.uuid4().hex}
+        if id_field or record.get("id") not in (None, ""):
+            return record
+        given = (v for name in _IDS if type(v := record.get(name)) in (str, int) and v != "")
+        return {**record, "id": next(given, uuid.uuid4().hex)}
 
     @router.post("/documents", response_model=models.Standing | list[models.Standing])
     def add(
@@ -102,20 +120,20 @@ def _route_documents(router: APIRouter, index: DedupIndex, metrics: Metrics) -> 
 
         return _one_for_each(records, standings)
 
-    @router.get("/documents/{id:path}", response_model=models.Stored)
+    @router.get("/documents/{id:any}", response_model=models.Stored)
     def get(id: str) -> Response:
         """A stored record, with its group and verdict."""
         standing = index.standing(id)
         return answer({**standing.as_json(), "record": standing.document.record})
 
-    @router.delete("/documents/{id:path}", response_model=models.Deleted)
+    @router.delete("/documents/{id:any}", response_model=models.Deleted)
     def delete(id: str) -> Response:
         """Delete a document. A keeper's duplicates are decided again."""
         changes: list[Change] = []
         index.delete(id, on_change=changes.extend)
         return answer({"id": id, "moved": {c.id: c.after.group for c in changes if c.has_moved}})
 
-    @router.get("/groups/{id:path}", response_model=models.Group)
+    @router.get("/groups/{id:any}", response_model=models.Group)
     def group(id: str) -> Response:
         """The group that a document is in."""
         return answer(index.group(id).as_json())

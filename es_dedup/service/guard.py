@@ -4,7 +4,6 @@ import asyncio
 import hmac
 import ipaddress
 import re
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -15,9 +14,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from es_dedup.service.answers import problem
 
 BODY_SECONDS = 30
-MOST_PROBES = 8  # requests for health, metrics and the page, which have a queue of their own
+PROBES = "/health", "/live"  # they say nothing of the documents, so anyone may ask
 
-_OPEN = re.compile(r"/(health|docs|openapi\.json|static/.*)")
+_LARGEST_BODIES = 3  # that may be in hand; work takes some ten times a body's size
+_PAGE = re.compile(r"/(docs|openapi\.json|static/.*)")
 _HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[\w.-]+?)\.?)(?::\d*)?")
 
 
@@ -27,6 +27,7 @@ class Limits:
     hosts: Collection[str] = ()  # names that callers use, besides loopback's and the address itself
     body_bytes: int = 10 << 20
     queue: int = 128  # requests in hand
+    idle_seconds: int = 75  # longer than most proxies and clients keep an idle connection
 
 
 def is_loopback(host: str) -> bool:
@@ -40,35 +41,32 @@ class Guard:
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
         self._app, self._limits = app, limits
         self._hosts = {host.lower() for host in limits.hosts}
-        self._in_hand: Counter[bool] = Counter()  # by whether they are probes
+        self._requests = self._bytes = 0  # in hand
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] != "http" or scope["path"] in PROBES:
             return await self._app(scope, receive, send)
-        is_open = bool(_OPEN.fullmatch(scope["path"]))
-        is_probe = is_open or scope["path"] == "/metrics"
-        refusal = self._refusal(scope, Headers(scope=scope), is_open)
-        if not refusal and self._in_hand[is_probe] >= (
-            MOST_PROBES if is_probe else self._limits.queue
-        ):
-            refusal = problem(429, "the queue is full, and nothing was done; try again")
-        if refusal:
+        is_page = bool(_PAGE.fullmatch(scope["path"]))
+        if refusal := self._refusal(scope, Headers(scope=scope), is_page):
             return await refusal(scope, receive, send)
-        self._in_hand[is_probe] += 1
+        if is_page or scope["path"] == "/metrics":  # no body is read, and no work is done
+            return await self._app(scope, receive, send)
+        if self._requests >= self._limits.queue:
+            return await _full()(scope, receive, send)
+        self._requests, body = self._requests + 1, bytearray()
         try:
-            body = await self._read(receive, 0 if is_probe else self._limits.body_bytes)
-            if isinstance(body, Response):
-                return await body(scope, receive, send)
-            unread: list[Message] = [{"type": "http.request", "body": body}]
+            if refusal := await self._read(receive, body):
+                return await refusal(scope, receive, send)
+            unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
             async def again() -> Message:
                 return unread.pop() if unread else await receive()
 
             await self._app(scope, again, send)
         finally:
-            self._in_hand[is_probe] -= 1
+            self._requests, self._bytes = self._requests - 1, self._bytes - len(body)
 
-    def _refusal(self, scope: Scope, headers: Headers, is_open: bool) -> Response | None:
+    def _refusal(self, scope: Scope, headers: Headers, is_page: bool) -> Response | None:
         # A web page can have a browser send requests here, also under a name of its own.
         host = headers.get("host", "").lower()
         parts = _HOST.fullmatch(host)
@@ -80,7 +78,7 @@ class Guard:
             f"https://{host}",
         ):
             return problem(403, "requests from other sites' pages are refused", "Origin")
-        if (token := self._limits.token) and not is_open:
+        if (token := self._limits.token) and not is_page:
             scheme, _, given = headers.get("authorization", "").partition(" ")
             if scheme.lower() != "bearer" or not hmac.compare_digest(
                 given.strip().encode("latin-1"), token.encode()
@@ -94,20 +92,27 @@ class Guard:
             return problem(415, "send the body with Content-Type: application/json", "Content-Type")
         return None
 
-    async def _read(self, receive: Receive, most: int) -> bytes | Response:
+    async def _read(self, receive: Receive, body: bytearray) -> Response | None:
         """A body in chunks declares no length. Nor may a slow one hold its place for ever."""
-        body = bytearray()
+        most = self._limits.body_bytes
         try:
             async with asyncio.timeout(BODY_SECONDS):
                 while (message := await receive())["type"] == "http.request":
-                    body += message.get("body", b"")
+                    body += (part := message.get("body", b""))
+                    self._bytes += len(part)
                     if len(body) > most:
                         return _too_large(most)
+                    if self._bytes > _LARGEST_BODIES * most:
+                        return _full()
                     if not message.get("more_body"):
-                        return bytes(body)
+                        return None
         except TimeoutError:
             return problem(408, f"the body took over {BODY_SECONDS} seconds to arrive", "body")
         return problem(400, "the body was cut short", "body")
+
+
+def _full() -> Response:
+    return problem(429, "the queue is full, and nothing was done; try again")
 
 
 def _too_large(most: int) -> Response:

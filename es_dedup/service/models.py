@@ -9,7 +9,7 @@ _TEXT = "东川市图书馆新馆今天开放，市民凭身份证即可免费�
 Record = Annotated[
     dict[str, Any],
     Field(
-        description="Any JSON object. Its id and text are found as in a file.",
+        description="Any JSON object with a text. Its id is its id, _id, uuid or 编号.",
         examples=[{"id": "a1", "text": _TEXT}],
     ),
 ]

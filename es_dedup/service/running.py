@@ -1,5 +1,6 @@
 """Listening, and stopping once all that was accepted is done."""
 
+import logging
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from es_dedup.service.app import create_app
 from es_dedup.service.guard import Limits, is_loopback
 
 _PATIENCE, _TIMEOUT = 3.0, 30.0  # seconds; a caller would rather have 503 than wait for minutes
+_FAREWELL = 25  # seconds for the last answers; Kubernetes kills after 30
 _SAMPLE = "服务启动时先比较这一句话，好让第一个请求不必等待词典。"
 
 
@@ -39,17 +41,24 @@ def serve(
         config = uvicorn.Config(
             app,
             loop="asyncio",
-            http="httptools",
+            http="h11",  # httptools drops the body of a request that offers HTTP/2, as Java's do
             ws="none",
             log_level="warning",
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=75,  # longer than proxies and clients keep an idle connection
+            timeout_keep_alive=limits.idle_seconds,
+            timeout_graceful_shutdown=_FAREWELL,
         )
+        logging.getLogger("uvicorn.error").addFilter(_is_news)
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
         with suppress(KeyboardInterrupt):  # uvicorn raises the signal again when it has finished
             uvicorn.Server(config).run([listener])
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """To decline an offer of HTTP/2 is no fault."""
+    return not str(record.msg).startswith(("Unsupported upgrade", "No supported WebSocket"))
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -46,6 +47,59 @@ def test_a_documents_life(service):
 def test_equal_records_with_no_id_are_two_documents(service):
     first, second = (service.add({"text": STORY}) for _ in range(2))
     assert (first["duplicate"], second["duplicate"], second["group"]) == (False, True, first["id"])
+
+
+@pytest.mark.parametrize("field", ["_id", "uuid", "编号"])
+def test_a_record_that_is_sent_again_is_known_by_its_id(service, field):
+    first, again = (service.add({field: "a7", "text": STORY}) for _ in range(2))
+    assert first == again and (again["id"], again["duplicate"]) == ("a7", False)
+
+
+def test_chunks_of_one_document_do_not_replace_each_other(service, client):
+    service.add([{"doc_id": "a", "text": text} for text in (STORY, OTHER)])
+    assert len(stored_groups(client, service.index)) == 2
+
+
+@pytest.mark.parametrize("name", ["a\nb", "a\n"])
+def test_an_id_with_a_line_break(service, client, name):
+    service.add([{"id": "a", "text": STORY}, {"id": name, "text": OTHER}])
+    assert service.ok("GET", f"/groups/{quote(name)}")["group"] == name
+    assert [service.ok(m, f"/documents/{quote(name)}")["id"] for m in ("GET", "DELETE")] == [
+        name
+    ] * 2
+    assert stored_groups(client, service.index) == {"a": "a"}
+
+
+JAVA = """
+import java.net.URI;
+import java.net.http.*;
+
+class Post {
+    public static void main(String[] given) throws Exception {
+        var request = HttpRequest.newBuilder(URI.create(given[0]))
+            .header("Content-Type", "application/json")
+            .POST(HttpRequest.BodyPublishers.ofString(given[1])).build();
+        var answer = HttpClient.newHttpClient().send(request, HttpResponse.BodyHandlers.ofString());
+        System.out.print(answer.body());
+    }
+}
+"""
+
+
+def test_a_client_that_offers_http_2(service):
+    offer = {
+        "connection": "Upgrade, HTTP2-Settings",
+        "upgrade": "h2c",
+        "http2-settings": "AAMAAABk",
+    }
+    assert service.ok("POST", "/documents", {"id": "a", "text": STORY}, **offer)["id"] == "a"
+
+
+@pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK")
+def test_javas_own_client(service, tmp_path):
+    (source := tmp_path / "Post.java").write_text(JAVA)
+    command = "java", source, f"{service.url}/documents", json.dumps({"id": "a", "text": STORY})
+    assert json.loads(subprocess.check_output(command))["group"] == "a"
 
 
 def test_questions_store_nothing(service, client):
@@ -170,7 +224,7 @@ def test_the_manuals_examples(service):
 def test_generated_requests_get_answers_as_the_schema_has_them(service, examples):
     schema = schemathesis.openapi.from_url(f"{service.url}/openapi.json")
     operations = [each.ok() for each in schema.get_all_operations()]
-    assert len(operations) == 11
+    assert len(operations) == 12
     checks = schemathesis.checks.not_a_server_error, schemathesis.checks.response_schema_conformance
     for operation in operations:
         for mode in schemathesis.GenerationMode:

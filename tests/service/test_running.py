@@ -81,6 +81,42 @@ def test_a_cluster_that_is_away_a_full_queue_and_sigterm(url, client, index_name
     assert stored_groups(client, index_name) == {"a": "a", "b": "a"}
 
 
+def test_probes_are_answered_and_bodies_bounded_while_the_cluster_hangs(url, index_name):
+    release = threading.Event()
+    large = [{"id": n, "text": STORY, "padding": "x" * 900_000} for n in range(5)]
+    with (
+        Proxy(url) as proxy,
+        serving(proxy.url, index_name, "--max-body", 1, "--keep-alive", 1) as service,
+        ThreadPoolExecutor(20) as pool,
+    ):
+        proxy.hook = lambda request, forward: release.wait(60) and forward(request)
+        posts = [pool.submit(service.ask, "POST", "/documents", record) for record in large]
+        probes = [pool.submit(service.ask, "GET", "/health", host="10.1.2.3") for _ in range(12)]
+        assert {each.result(10)[0] for each in probes} == {503}
+        assert service.ok("GET", "/live", host="pod.example") == {"status": "ok"}
+        assert service.pool.request("GET", "/metrics", timeout=10).status == 200
+        release.set()
+        statuses = sorted(each.result()[0] for each in posts)
+        assert statuses[0] == 200 and statuses[3:] == [429, 429]
+        assert service.add(large[0])["id"] == "0"
+        assert service.ok("GET", "/health", host="pod.example") == {"status": "ok"}
+        with socket.create_connection(("127.0.0.1", service.port), timeout=20) as idle:
+            idle.sendall(b"GET /live HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            assert idle.makefile("rb").read().endswith(b'"ok"}')  # read until it is closed
+
+
+def test_a_client_that_stops_reading_does_not_hold_up_sigterm(url, index_name):
+    prelude = "from es_dedup.service import running; running._FAREWELL = 1"
+    with serving(url, index_name, prelude=prelude) as service, socket.socket() as reader:
+        service.add({"id": "a", "text": STORY, "padding": "x" * 9_000_000})
+        reader.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        reader.connect(("127.0.0.1", service.port))
+        reader.sendall(b"GET /documents/a HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert reader.recv(12) == b"HTTP/1.1 200"
+        service.process.send_signal(signal.SIGTERM)
+        assert service.process.wait(20) == 0
+
+
 def test_a_kill_under_load_loses_nothing_that_was_answered(url, client, index_name):
     """Two services share the index, and each story goes to both."""
     answered, numbers, over = {}, count(), threading.Event()
