@@ -1,17 +1,14 @@
 """The command that removes what holds a benchmark's items."""
 
 import sys
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from .display import progress_bars, say
-from .options import FileOptions, Files, MethodOptions, option
+from .options import FileOptions, Files, MethodOptions, RunOptions, option
 from .outputs import RejectOptions
 
 if TYPE_CHECKING:
-    from es_dedup.files.kept import Fate
     from es_dedup.passages.decontamination import Decontaminator
 
 _HELD_CHARACTERS = 5_000_000
@@ -61,9 +58,10 @@ def decontaminate(
     ignore_field: Annotated[
         list[str] | None, option(help="Leave a field out of the search.", metavar="FIELD")
     ] = None,
-    workers: Annotated[int | None, option(help="Threads; by default one for each core.")] = None,
+    workers: Annotated[int | None, option(help="Processes; by default one for each core.")] = None,
     rejects: RejectOptions,
     reading: FileOptions,
+    run: RunOptions,
 ) -> None:
     """Remove the records that contain an item of a benchmark, in any field. Needs no server.
 
@@ -98,31 +96,37 @@ def decontaminate(
     check_outputs([*files, *against], tables, kept.files if kept else ())
     asking = settings.overridden({"text_field": against_text_field, "options_field": options_field})
     finder = Decontaminator(
-        read_documents(against, asking), settings, against_text_field=against_text_field
+        read_documents(against, asking),
+        settings,
+        against_text_field=against_text_field,
+        **run.given(),
     )
     leaks: Spool[Pair] = Spool(_HELD_CHARACTERS)
-    counts = [0, 0]  # removed, and kept
+    removed = 0
 
-    def fates() -> Iterator["Fate"]:
-        for document, leak in finder.scan(records, on_reject=rejects.on_reject, progress=progress):
-            counts[leak is None] += 1
-            if leak and duplicates:
-                leaks.append(leak, leak.characters)
-            yield document, None if leak else {}
+    def on_leak(leak: Pair) -> None:
+        nonlocal removed
+        removed += 1
+        if duplicates:
+            leaks.append(leak, leak.characters)
 
     with progress_bars() as progress, outputs_together():
-        if kept:
-            kept.write_fates(fates(), rejects.rejected)
-        else:
-            deque(fates(), 0)
+        finder.write(
+            records,
+            kept,
+            on_leak=on_leak,
+            on_reject=rejects.on_reject,
+            rejected=rejects.rejected,
+            progress=progress,
+        )
         if duplicates:
             write_pairs(duplicates, leaks)
         if items:
             write_rows(items, (item.as_json() for item in finder.items))
         rejects.write()
     say(
-        f"{sum(counts) + len(rejects.rejected):,} read = {counts[1]:,} kept + "
-        f"{counts[0]:,} removed + {len(rejects.rejected):,} rejected"
+        f"{finder.scanned + len(rejects.rejected):,} read = {finder.scanned - removed:,} kept + "
+        f"{removed:,} removed + {len(rejects.rejected):,} rejected"
     )
     _print_leakage(finder)
     if not (output or duplicates or items):

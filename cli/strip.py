@@ -1,12 +1,11 @@
 """The command that takes boilerplate out of texts."""
 
 import sys
-from collections import deque
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from .display import progress_bars, say
-from .options import FileOptions, Files, MethodOptions, option
+from .options import FileOptions, Files, MethodOptions, RunOptions, option
 from .outputs import RejectOptions
 
 if TYPE_CHECKING:
@@ -44,9 +43,10 @@ def strip(
     ignore_field: Annotated[
         list[str] | None, option(help="Leave a field as it is.", metavar="FIELD")
     ] = None,
-    workers: Annotated[int | None, option(help="Threads; by default one for each core.")] = None,
+    workers: Annotated[int | None, option(help="Processes; by default one for each core.")] = None,
     rejects: RejectOptions,
     reading: FileOptions,
+    run: RunOptions,
 ) -> None:
     """Take out of each text the menus, footers and promotions that many documents repeat.
 
@@ -74,11 +74,9 @@ def strip(
             keep_first=keep_first,
             on_reject=rejects.on_reject,
             progress=progress,
+            **run.given(),
         )
-        if kept:
-            kept.write_fates(stripper.edits(), rejects.rejected)
-        else:
-            deque(stripper.edits(), 0)
+        stripper.write(kept, rejects.rejected)
         if cuts:
             write_rows(cuts, (cut.as_json() for cut in stripper.cuts), ("text", "count", "first"))
         rejects.write()

@@ -48,16 +48,18 @@ def copy(source: Source, file: IO[bytes], staying: Staying) -> None:
 def append(source: Source, file: IO[bytes], staying: Staying) -> None:
     """Just the records of a file with `is_utf8_lines`, to be joined with those of others."""
     with open_stream(source.name, source.encoding) as stream:
-        kept = (raw for line, raw in enumerate(stream.bytes, 1) if staying.take(line) is not None)
+        kept = _utf8_lines(stream.bytes, staying, keeps_blanks=False)
         json_files.write_lines(file, (raw.removeprefix(BOM_UTF8) for raw in kept))
 
 
-def _utf8_lines(lines: Iterable[bytes], staying: Staying) -> Iterator[bytes]:
+def _utf8_lines(
+    lines: Iterable[bytes], staying: Staying, *, keeps_blanks: bool = True
+) -> Iterator[bytes]:
     """`_lines` with no decoding, for by far the commonest file."""
     for line, raw in enumerate(lines, 1):
         if (changes := staying.take(line)) is not None:
             yield extended(raw, changes) if changes else raw
-        elif not raw.startswith(b"{") and is_blank(raw.decode(errors="replace")):
+        elif keeps_blanks and not raw.startswith(b"{") and is_blank(raw.decode(errors="replace")):
             yield raw
 
 

@@ -7,6 +7,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
@@ -23,7 +24,7 @@ from es_dedup.files.json_files import has_utf8_lines
 from es_dedup.files.merging import Extended
 from es_dedup.files.office.sheets import Place, SheetRecord, file_of
 from es_dedup.files.reading import Reading
-from es_dedup.files.shards import Shard, write_in_draft, write_lines
+from es_dedup.files.shards import Run, Shard, rows_in, write_in_draft, write_runs
 from es_dedup.files.source import Source
 from es_dedup.files.targets import check_folder, check_outputs
 from es_dedup.files.writing import open_output, output_format, write_extended
@@ -34,6 +35,7 @@ from es_dedup.support.tasks import Tasks
 log = logging.getLogger("es_dedup")
 
 _WORKBOOKS = ("xlsx", "xls")
+_PLACES = 100_000
 _TASK_FILES, _TASK_BYTES = 100, 1 << 20  # small files share a task
 
 # With the fields to add or replace, or None if it is left out.
@@ -103,15 +105,15 @@ class KeptOutput:
 
     def write(self, result: Result, rejected: Sequence[Rejected] = ()) -> None:
         """Rows that were `rejected` are taken out of a workbook too."""
-        if self._needs_only_lines():
-            lines = self._by_input(result.documents.places(result.kept_positions))
-            self._write_lines(lines, result.tasks)
+        if self.needs_only_lines:
+            self.write_runs(_runs(result), result.tasks)
         elif self._added or self.copies:
             self.write_fates(self._fates(result), rejected)
         else:
             self._convert((each, {}) for each in result.keepers())
 
-    def _needs_only_lines(self) -> bool:
+    @cached_property
+    def needs_only_lines(self) -> bool:
         """Is it enough to know which lines stay? Then no document is read back."""
         if self._added or self._reading is None:
             return False
@@ -123,26 +125,22 @@ class KeptOutput:
             for each in self._inputs
         )
 
-    def _by_input(self, places: Iterable[tuple[str, int]]) -> Mapping[str, Sequence[int]]:
-        lines: dict[str, array[int]] = {each.name: array("q") for each in self._inputs}
-        for name, own in groupby(places, itemgetter(0)):
-            if name not in lines:
-                raise _no_input(name)
-            lines[name].extend(map(itemgetter(1), own))
-        return lines
-
-    def _write_lines(self, lines: Mapping[str, Sequence[int]], tasks: Tasks) -> None:
+    def write_runs(self, runs: Iterable[Run], tasks: Tasks) -> None:
+        """`write` where it `needs_only_lines`. A folder's files are written by tasks."""
+        by_name: dict[str, list[Run]] = {each.name: [] for each in self._inputs}
+        for run in runs:
+            if run.source not in by_name:
+                raise _no_input(run.source)
+            by_name[run.source].append(run)
         if not self.copies:
             with open_output(self._path) as file:
                 for given in self._inputs:
-                    self._shard(given, self._path).append(file, lines[given.name])
+                    self._shard(given, self._path).append(file, rows_in(by_name[given.name]))
             return
         with self._targets() as targets:
-            jobs = [
-                (self._shard(each, target), lines[each.name]) for each, target in targets.items()
-            ]
+            jobs = [(self._shard(each, path), by_name[each.name]) for each, path in targets.items()]
             if self._is_copy:  # it waits in this process for the other outputs
-                write_lines(jobs)
+                write_runs(jobs)
                 return
             some = batched(jobs, _TASK_FILES, lambda job: job[0].given.size, _TASK_BYTES)
             with tasks:
@@ -219,6 +217,17 @@ class KeptOutput:
         else:
             rows = ((document.line, added) for document, added in _staying(every))
             self._shard(given, target, *first).write(rows)
+
+
+def _runs(result: Result) -> Iterator[Run]:
+    """A few at a time, as a place takes ten times the memory of its line."""
+    lines: dict[str, array[int]] = defaultdict(lambda: array("q"))
+    positions = result.kept_positions
+    for start in range(0, len(positions), _PLACES):
+        places = result.documents.places(positions[start : start + _PLACES])
+        for source, own in groupby(places, itemgetter(0)):
+            lines[source].extend(map(itemgetter(1), own))
+    return (Run(source, array("q", sorted(own))) for source, own in lines.items())
 
 
 def _copy_workbook(

@@ -1,9 +1,9 @@
 """Writing one input again in its own format, less some records or with other values."""
 
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextvars import Context
-from itertools import repeat
+from itertools import count, repeat
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -16,6 +16,15 @@ from es_dedup.files.inputs import Input
 from es_dedup.files.source import Source
 from es_dedup.files.streams import open_seekable
 from es_dedup.files.writing import open_output
+from es_dedup.support.shelf import Held
+
+
+class Run(NamedTuple):
+    """Some records of one file that stay. It pickles, with their new values left on a shelf."""
+
+    source: str
+    lines: Sequence[int]
+    changes: Held[Mapping[int, Record]] | None = None  # by position in `lines`
 
 
 class Shard(NamedTuple):
@@ -39,9 +48,9 @@ class Shard(NamedTuple):
             self.given.check_unchanged()
             staying.check_taken(self.given.name)
 
-    def append(self, file: IO[bytes], lines: Iterable[int]) -> None:
+    def append(self, file: IO[bytes], rows: Iterable[tuple[int, Record]]) -> None:
         """These lines of JSON, in a file that other inputs share."""
-        json_editing.append(self.how.of(self.given), file, staying := Staying(_unchanged(lines)))
+        json_editing.append(self.how.of(self.given), file, staying := Staying(rows))
         self.given.check_unchanged()
         staying.check_taken(self.given.name)
 
@@ -76,16 +85,20 @@ class Shard(NamedTuple):
                 shutil.copyfileobj(unpacked, file)
 
 
-def write_lines(jobs: Iterable[tuple[Shard, Iterable[int]]]) -> None:
-    """Each shard with the records at these lines, unchanged."""
-    for shard, lines in jobs:
-        shard.write(_unchanged(lines))
+Job = tuple[Shard, Sequence[Run]]
 
 
-def write_in_draft(jobs: Iterable[tuple[Shard, Iterable[int]]]) -> None:
+def write_runs(jobs: Iterable[Job]) -> None:
+    for shard, runs in jobs:
+        shard.write(rows_in(runs))
+
+
+def write_in_draft(jobs: Iterable[Job]) -> None:
     """A task. A forked worker must not hold its files back for its parent's `outputs_together`."""
-    Context().run(write_lines, jobs)
+    Context().run(write_runs, jobs)
 
 
-def _unchanged(lines: Iterable[int]) -> Iterable[tuple[int, Record]]:
-    return zip(sorted(lines), repeat({}))
+def rows_in(runs: Iterable[Run]) -> Iterator[tuple[int, Record]]:
+    for _, lines, held in runs:
+        changes = held.get() if held else {}
+        yield from zip(lines, map(changes.get, count(), repeat({})), strict=False)

@@ -1,27 +1,30 @@
 """Removing the documents that contain an item of a benchmark."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from es_dedup import turns
-from es_dedup.documents import Document, has_field, value_at
+from es_dedup.documents import Document, Rejected, has_field, value_at
 from es_dedup.errors import InputError, spelled
 from es_dedup.files.columns import stem
-from es_dedup.methods.base import Options
-from es_dedup.methods.exact import Exact
+from es_dedup.files.kept import Fate, KeptOutput
+from es_dedup.files.shards import Run
 from es_dedup.passages.items import Item, read_items
-from es_dedup.passages.leaks import Hit, LeakFinder
+from es_dedup.passages.leaks import LeakFinder
+from es_dedup.passages.scanning import Batch, Job, Scan, chunks
 from es_dedup.records.intake import Intake, OnReject, Records
 from es_dedup.results import Pair, Progress, Verdict, no_progress
 from es_dedup.settings import Settings, resolve
-from es_dedup.support.parallel import batched, default_workers, map_ahead
+from es_dedup.support.tasks import Tasks
 
 THRESHOLD = 0.85
 
-_BATCH_DOCUMENTS, _BATCH_CHARACTERS = 4000, 250_000
 _MOST_NAMED = 20
 
 
@@ -46,19 +49,24 @@ class Decontaminator:
         settings: Settings | None = None,
         *,
         against_text_field: str | None = None,
+        work_dir: str | Path | None = None,
+        ray: str | None = None,
         **changes: Any,
     ) -> None:
         self._settings = settings = resolve(settings, changes)
         ignore = [re.compile(each, re.MULTILINE) for each in settings.ignore or ()]
         own = settings.overridden({"text_field": against_text_field})
         reader = Intake(
-            own, _Question(1.0, Options()), is_reference=True, guesses_text=not against_text_field
+            own, text_of=_question, is_reference=True, guesses_text=not against_text_field
         )
         self.items: list[Item] = read_items(reader.numbered(against, distinct_ids=False), ignore)
         if not self.items:
             raise InputError("the benchmark has no item, so nothing could be found")
         threshold = THRESHOLD if settings.threshold is None else settings.threshold
-        self._finder = LeakFinder(self.items, threshold, bool(settings.remove_variants), ignore)
+        finder = LeakFinder(self.items, threshold, bool(settings.remove_variants), ignore)
+        self._sought = _Sought(finder, {item: number for number, item in enumerate(self.items)})
+        self._tasks = partial(Tasks, settings.workers, ray=ray, work_dir=work_dir)
+        self.scanned = 0  # records, so far
 
     def scan(
         self,
@@ -68,18 +76,61 @@ class Decontaminator:
         progress: Progress = no_progress,
     ) -> Iterator[tuple[Document, Pair | None]]:
         """Each document in input order, with the item that it holds, if any. None is held on to."""
-        intake = Intake(self._settings, _AnyField(self._settings), on_reject)
-        documents = intake.numbered(records, distinct_ids=False)
-        batches = batched(documents, _BATCH_DOCUMENTS, lambda d: len(d.text), _BATCH_CHARACTERS)
+        with self._tasks() as tasks:
+            scan = Scan(records, self._settings, tasks)
+            for batch in scan.batches(self._job(True), self._sought, on_reject, progress):
+                self.scanned += batch.size
+                leaks = {leak.position: leak for leak in batch.found}
+                for position, document in enumerate(scan.documents(batch)):
+                    leak = leaks.get(position)
+                    yield document, self._counted(document, leak) if leak else None
 
-        def search(some: list[Document]) -> tuple[list[Document], dict[int, list[Hit]]]:
-            return some, self._finder.hits([each.text for each in some])
+    def write(
+        self,
+        records: Records,
+        kept: KeptOutput | None,
+        *,
+        on_leak: Callable[[Pair], None],
+        on_reject: OnReject | None = None,
+        rejected: Sequence[Rejected] = (),
+        progress: Progress = no_progress,
+    ) -> None:
+        """The clean records to `kept`. A workbook loses its `rejected` rows too."""
 
-        for some, hits in map_ahead(search, batches, self._settings.workers or default_workers()):
-            for position, document in enumerate(some):
-                yield document, _counted(document, hits[position]) if position in hits else None
-            progress("Reading", len(some))
-        intake.require_named()
+        def fates() -> Iterator[Fate]:
+            for document, pair in self.scan(records, on_reject=on_reject, progress=progress):
+                if pair:
+                    on_leak(pair)
+                yield document, None if pair else {}
+
+        if kept and not kept.needs_only_lines:
+            kept.write_fates(fates(), rejected)
+            return
+        with self._tasks() as tasks:
+            scan, runs = Scan(records, self._settings, tasks), list[Run]()
+            for batch in scan.batches(self._job(False), self._sought, on_reject, progress):
+                self.scanned += batch.size
+                runs += _clean(batch) if kept else []
+                for leak in batch.found:
+                    on_leak(self._counted(leak.document, leak))
+            if kept:
+                kept.write_runs(runs, tasks)
+
+    def _job(self, keeps_documents: bool) -> Job:
+        ignored = tuple(sorted(map(stem, self._settings.ignore_fields or ())))
+        text_of = _named_text if self._settings.text_field else partial(_all_text, ignored)
+        return Job(_search, text_of, keeps_documents)
+
+    def _counted(self, document: Document, leak: "_Leak") -> Pair:
+        items = [self.items[number] for number in leak.items]
+        for item in items:
+            item.found += 1
+        details: dict[str, Any] = {"items": [item.name for item in items[:_MOST_NAMED]]}
+        for name, each in (("file", document), ("keeper_file", items[0].document)):
+            if each.source:
+                details[name] = each.source
+        verdict = Verdict(leak.score, True, leak.reason, details)
+        return Pair(document, replace(items[0].document, id=items[0].name), verdict)
 
     @property
     def leakage(self) -> dict[str, Leakage]:
@@ -137,40 +188,55 @@ def decontaminate(
     return Decontaminated(kept, leaks, finder.items, finder.unusable, finder.leakage)
 
 
-def _counted(document: Document, hits: Sequence[Hit]) -> Pair:
-    items = [item for hit in hits for item in hit.items]
-    for item in items:
-        item.found += 1
-    details: dict[str, Any] = {"items": [item.name for item in items[:_MOST_NAMED]]}
-    for name, each in (("file", document), ("keeper_file", items[0].document)):
-        if each.source:
-            details[name] = each.source
-    verdict = Verdict(hits[0].score, True, hits[0].reason, details)
-    return Pair(document, replace(items[0].document, id=items[0].name), verdict)
+class _Sought(NamedTuple):
+    """What every task is given."""
+
+    finder: LeakFinder
+    numbers: dict[Item, int]  # by which a task names an item, as it has its own copies
 
 
-class _Question(Exact):
-    def check(self, document: Document) -> None:
-        if not (document.text or has_field(document.record, document.fields.text)):
-            advice = f"Name the question's in {spelled('against_text_field')}, or add a header row"
-            raise document.lacks(document.fields.text, advice)
+class _Leak(NamedTuple):
+    position: int  # in its batch
+    document: Document
+    items: list[int]
+    score: float
+    reason: str
 
 
-class _AnyField(Exact):
-    """For `Intake`: a record's text is all that it says anywhere, unless the fields are named."""
+def _search(documents: list[Document], sought: _Sought) -> list[_Leak]:
+    leaks, first = [], 0
+    for some in chunks(documents):
+        for at, hits in sorted(sought.finder.hits([each.text for each in some]).items()):
+            items = [sought.numbers[item] for hit in hits for item in hit.items]
+            leaks.append(_Leak(first + at, some[at], items, hits[0].score, hits[0].reason))
+        first += len(some)
+    return leaks
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(1.0, Options())
-        self._is_named = bool(settings.text_field)
-        self._ignored = frozenset(map(stem, settings.ignore_fields or ()))
 
-    def text_of(self, document: Document) -> str:
-        record, fields = document.record, document.fields
-        if self._is_named:
-            return _joined([value_at(record, fields.text), value_at(record, fields.options)])
-        if self._ignored:
-            record = {k: v for k, v in record.items() if stem(str(k)) not in self._ignored}
-        return _joined([value for name, value in record.items() if name != fields.id])
+def _clean(batch: Batch) -> Iterator[Run]:
+    going, positions = {leak.position for leak in batch.found}, count()
+    for source, lines in batch.places:
+        yield Run(source, array("q", [line for line in lines if next(positions) not in going]))
+
+
+def _question(document: Document) -> str:
+    if not has_field(document.record, document.fields.text):
+        advice = f"Name the question's in {spelled('against_text_field')}, or add a header row"
+        raise document.lacks(document.fields.text, advice)
+    return document.text_with_options()
+
+
+def _named_text(document: Document) -> str:
+    record, fields = document.record, document.fields
+    return _joined([value_at(record, fields.text), value_at(record, fields.options)])
+
+
+def _all_text(ignored: Sequence[str], document: Document) -> str:
+    """All that a record says anywhere."""
+    record = document.record
+    if ignored:
+        record = {name: value for name, value in record.items() if stem(str(name)) not in ignored}
+    return _joined([value for name, value in record.items() if name != document.fields.id])
 
 
 def _joined(values: Iterable[Any], depth: int = 0) -> str:

@@ -1,32 +1,31 @@
 """Taking out of each text the lines that many distinct documents repeat."""
 
-from array import array
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from itertools import chain
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from es_dedup.documents import Document, Record, paths_in, value_at
+from es_dedup.documents import Document, Record, Rejected, paths_in, value_at
 from es_dedup.errors import SettingsError, spelled
-from es_dedup.keys import starts_of
-from es_dedup.methods.base import Options
-from es_dedup.methods.exact import Exact
+from es_dedup.files import KeptOutput
+from es_dedup.files.shards import Run, rows_in
+from es_dedup.keys import Hashes, Ints, starts_of
 from es_dedup.passages import repeats
 from es_dedup.passages.cutting import Cutter
 from es_dedup.passages.lines import Tally, pieces_of, shown_text, tally
-from es_dedup.records.intake import Intake, OnReject, Records
+from es_dedup.passages.scanning import Batch, Job, Scan, chunks
+from es_dedup.records.intake import OnReject, Records
 from es_dedup.results import Progress, no_progress
 from es_dedup.settings import Settings, resolve
-from es_dedup.support.parallel import batched, default_workers, map_ahead
-from es_dedup.support.spool import Spool
+from es_dedup.support.shelf import Shelf
+from es_dedup.support.tasks import Tasks
 from es_dedup.text.markup import FILLER
 
 MIN_DOCUMENTS = 10
-
-_HELD_CHARACTERS, _RECORD_WEIGHT = 100_000_000, 300
-_BATCH_DOCUMENTS, _BATCH_CHARACTERS = 4000, 250_000
 
 
 @dataclass(slots=True)
@@ -66,6 +65,8 @@ class Stripper:
         keep_first: bool = False,
         on_reject: OnReject | None = None,
         progress: Progress = no_progress,
+        work_dir: str | Path | None = None,
+        ray: str | None = None,
         **changes: Any,
     ) -> None:
         if min_documents is not None and keep_first:
@@ -76,58 +77,130 @@ class Stripper:
             raise SettingsError(f"{spelled('min_documents')} is 2 or more; got {min_documents}")
         settings = resolve(settings, changes)
         self._keep_first, self._progress = keep_first, progress
-        self._batches: Spool[list[Document]] = Spool(_HELD_CHARACTERS)
+        self._tasks = Tasks(settings.workers, ray=ray, work_dir=work_dir)
+        self._scan = Scan(records, settings, self._tasks)
         self.counts = Counts()
         self._cuts: dict[int, Cut] = {}
-        intake = Intake(settings, Exact(1.0, Options()), on_reject)
-        pieces, counts = self._read(intake.numbered(records), settings.workers or default_workers())
-        intake.require_named()
-        self._starts = starts_of(counts)  # of each document's pieces
-        self._keys, self._sizes = pieces.keys, pieces.sizes
+        with self._tasks:
+            batches = list(self._scan.batches(Job(_measure), keep_first, on_reject, progress))
+        found: list[_Measured] = [batch.found for batch in batches]
+        self._structured = sum(each.structured for each in found)
+        counts = np.concatenate([np.empty(0, np.int64), *(each.counts for each in found)])
+        pieces = _joined([each.pieces for each in found])
+        self._batches = [batch._replace(found=None) for batch in batches]
+        del batches, found  # grading needs their memory
         if keep_first:
-            self._grades = repeats.later_copies(pieces)
+            grades = repeats.later_copies(pieces)
         else:
             owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-            self._grades = repeats.boilerplate(pieces, owners, min_documents, MIN_DOCUMENTS)
+            grades = repeats.boilerplate(pieces, owners, min_documents, MIN_DOCUMENTS)
+        self._graded = _Graded(starts_of(counts), pieces.keys, pieces.sizes, grades)
 
     def edits(self) -> Iterator[tuple[Document, Record]]:
         """Each document in input order, with the new value of each field that changes."""
-        self.counts, self._cuts = Counts(len(self._starts) - 1), {}
-        suspects = set(
-            (self._starts.searchsorted(np.flatnonzero(self._grades), "right") - 1).tolist()
-        )
-        for position, document in enumerate(chain.from_iterable(self._batches)):
-            self.counts.structured += _is_structured(document)
-            changed = self._edited(document, position) if position in suspects else {}
-            self.counts.changed += bool(changed)
-            yield document, changed
-            self._progress("Stripping", 1, self.counts.documents)
+        with self._tasks:
+            for batch, runs in zip(self._batches, self._runs(), strict=True):
+                changes = (changed for _, changed in rows_in(runs))
+                yield from zip(self._scan.documents(batch), changes, strict=True)
+
+    def write(self, kept: KeptOutput | None, rejected: Sequence[Rejected] = ()) -> None:
+        """All the records, stripped. With no output, only `counts` and `cuts` are found."""
+        if kept and not kept.needs_only_lines:
+            kept.write_fates(self.edits(), rejected)
+            return
+        with self._tasks:
+            runs = [run for own in self._runs() for run in own]
+            if kept:
+                kept.write_runs(runs, self._tasks)
 
     @property
     def cuts(self) -> list[Cut]:
         """What `edits` has taken out, the most frequent first."""
         return sorted(self._cuts.values(), key=lambda cut: -cut.count)
 
-    def _read(self, documents: Iterator[Document], workers: int) -> tuple[Tally, Sequence[int]]:
-        def measured(some: list[Document]) -> tuple[list[Document], list[int], Tally]:
-            pieces, counts = [], []
-            for document in some:
-                texts = _texts(document).values()
-                own = [p for text in texts for p in pieces_of(shown_text(text), self._keep_first)]
-                pieces += own
-                counts.append(len(own))
-            return some, counts, tally(pieces)
+    def _runs(self) -> Iterator[list[Run]]:
+        """For each batch, its records' changes."""
+        sizes = [batch.size for batch in self._batches]
+        self.counts, self._cuts = Counts(sum(sizes), structured=self._structured), {}
+        bounds = pairwise(starts_of(sizes).tolist())
+        jobs = zip(self._batches, (self._graded.of(*each) for each in bounds), strict=True)
+        done = self._tasks.map(_edit, jobs, self._keep_first, self._tasks.shelf)
+        for size, (runs, counts, cuts) in zip(sizes, done, strict=True):
+            for name in (each.name for each in fields(Counts)):
+                setattr(self.counts, name, getattr(self.counts, name) + getattr(counts, name))
+            for key, cut in cuts.items():
+                self._cuts.setdefault(key, replace(cut, count=0)).count += cut.count
+            self._progress("Stripping", size, self.counts.documents)
+            yield runs
 
-        tallies, counts = [tally([])], array("q")
-        batches = batched(documents, _BATCH_DOCUMENTS, lambda d: len(d.text), _BATCH_CHARACTERS)
-        for some, own, tallied in map_ahead(measured, batches, workers):
-            self._batches.append(some, sum(len(each.text) + _RECORD_WEIGHT for each in some))
-            counts.extend(own)
-            tallies.append(tallied)
-            self._progress("Reading", len(some))
-        return Tally(*map(np.concatenate, zip(*tallies, strict=True))), counts
 
-    def _edited(self, document: Document, position: int) -> Record:
+class _Measured(NamedTuple):
+    counts: Ints  # of each document's pieces
+    pieces: Tally
+    structured: int
+
+
+class _Graded(NamedTuple):
+    """n documents with k pieces."""
+
+    starts: Ints  # (n + 1,) of each document's pieces
+    keys: Hashes  # (k,)
+    sizes: NDArray[np.float32]  # (k,)
+    grades: repeats.Grades  # (k,)
+
+    def of(self, first: int, end: int) -> "_Graded":
+        """The documents at these positions."""
+        own = slice(self.starts[first], self.starts[end])
+        starts = self.starts[first : end + 1] - own.start
+        return _Graded(starts, self.keys[own], self.sizes[own], self.grades[own])
+
+
+def _measure(documents: list[Document], keep_first: bool) -> _Measured:
+    tallies, counts = [], []
+    for some in chunks(documents):
+        pieces = []
+        for document in some:
+            texts = _texts(document).values()
+            own = [piece for text in texts for piece in pieces_of(shown_text(text), keep_first)]
+            pieces += own
+            counts.append(len(own))
+        tallies.append(tally(pieces))
+    return _Measured(np.array(counts), _joined(tallies), sum(map(_is_structured, documents)))
+
+
+def _joined(tallies: list[Tally]) -> Tally:
+    return Tally(*map(np.concatenate, zip(*tallies or [tally([])], strict=True)))
+
+
+def _edit(
+    job: tuple[Batch, _Graded], keep_first: bool, shelf: Shelf
+) -> tuple[list[Run], Counts, dict[int, Cut]]:
+    """A task. Only the documents with a repeated piece are read again."""
+    batch, graded = job
+    editor = _Editor(graded, keep_first)
+    suspects = np.unique(graded.starts.searchsorted(np.flatnonzero(graded.grades), "right") - 1)
+    firsts = starts_of([len(lines) for _, lines in batch.places])
+    changes: list[dict[int, Record]] = [{} for _ in batch.places]
+    for position, document in zip(suspects.tolist(), batch.corpus.take(suspects), strict=True):
+        if changed := editor.edited(document, position):
+            editor.counts.changed += 1
+            run = int(firsts.searchsorted(position, "right")) - 1
+            changes[run][position - firsts.item(run)] = changed
+    runs = [
+        Run(source, lines, shelf.put(own) if own else None)
+        for (source, lines), own in zip(batch.places, changes, strict=True)
+    ]
+    return runs, editor.counts, editor.cuts
+
+
+class _Editor:
+    def __init__(self, graded: _Graded, keep_first: bool) -> None:
+        self._starts, self._keys, self._sizes, self._grades = graded
+        self._keep_first = keep_first
+        self.counts = Counts()
+        self.cuts: dict[int, Cut] = {}
+
+    def edited(self, document: Document, position: int) -> Record:
         record, at = document.record, int(self._starts[position])
         for path, text in _texts(document).items():
             end = at + len(pieces_of(shown_text(text), self._keep_first))
@@ -149,9 +222,9 @@ class Stripper:
             return text
         for piece in going:
             key = int(self._keys[own.start + piece.number])
-            if key not in self._cuts:
-                self._cuts[key] = Cut(cutter.shown(piece).replace(FILLER, ""), 0, name)
-            self._cuts[key].count += 1
+            if key not in self.cuts:
+                self.cuts[key] = Cut(cutter.shown(piece).replace(FILLER, ""), 0, name)
+            self.cuts[key].count += 1
         left = cutter.without(going)
         self.counts.characters += len(text) - len(left)
         self.counts.emptied += not left
