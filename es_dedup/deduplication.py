@@ -14,7 +14,7 @@ from es_dedup.decisions.applying import obeying
 from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.decisions.resolving import resolve_among
 from es_dedup.documents import Document, Record
-from es_dedup.engine import batch, signing
+from es_dedup.engine import batch, joining, signing
 from es_dedup.engine.corpus import Corpus
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.rounds import Rounds
@@ -63,16 +63,16 @@ def deduplicate(
         references = signing.read_parts(first_pieces, theirs, reader, tasks, progress)
         size = records.size if isinstance(records, Reading) else 0
         parts = signing.read_parts(pieces, own, intake, tasks, progress, size)
-        corpus, signed, keys = signing.joined([*references, *parts], judge)
-        is_left, ids_repeat = signing.check_ids(parts, corpus, intake)
+        corpus, signed, keys = joining.joined([*references, *parts], judge)
+        is_left, ids_repeat = joining.check_ids(parts, corpus, intake)
         intake.require_named(None if against is None else reader)
 
-        first = sum(len(part.lengths) for part in references)
+        first = sum(part.size for part in references)
         is_own = is_left & (np.arange(len(corpus)) >= first)
         is_empty = np.logical_and.reduce([counts == 0 for counts in signed.counts.values()])
         left = (each for each in corpus if is_left[each.arrival]) if lines else ()
         resolved = resolve_among(lines, left)
-        rounds = Rounds(judge, signed, keys, signing.turns_of(references + parts), tasks, progress)
+        rounds = Rounds(judge, signed, keys, joining.turns_of(references + parts), tasks, progress)
         decide = partial(rounds.decide, is_left, is_own)
         judged: Judged = obeying(resolved, judge.explain, corpus, is_empty, decide)
 
@@ -81,7 +81,7 @@ def deduplicate(
     summary.decisions = [each.as_json(with_files=ids_repeat) for each in resolved]
     empty = np.flatnonzero(is_empty & is_own).tolist()
     summary.empty, summary.resumed = len(empty), tasks.resumed
-    labels = signing.labels_of(references + parts)
+    labels = joining.labels_of(references + parts)
     summary.outcomes.update({(label, ""): n for label, n in Counter(labels[is_own]).items()})
     keepers, close_calls = {}, []
     for position in sorted(judged):

@@ -10,7 +10,7 @@ from es_dedup.engine.judge import Judge, Overrule
 from es_dedup.engine.linking import Flags
 from es_dedup.engine.rounds import Decision as Decision
 from es_dedup.engine.rounds import Rounds
-from es_dedup.engine.signing import chunks, in_turn
+from es_dedup.engine.signing import chunks
 from es_dedup.engine.stored import StoredKeepers
 from es_dedup.keys import KeyField, Keys
 from es_dedup.results import Pair, Verdict
@@ -94,7 +94,7 @@ def decide(
         {field: each.counts for field, each in keys.items()},
         {field: each.share for field, each in keys.items()},
     )
-    turns = in_turn(*np.array([(each.rank, each.arrival) for each in documents], object).T)
+    turns = np.array(sorted(range(len(documents)), key=lambda n: documents[n].place))
     keyed, relatives = {field: known.keyed(field) for field in keys}, known if store else None
     batch.family_keys = known.family_keys
     everyone = np.ones(len(documents), bool)

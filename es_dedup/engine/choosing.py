@@ -1,14 +1,14 @@
 """The stages that read texts: screening proposed pairs, and choosing keepers among them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.documents import Document
-from es_dedup.engine.judge import Judge, Overrule
+from es_dedup.engine.judge import Judge, Overrule, passes
 from es_dedup.engine.linking import Postings, Proposals, Run, propose
 from es_dedup.keys import Ints, KeyField, distinct, first_of_run
 from es_dedup.methods.base import Retrieval
@@ -18,7 +18,7 @@ from es_dedup.support.shelf import Held, Shelf
 FAMILY = Retrieval(common=32, candidates=8)
 
 _WEAK_IN_FAMILY = 2  # candidates that are screened though they share few of its own keys
-_CHARACTERS = 500_000  # of the texts that are read together, besides the longest
+_CHARACTERS = 250_000  # of the texts that are read together, besides the longest
 
 Chosen = tuple[int, int, Verdict]  # a document's position, and its keeper's
 
@@ -65,7 +65,7 @@ def screen(
         retrieval, has_families = judge.retrieval[field], judge.method.has_families
         by_common = field == "signatures" or not has_families
         pairs, is_crowded = propose(
-            [each.get()[span.number] for each in own],
+            [each.get()[span.number].copied() for each in own],
             span.start,
             signed.counts[field][within],
             signed.shares[field][within],
@@ -99,7 +99,7 @@ def screen_family(
 ) -> Proposals:
     """A task: crowded documents with the relatives that hold most of their family keys."""
     own = counts.get()[span.start : span.stop]
-    postings = [each.get()[span.number] for each in links]
+    postings = [each.get()[span.number].copied() for each in links]
     pairs, _ = propose(postings, span.start, own, np.zeros(len(own)), FAMILY[:2], by_common=True)
     return _passing(_best_or_strong(pairs, _WEAK_IN_FAMILY), held.get(), judge)
 
@@ -109,7 +109,7 @@ def choose(
 ) -> list[Chosen]:
     """A task: each document in turn, against its best candidate and its strong ones.
 
-    A candidate that has just been removed stands for its keeper.
+    The others are judged if none of those passes. One that has been removed stands for its keeper.
     """
     signed, chosen = held.get(), []
     keeper_of: dict[int, int] = {}
@@ -118,16 +118,19 @@ def choose(
         starts = [*np.flatnonzero(first_of_run(some.documents)).tolist(), len(some.documents)]
         owners, keepers, is_strong = (each.tolist() for each in some)
         for start, end in pairwise(starts):
-            wanted = [
-                keeper_of.get(keepers[n], keepers[n])
-                for n in range(start, end)
-                if is_strong[n] or n == start
-            ]
-            if unread := sorted(set(wanted).difference(documents)):
+            own = [keeper_of.get(each, each) for each in keepers[start:end]]
+            if unread := sorted(set(own).difference(documents)):
                 documents.update(zip(unread, signed.documents.take(np.array(unread)), strict=True))
-            positions = {other: each for each in wanted if (other := documents[each])}
-            document = documents[owners[start]]
-            if document and (best := judge.choose(document, list(positions), overrule)):
+            first = {own[0], *compress(own, is_strong[start:end])}
+            positions = {other: each for each in own if (other := documents[each])}
+            if not (document := documents[owners[start]]):
+                continue
+            best = judge.choose(document, [d for d, n in positions.items() if n in first], overrule)
+            if len(first) < len(positions) and not (best and passes(best[1])):
+                rest = [d for d, n in positions.items() if n not in first]
+                further = judge.choose(document, rest, overrule)
+                best = further if further and (not best or passes(further[1])) else best
+            if best:
                 chosen.append((owners[start], positions[best[0]], best[1]))
                 if best[1].duplicate:
                     keeper_of[owners[start]] = positions[best[0]]

@@ -125,8 +125,9 @@ class Judge:
             found = self._verdict(document, keeper, self.method.judge(own, seen))
             if found.duplicate and overrule:
                 found = overrule(document, keeper, found)
-            is_copy, passes = found.duplicate and not found.reworded, _passes(found)
-            merit = is_copy, passes, found.score, found.duplicate, keeper.rank, -keeper.arrival
+            is_copy = found.duplicate and not found.reworded
+            turn = keeper.rank, -keeper.arrival
+            merit = is_copy, passes(found), found.score, found.duplicate, turn
             if best is None or merit > best[0]:
                 best = merit, keeper, found
             if found.duplicate and found.score == 1 and keeper.text == document.text:
@@ -185,9 +186,7 @@ class Judge:
                 return None
             return self._in_full(*sides) if in_full else self.method.judge(sides[0], sides[1])
 
-        return (
-            self._fields.verdict(document, keeper, whole, judge_part) if _passes(whole) else whole
-        )
+        return self._fields.verdict(document, keeper, whole, judge_part) if passes(whole) else whole
 
     def _details(self, document: Document, keeper: Document, verdict: Verdict) -> dict[str, Any]:
         if "field" in verdict.details:  # the verdict is that on one field
@@ -261,7 +260,7 @@ class _Explanation(Mapping[str, Any]):
         return dict, (self._details,)
 
 
-def _passes(verdict: Verdict) -> bool:
+def passes(verdict: Verdict) -> bool:
     return verdict.duplicate or verdict.variant
 
 

@@ -77,13 +77,17 @@ class Postings(NamedTuple):
     previous: Numbers  # the last of those
     holders: Numbers
 
+    def copied(self) -> "Postings":
+        """Arrays that are mapped keep their file open, and there may be thousands."""
+        return Postings(*map(np.copy, self))
+
 
 class Proposals(NamedTuple):
     """Pairs in the order of their documents, and for each document the best first."""
 
     documents: Ints
     keepers: Ints
-    is_strong: Flags  # the keeper holds a good part of those of its keys that are not common
+    is_strong: Flags  # the keeper holds most of those of its keys that are not common
 
     def where(self, chosen: Flags | Ints | slice) -> "Proposals":
         return Proposals(self.documents[chosen], self.keepers[chosen], self.is_strong[chosen])
@@ -289,11 +293,13 @@ def _tally(
             ):
                 merit = met[each, 1] << 32 | _CLOSED - met[each, 3]
                 met[passing, 0], met[passing, 1], passing = met[each, 0], merit, passing + 1
+        # Among so many relatives, a tie may cut its own keeper off.
+        crowded[document] |= 4 * commons >= counts[document] and passing > most
         for _ in range(min(passing, most)):
             best = 0
             for each in range(passing):
                 best = each if met[each, 1] > met[best, 1] else best
             pairs[found, 0], pairs[found, 1] = document, met[best, 0]
-            pairs[found, 2] = 2 * (met[best, 1] >> 32) >= rare
+            pairs[found, 2] = 2 * (met[best, 1] >> 32) > rare or not rare
             met[best, 1], found = -1, found + 1
     return pairs[:found], crowded

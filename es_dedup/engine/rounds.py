@@ -26,7 +26,7 @@ R = TypeVar("R")
 Runs = list[tuple[Held[Run], int]]  # each with what to add to its positions
 
 _MOST_ROUNDS = 12
-_FEWEST_KEYS, _MOST_KEYS, _MOST_SPANS = 100_000, 2_000_000, 20_000  # of one task
+_FEWEST_KEYS, _MOST_KEYS, _MOST_SPANS = 100_000, 1_000_000, 20_000  # of one task
 _FAMILY_CHARACTERS = 200_000
 _NO_KEYS: Hashes = np.empty(0, np.uint64)
 

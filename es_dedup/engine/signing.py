@@ -1,7 +1,7 @@
 """The sign stage: from pieces of input to a corpus with its keys. No record outlives its task."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -10,13 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.documents import Document, Rejected
-from es_dedup.engine.choosing import Signed
-from es_dedup.engine.corpus import Corpus, Packed
+from es_dedup.engine.corpus import Packed
 from es_dedup.engine.judge import Judge
-from es_dedup.engine.linking import Flags, Run
-from es_dedup.engine.rounds import Keyed
-from es_dedup.keys import Hashes, Ints, KeyField, Keys, first_of_run
-from es_dedup.records.intake import Findings, Intake, OnReject, repeated_id
+from es_dedup.engine.linking import Run
+from es_dedup.keys import Hashes, KeyField, Keys
+from es_dedup.records.intake import Findings, Intake, OnReject
 from es_dedup.records.pieces import Piece
 from es_dedup.results import Progress
 from es_dedup.settings import Settings
@@ -25,7 +23,7 @@ from es_dedup.support.shelf import Held, Shelf
 from es_dedup.support.tasks import Tasks
 
 _CHUNK_DOCUMENTS, _CHUNK_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
-_PART_CHARACTERS, _DOCUMENT_CHARACTERS = 8_000_000, 300  # what a task holds at a time
+_PART_CHARACTERS, _DOCUMENT_CHARACTERS = 5_000_000, 300  # what a task holds at a time
 
 
 class How(NamedTuple):
@@ -54,17 +52,26 @@ class How(NamedTuple):
         return intake
 
 
-class Part(NamedTuple):
-    """Documents that follow each other. The arrays have an entry for each."""
+class Columns(NamedTuple):
+    """An entry for each document of a part."""
 
-    documents: Held[Packed | list[Document]]
-    runs: Mapping[KeyField, Held[Run]]
     counts: Mapping[KeyField, NDArray[np.int32]]
     shares: Mapping[KeyField, NDArray[np.float64]]
     lengths: NDArray[np.int32]
     ranks: NDArray[np.float64]
-    names: Hashes  # (n, 2): hashes of its id, and of its source
-    labels: tuple[list[str], NDArray[np.int32]]  # those that occur, and the number of its own
+    ids: Hashes
+    sources: Hashes
+    labels: NDArray[np.int32]  # places in `known_labels`
+    known_labels: list[str]
+
+
+class Part(NamedTuple):
+    """Documents that follow each other."""
+
+    size: int
+    documents: Held[Packed | list[Document]]
+    runs: Mapping[KeyField, Held[Run]]
+    columns: Held[Columns]
 
 
 class _Read(NamedTuple):
@@ -77,12 +84,6 @@ class _Read(NamedTuple):
 def chunks(documents: Iterable[Document], judge: Judge) -> Iterator[list[Document]]:
     most = min(_CHUNK_DOCUMENTS, judge.method.batch_size)
     return batched(documents, most, lambda document: len(document.text), _CHUNK_CHARACTERS)
-
-
-def in_turn(ranks: NDArray[Any], arrivals: NDArray[Any]) -> Ints | None:
-    """The positions in the order of `Document.place`, or None if they are in it already."""
-    order = np.lexsort((arrivals.astype(np.int64), -ranks.astype(float)))
-    return None if (order[1:] > order[:-1]).all() else order
 
 
 def read_parts(
@@ -111,7 +112,7 @@ def read_parts(
     for number, read in enumerate(tasks.map(_sign, noted(), how, tasks.shelf)):
         results.append(read)
         intake.absorb(read.findings)
-        piece, own = waiting[number], sum(len(part.lengths) for part in read.parts)
+        piece, own = waiting[number], sum(part.size for part in read.parts)
         count, done = count + own, done + (piece.size if piece else 0)
         progress("Reading", own, max(count * size // max(done, 1), count) if size else None)
         if not read.is_unsettled:
@@ -166,80 +167,23 @@ def _part(
     keys: Mapping[KeyField, Keys],
     shelf: Shelf,
 ) -> Part:
-    everyone = np.arange(len(documents))
-    names = [_hashes([d.id for d in documents]), _hashes([d.source for d in documents])]
-    labels: dict[str, int] = {}
-    numbers = [labels.setdefault(each.label, len(labels)) for each in documents]
-    return Part(
-        held,
-        {field: shelf.put(Run.of(each, everyone)) for field, each in keys.items()},
+    known: dict[str, int] = {}
+    labels = [known.setdefault(each.label, len(known)) for each in documents]
+    columns = Columns(
         {field: each.counts.astype(np.int32) for field, each in keys.items()},
         {field: each.share for field, each in keys.items()},
         np.array([len(each.text) for each in documents], np.int32),
         np.array([each.rank for each in documents], float),
-        np.stack(names, axis=1),
-        (list(labels), np.array(numbers, np.int32)),
+        _hashes([each.id for each in documents]),
+        _hashes([each.source for each in documents]),
+        np.array(labels, np.int32),
+        list(known),
     )
+    everyone = np.arange(len(documents))
+    runs = {field: shelf.put(Run.of(each, everyone)) for field, each in keys.items()}
+    return Part(len(documents), held, runs, shelf.put(columns))
 
 
 def _hashes(texts: list[str]) -> Hashes:
     encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-    return np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, encoded)), "<u8")[::2]
-
-
-def joined(parts: Sequence[Part], judge: Judge) -> tuple[Corpus, Signed, dict[KeyField, Keyed]]:
-    counts = [len(part.lengths) for part in parts]
-    corpus, firsts = Corpus([part.documents for part in parts], counts), np.cumsum([0, *counts])
-    corpus.number()
-    signed = Signed(
-        corpus,
-        _column([part.lengths for part in parts]),
-        {f: _column([part.counts[f] for part in parts]) for f in judge.retrieval},
-        {f: _column([part.shares[f] for part in parts]) for f in judge.retrieval},
-    )
-    keys = {
-        field: Keyed(
-            [
-                (part.runs[field], first)
-                for part, first in zip(parts, firsts.tolist(), strict=False)
-            ],
-            int(signed.counts[field].sum()),
-        )
-        for field in judge.retrieval
-    }
-    return corpus, signed, keys
-
-
-def turns_of(parts: Sequence[Part]) -> Ints | None:
-    ranks = _column([part.ranks for part in parts])
-    return None if (ranks[1:] <= ranks[:-1]).all() else in_turn(ranks, np.arange(len(ranks)))
-
-
-def labels_of(parts: Sequence[Part]) -> NDArray[Any]:
-    return _column([np.array(part.labels[0], object)[part.labels[1]] for part in parts])
-
-
-def check_ids(parts: Sequence[Part], corpus: Corpus, intake: Intake) -> tuple[Flags, bool]:
-    """Reject the documents that repeat an id of their file. `parts` are the corpus's last.
-
-    Returns which documents are left, and whether two files use one id.
-    """
-    is_left = np.ones(len(corpus), bool)
-    ids = _column([part.names[:, 0] for part in parts])
-    if first_of_run(np.sort(ids)).all():
-        return is_left, False
-    placed = ids ^ _column([part.names[:, 1] for part in parts]) * np.uint64(3)
-    is_first = first_of_run(placed[order := placed.argsort(kind="stable")])
-    order += len(corpus) - len(ids)
-    repeats = np.stack([order, order[is_first][is_first.cumsum() - 1]], axis=1)[~is_first]
-    both = corpus.each(repeats[repeats[:, 0].argsort()].ravel().tolist())
-    for document, earlier in zip(both, both, strict=True):
-        if (document.id, document.source) == (earlier.id, earlier.source):
-            is_left[document.arrival] = False
-            error = repeated_id(document, earlier.source, earlier.line)
-            intake.reject(Rejected(str(error), document.record))
-    return is_left, bool(first_of_run(np.sort(ids)).sum() < is_first.sum())
-
-
-def _column(arrays: list[NDArray[Any]]) -> NDArray[Any]:
-    return np.concatenate(arrays) if arrays else np.empty(0, np.int64)
+    return np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, encoded)), "<u8")[::2].copy()

@@ -32,7 +32,7 @@ RETRIEVAL = Retrieval(common=8, candidates=8, probes=10)
 EQUAL = Verdict(1.0, True, "equal")
 
 _FEW_SLICES = 16  # less than a sentence or two
-_STORY_CHARACTERS = 800_000  # each takes some 40 bytes
+_STORY_CHARACTERS = 200_000  # each takes some 40 bytes
 _MOST_SHOWN, _SHOWN_CHARACTERS = 50, 200
 
 

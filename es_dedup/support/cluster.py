@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from es_dedup.errors import DedupError, needs_extra, spelled
+from es_dedup.support.workers import tune_worker
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -80,6 +81,7 @@ def _connected(address: str, workers: int | None) -> Any:
 
 def _outcome(call: Callable[[], Any]) -> tuple[Any, DedupError | None]:
     """Ray would put a traceback into the message of an error that is meant for the user."""
+    tune_worker()  # Ray gives each job workers of its own
     try:
         return call(), None
     except DedupError as error:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from functools import partial
+from functools import cache, partial
 from pickle import PicklingError
 from typing import Any, Protocol
 
@@ -86,7 +86,9 @@ def _unless_broken(function: Callable[..., Any], *arguments: Any) -> Any:
         ) from error
 
 
-def _enter(parent: int, scratch: str | None) -> None:
+@cache
+def tune_worker() -> None:
+    """For a process that runs nothing but our tasks."""
     import ctypes
     import gc
     import platform
@@ -94,8 +96,12 @@ def _enter(parent: int, scratch: str | None) -> None:
     gc.freeze()  # the collector would copy every page that a fork shares
     gc.set_threshold(200_000, 20, 50)
     if platform.libc_ver()[0] == "glibc":  # it would hand each freed array back to the system
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 16 << 20)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 4 << 20)
+
+
+def _enter(parent: int, scratch: str | None) -> None:
+    tune_worker()
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

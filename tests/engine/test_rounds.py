@@ -135,7 +135,7 @@ def test_many_excerpts_of_one_book_are_read_together_and_many_books_apart():
         def take(self, positions):
             return [Document({})] * len(positions)
 
-    lengths = np.array([400_000] * 6 + [30] * 60)
+    lengths = np.array([200_000] * 6 + [30] * 60)
     signed = choosing.Signed(Documents(), lengths, {}, {})
 
     def sizes(books):
