@@ -98,7 +98,10 @@ def test_replicas_that_lag_leave_no_orphan(node_home):
         index = DedupIndex(client, "lagging", replicas=1)
         index.add([])
         client.cluster.health(index="lagging", wait_for_status="green")
-        for n in range(30):
+        client.cluster.put_settings(
+            body={"transient": {"indices.replication.max_bytes_per_sec": "1kb"}}
+        )
+        for n in range(10):
             index.add(records(**{f"keeper{n}": article(n)}))
             assert index.submit(records(**{f"copy{n}": article(n)}))[0].duplicate
             index.delete(f"keeper{n}")
@@ -106,20 +109,20 @@ def test_replicas_that_lag_leave_no_orphan(node_home):
 
 
 def test_an_index_is_not_called_missing_while_its_node_starts(node_home):
-    """A node whose cluster has no manager yet knows of no index."""
-    with LocalCluster(node_home, 2, version=servers.VERSION) as cluster:
-        index = DedupIndex(client := connect(cluster.urls[0]), "articles")
+    """Waiting for a second node, it serves for some seconds before it reads its indices."""
+    slow = {"gateway.expected_data_nodes": 2, "gateway.recover_after_time": "5s"}
+    with LocalNode(node_home, version=servers.VERSION, port=0) as node:
+        index = DedupIndex(client := connect(node.url), "articles")
         index.add(records(a=STORY))
-        for node in cluster.nodes:
-            node.kill()
-        with ThreadPoolExecutor(3) as pool:
-            starts = [pool.submit(cluster.nodes[0].start)]
+    node = LocalNode(node_home, settings=slow)
+    with ThreadPoolExecutor(1) as pool:
+        started = pool.submit(node.start)
+        try:
             until(client.ping)
-            stats = pool.submit(index.stats)
-            time.sleep(1)
-            starts.append(pool.submit(cluster.nodes[1].start))
-            assert stats.result().documents == 1
-            assert all(each.result() for each in starts)
+            assert index.stats().documents == 1
+        finally:
+            started.result()
+            node.kill()
 
 
 def test_a_cluster_loses_each_node_in_turn(node_home, tmp_path):
