@@ -18,9 +18,16 @@ def start(
     version: Annotated[
         str | None, typer.Option(help="2.19.1 or 3.5.0.", show_default="the last, else 3.5.0")
     ] = None,
+    host: Annotated[
+        str | None,
+        typer.Option(
+            help="An address on loopback, such as 127.0.0.1.",
+            show_default="the last, else a random one",
+        ),
+    ] = None,
     port: Annotated[
         int | None,
-        typer.Option(help="On 127.0.0.1; 0 is any free one.", show_default="the last, else 9200"),
+        typer.Option(help="0 is any free one.", show_default="the last, else 9200"),
     ] = None,
     heap: Annotated[
         str | None,
@@ -35,7 +42,7 @@ def start(
     """
     from es_dedup.server import LocalNode
 
-    node = LocalNode(version=version, port=port, heap=heap)
+    node = LocalNode(version=version, host=host, port=port, heap=heap)
     running = node.start(lambda step: typer.echo(f"{step}...", err=True))
     typer.echo(f"OpenSearch {running.version} is running, with its data in {node.data}", err=True)
     if os.environ.get("ES_DEDUP_URL", running.url) not in ("", running.url):

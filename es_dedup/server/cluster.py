@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
-from es_dedup.server.node import LocalNode, claim_port
+from es_dedup.server.node import LocalNode, claim_port, secret_loopback
 from es_dedup.server.state import LOOPBACK
 
 
@@ -25,9 +25,12 @@ class LocalCluster:
         heap: str = "512m",
         settings: Mapping[str, object] | None = None,
     ) -> None:
+        host = secret_loopback()
         with ExitStack() as claims:  # Held together, so that no port is given twice.
-            ports = [claims.enter_context(claim_port()).getsockname()[1] for _ in range(2 * size)]
-        http_ports, transport_ports = ports[:size], ports[size:]
+            http_ports, transport_ports = (
+                [claims.enter_context(claim_port(0, each)).getsockname()[1] for _ in range(size)]
+                for each in (host, LOOPBACK)
+            )
         names = [f"node-{number}" for number in range(size)]
         shared = {
             "discovery.type": "zen",
@@ -35,11 +38,12 @@ class LocalCluster:
             "cluster.initial_cluster_manager_nodes": names,
             **(settings or {}),
         }
-        self.urls = [f"http://{LOOPBACK}:{port}" for port in http_ports]
+        self.urls = [f"http://{host}:{port}" for port in http_ports]
         self.nodes = [
             LocalNode(
                 Path(home, name),
                 version=version,
+                host=host,
                 port=http_port,
                 heap=heap,
                 settings={**shared, "node.name": name, "transport.port": transport_port},

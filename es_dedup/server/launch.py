@@ -68,6 +68,7 @@ class Launch:
     java_home: Path
     opensearch_home: Path
     version: str
+    host: str
     port: int
     heap: str
     settings: Mapping[str, object]
@@ -123,6 +124,7 @@ class Launch:
             **_DEFAULT_SETTINGS,
             **self.settings,
             "network.host": LOOPBACK,
+            "http.host": self.host,
             "http.port": self.port,
             "path.data": str(data),
             "path.logs": str(scratch),

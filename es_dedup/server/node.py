@@ -1,7 +1,10 @@
 """Starts, stops and reports one OpenSearch node on loopback."""
 
+import errno
+import ipaddress
 import json
 import re
+import secrets
 import socket
 import subprocess
 import threading
@@ -33,15 +36,29 @@ _STOP_SECONDS = 60
 _POLL_SECONDS = 0.1
 
 
-def claim_port(port: int = 0) -> socket.socket:
+def claim_port(port: int = 0, host: str = LOOPBACK) -> socket.socket:
     """A socket bound to `port` on loopback, or to any free port. Close it to free the port."""
-    return socket.create_server((LOOPBACK, port))
+    return socket.create_server((host, port))
+
+
+def secret_loopback() -> str:
+    """An address that a web page cannot guess, and so cannot make its own name resolve to.
+
+    The server checks no `Host`. Linux has all of 127.0.0.0/8, and macOS only the usual one.
+    """
+    host = "127." + ".".join(str(1 + secrets.randbelow(254)) for _ in range(3))
+    try:
+        with claim_port(0, host):
+            return host
+    except OSError:
+        return LOOPBACK
 
 
 class LocalNode:
     """The node whose data is under `home`. It outlives this process, unless used in `with`.
 
-    `version`, `port` and `heap` default to those of the last start; port 0 is any free one.
+    `version`, `host`, `port` and `heap` default to those of the last start; port 0 is any free one.
+    The first `host` is a random address on loopback.
     `settings` are added to opensearch.yml. `java_home` names a full JDK (17 to 23 for 2.19.1, 21 or
     later for 3.5.0), which also enables the module analysis-common.
     """
@@ -51,6 +68,7 @@ class LocalNode:
         home: str | Path | None = None,
         *,
         version: str | None = None,
+        host: str | None = None,
         port: int | None = None,
         heap: str | None = None,
         settings: Mapping[str, object] | None = None,
@@ -58,6 +76,8 @@ class LocalNode:
     ) -> None:
         if version is not None and version not in VERSIONS:
             raise SettingsError(f"The version must be {' or '.join(VERSIONS)}, not {version!r}.")
+        if host is not None and not _is_loopback(host):
+            raise SettingsError(f"The host must be on loopback, such as {LOOPBACK}; got {host!r}.")
         if port is not None and port != 0 and not 1024 <= port <= 65535:
             raise SettingsError(f"The port must be 1024 to 65535, or 0 for any; got {port}.")
         if heap is not None and not re.fullmatch(r"[1-9][0-9]*[mg]", heap):
@@ -68,7 +88,7 @@ class LocalNode:
         self.data = self.folder / "data"
         self.log = self.folder / LOG_FILE
         self._last_start = self.folder / "last-start.json"
-        chosen = {"version": version, "port": port, "heap": heap}
+        chosen = {"version": version, "host": host, "port": port, "heap": heap}
         self._chosen: dict[str, Any] = {name: value for name, value in chosen.items() if value}
         self._any_port = port == 0
         self._settings = dict(settings or {})
@@ -106,7 +126,7 @@ class LocalNode:
             launch = self._prepare(report)
             report(f"Starting OpenSearch {launch.version}")
             running = self._run(launch)
-            remembered = {"version": running.version, "port": running.port, "heap": running.heap}
+            remembered = {name: value for name, value in asdict(running).items() if name != "pid"}
             partial = self._last_start.with_suffix(".partial")
             partial.write_text(json.dumps(remembered), "utf-8")
             partial.replace(self._last_start)
@@ -151,23 +171,25 @@ class LocalNode:
                 f"OpenSearch {version} cannot open the data that {last['version']} wrote in "
                 f"{self.data}. Set ES_DEDUP_HOME to another folder, or delete that data."
             )
-        port = self._free_port(options.get("port"))
+        host = options.get("host") or secret_loopback()
+        port = self._free_port(host, options.get("port"))
         opensearch_home = distribution.install_opensearch(
             version, self.folder, full_jdk=self._java_home is not None, report=report
         )
         java_home = self._java_home or distribution.install_java(self.folder)
-        return Launch(
-            self.folder, java_home, opensearch_home, version, port, options["heap"], self._settings
-        )
+        homes = self.folder, java_home, opensearch_home
+        return Launch(*homes, version, host, port, options["heap"], self._settings)
 
-    def _free_port(self, port: int | None) -> int:
+    def _free_port(self, host: str, port: int | None) -> int:
         try:
-            claim = claim_port(0 if self._any_port else port or DEFAULT_PORT)
+            claim = claim_port(0 if self._any_port else port or DEFAULT_PORT, host)
         except OSError as error:
+            if error.errno == errno.EADDRNOTAVAIL:
+                raise ServerError(f"This system has no {host}. Pass --host {LOOPBACK}.") from error
             if port:
                 raise ServerError(f"Port {port} is in use. Choose another with --port.") from error
             # Nobody relies on the port of a first start: the commands look it up.
-            claim = claim_port()
+            claim = claim_port(0, host)
         with claim:
             return int(claim.getsockname()[1])
 
@@ -175,7 +197,7 @@ class LocalNode:
         with locked(self.folder / RUNNING_FILE) as lock:
             lock.truncate(0)
             process = launch.spawn(lock)
-            running = Running(process.pid, launch.port, launch.version, launch.heap)
+            running = Running(process.pid, launch.port, launch.version, launch.heap, launch.host)
             lock.write(json.dumps(asdict(running)))
         try:
             self._wait_until_ready(process, running)
@@ -231,11 +253,18 @@ class LocalNode:
         return True
 
 
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.IPv4Address(host).is_loopback
+    except ValueError:
+        return False
+
+
 def _get(running: Running, path: str) -> dict[str, Any]:
     """The node's answer; empty if it gives none."""
     from http.client import HTTPConnection, HTTPException  # Slow to import, and heeds no proxy.
 
-    connection = HTTPConnection(LOOPBACK, running.port, timeout=10)
+    connection = HTTPConnection(running.host, running.port, timeout=10)
     try:
         connection.request("GET", path)
         return dict(json.load(connection.getresponse()))

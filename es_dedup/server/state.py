@@ -23,10 +23,11 @@ class Running:
     port: int
     version: str
     heap: str
+    host: str = LOOPBACK
 
     @property
     def url(self) -> str:
-        return f"http://{LOOPBACK}:{self.port}"
+        return f"http://{self.host}:{self.port}"
 
 
 def is_root() -> bool:

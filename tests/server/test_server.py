@@ -1,5 +1,6 @@
 """The local node: fetching, starting, stopping and refusing."""
 
+import errno
 import json
 import os
 import subprocess
@@ -19,7 +20,7 @@ from es_dedup.connection import connect
 from es_dedup.errors import ServerError, SettingsError
 from es_dedup.server import LocalCluster, LocalNode, Running, distribution, running_url
 from es_dedup.server import node as node_module
-from es_dedup.server.node import claim_port
+from es_dedup.server.node import claim_port, secret_loopback
 from es_dedup.server.state import RUNNING_FILE, is_root, locked
 from tests.servers import VERSION
 
@@ -50,7 +51,12 @@ def test_start_status_stop_and_start_again(node, monkeypatch):
     process = psutil.Process(status["pid"])
     assert process.uids().effective != 0
     listening = {each.laddr.ip for each in process.net_connections() if each.status == "LISTEN"}
-    assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1"}
+    assert {ip.removeprefix("::ffff:") for ip in listening} == {"127.0.0.1", status["host"]}
+    # A page whose own name resolves to 127.0.0.1 finds nothing there.
+    assert status["host"].startswith("127.")
+    if sys.platform == "linux":
+        with claim_port(status["port"]):
+            assert status["host"] != "127.0.0.1"
 
     monkeypatch.setenv("ES_DEDUP_CA_CERT", "meant for another cluster")
     connect().index(index="kept", id="1", body={"text": "你好"}, refresh=True)
@@ -76,9 +82,32 @@ def test_start_status_stop_and_start_again(node, monkeypatch):
     assert connect().count(index="kept")["count"] == 1
 
 
+@pytest.mark.slow
+def test_the_usual_address_can_be_asked_for(node):
+    url = server("start", "--version", VERSION, "--host", "127.0.0.1", "--port", "0").stdout
+    assert url.startswith("http://127.0.0.1:") and connect().ping()
+
+
+def test_each_new_node_has_an_address_of_its_own(monkeypatch):
+    assert len({secret_loopback() for _ in range(3)}) == (3 if sys.platform == "linux" else 1)
+
+    def as_on_macos(port, host):
+        raise OSError(errno.EADDRNOTAVAIL, "Can't assign requested address")
+
+    monkeypatch.setattr(node_module, "claim_port", as_on_macos)
+    assert secret_loopback() == "127.0.0.1"
+
+
 @pytest.mark.parametrize(
     "options",
-    [{"version": "3.0"}, {"port": 80}, {"port": 70000}, {"heap": "lots"}, {"java_home": "absent"}],
+    [
+        {"host": "0.0.0.0"},
+        {"version": "3.0"},
+        {"port": 80},
+        {"port": 70000},
+        {"heap": "lots"},
+        {"java_home": "absent"},
+    ],
 )
 def test_bad_options(options):
     with pytest.raises(SettingsError, match=str(*options.values())):
@@ -87,15 +116,15 @@ def test_bad_options(options):
 
 def test_a_port_in_use(node):
     with claim_port() as taken, pytest.raises(ServerError, match="is in use"):
-        LocalNode(port=taken.getsockname()[1]).start()
+        LocalNode(host="127.0.0.1", port=taken.getsockname()[1]).start()
 
 
 def test_a_first_start_passes_over_a_default_port_in_use(monkeypatch):
     with claim_port() as taken:
         port = taken.getsockname()[1]
         monkeypatch.setattr(node_module, "DEFAULT_PORT", port)
-        assert LocalNode()._free_port(None) != port
-    assert LocalNode()._free_port(None) == port
+        assert LocalNode()._free_port("127.0.0.1", None) != port
+    assert LocalNode()._free_port("127.0.0.1", None) == port
 
 
 def test_java_that_dies_at_start_gives_its_reason(node):
