@@ -16,7 +16,7 @@ from es_dedup.support.parallel import batched
 _MANY_FILES = 8  # so many keep the cores busy without being cut
 _SMALLEST, _LARGEST = limits.MIB, 16 * limits.MIB
 _GROWTH = 16  # a piece is this share of all before it: small inputs still get many
-_RECORD_WEIGHT = 100
+_VALUE_WEIGHT = 50
 
 Items = Iterable[Document | Rejected]
 
@@ -25,7 +25,7 @@ Items = Iterable[Document | Rejected]
 class Piece:
     """Some records that follow each other. Its pickle changes when its input does."""
 
-    size: int  # about its bytes on disk
+    size: int  # about its bytes on disk, or in memory if it is parsed already
     read: Callable[..., Items]
     arguments: tuple[Any, ...]
 
@@ -71,14 +71,14 @@ class Cutter:
             return self._json(given)
         if given.kind == "parquet" and given.status:
             return self._row_groups(given)
-        return _parsed(given, _whole_files([given], self._how))
+        return _parsed(_whole_files([given], self._how))
 
     def _json(self, given: Input) -> Iterator[Piece]:
         source = self._how.of(given)
         with open_stream(given.name, source.encoding) as stream:
             if not json_files.is_utf8_lines(stream):
                 rows = json_files.read_stream(source, stream)
-                yield from _parsed(given, as_documents(rows))
+                yield from _parsed(as_documents(rows))
                 return
             in_place = given.status and not (stream.is_packed or storage.is_remote(given.name))
             start, line, counted = 0, 1, 0
@@ -106,18 +106,16 @@ class Cutter:
                 groups, line, rows, size = [], line + rows, 0, 0
 
 
-def _parsed(given: Input, items: Items) -> Iterator[Piece]:
-    """Where only parsing tells where a record starts."""
-    left = given.size
+def _parsed(items: Items) -> Iterator[Piece]:
+    """Where only parsing tells where a record starts. A workbook is ten times its size on disk."""
     for some in batched(items, _SMALLEST, _weight, _SMALLEST):
-        size = sum(map(_weight, some))
-        yield Piece(min(size, left) if given.status else size, iter, (some,))
-        left = max(left - size, 0)
+        yield Piece(sum(map(_weight, some)), iter, (some,))
 
 
 def _weight(item: Document | Rejected) -> int:
-    values = item.record.values() if isinstance(item, Document) else ()
-    return _RECORD_WEIGHT + sum(len(value) for value in values if isinstance(value, str | bytes))
+    values = list(item.record.values()) if isinstance(item, Document) else [item.content]
+    texts = sum(len(value) for value in values if isinstance(value, str | bytes))
+    return texts + _VALUE_WEIGHT * len(values)
 
 
 def _line_ends(block: bytes) -> int:

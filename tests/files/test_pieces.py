@@ -64,7 +64,7 @@ def test_pieces_hold_what_reading_gives(tmp_path, name, make):
     items = [item for piece in cut for item in piece]
     assert len(cut) > 5
     assert seen(items) == seen(reading)
-    assert 0 < sum(piece.size for piece in cut) <= reading.size
+    assert 0.25 < sum(piece.size for piece in cut) / reading.size < 4
     held = [each for each in items if isinstance(each, Document) and each.raw]
     assert [repr(record_of(each.raw)) for each in held] == [repr(each.record) for each in held]
     assert reading.pieces() is None
