@@ -5,10 +5,10 @@ import pickle
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from es_dedup.documents import Document, Fields
 from es_dedup.files import record_of
@@ -61,13 +61,17 @@ class Packed(NamedTuple):
 
 
 class Corpus(Documents):
-    def __init__(self, parts: Sequence[Held[Packed | list[Document]]], counts: list[int]) -> None:
-        self._parts, self._starts = parts, starts_of(counts)
+    def __init__(self, parts: Sequence[Held[Packed | list[Document]]], sizes: ArrayLike) -> None:
+        self._parts, self._starts = parts, starts_of(sizes)
         self._given: Sequence[Any] = ()
         self._part = lru_cache(2)(lambda number: parts[number].get())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Corpus, (self._parts, np.diff(self._starts))
+        """With the parts in an array, of which a task unpickles only those that it needs."""
+        return _unpickled, (
+            np.array(list(map(pickle.dumps, self._parts)), bytes),
+            np.diff(self._starts),
+        )
 
     def number(self) -> None:
         """Give those in memory their arrivals. The others get theirs when they are read."""
@@ -129,3 +133,18 @@ class Corpus(Documents):
         for start, end in pairwise([*np.flatnonzero(first_of_run(owners)).tolist(), len(owners)]):
             first = self._starts.item(number := owners.item(start))
             yield self._part(number), positions[start:end] - first, first
+
+
+class _Pickled:
+    def __init__(self, pickles: NDArray[np.bytes_]) -> None:
+        self._pickles = pickles
+
+    def __len__(self) -> int:
+        return len(self._pickles)
+
+    def __getitem__(self, number: int) -> Any:
+        return pickle.loads(self._pickles[number])
+
+
+def _unpickled(parts: Any, sizes: Ints) -> Corpus:
+    return Corpus(cast(Sequence[Any], _Pickled(parts)), sizes)

@@ -14,12 +14,17 @@ from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Flags
 from es_dedup.engine.rounds import Keyed
 from es_dedup.engine.signing import Columns, Part
+from es_dedup.errors import InputError
 from es_dedup.keys import Ints, KeyField, first_of_run
 from es_dedup.records.intake import Intake, repeated_id
+
+_MOST_DOCUMENTS = 2_000_000_000  # a position has 31 bits
 
 
 def joined(parts: Sequence[Part], judge: Judge) -> tuple[Corpus, Signed, dict[KeyField, Keyed]]:
     sizes = [part.size for part in parts]
+    if sum(sizes) > _MOST_DOCUMENTS:
+        raise InputError(f"one run takes at most {_MOST_DOCUMENTS:,} documents")
     corpus = Corpus([part.documents for part in parts], sizes)
     corpus.number()
     counts, shares, keys = {}, {}, {}

@@ -120,6 +120,19 @@ def key_ranges(count: int) -> list[tuple[int, int]]:
     return [(low, high - 1) for low, high in pairwise(bounds)]
 
 
+def merge(runs: Sequence[tuple[Held[Run], int]], shelf: Shelf) -> Held[Run]:
+    """A task: many runs as one, since each task that tabulates reads a slice of every run."""
+    packed, positions, count = [], [], 0
+    for each, offset in runs:
+        run = each.get()
+        packed.append(run.packed + np.uint64(count))
+        positions.append(run.positions + offset)
+        count += len(run.positions)
+    merged = np.concatenate(packed)
+    merged.sort()
+    return shelf.put(Run(merged, np.concatenate(positions)))
+
+
 def tabulate(
     limits: tuple[int, int],
     runs: Sequence[tuple[Held[Run], int]],

@@ -19,6 +19,7 @@ from es_dedup.engine.linking import Flags, Order, Postings, Proposals, Run, Tabl
 from es_dedup.engine.sets import bundles
 from es_dedup.keys import Hashes, Ints, KeyField, distinct, held
 from es_dedup.results import Progress, Verdict, no_progress
+from es_dedup.support.parallel import batched
 from es_dedup.support.shelf import Held
 from es_dedup.support.tasks import Tasks
 
@@ -26,7 +27,9 @@ R = TypeVar("R")
 Runs = list[tuple[Held[Run], int]]  # each with what to add to its positions
 
 _MOST_ROUNDS = 12
-_FEWEST_KEYS, _MOST_KEYS, _MOST_SPANS = 100_000, 1_000_000, 20_000  # of one task
+_FEWEST_KEYS, _MOST_KEYS = 100_000, 1_000_000  # of one task,
+_MOST_TASKS = 2000  # unless there would be more tasks: each reads from all of the stage before
+_MOST_SLICES, _MOST_MERGED = 2000, 500
 _FAMILY_CHARACTERS = 200_000
 _NO_KEYS: Hashes = np.empty(0, np.uint64)
 
@@ -172,8 +175,14 @@ class Rounds:
         return Proposals.end_to_end(list(self._tasks.map(choosing.screen_family, spans, *shared)))
 
     def _tabulate(self, keyed: Keyed) -> list[Held[Table]]:
-        ranges = linking.key_ranges(self._tasks_for(keyed.size, 1))
-        shared = keyed.runs, self._order, keyed.closed, self._tasks.shelf
+        ranges, runs = linking.key_ranges(self._tasks_for(keyed.size, 1)), keyed.runs
+        if len(runs) * len(ranges) > _MOST_SLICES:
+            groups = list(batched(runs, min(len(runs) // len(ranges) + 1, _MOST_MERGED)))
+            merged = self._run(
+                "Linking", linking.merge, groups, [1] * len(groups), (self._tasks.shelf,)
+            )
+            runs = [(each, 0) for each in merged]
+        shared = runs, self._order, keyed.closed, self._tasks.shelf
         return list(self._run("Linking", linking.tabulate, ranges, [1] * len(ranges), shared))
 
     def _state(self, is_kept: Flags, seeks: Flags) -> Held[tuple[Flags, Flags]]:
@@ -197,7 +206,7 @@ class Rounds:
 
     def _spans(self, weights: Ints) -> list[Span]:
         total = int(weights.sum())
-        bounds = _cuts(weights, total // min(self._tasks_for(total, 16), _MOST_SPANS) + 1)
+        bounds = _cuts(weights, total // self._tasks_for(total, 16) + 1)
         return [
             Span(n, start, stop, self._is_again) for n, (start, stop) in enumerate(pairwise(bounds))
         ]
@@ -205,7 +214,7 @@ class Rounds:
     def _tasks_for(self, keys: int, each: int) -> int:
         """Enough for `each` to a worker, and for little memory. Their number changes no result."""
         wanted = each * self._tasks.workers if self._tasks.workers > 1 else 1
-        return max(min(wanted, keys // _FEWEST_KEYS), -(-keys // _MOST_KEYS), 1)
+        return min(max(min(wanted, keys // _FEWEST_KEYS), -(-keys // _MOST_KEYS), 1), _MOST_TASKS)
 
     def _run(
         self,

@@ -3,12 +3,14 @@
 import logging
 import os
 import signal
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import urlsplit
 
 from es_dedup.errors import DedupError, needs_extra, spelled
 from es_dedup.support.workers import tune_worker
@@ -64,6 +66,10 @@ def on_this_machine_only() -> Iterator[None]:
 def _connected(address: str, workers: int | None) -> Any:
     ending = signal.getsignal(signal.SIGTERM)
     try:
+        if (place := urlsplit(f"//{address}")).port and "://" not in address:
+            socket.create_connection(
+                (place.hostname, place.port), 10
+            ).close()  # Ray tries for minutes
         with on_this_machine_only() if address == "local" else nullcontext():
             import ray
 

@@ -88,10 +88,11 @@ class Tasks:
             ahead.append(piece)
             size += piece.size
         count = min(size // each, self._most)
-        if count > 1 and _can_start_processes() and _pickles((ahead[0], shared)):
-            self._workers = Pool(count, self._use_disk())
-        elif size >= enough and not is_held:
-            self._use_disk()
+        if (count > 1 or 0 < enough <= size) and _pickles((ahead[0], shared)):
+            if count > 1 and _can_start_processes():
+                self._workers = Pool(count, self._use_disk())
+            elif not is_held:
+                self._use_disk()
         return chain((ahead.popleft() for _ in range(len(ahead))), rest)
 
     def map(

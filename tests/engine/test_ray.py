@@ -1,6 +1,7 @@
 """The same tasks on a Ray cluster of two nodes, on loopback."""
 
 import os
+import socket
 import subprocess
 
 import psutil
@@ -41,8 +42,13 @@ def test_a_cluster_gives_the_same_result_and_plain_errors(cluster, large, expect
     assert f"Error: {bad}: not a readable" in run("dedup", bad, *ray, ok=False).stderr
 
 
-def test_a_cluster_needs_a_shared_folder(large):
-    assert "needs --work-dir" in run("dedup", large, "--ray", "127.0.0.1:1", ok=False).stderr
+def test_a_cluster_needs_a_shared_folder_and_must_answer(large, tmp_path):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        command = ["dedup", large, "--ray", f"127.0.0.1:{silent.getsockname()[1]}"]
+        assert "needs --work-dir" in run(*command, ok=False).stderr
+        done = run(*command, "--work-dir", tmp_path, ok=False, timeout=30)
+    assert "cannot use Ray at 127.0.0.1" in done.stderr
 
 
 @pytest.mark.slow

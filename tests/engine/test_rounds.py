@@ -11,6 +11,7 @@ from es_dedup.documents import Document
 from es_dedup.engine import choosing, linking, rounds, sets
 from es_dedup.engine.judge import Judge
 from es_dedup.keys import Keys, to_keys
+from es_dedup.records import pieces
 from es_dedup.support.shelf import InMemory, Shelf
 from tests.corpus import article
 from tests.helpers import keepers_of
@@ -111,6 +112,8 @@ def test_the_number_of_tasks_changes_no_result(monkeypatch, keep):
 
     expected = rows()
     monkeypatch.setattr(rounds, "_MOST_KEYS", 3000)
+    monkeypatch.setattr(rounds, "_MOST_SLICES", 1)
+    monkeypatch.setattr(pieces, "_RECORDS", 37)
     monkeypatch.setattr(rounds, "_FAMILY_CHARACTERS", 5000)
     monkeypatch.setattr(choosing, "_CHARACTERS", 3000)
     assert len(expected) > 300 and rows() == expected

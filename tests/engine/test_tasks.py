@@ -75,7 +75,7 @@ def test_a_list_in_a_pool_gives_back_the_callers_own_records(small_pools, expect
 
 def test_records_that_do_not_pickle_stay_in_this_process(small_pools, expected):
     lock = threading.Lock()
-    result = deduplicate([{**each, "lock": lock} for each in corpus()], workers=2)
+    result = deduplicate(({**each, "lock": lock} for each in corpus()), workers=2)
     assert len(result.duplicates) == expected.count("\n")
     with pytest.raises(DedupError, match=r"does not pickle\. Pass workers=1"):
         deduplicate([*corpus(), {"text": "末篇", "lock": lock}], workers=2)
