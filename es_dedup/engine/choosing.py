@@ -109,7 +109,7 @@ def choose(
 ) -> list[Chosen]:
     """A task: each document in turn, against its best candidate and its strong ones.
 
-    The others are judged if none of those passes. One that has been removed stands for its keeper.
+    The others are judged if those settle nothing. One that has been removed stands for its keeper.
     """
     signed, chosen = held.get(), []
     keeper_of: dict[int, int] = {}
@@ -123,18 +123,29 @@ def choose(
                 documents.update(zip(unread, signed.documents.take(np.array(unread)), strict=True))
             first = {own[0], *compress(own, is_strong[start:end])}
             positions = {other: each for each in own if (other := documents[each])}
-            if not (document := documents[owners[start]]):
-                continue
-            best = judge.choose(document, [d for d, n in positions.items() if n in first], overrule)
-            if len(first) < len(positions) and not (best and passes(best[1])):
-                rest = [d for d, n in positions.items() if n not in first]
-                further = judge.choose(document, rest, overrule)
-                best = further if further and (not best or passes(further[1])) else best
-            if best:
+            likely = [other for other, each in positions.items() if each in first]
+            document = documents[owners[start]]
+            if document and (best := _best(document, likely, list(positions), judge, overrule)):
                 chosen.append((owners[start], positions[best[0]], best[1]))
                 if best[1].duplicate:
                     keeper_of[owners[start]] = positions[best[0]]
     return chosen
+
+
+def _best(
+    document: Document,
+    likely: list[Document],
+    every: list[Document],
+    judge: Judge,
+    overrule: Overrule | None,
+) -> tuple[Document, Verdict] | None:
+    best = judge.choose(document, likely, overrule)
+    if len(likely) == len(every) or (best and passes(best[1]) and not best[1].reworded):
+        return best
+    if best and best[1].reworded:  # a nearer keeper's verdict may keep it
+        return judge.choose(document, every, overrule)
+    further = judge.choose(document, [each for each in every if each not in likely], overrule)
+    return further if further and (not best or passes(further[1])) else best
 
 
 def _best_or_strong(pairs: Proposals, best: int) -> Proposals:

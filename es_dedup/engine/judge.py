@@ -184,7 +184,7 @@ class Judge:
             sides = [self._seen(own), self._seen(other)]
             if not np.any([keys.counts for keys in self.method.sign(sides).values()], axis=0).all():
                 return None
-            return self._in_full(*sides) if in_full else self.method.judge(sides[0], sides[1])
+            return self._in_full(own, other) if in_full else self.method.judge(sides[0], sides[1])
 
         return self._fields.verdict(document, keeper, whole, judge_part) if passes(whole) else whole
 
