@@ -1,17 +1,25 @@
-"""`index` and `query` beside OpenSearch's `min_hash` filter, on one node."""
+"""`index` and `query` beside OpenSearch's `min_hash` filter, on one node.
 
+As a program, `index` beside `dedup`:
+
+    python -m benchmarks.on_server --url URL [--method NAME] (CORPUS | notices:N | listings:N)...
+"""
+
+import argparse
 import random
 import statistics
+import tempfile
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from opensearchpy import OpenSearch
 
 from benchmarks import min_hash, planting
-from benchmarks.corpora import with_reposts
+from benchmarks.corpora import listings, notices, with_reposts
 from benchmarks.measuring import ES_DEDUP, Table, keepers_in, module, quality, save, timed
 from benchmarks.peers import batches, read
 from benchmarks.planting import Record
@@ -111,6 +119,22 @@ class Bench:
             marks = statistics.quantiles([_milliseconds(ask, text) for text in texts], n=100)
             table.row(name, median=f"{marks[49]:.2f}", p99=f"{marks[98]:.2f}")
 
+    def agreement(self, corpora: Mapping[str, Path], method: str) -> None:
+        table = Table(f"`index` beside `dedup`, with {method}")
+        for name, corpus in corpora.items():
+            arguments = corpus, "--method", method, "--duplicates", self._found
+            timed(ES_DEDUP, "dedup", *arguments)
+            expected = keepers_in(self._found)
+            run = self.ours("index", self.name(), *arguments)
+            found = keepers_in(self._found)
+            counts = {
+                "dedup removes": expected,
+                "index removes": found,
+                "both": expected.keys() & found.keys(),
+                "for the same keeper": expected.items() & found.items(),
+            }
+            table.row(name, run, **{what: f"{len(each):,}" for what, each in counts.items()})
+
     def _loaded(self, records: list[Record], mapping: dict[str, Any] | None) -> str:
         min_hash.create(self.client, index := self.name(), mapping)
         for batch in batches(records, 5000):
@@ -134,3 +158,26 @@ def _milliseconds(ask: Callable[[str], Any], text: str) -> float:
     started = time.perf_counter()
     ask(text)
     return (time.perf_counter() - started) * 1000
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.on_server", description=__doc__)
+    parser.add_argument("corpora", nargs="+")
+    parser.add_argument("--url", required=True)
+    parser.add_argument("--method", default="overlap")
+    options = parser.parse_args()
+    made = {"notices": notices, "listings": listings}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Bench(options.url, Path(folder))) as bench,
+    ):
+        corpora = {}
+        for given in options.corpora:
+            kind, _, count = given.partition(":")
+            path = Path(folder, f"{kind}-{count}.jsonl.gz") if kind in made else Path(given)
+            corpora[path.name] = save(path, made[kind](int(count))) if kind in made else path
+        bench.agreement(corpora, options.method)
+
+
+if __name__ == "__main__":
+    main()
