@@ -5,16 +5,18 @@ The plan reads the index as it will be, and holds if no other writer comes in be
 
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from es_dedup.engine.judge import Judge
+from es_dedup.engine.linking import Flags
 from es_dedup.index.adding import Addition
 from es_dedup.index.book import Book
 from es_dedup.index.changes import Plan
 from es_dedup.index.planning import plan
-from es_dedup.keys import Hashes, KeyField, held
+from es_dedup.keys import Hashes, KeyField, first_of_run, held
 from es_dedup.stores.base import Holder, Holders
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.lease import Lease
@@ -89,11 +91,11 @@ class _Expecting(OpenSearchStore):
         without: int | None = None,
     ) -> Holders:
         found = dict(self._store.holders(field, keys, common, hidden, without))
-        for key, holder in self._holding(field, np.sort(keys)):
-            if (others := found.get(key, ())) is None or holder in others:
-                continue
-            if without is None or not holder.in_family:
-                found[key] = [*others, holder] if len(others) < common else None
+        counted = [e.has_keys and (without is None or not e.in_family) for e in self._entries]
+        for key, own in self._holding(field, np.sort(keys), np.array(counted), common):
+            if (others := found.get(key, ())) is not None:
+                both = own and list(dict.fromkeys([*others, *own]))
+                found[key] = both if both and len(both) <= common else None
         return found
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
@@ -106,13 +108,20 @@ class _Expecting(OpenSearchStore):
             arrival, *(d.arrival for d in documents)
         )
 
-    def _holding(self, field: KeyField, wanted: Hashes) -> Iterator[tuple[int, Holder]]:
+    def _holding(
+        self, field: KeyField, wanted: Hashes, counted: Flags, common: int
+    ) -> Iterator[tuple[int, list[Holder] | None]]:
+        """Each wanted key that any of the `counted` documents hold: with those, unless too many."""
         keys = self._batch.keys(field)
-        values, owners, needed = keys.values, keys.all_owners(), keys.needed.tolist()
+        values, owners = keys.values, keys.all_owners()
         if field == "signatures" and (family := self._batch.family_keys):
             values = np.concatenate([values, *(np.array(k, np.uint64) for k in family.values())])
             owners = np.append(owners, np.repeat(list(family), list(map(len, family.values()))))
-        hits = held(values, wanted)
-        for key, owner in zip(values[hits].tolist(), owners[hits].tolist(), strict=True):
-            if (entry := self._entries[owner]).has_keys:
-                yield key, Holder(entry.document.id, needed[owner], entry.in_family)
+        hits = np.flatnonzero(held(values, wanted) & counted[owners])
+        hits = hits[values[hits].argsort(kind="stable")]
+        values, owners = values[hits], owners[hits]
+        entries = zip(self._entries, keys.needed.tolist(), strict=True)
+        holders = [Holder(entry.document.id, needed, entry.in_family) for entry, needed in entries]
+        for start, end in pairwise([*np.flatnonzero(first_of_run(values)).tolist(), len(values)]):
+            is_few = end - start <= common
+            yield values.item(start), [holders[n] for n in owners[start:end]] if is_few else None
