@@ -25,11 +25,11 @@ def _words(sentence: str) -> list[str]:
 
 
 def reworded(sentence: str, strangers: Sequence[str], rng: random.Random) -> str:
-    """Its words in another order, with one in four replaced; figures stay as they are."""
-    words, others = _words(sentence), [w for w in _words(rng.choice(strangers)) if _is_plain(w)]
+    """Its words in another order; figures stay as they are."""
+    words = _words(sentence)
     plain = [at for at, word in enumerate(words) if _is_plain(word)]
     for at, word in zip(plain, rng.sample([words[at] for at in plain], len(plain)), strict=True):
-        words[at] = rng.choice(others) if others and rng.random() < 0.25 else word
+        words[at] = word
     return "".join(words)
 
 

@@ -4,9 +4,14 @@ import random
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import opencc
+import rjieba
+
+from es_dedup.text.numerals import CHINESE_OPENERS
 
 Record = dict[str, Any]
 
@@ -51,6 +56,11 @@ _SWAPS = dict(
         "would:woudl",
     ]
 )
+_FUNCTION_SWAPS = """的:之 地:的 得:的 和:与 与:和 及:和 以及:及 在:于 但:但是 但是:不过 并:并且
+    也:还 都:均 是:为 已:已经 对:对于 从:自 到:至 因为:由于 所以:因此 如果:若 这:此 该:这
+    而且:并且 虽然:尽管 which:that that:which the:this however:but because:since although:though
+    while:whilst"""
+_FUNCTION_WORDS = dict(pair.split(":") for pair in _FUNCTION_SWAPS.split())
 _EDITS: list[tuple[re.Pattern[str], Callable[[str], str]]] = [
     (re.compile("|".join(rf"\b{w}\b" if w.isascii() else w for w in _SWAPS)), _SWAPS.__getitem__),
     (
@@ -75,6 +85,69 @@ def edited(text: str, rng: random.Random) -> str:
         if found.end() <= done:
             text, done = text[: found.start()] + edit(found[0]) + text[found.end() :], found.start()
     return text
+
+
+def mistyped(text: str, rng: random.Random) -> str:
+    """One function word swapped in 100 characters, and one slip in 300; English has a quarter.
+
+    A slip is a common character that sounds the same, or two letters exchanged, in a common word.
+    """
+    size = len(text) // 4 if text.isascii() else len(text)
+    words = re.findall(r"\w+|\W+", text) if text.isascii() else rjieba.cut(text)
+    swappable = [at for at, word in enumerate(words) if word in _FUNCTION_WORDS]
+    for at in rng.sample(swappable, min(len(swappable), max(size // 100, 1))):
+        words[at] = _FUNCTION_WORDS[words[at]]
+    common = [
+        at
+        for at, word in enumerate(words)
+        if (word.islower() and word.isalpha() and len(word) > 6) or word in _common_words()
+    ]
+    for at in rng.sample(common, min(len(common), max(size // 300, 1))):
+        words[at] = _slip(words[at], rng)
+    return "".join(words)
+
+
+def _slip(word: str, rng: random.Random) -> str:
+    """An editor could not tell one that makes another word from a change, so it makes none."""
+    if word.isascii():
+        at = rng.randrange(2, len(word) - 2)
+        return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+    at = rng.randrange(len(word))
+    slips = (word[:at] + each + word[at + 1 :] for each in _homophones().get(_sound(word[at]), ""))
+    return rng.choice([each for each in slips if each not in _dictionary()] or [word])
+
+
+@cache
+def _dictionary() -> dict[str, tuple[int, str]]:
+    """jieba's words, each with its frequency and its part of speech."""
+    lines = Path(find_spec("jieba").origin).with_name("dict.txt").read_text("utf-8").splitlines()
+    return {word: (int(count), tag) for word, count, tag in map(str.split, lines)}
+
+
+@cache
+def _common_words() -> set[str]:
+    """Without names, figures and negations, in which a slip may be a change."""
+    turning = {*CHINESE_OPENERS, *"不没未无非"}
+    return {
+        word
+        for word, (count, tag) in _dictionary().items()
+        if len(word) == 2 and count > 1000 and tag in ("n", "v", "vn", "a", "d")
+        if turning.isdisjoint(word)
+    }
+
+
+@cache
+def _homophones() -> dict[str, str]:
+    sounds: dict[str, str] = {}
+    for character in sorted(set("".join(_common_words()))):
+        sounds[_sound(character)] = sounds.get(_sound(character), "") + character
+    return sounds
+
+
+def _sound(character: str) -> str:
+    from pypinyin import lazy_pinyin
+
+    return lazy_pinyin(character)[0]
 
 
 def excerpted(text: str, rng: random.Random) -> str:
@@ -130,7 +203,7 @@ def repunctuated(text: str, rng: random.Random) -> str:
 
 KINDS: dict[str, Callable[[str, random.Random], str]] = {
     kind.__name__: kind
-    for kind in (edited, excerpted, reordered, wrapped, traditional, html, repunctuated)
+    for kind in (edited, mistyped, excerpted, reordered, wrapped, traditional, html, repunctuated)
 }
 
 

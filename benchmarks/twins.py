@@ -2,9 +2,10 @@
 
     python -m benchmarks.twins CORPUS [--count N] [--seed N] [--show]
 
-A twin is a stretch of 60 to 1,500 characters of a real text, with one edit. It leaves out the first
-and last sentence, where another byline would be harmless. The words that are put in come from the
-corpus. None of them, nor any word that they replace, is in a lexicon of ours.
+A twin is a stretch of 60 to 1,500 characters of a real text, with one edit: a word put for another
+or put in, an opposite, or a word that negates. It leaves out the first and last sentence, where
+another byline would be harmless. None of the words is in a lexicon of ours. Each twin is also tried
+after a copy edit, which must not excuse it.
 """
 
 import argparse
@@ -17,15 +18,20 @@ from typing import NamedTuple
 
 import rjieba
 
-from benchmarks.planting import sentences
-from es_dedup import Settings, read_documents
-from es_dedup.documents import Document
-from es_dedup.engine.batch import decide, sign
-from es_dedup.engine.judge import Judge
+from benchmarks.planting import edited, mistyped, sentences
+from benchmarks.reposts import is_removed
+from es_dedup import compare, read_documents
 from es_dedup.judging import lexicons
 
 _SHORTEST, _LONGEST = 60, 1500
 _CLASSES = {"ns": "place", "nr": "person", "n": "noun", "v": "verb", "a": "adjective", "q": "unit"}
+_OPPOSITES = """加快:放缓 离开:返回 紧张:宽松 乐观:悲观 活跃:低迷 合作:对抗 稳定:动荡 回升:回落
+    领先:落后 积累:消耗 恢复:暂停 满意:失望 复杂:简单 安全:危险 流入:外逃 鼓励:限制 坚持:放弃
+    承认:抵赖 赞扬:批评 公开:秘密 优势:劣势 提前:推迟 丰富:匮乏 集中:分散 长期:短暂 繁荣:萧条
+    保护:破坏 strong:weak tight:loose early:tardy agreed:balked surplus:deficit domestic:foreign
+    private:public expand:shrink signed:scrapped"""
+_TURNS = dict(each.split(":")[::step] for each in _OPPOSITES.split() for step in (1, -1))
+_NEGATORS = {False: ["暂缓", "放弃", "终止", "取消", "鲜有", "怯于"], True: ["ceased", "shunned"]}
 
 
 class Word(NamedTuple):
@@ -72,15 +78,21 @@ def twins(texts: Sequence[str], count: int, seed: int) -> Iterator[tuple[str, st
             continue
         kind = rng.choice(sorted({word.kind for word in words}))
         start, old, _ = rng.choice([word for word in words if word.kind == kind])
-        new, is_added = rng.choice(pool[kind]), kind != "figure" and rng.random() < 0.25
-        if new != old and new.lower() not in text.lower():
-            put = f"{new}{' ' * text.isascii()}{old}" if is_added else new
-            yield (
-                "added word" if is_added else kind,
-                text,
-                text[:start] + put + text[start + len(old) :],
-            )
-            count -= 1
+        new, space = rng.choice(pool[kind]), " " * text.isascii()
+        turnable, chance = [word for word in words if word.text in _TURNS], rng.random()
+        if turnable and chance < 0.4:
+            start, old, _ = rng.choice(turnable)
+            kind, put = "opposite", _TURNS[old]
+        elif kind in ("verb", "word") and chance > 0.75:
+            kind, put = "negation", rng.choice(_NEGATORS[text.isascii()]) + space + old
+        elif new == old or new.lower() in text.lower():
+            continue
+        elif kind != "figure" and rng.random() < 0.25:
+            kind, put = "added word", new + space + old
+        else:
+            put = new
+        yield kind, text, text[:start] + put + text[start + len(old) :]
+        count -= 1
 
 
 def main() -> None:
@@ -92,18 +104,18 @@ def main() -> None:
     options = parser.parse_args()
     texts = [each.text_with_options() for each in read_documents([options.corpus])]
     made = list(twins(texts, options.count, options.seed))
-    for name in ("overlap", "news"):
-        judge, removed = Judge(Settings(method=name)), Counter[str]()
-        for kind, *pair in made:
-            documents = [
-                Document({"text": text}, text=text, arrival=n) for n, text in enumerate(pair)
-            ]
-            for _, verdict in decide(judge, sign(judge, documents)).values():
-                removed[kind] += verdict.duplicate
-                if verdict.duplicate and options.show:
-                    print(kind, verdict.details.get("differences"))
-        kinds = ", ".join(f"{kind} {count}" for kind, count in (+removed).most_common())
-        print(f"{name}: {removed.total()} of {len(made):,} twins removed ({kinds or 'none'})")
+    rng = random.Random(options.seed)
+    print(f"Twins: {dict(Counter(kind for kind, *_ in made))}")
+    copy_edited = [
+        (kind, text, rng.choice([edited, mistyped])(twin, rng)) for kind, text, twin in made
+    ]
+    for name, pairs in (("twins", made), ("copy-edited twins", copy_edited)):
+        for method in ("overlap", "news"):
+            removed = [pair for pair in pairs if is_removed(*pair[1:], method)]
+            kinds = dict(Counter(kind for kind, *_ in removed).most_common())
+            print(f"{method}: {len(removed)} of {len(pairs):,} {name} removed {kinds}")
+            for kind, *pair in removed * options.show:
+                print(kind, compare(*pair, method=method).verdict.details.get("differences"))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import numpy as np
 
 from es_dedup.documents import Document, leaves, value_at
 from es_dedup.engine.fieldwise import Fieldwise
+from es_dedup.judging.placeholders import is_placeholder
 from es_dedup.keys import Hashes, Keys
 from es_dedup.methods.base import Pairs, Signed
 from es_dedup.records.scope import Scope
@@ -166,6 +167,8 @@ class Judge:
     def _verdict(
         self, document: Document, keeper: Document, whole: Verdict, *, in_full: bool = False
     ) -> Verdict:
+        if whole.duplicate and whole.reason != "identical" and is_placeholder(document.text):
+            return Verdict(whole.score, False, "placeholder")
         verdict = self._by_field(document, keeper, whole, in_full=in_full)
         if verdict.variant and self.settings.remove_variants and not in_full:
             return self.explain(document, keeper)

@@ -8,8 +8,8 @@ import re
 import mmh3
 import numpy as np
 
-from es_dedup.judging.signs import pictures
 from es_dedup.judging.story import Story
+from es_dedup.judging.typography import pictures
 from es_dedup.keys import Hashes, mix
 from es_dedup.text.normalise import normalise_text
 from es_dedup.text.shingles import winnowed

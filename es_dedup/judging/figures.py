@@ -15,6 +15,9 @@ _ZEROS = re.compile("二[0o]{1,2}(?=[一二三四五六七八九])")  # in a yea
 _SHORT_YEAR = re.compile(r"[07-9](?<![\d.,:].)(?:(?<=0)\d(?![\d.:])|(?<!0)\d(?=年))")
 _DIGITS = re.compile("[0-9][0-9]*")
 _SCORE = re.compile("[0-9](?<![0-9].)[0-9]*+:[0-9]+")
+_CURRENCIES = ("$", "£", "€")
+_SCALES = {"k": "thousand", "m": "million", "mn": "million", "bn": "billion", "b": "billion"}
+_SCALE = re.compile(rf"(?<=\d)(?:{'|'.join(_SCALES)})\b")  # as in $4.2m
 _IN_NUMERAL = frozenset(f"0123456789{CHINESE_OPENERS}")
 _RANGE = re.compile(r"[^-]{0,3}-|.*[a-z]-")  # what parts two figures, as in 5℃-8℃, or F-16
 
@@ -38,7 +41,9 @@ def figures(text: str) -> list[Figure]:
         start, stop = numeral.span()
         if start < end:  # the unit `second`
             continue
-        value = value_of(numeral[0]).removesuffix("th")
+        scale = _SCALE.match(text, stop) if text[start - 1 : start] in _CURRENCIES else None
+        value = value_of(f"{numeral[0]} {_SCALES[scale[0]]}" if scale else numeral[0])
+        value, stop = value.removesuffix("th"), scale.end() if scale else stop
         if text.endswith(_MINUS_ENDS, end, start):
             gap = text[max(end, start - 9) : start]
             is_range = _RANGE.fullmatch(gap) and (end or (gap[-2:-1].isascii() and len(gap) > 1))

@@ -1,176 +1,196 @@
-"""Furniture: datelines, bylines, sources, counters and the like, which are no part of a story.
+"""Furniture: datelines, credits, captions, notices and the like, which are no part of a story.
 
-Each pattern describes a whole phrase in its place. A clause that only mentions a reporter or a site
-matches none.
+Every site has other phrases, so a small fitted model reads each unit's place, the shape of its
+clause, sentence and line, and its neighbours. It is a linear-chain conditional random field with
+two states. `benchmarks/furniture/` fits its weights.
 """
 
 import re
-from bisect import bisect_left
 from functools import cache
-from typing import NamedTuple
+from pathlib import Path
 
-from es_dedup.judging import lexicons
-from es_dedup.judging.units import Units
-from es_dedup.judging.wording import is_name, tagged
+import numpy as np
+from numpy.typing import NDArray
 
-_REACH = 400  # characters from either end; most furniture stands there
-_FIRST_LINE = re.compile(r"([一-龥][一-龥 \u3000、/]{1,11}?)[^\S\n]*\n")
-_ACRONYM = re.compile(r"[(<]([A-Z](?:[A-Z.]{1,8}|(?=>)))[)>]")
-_BULLETS = "⊙◎○●★☆※◆■▲►"
-_DATELINE_CUE = re.compile("讯|电|消息|报道|- |– |— ")  # any other opening stands at the very start
-_MOST_LINKS = 0.3  # of a text
-_STORY_SIZE = 150  # units; in a shorter text, a name that stands alone may be its point
+from es_dedup.judging.units import CAPITALS, CLAUSE, END, PAUSE, SENTENCE, START, Table, Units
+from es_dedup.keys import Ints
+from es_dedup.support.compiled import brief, inner
+from es_dedup.text.folding import Codes, to_codes
+
+Features = NDArray[np.uint32]  # (units, FEATURES): each is a place in the weights
+Weights = NDArray[np.float32]  # (SLOTS,)
+
+WEIGHTS = Path(__file__).with_name("furniture.npz")
+SLOTS = 1 << 18
+# A unit's features speak of its being furniture, then of furniture starting or ending before it.
+OWN, TURN = 21, 3
+FEATURES = OWN + 2 * TURN
+NEVER = 1  # the place of a weight so low that it forbids a turn
+
+_LEAST_STORY = 8  # units; with fewer left, the furniture is what the text is about
 _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")
+_NEWLINE, _STOP, _BRACKET, _SPACE = 1, 2, 4 | 8, 64
+_MARKS = np.zeros(0x3100, np.uint8)  # a bit for each kind of mark
+for _bit, _kind in enumerate(
+    ("\n", "。.!?…", "([【〔@", ")]】〕", ",、;", ":", " \t\u3000\xa0", "|/-—")
+):
+    _MARKS[to_codes(_kind)] = 1 << _bit
+_DATELINE_ENDS, _REPORT = tuple(map(ord, "电讯息")), tuple(map(ord, "报道"))
+_ZERO, _NINE = b"09"
 
 
-class _Patterns(NamedTuple):
-    credits: dict[str, list[str]]  # near either end, by a word that each needs
-    anywhere: re.Pattern[str]
-    cues: re.Pattern[str]  # the words that credits need
-    opening: re.Pattern[str]
-    closing: re.Pattern[str]
-    links: re.Pattern[str]
-
-
-def furniture(text: Units) -> bytearray:
+def furniture(text: Units, weights: Weights | None = None) -> bytearray:
     """For each unit, whether it is furniture."""
-    folded, marks = text.folded, bytearray(len(text))
-
-    def mark(start: int, end: int) -> None:
-        first, last = bisect_left(text.starts, start), bisect_left(text.starts, end)
-        marks[first:last] = b"\1" * (last - first)
-
-    patterns, tail = _patterns(), max(len(folded) - _REACH, 0)
-    found = list(patterns.anywhere.finditer(folded))
-    if _DATELINE_CUE.search(folded, 0, _REACH // 2):
-        found += patterns.opening.finditer(folded, 0, _REACH // 2)
-    elif opening := patterns.opening.match(folded, 0, _REACH // 2):
-        found.append(opening)
-    if _PROSE.search(folded):  # in a form or a table, `author:` labels the content
-        for start, end in ((0, min(_REACH, tail)), (tail, len(folded))):
-            cues = set(patterns.cues.findall(folded, start, end))
-            for pattern in set().union(*map(patterns.credits.__getitem__, cues)):
-                found += _compiled(pattern).finditer(folded, start, end)
-    links = patterns.links.finditer(folded, int(len(folded) * (1 - _MOST_LINKS)))
-    found += (each for each in links if not folded[each.start() - 1].isalnum())
-    found += (each for each in _ACRONYM.finditer(text.plain) if _abbreviates(each))
-    for each in found:
-        mark(*each.span())
-    # What is left at either end may be a signature.
-    start, end = marks.find(0), marks.rfind(0) + 1
-    if start < 0:
-        return bytearray(len(text))  # then it is what the text is about
-    last = patterns.closing.search(folded, max(text.ends[end - 1] - 40, 0), text.starts[end])
-    if last and (last["noted"] or _is_signature(last["bare"], text)):
-        mark(*last.span())
-    first = _FIRST_LINE.match(folded, text.starts[start])
-    if first and _is_signature(first[1], text):
-        mark(*first.span())
-    return marks
+    if "\n" in text.folded and not _PROSE.search(text.folded):
+        return bytearray(len(text))  # in a form or a table, `Author:` labels the content
+    marks = bytearray(_likeliest(features(text), _weights() if weights is None else weights).data)
+    return marks if marks.count(0) >= _LEAST_STORY else bytearray(len(text))
 
 
-def _abbreviates(found: re.Match[str]) -> bool:
-    """Is it short for the words before it, as in `Monetary Fund (IMF)`, or a company's ticker?"""
-    before = found.string[max(found.start() - 60, 0) : found.start()]
-    initials = iter(re.findall(r"\b[A-Za-z]", before.upper()))
-    return (found[0][0] == "<" and before[-2:-1].isalpha()) or all(
-        letter in initials for letter in found[1].replace(".", "")
-    )
-
-
-def _is_signature(words: str, text: Units) -> bool:
-    if re.search(f"(?:{lexicons.pattern('furniture', 'outlets').pattern})$", words):
-        return True
-    people = [re.sub(r"\s", "", words)] if len(words) <= 3 else re.split(r"[\s、/]+", words)
-    return len(text) >= _STORY_SIZE and all(
-        2 <= len(each) <= 3
-        and not each.isascii()
-        and (len(tags := tagged(each)) > 1 or is_name(tags[0][1]))
-        for each in people
-    )
+def features(text: Units) -> Features:
+    return _features(text.codes, text.table, text.folded_codes, _MARKS)
 
 
 @cache
-def _patterns() -> _Patterns:
-    def any_of(*sections: str) -> str:
-        return f"(?:{lexicons.pattern('furniture', *sections).pattern})"
-
-    def words(section: str) -> list[str]:
-        return list(lexicons.words("furniture", section))
-
-    roles, labels, captions = any_of("roles"), any_of("labels"), any_of("captions")
-    blank, line_end = r"[^\S\n]", r"[^\S\n]*+(?=\n|$)"
-    begins, ends = r"(?<![\w,、])", r"(?=[\s)\]】|]|$)"
-    line = r"(?<![^\n])[^\w\n]{0,12}+"
-    numeral = "[0-9〇零一二三四五六七八九十]{1,4}"
-    day = f"(?:{numeral}年)?(?:{numeral}月)?{numeral}日"
-    month = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-    date = rf"(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|{month} \d\d?,? \d{{4}}|\d\d? {month} \d{{4}})"
-    time = r"\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?"
-    name = rf"(?:[一-龥]{blank}[一-龥]|[一-龥·]{{1,4}}\d{{0,4}}|[a-z]\w{{1,11}})(?!\w)"
-    writer, count = "(?: [a-z.]+){2,3}", r"\d[\d,.]*+[万k次+]?"
-    outlet = rf"\w{{1,12}}?{any_of('outlets')}"
-    counter = rf"{any_of('views')}{blank}*+[:(]?{blank}*+{count}\)?|{count} (?:views|reads)"
-    reaction = rf"{any_of('reactions')}\W{{0,3}}{count}\)?|{count} {any_of('reactions')}"
-    # Each goes on from its first character: `re` finds one of a set quickly, but no more than that.
-    anywhere = [
-        rf"(?<=[(\[【])(?:{captions}|\w{{2,10}}(?:微博|博客)|[^\n,。;()]{{1,12}}[ /]摄"
-        rf"|\w{{0,9}}?(?:{roles}|{labels}:)[^\n,。;()]{{0,40}})[)\]】]",
-        rf"(?<=据)(?<![数根证依]据)(?:[^\n,。!?;\d据]{{0,20}}?(?:{day})?(?:报道|消息|[社网]电)|介绍|了解)"
-        r"(?=[,:\s])",
-        rf"(?<=[{_BULLETS}])(?<![^\s].)(?![a-z])",
-        r"(?<=＜)(?<!\S.)(?=[a-z][^＜>=]{1,50}[\w.]>)",  # brackets for a name
-        r"(?<=[a-z.]>)(?![\w=]| \d)",
-    ]
-    credits = {
-        rf"{begins}(?:\w{{0,9}}?{roles}|[文图](?=/))(?:(?:[ \u3000:/、◎]{{0,3}}{name}){{1,5}}{ends}"
-        rf"|(?:{blank}\w{{2,4}})?{blank}?\w{{0,7}}报道(?=\W|$)|[:/]\w{{1,12}}{ends})": [
-            *words("roles"), "文/", "图/"
-        ],
-        rf"{begins}{labels} ?:{blank}*+(?:https?:\S+|[^\s,。;()]{{1,20}}(?: [a-z.]+){{0,4}}){ends}":
-            words("labels"),
-        rf"{begins}(?:{counter})(?:[ |·•]++(?:{counter}|{reaction}))*+{line_end}":
-            [*words("views"), "reads"],
-        rf"{line}(?:{reaction})(?:[ |·•]++(?:{counter}|{reaction}))*+\s*$": words("reactions"),
-        rf"{begins}{any_of('stamps')}:?{blank}*+{date}(?:,?{blank}*+{time})?": words("stamps"),
-        rf"{line}{outlet}\w{{0,4}}{day}[讯电]{line_end}": ["日讯", "日电"],
-        rf"(?:{line}copyright\b|©)[^\n。]{{0,100}}": ["copyright", "©"],
-        rf"(?<![^\n。.])[^\n。.]{{0,60}}?{any_of('notices')}[^\n。.]{{0,80}}": words("notices"),
-        rf"{line}(?:{captions}{blank}*+)++(?=[^\w\n]*+(?:\n|$)|[:\]】])": words("captions"),
-        rf"(?<=[。.!?”]){blank}*+{captions}\W*+$": words("captions"),
-        rf"{line}(?:以下[为是]|下面[为是请])[^\W\d]{{1,14}}:?{line_end}": ["以下", "下面"],
-        rf"{line}(?:(?:reporting|edited|written) )?by{writer}(?:(?:,| and){writer})?{line_end}":
-            ["by"],
-        r"\((?:additional )?(?:reporting|editing|writing) by [^()]{1,120}\)": ["by"],
-    }  # fmt: skip
-    opening = [
-        rf"^\s*+{date}{blank}*+{time}(?={line_end}|{blank}++(?:{labels}|{outlet}{ends}))",
-        rf"(?:{line}|(?<=[ )】]))(?:{outlet}\w{{0,6}}?{blank}?(?:{day})?(?:[专快]?[讯电]|消息|报道)"
-        rf"|\w{{1,10}}?(?:{day}{blank}?(?:[专快]?[讯电]|消息)|(?<![通资喜审简音闻腾])讯))"
-        rf"(?=[\W\d]|记者)(?:{blank}*+\([^()\d\n]{{1,30}}\))?",
-        rf"{line}[a-z][a-z .,]{{1,30}}?(?:{month} \d\d?(?:,? \d{{4}})? ?(?:\([\w ]{{1,20}}\) ?)?"
-        r"|\([\w ]{1,20}\) ?)[-–—]+ ",
-        r"^\W*+(?:forwarded message|转发的?邮件)\W*\n"
-        r"(?:(?:from|to|cc|date|sent|subject|发件人|收件人|抄送|日期|发送时间|主题):.*\n)*",
-        r"^[^\w@]*+(?:(?:转发微博|转发|转载|转|fwd?|rt)(?=\W)[^\w@]*+(?:@[\w-]{1,30}:[^\w@]*+)*+)++",
-        r"^\s*+//@[\w-]{1,30}:",
-        r"^\s*+\d{1,3}[.、)](?!\d)",  # the number of an item
-        rf"^\s*+[【\[(](?:{outlet}|\w{{0,4}}(?:消息|快讯)|[\w.-]{{1,30}}\.(?:com|cn|net|org))[】\])]",
-    ]
-    closing = [
-        r"(?<=[。.!?”\"\n])\s*+(?:[(【\[](?P<noted>[^\W\d不没未无非已]{1,10}"
-        r"(?:[ /、][^\W\d]{1,8}){0,2})[)】\]](?<![a-z].)"
-        r"|\(?(?P<bare>[^\W\d]{1,12}(?:[ \u3000/、][^\W\d]{1,12}){0,2})\)?)[^\w。.!?]*+$"
-    ]
-    links = [rf"{any_of('links')}(?![a-z])(?s:.*)"]
-    cues = set().union(*credits.values())
-    by_cue = {
-        cue: [pattern for pattern, own in credits.items() if any(word in cue for word in own)]
-        for cue in cues
-    }
-    anywhere = [rf"[(\[【据{_BULLETS}＜>](?:{'|'.join(anywhere)})"]
-    lists = anywhere, [lexicons.longest_of(cues)], opening, closing, links
-    return _Patterns(by_cue, *(re.compile("|".join(each)) for each in lists))
+def _weights() -> Weights:
+    with np.load(WEIGHTS) as stored:
+        weights: Weights = stored["weights"].astype(np.float32)
+    return weights
 
 
-_compiled = cache(re.compile)  # most runs never need most of the credits
+@brief
+def _likeliest(features: Features, weights: Weights) -> NDArray[np.bool_]:
+    """Viterbi's algorithm. `lead` is how far the best path into furniture is ahead of the other."""
+    size, lead = len(features), -1e9
+    if_story, if_furniture = np.empty(size, np.bool_), np.empty(size, np.bool_)  # the unit before
+    for at in range(size):
+        own, starts, ends = totals(features[at], weights)
+        if_story[at], if_furniture[at] = lead + ends > 0, lead > starts
+        lead = own + max(lead, starts) - max(lead + ends, 0.0)
+    marks, mark = np.empty(size, np.bool_), lead > 0
+    for at in range(size - 1, -1, -1):
+        marks[at], mark = mark, if_furniture[at] if mark else if_story[at]
+    return marks
+
+
+@inner
+def totals(features: Features, weights: Weights) -> tuple[float, float, float]:
+    """For one unit: the weight of being furniture, of furniture starting, and of its ending."""
+    own = starts = ends = 0.0
+    for at in range(OWN):
+        own += weights[features[at]]
+    for at in range(OWN, OWN + TURN):
+        starts += weights[features[at]]
+        ends += weights[features[at + TURN]]
+    return own, starts, ends
+
+
+@brief
+def _features(codes: Codes, table: Table, folded: Codes, kinds: NDArray[np.uint8]) -> Features:
+    size = len(codes)
+    # Unit i is `words[i + 2]`, and `marks[i]` has a bit for each kind of mark before it.
+    words, marks = np.zeros(size + 4, np.int64), np.zeros(size + 1, np.int64)
+    looks = np.zeros(size + 2, np.int64)  # of unit i - 1: a character, or a word by its capitals
+    marks[0] = marks[size] = _NEWLINE
+    last_stop = 0
+    for at in range(size + 1):
+        for place in range(table[END, at - 1] if at else 0, table[START, at]):
+            marks[at] |= kinds[min(folded[place], len(kinds) - 1)]
+        last_stop = at if marks[at] & _STOP else last_stop
+        if at < size:  # all numbers of one length are one word
+            is_number = _ZERO <= folded[table[START, at]] <= _NINE
+            words[at + 2] = -min(table[END, at] - table[START, at], 7) if is_number else codes[at]
+            looks[at + 1] = (
+                1 + is_number + (codes[at] >> 31) * (2 + min(table[CAPITALS, at], 2) * 2)
+            )
+    echoes = _echoes(words)
+    found = np.empty((size, FEATURES), np.uint32)
+    line = sentence = clause = 0  # where each ends
+    row = np.empty(FEATURES, np.uint32)  # what it says of those three holds until their ends
+    for at in range(size):
+        if at == line:
+            line = _next_break(table, marks, at, SENTENCE + 1)
+            shape = _bucket(line - at) << 8 | marks[line] & _STOP | marks[at] & _BRACKET
+            row[0] = _slot(0, shape, _bucket(at) << 8 | _bucket(size - line))
+            row[1] = _slot(1, words[at + 2], words[at + 3] * (line - at > 1))
+        if at == sentence:
+            sentence = _next_break(table, marks, at, SENTENCE)
+            length, edges = _bucket(sentence - at), marks[at] << 8 | marks[sentence]
+            shared = 3 * (echoes[sentence] - echoes[at]) // (sentence - at)
+            row[2] = _slot(2, edges, length)
+            row[3] = _slot(3, _bucket(size - sentence), marks[sentence] & (_STOP | _BRACKET))
+            row[4] = _slot(4, _bucket(at), marks[sentence] & (_STOP | _BRACKET))
+            row[5] = _slot(5, shared << 8 | length, _bucket(min(at, size - sentence)))
+            row[6] = _slot(6, words[at + 2], words[at + 3] * (length > 1))
+            row[7] = _slot(7, words[sentence + 1], words[sentence] * (length > 1))
+            row[8] = _slot(8, _bucket(size), (marks[sentence] & _STOP) + (at >= last_stop))
+        if at == clause:
+            clause = _next_break(table, marks, at, CLAUSE)
+            row[9] = _slot(9, marks[at] << 8 | marks[clause], _bucket(clause - at))
+            row[10] = _slot(10, words[at + 2], 0)
+            row[11] = _slot(11, words[clause + 1], marks[clause] & ~_NEWLINE)
+            row[12] = _slot(12, words[clause + 1], words[clause] * (clause - at > 1))
+            row[19] = _slot(19, words[at + 2], _bucket(clause - at) << 8 | marks[clause] & ~_SPACE)
+            row[20] = _slot(20, words[at + 1], _bucket(clause - at) << 8 | marks[at] & ~_SPACE)
+        before, word, after = words[at + 1], words[at + 2], words[at + 3]
+        row[13] = _slot(13, word, 0)
+        row[14] = _slot(14, before, word)
+        row[15] = _slot(15, word, after)
+        row[16] = _slot(16, looks[at + 1], marks[at] << 8 | marks[at + 1])
+        row[17] = _slot(17, looks[at] << 8 | looks[at + 2], word)
+        row[18] = _slot(18, before, looks[at + 1] << 8 | looks[at + 2])
+        # Furniture starts and ends at a pause, but a dateline may run on into its story.
+        is_pause = table[PAUSE, at] > 0 or marks[at] & ~_SPACE > 0
+        runs_on = before in _DATELINE_ENDS or (words[at] == _REPORT[0] and before == _REPORT[1])
+        for turn, may_turn in ((OWN, is_pause), (OWN + TURN, is_pause or runs_on)):
+            row[turn] = (
+                _slot(turn, marks[at], (at == 0) + 2 * (at > last_stop)) if may_turn else NEVER
+            )
+            row[turn + 1] = _slot(turn + 1, word, is_pause) if may_turn else NEVER
+            row[turn + 2] = _slot(turn + 2, before, is_pause) if may_turn else NEVER
+        for number in range(FEATURES):
+            found[at, number] = row[number]
+    return found
+
+
+@inner
+def _next_break(table: Table, marks: Ints, at: int, pause: int) -> int:
+    """The end of a clause or a sentence, which brackets end too; above those, of a line."""
+    at += 1
+    while at < len(marks) - 1:
+        if pause > SENTENCE:
+            if marks[at] & _NEWLINE and table[PAUSE, at] == SENTENCE:
+                break
+        elif table[PAUSE, at] >= pause or marks[at] & _BRACKET:
+            break
+        at += 1
+    return at
+
+
+@inner
+def _echoes(words: Ints) -> Ints:
+    """(units + 1,): how many units so far open a pair of words that the text has more than once."""
+    size = len(words) - 4
+    counts, echoes = np.zeros(min(16 * size + 1, SLOTS), np.uint8), np.zeros(size + 1, np.int64)
+    for at in range(size):
+        slot = _slot(0, words[at + 2], words[at + 3]) * len(counts) // SLOTS
+        counts[slot] = min(counts[slot] + 1, 2)
+    for at in range(size):
+        slot = _slot(0, words[at + 2], words[at + 3]) * len(counts) // SLOTS
+        echoes[at + 1] = echoes[at] + (counts[slot] > 1)
+    return echoes
+
+
+@inner
+def _bucket(count: int) -> int:
+    """0 for none, then a step for each doubling, up to 256 and more."""
+    step = 0
+    while count and step < 9:
+        count, step = count >> 1, step + 1
+    return step
+
+
+@inner
+def _slot(feature: int, first: int, second: int) -> int:
+    mixed = ((first * 0x9E3779B1 + feature) * 0x2545F4914F6CDD1D + second) * 0x369DEA0F31A53F85
+    return max((mixed ^ mixed >> 29) * 0x2545F4914F6CDD1D >> 40 & SLOTS - 1, NEVER + 1)

@@ -6,10 +6,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from es_dedup.judging.alignment import Block, align
-from es_dedup.judging.units import CAPITALS, PAUSE, SENTENCE, SIGNS, Table, Units
+from es_dedup.judging.story import Story
+from es_dedup.judging.units import CAPITALS, PAUSE, SENTENCE, SIGNS, Table
 from es_dedup.support.compiled import brief
 
-CONTEXT = 4  # units on either side of a gap, enough to complete a word
+CONTEXT = 6  # units on either side of a gap, enough to complete a word or a date
+_SMALL = 8  # units; a gap of no more is one change, and a block of fewer may be chance
 
 
 class Gap(NamedTuple):
@@ -24,15 +26,13 @@ class Gap(NamedTuple):
 
 
 class Alignment:
-    def __init__(self, own: Units, other: Units) -> None:
+    def __init__(self, own: Story, other: Story) -> None:
         self.own, self.other = own, other
         self.blocks = align(own.codes, other.codes, own.table[PAUSE], other.table[PAUSE])
         self.gaps: list[Gap] = []
         self.seams: list[int] = []  # where the document joins what the keeper has apart
         self.junctions = 0  # places where the document leaves the keeper's order
-        # One shared unit between two gaps is part of one change.
-        ends = (0, 0), (len(own) - 1, len(other) - 1)
-        blocks = [each for each in self.blocks if each[2] > 1 or each[:2] in ends]
+        blocks = [each for each in self.blocks if not self._is_chance(*each)]
         self._starts = [*sorted(j for _, j, _ in blocks), len(other)]
         self._ends = [0, *sorted(j + size for _, j, size in blocks)]
         for first, second in pairwise([(0, 0, 0), *blocks, (len(own), len(other), 0)]):
@@ -52,6 +52,15 @@ class Alignment:
                     yield row == CAPITALS, i + start, j + start
                     start += 1
 
+    def _is_chance(self, i: int, j: int, size: int) -> bool:
+        """One unit between two gaps, or a few in furniture, such as a dateline's day."""
+        own, other = self.own, self.other
+        if size >= _SMALL:
+            return False
+        if size == 1 and (i, j) not in ((0, 0), (len(own) - 1, len(other) - 1)):
+            return True
+        return 0 not in own.furniture[i : i + size] or 0 not in other.furniture[j : j + size]
+
     def _between(self, first: Block, second: Block) -> Iterator[Gap]:
         """The rest of the first block's sentence, whole sentences, and the opening of the next."""
         (i, j, size), (end, other_end, next_size) = first, second
@@ -65,7 +74,7 @@ class Alignment:
         head = self.own.pauses.find(SENTENCE, start, end + 1)
         other_head = self.other.pauses.find(SENTENCE, other_start, free_end + 1)
         sizes = end - start, other_end - other_start
-        is_small = 0 < min(sizes) <= max(sizes) <= 2 * CONTEXT
+        is_small = 0 < min(sizes) <= max(sizes) <= _SMALL
         if is_in_order and (is_small or (other_head < 0 and (sizes[1] or head < 0))):
             yield Gap(start, end, other_start, other_end, before, after)
             return

@@ -2,26 +2,39 @@
 
 import re
 
-from es_dedup.judging import signs
+from es_dedup.judging import typography
 from es_dedup.judging.differences import Difference, Reader
+from es_dedup.judging.edits import Edit
 from es_dedup.judging.figures import with_short_years
-from es_dedup.judging.story import Story
+from es_dedup.judging.story import Headline, Story
 from es_dedup.judging.titles import announces_exhibit, without_shared_noise
 from es_dedup.judging.weighing import KINDS, Counts
-from es_dedup.judging.wording import tagged
+from es_dedup.judging.wording import names, tagged
 
-_CORRECTION = re.compile(r"\bcorrect(?:ed|ion)\b|更正|勘误")
-_NUMBER = re.compile(r"\d[\d.]*\d")  # a price or an issue; a lone digit is often a count
+_WARNING = re.compile(
+    r"\b(?:correct(?:ed|ion)|retract(?:ed|ion)|withdrawn|errat(?:um|a)|corrigendum|debunked|hoax"
+    r"|expression of concern|fact check)\b|更正|勘误|辟谣|谣言|不实|撤稿|撤回|作废|废止|失效",
+    re.I,
+)
+_NUMBER = re.compile(
+    r"(?!(?:19|20)\d\d年\d\d?月)(?<!\d)\d[\d.]*\d"
+)  # a lone digit is often a count
+_TWO_NAMES = 10  # their size
 _STUB, _CAPTION, _SHORT, _INTRODUCTION = 30, 120, 260, 550  # sizes of a body
 
 
 def title_difference(title: str, other_title: str, own: Story, other: Story) -> Difference | None:
     """For titles without their noise, over the bodies `own` and `other`."""
-    mine, theirs = map(Story, without_shared_noise(title, other_title))
+    mine, theirs = map(Headline, without_shared_noise(title, other_title))
     if not (len(mine) and len(theirs)):
         return None
     kind = _kind(mine, theirs, own, other)
-    return Difference(kind, slice(0, 0), slice(0, 0), words=(title, other_title)) if kind else None
+    return Difference(Edit(kind, (title, other_title))) if kind else None
+
+
+def warns(title: str, other_title: str) -> bool:
+    """Does only the first of two normalised titles say that its text is wrong or was mended?"""
+    return not set(_WARNING.findall(other_title)).issuperset(_WARNING.findall(title))
 
 
 def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) -> bool:
@@ -34,16 +47,14 @@ def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) 
     is_whole = own.size > _SHORT and not _is_fragment(own, other)
     if is_whole and _shared_units(title, other_title) > 0.6:
         return False
-    if pictures := signs.pictures(own.given):
-        return not pictures <= signs.pictures(other.given)
+    if pictures := typography.pictures(own.given):
+        return not pictures <= typography.pictures(other.given)
     if own.folded.rstrip().endswith(":"):  # what it introduces is not in the text
         return True
     return announces_exhibit(title) or (other.size <= _SHORT and announces_exhibit(other_title))
 
 
 def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | None:
-    if _CORRECTION.search(title.folded) and not _CORRECTION.search(other_title.folded):
-        return "correction"
     known = f"{other_title.folded} {other.folded}"
     if own.size <= _INTRODUCTION and _NUMBER.search(title.folded):
         numbers = _NUMBER.findall(with_short_years(title.folded, known))
@@ -70,7 +81,9 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
         return None
     for found in reader.differences():
         counts = KINDS.get(found.kind, Counts.TELLING)
-        is_replaced = found.words is not None and all(found.words)
+        is_replaced = bool(found.edit.size and found.edit.other_size)
+        if found.kind == "names" and own.size > _SHORT and not _are_names(found.edit):
+            continue
         if counts is Counts.TELLING and (
             is_replaced or (found.kind == "negation" and own.size <= _INTRODUCTION)
         ):
@@ -80,6 +93,11 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
             if any(word[:4] not in known for word in words) or own.size <= _CAPTION:
                 return "titles_differ"
     return None
+
+
+def _are_names(edit: Edit) -> bool:
+    is_tight = edit.size + edit.other_size <= _TWO_NAMES
+    return is_tight and all(each.isascii() or names(tagged(each), "") for each in edit.words or ())
 
 
 def _shared_units(title: str, other_title: str) -> float:
@@ -105,8 +123,8 @@ def _says_more(title: Story, other_title: Story, known: str) -> bool:
     return any(
         word not in known
         for found in Reader(title, other_title).differences()
-        if found.words and KINDS.get(found.kind) not in (Counts.NOTHING, Counts.COPY_EDIT)
-        for word, _ in tagged(found.words[0])
+        if found.edit.words and KINDS.get(found.kind) not in (Counts.NOTHING, Counts.COPY_EDIT)
+        for word, _ in tagged(found.edit.words[0])
         if len(word) > 1
     )
 

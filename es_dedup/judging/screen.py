@@ -15,7 +15,9 @@ from es_dedup.keys import Ints
 from es_dedup.text.normalise import normalise_bare
 from es_dedup.text.shingles import unit_codes
 
-FURNITURE_UNITS, _LEAST_STORY = 120, 0.4  # no byline is longer, or leaves less of a text
+# Furniture is costly to find, so it is looked for only where this much of it could explain a low
+# score, and where the keeper holds this share of the whole text.
+FURNITURE_UNITS, _LEAST_STORY = 300, 0.25
 _SLACK = 0.1  # for the estimate's error
 
 TextPairs = Sequence[tuple[str, str]]

@@ -1,23 +1,15 @@
-"""What folding hides and may still matter: signs, capitals, pictures and embedded code."""
+"""What folding hides and may still matter: the signs and capitals of paired words."""
 
 import re
-from collections.abc import Iterator
 
 from es_dedup.judging.units import Units
-from es_dedup.text.markup import LINK, TAG, split_hidden
 
 _SMILEY = re.compile(r"[:;]-?[()](?![\w(])")
 _OPERATOR = re.compile(r"\s?([*/^_\\|@-])\s?|\*\*|//|\|\|")
 _BRACKETS = re.compile(r"[()\[\]{}]")
 _SIGNS = re.compile(r"[*/^_\\|@#!?()\[\]{}-]")
 _SYMBOLS = tuple("=+＜>$×÷≤≥≠&")
-_SOURCE = r"""\s*=\s*["']?(?:https?:)?(?://[^/\s"']*)?([^\s"'<>]+)"""  # a mirror has another host
-_PICTURE = re.compile(
-    rf"<(?:img|video|audio|source)\s[^<>]*?\bsrc{_SOURCE}|!\[[^\[\]]*\]\(([^()\s]+)", re.I
-)
-_ADDRESS = re.compile(rf"\bhref{_SOURCE}", re.I)
-_LAYOUT = ("br", "p", "hr", "img", "li", "wbr")  # tags that pages leave open
-_FEW_UNITS = 40
+_AMOUNT = re.compile(r"\(\d{1,3}(?:(?:,\d{3})+(?:\.\d+)?|\d*\.\d\d)\)")
 
 
 def other_signs(own: Units, at: int, other: Units, other_at: int) -> bool:
@@ -28,6 +20,8 @@ def other_signs(own: Units, at: int, other: Units, other_at: int) -> bool:
         return not (
             right[:1].isdigit() and all(re.search("[-—]$", each) for each in (signs, others))
         )
+    if right[:1].isdigit() and _is_loss(own, at) != _is_loss(other, other_at):
+        return True
     if "\n" in signs + others:
         return False
     operators = [
@@ -62,8 +56,13 @@ def other_signs(own: Units, at: int, other: Units, other_at: int) -> bool:
     )
 
 
+def _is_loss(text: Units, at: int) -> bool:
+    """Accounts put a negative amount in brackets."""
+    return bool(text.starts[at] and _AMOUNT.match(text.folded, text.starts[at] - 1))
+
+
 def _attached(signs: str, left: str, right: str) -> list[str]:
-    """The signs that belong to a neighbour, as in -5, AA- and C#, and the smileys."""
+    """The signs that belong to a neighbour, as in -5, AA-, !ready and C#, and the smileys."""
     found = _SMILEY.findall(signs + right[:1])
     if (
         right[:1].isdigit()
@@ -71,6 +70,8 @@ def _attached(signs: str, left: str, right: str) -> list[str]:
         and not (signs == "-" and left.isascii() and left.isalpha())
     ):
         found.append("minus")
+    if right.isascii() and right.isalpha() and re.search(r"[ (]!$", signs):
+        found.append("not")
     if left.isascii() and left.isalpha() and len(left) <= 3:
         found += re.findall(r"^#|^-(?=[^\w-])", signs + (right[:1] or " "))
     return found
@@ -100,34 +101,3 @@ def other_capitals(own: Units, at: int, other: Units, other_at: int) -> bool:
     return all(
         not each[1:].islower() and not each.isupper() and len(each) > 1 for each in (word, rival)
     )
-
-
-def pictures(text: str) -> set[str]:
-    return (
-        {"".join(found) for found in _PICTURE.findall(text)}
-        if "<" in text or "![" in text
-        else set()
-    )
-
-
-def other_embedded(own: Units, other: Units) -> Iterator[tuple[str, str, str]]:
-    """Pictures, and beside a few words also links and code: the kind, and what each text has."""
-    if "<" not in own.given and "](" not in own.given:
-        return
-    is_short = len(own) <= _FEW_UNITS
-    for kind, read in (("picture", pictures), ("markup", _code))[: 1 + is_short]:
-        mine, theirs = read(own.given), read(other.given)
-        new, old = sorted(mine - theirs), sorted(theirs - mine)
-        if new and (old or (kind == "picture" and (theirs or is_short))):
-            yield kind, new[0], old[0] if old else ""
-
-
-def _code(text: str) -> set[str]:
-    """Scripts and styles, the targets of links, and tags that are only spoken of."""
-    found = {"".join(each.split()) for each in split_hidden(text)[1::2] if each[1] != "!"}
-    found.update(_ADDRESS.findall(text), LINK.findall(text))
-    if "</" not in text:
-        found.update(
-            tag[0] for tag in TAG.finditer(text) if (tag["name"] or "").lower() not in _LAYOUT
-        )
-    return found

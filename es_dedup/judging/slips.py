@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 
 from es_dedup.judging import lexicons
 from es_dedup.judging.polarity import changed_negation, differ_in_opposites
-from es_dedup.judging.wording import HAN, is_english, is_name, tagged
+from es_dedup.judging.wording import HAN, Word, is_english, is_name, tagged
 from es_dedup.text.normalise import normalise_text
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL
 
@@ -26,36 +26,56 @@ def is_misspelling(word: str, other: str) -> bool:
         return False
     if min(len(word), len(other)) < 4 or NUMERAL.fullmatch(word) or NUMERAL.fullmatch(other):
         return False
-    if (
-        len({re.sub("re(?=s?$)", "er", _TWO_SPELLINGS.sub(_british, w)) for w in (word, other)})
-        == 1
-    ):
+    if are_two_spellings(word, other):
         return True
     is_near = OSA.distance(word, other) == 1 and not changed_negation(word, other)
     return is_near and is_english(word) != is_english(other)
 
 
-def is_mistyped(text: str, other: str) -> bool:
-    """For two Chinese phrases: does one hold a word that the other has typed wrongly?"""
-    changed = [at for at, (a, b) in enumerate(zip(text, other, strict=False)) if a != b]
-    if len(text) != len(other) or not 0 < len(changed) <= 2 or differ_in_opposites(text, other):
+def are_two_spellings(word: str, other: str) -> bool:
+    """As `centre` and `center` are."""
+    american = {re.sub("re(?=s?$)", "er", _TWO_SPELLINGS.sub(_british, w)) for w in (word, other)}
+    return len(american) == 1
+
+
+def is_slip(word: Word, text: str, start: int, other: str, other_start: int) -> bool:
+    """Has `other` mistyped the Chinese `word` that `text` has at `start`? Both are letters only."""
+    right, typed = word[0], other[other_start : other_start + len(word[0])]
+    changed = [at for at, (a, b) in enumerate(zip(right, typed, strict=False)) if a != b]
+    if len(typed) < len(right) or not changed or changed[-1] - changed[0] > 1:
         return False
     at, end = changed[0], changed[-1] + 1
-    own, others = text[at:end], other[at:end]
-    if not all(map(HAN.match, own + others)) or set(own + others) & set(CHINESE_OPENERS):
+    own, others = right[at:end], typed[at:end]
+    if len(right) == 1:  # 己 for 已
+        is_optional = right in lexicons.words("function_words", "optional", "prose")
+        return is_optional and lexicons.in_one_row(own, others, "lookalikes")
+    if len(own) == 2:
+        is_near = own == others[::-1]
+    else:
+        is_near = are_alike(own, others) or lexicons.in_one_row(own, others, "synonyms")
+    if not is_near or len(tagged(typed, guess=False)) == 1:
         return False
-    is_turned = len(own) == 2 and own == others[::-1]
-    if not is_turned and (len(own) > 1 or not are_alike(own, others)):
+    # The name of a body ends in everyday words, such as 公司.
+    if is_name(word[1]) and not (at >= len(right) - 2 > 0 and _is_everyday(right[-2:])):
         return False
-    (word, _), (rival, rival_tag) = sorted(
-        (_word_at(side, at) for side in (text, other)), key=lambda each: len(each[0])
-    )
-    if len(rival) == 1:  # 己 for 已
-        is_function_word = not lexicons.words("function_words", "optional", "prose").isdisjoint(
-            (own, others)
-        )
-        return is_function_word and lexicons.in_one_row(own, others, "lookalikes")
-    return len(word) == 1 and not is_name(rival_tag)
+    turning = {*CHINESE_OPENERS, *lexicons.words("negations", "negations")}
+    if not turning.isdisjoint(own + others) or differ_in_opposites(right, typed):
+        return False
+    return not (_in_name(text, start + at) or _in_name(other, other_start + at))
+
+
+def is_mistyped(text: str, other: str) -> bool:
+    """For two Chinese phrases: does one hold a word that the other has typed wrongly?"""
+    for right, typed in ((text, other), (other, text)):
+        start = 0
+        for word in tagged(right, guess=False):
+            end = start + len(word[0])
+            if right[:end] != typed[:end]:
+                if right[end:] == typed[end:] and is_slip(word, right, start, typed, start):
+                    return True
+                break
+            start = end
+    return False
 
 
 def are_two_scripts(text: str, other: str) -> bool:
@@ -76,8 +96,27 @@ def _british(found: re.Match[str]) -> str:
     return "s" if found[0] == "z" else ""
 
 
-def _word_at(text: str, at: int) -> tuple[str, str]:
-    words = tagged(re.sub("[^\u3400-\u9fff]", "。", text), guess=False)
+def _is_everyday(word: str) -> bool:
+    [(_, tag), *rest] = tagged(word, guess=False)
+    return not (rest or is_name(tag))
+
+
+def _in_name(text: str, at: int) -> bool:
+    """Is this character a surname's, or one of the two after it? No dictionary has every name."""
+    surnames = lexicons.words("surnames")
+    if surnames.isdisjoint(text[max(at - 2, 0) : at + 1]):
+        return False
+    word, tag = _word_at(text, at, guess=True)
+    is_guessed = tag == "nr" and word[0] in surnames
+    return is_guessed or any(
+        _word_at(text, before)[0] in surnames
+        for before in range(max(at - 2, 0), at)
+        if text[before] in surnames
+    )
+
+
+def _word_at(text: str, at: int, *, guess: bool = False) -> tuple[str, str]:
+    words = tagged(re.sub("[^\u3400-\u9fff]", "。", text), guess=guess)
     at = len(HAN.findall(text, 0, at))
     return next(word for word in words if (at := at - len(word[0])) < 0)
 

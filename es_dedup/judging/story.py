@@ -11,6 +11,8 @@ from es_dedup.judging.units import Units
 from es_dedup.text.folding import from_codes
 
 _IS_LETTER = np.char.isalnum(np.arange(0x10001, dtype=np.uint32).view("U1"))
+SHORT = 120  # the size under which every change of wording tells
+_HEADING_UNITS = 40
 
 
 class Story(Units):
@@ -23,9 +25,24 @@ class Story(Units):
         """The plain text without its furniture."""
         return self.without(self.furniture)
 
+    def bare_text(self, start: int, end: int, before: int, after: int) -> str:
+        """The folded text of these units without their furniture, and of some units around them."""
+        marks = self.furniture
+        if marks.find(1, start, end) < 0:
+            return self.text(start - before, end + after)
+        around = bytes(before) + marks[start:end] + bytes(after)
+        runs = (run.span() for run in re.finditer(b"\0+", around))
+        return "\n".join(self.text(start - before + i, start - before + j) for i, j in runs)
+
+    def is_heading(self, start: int, end: int) -> bool:
+        """Are these units a short line of their own, with no full stop?"""
+        before, after = self.folded[self.before(start)], self.folded[self.before(end)]
+        is_line = (not start or "\n" in before) and (end == len(self) or "\n" in after)
+        return is_line and end - start <= _HEADING_UNITS and not re.search("[。.]", after)
+
     @cached_property
     def letters(self) -> str:
-        return from_codes(self._folded[_IS_LETTER.take(self._folded, mode="clip")])
+        return from_codes(self.folded_codes[_IS_LETTER.take(self.folded_codes, mode="clip")])
 
     @cached_property
     def sentence_starts(self) -> dict[bytes, int]:
@@ -36,5 +53,13 @@ class Story(Units):
         return stated(self.folded)
 
 
+class Headline(Story):
+    """A title. It has no story for furniture to stand around."""
+
+    @cached_property
+    def furniture(self) -> bytearray:
+        return bytearray(len(self))
+
+
 def letters_of(text: str) -> str:
-    return re.sub(r"\W+", "", text)
+    return text if text.isalnum() else re.sub(r"\W+", "", text)

@@ -31,6 +31,10 @@ _SITE = re.compile(
     re.IGNORECASE,
 )
 _BRACKETED = re.compile(r"[【\[][^【】\[\]]{1,12}[】\]]")
+_GENRE_OR_TICKER = re.compile(
+    r"^[^:：|｜丨]{0,12}?(?i:opinion|column(?:ist)?|editorial|comment(?:ary)?|analysis|评论|时评|社论|专栏)"
+    r" ?[:：|｜丨] ?|<[A-Z][A-Z.]{0,8}>"
+)
 _SITE_BYTES = 30  # ten Chinese characters, or some five English words
 _SECTION_BYTES = 12
 
@@ -65,6 +69,7 @@ def without_noise(title: str, noise: Sequence[str] = ()) -> str:
 
 def without_shared_noise(title: str, other: str) -> tuple[str, str]:
     """Two titles without the tags and the closing parts that both have, which a site has added."""
+    title, other = (_GENRE_OR_TICKER.sub("", each) for each in (title, other))
     for tag in set(_BRACKETED.findall(title)) & set(_BRACKETED.findall(other)):
         title, other = title.replace(tag, ""), other.replace(tag, "")
     parts, others = _SEPARATOR.split(title), _SEPARATOR.split(other)

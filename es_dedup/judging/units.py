@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,7 @@ for _marks, _role in (
 ):
     _ROLES[to_codes(_marks)] = _role
 _NEWLINE, _COMMA, _DOT, _COLON, _ZERO, _NINE, _CAPITAL_A, _CAPITAL_Z, _A, _Z = b"\n,.:09AZaz"
+_PAUSE = re.compile(b"[^\0]")
 _BETWEEN = tuple(b" #*,-./:")  # all that folding leaves of the marks between units
 
 
@@ -42,10 +44,10 @@ class Units:
     def __init__(self, given: str) -> None:
         self.given = given
         masked = without_typesetting(plain_text(given, FILLER))
-        self._folded, self._plain, self.origins = fold_in_place(masked)
+        self.folded_codes, self._plain, self.origins = fold_in_place(masked)
         if isinstance(self.origins, range):
             self.plain = masked
-        self.codes, self.table, words = _cut(self._folded, self._plain, IS_WORD, _ROLES)
+        self.codes, self.table, words = _cut(self.folded_codes, self._plain, IS_WORD, _ROLES)
         self.size = len(self.codes) + words  # in Chinese characters; a word or number counts as two
         self.starts, self.ends = self.table[START].data, self.table[END].data
 
@@ -55,7 +57,7 @@ class Units:
     @cached_property
     def folded(self) -> str:
         """Width, case and script folded, with the punctuation."""
-        return from_codes(self._folded)
+        return from_codes(self.folded_codes)
 
     @cached_property
     def plain(self) -> str:
@@ -79,6 +81,11 @@ class Units:
         """The first unit of the clause that a character is in."""
         end = bisect_right(self.starts, character)
         return max(self.pauses.rfind(pause, 0, end) for pause in (CLAUSE, SENTENCE))
+
+    def whole_clauses(self, start: int, end: int) -> list[str]:
+        """The folded clauses that lie wholly among these units."""
+        edges = [found.start() for found in _PAUSE.finditer(self.pauses, start, end + 1)]
+        return [self.text(*each) for each in pairwise(edges)]
 
     def sentences(self, start: int, end: int) -> Iterator[tuple[bytes, int]]:
         """The codes of each sentence between two pauses, and where it starts."""

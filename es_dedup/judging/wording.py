@@ -21,6 +21,7 @@ _RUNS = re.compile(
 _LATIN_NAME = re.compile(
     r"(?<![A-Za-z])(?:(?<=[^.!?\s]\s)[A-Z][a-z]++|[A-Z][a-z]*+[A-Z][A-Za-z]*+)"
 )
+_ENDING = re.compile("(?<=[a-z]{3})(?:e|e?s|ed|ing)$")
 _DIVISIONS = ("省", "市", "县")
 
 
@@ -59,6 +60,10 @@ def unshared(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Wo
     )
 
 
+def texts_of(words: Sequence[Word]) -> list[str]:
+    return [word for word, _ in words]
+
+
 def is_name(tag: str) -> bool:
     return tag.startswith(("nr", "ns", "nt"))
 
@@ -70,15 +75,25 @@ def names(words: Sequence[Word], written: str) -> list[str]:
         if not (written.isupper() and written.isascii())
         else ()
     )
-    return [word for word, tag in words if word in latin or (is_name(tag) and len(word) > 1)]
+    return [word for word, tag in words if word in latin or _is_chinese_name(word, tag)]
 
 
-def are_synonyms(words: Sequence[str], others: Sequence[str]) -> bool:
-    """As a whole, or word for word."""
+def _is_chinese_name(word: str, tag: str) -> bool:
+    """jieba tags many everyday words of two characters as people."""
+    is_doubtful = tag == "nr" and len(word) == 2 and word[0] not in lexicons.words("surnames")
+    return is_name(tag) and len(word) > 1 and not is_doubtful
+
+
+def are_synonyms(words: Sequence[str], others: Sequence[str], *sections: str) -> bool:
+    """As a whole, or word for word; by these `sections` of the list, or by all."""
+
+    def is_synonym(word: str, other: str) -> bool:
+        return word == other or lexicons.in_one_row(word, other, "synonyms", *sections)
+
     between = " " * "".join([*words, *others]).isascii()
-    if _is_synonym(between.join(words), between.join(others)):
+    if is_synonym(between.join(words), between.join(others)):
         return True
-    return len(words) == len(others) > 1 and all(map(_is_synonym, words, others))
+    return len(words) == len(others) > 1 and all(map(is_synonym, words, others))
 
 
 def is_short_form(short: Sequence[Word], long: Sequence[Word]) -> bool:
@@ -94,26 +109,27 @@ def is_short_form(short: Sequence[Word], long: Sequence[Word]) -> bool:
     return is_spread and len(long) == 1 and len(whole) > 3 and (tag == "j" or is_name(tag))
 
 
-def are_kin(word: Word, other: Word) -> bool:
-    """Two verbs on one root, as 借阅 and 阅读, or two forms of an English word.
+def are_forms_of_one_word(word: str, other: str) -> bool:
+    """As `damage` and `damages` are."""
+    short, long = sorted((word, other), key=len)
+    stems = {_ENDING.sub("", each) for each in (word, other)}
+    return (len(stems) == 1 or long == f"{short}es") and is_english(word) and is_english(other)
 
-    A contrast keeps its root in one place: 买入 and 买断.
-    """
+
+def are_kin(word: Word, other: Word) -> bool:
+    """Two verbs on one root, as 借阅 and 阅读. In a contrast the root stays put: 买入, 买断."""
     (text, tag), (rival, rival_tag) = word, other
-    if tag == rival_tag == LATIN:
-        stems = {re.sub("(?<=[a-z]{3})(?:e|e?s|ed|ing)$", "", each) for each in (text, rival)}
-        return len(stems) == 1 and is_english(text) and is_english(rival)
     is_pair = len(text) == len(rival) == 2 and tag[0] == rival_tag[0] == "v"
     return is_pair and (text[0] == rival[1] or text[1] == rival[0])
 
 
 def only_describe(words: Sequence[Word], written: str) -> bool:
-    """Can these be left out or put in? A verb, a hedge or a foreign word may turn the sense."""
+    """Can these come or go? A hedge, a foreign word or a last verb may turn the sense."""
     named = re.findall(r"[a-z]+", " ".join(re.findall(r"\b[A-Z]\w*", written)).lower())
     hedges = lexicons.words("negations", "hedges", "negations")
-    return all(
-        word not in hedges
-        and (word in named or _is_plain_english(word) if tag == LATIN else tag not in ("v", "p"))
+    governs = bool(words) and words[-1][1] in ("v", "p") and len(words[-1][0]) > 1
+    return not governs and all(
+        word not in hedges and (tag != LATIN or word in named or _is_plain_english(word))
         for word, tag in words
     )
 
@@ -131,7 +147,3 @@ def _english() -> Container[str]:
     # A `SpellChecker` would take four times as long, to count letters that we have no use for.
     words = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
     return msgspec.json.decode(gzip.decompress(words), type=dict[str, int])
-
-
-def _is_synonym(word: str, other: str) -> bool:
-    return word == other or lexicons.in_one_row(word, other, "synonyms")

@@ -8,8 +8,9 @@ from pydantic import Field
 
 from es_dedup.documents import Document
 from es_dedup.judging.differences import Difference, Reader
+from es_dedup.judging.edits import Edit
 from es_dedup.judging.family import family_hashes
-from es_dedup.judging.headlines import shows_other_exhibit, title_difference
+from es_dedup.judging.headlines import shows_other_exhibit, title_difference, warns
 from es_dedup.judging.score import Score, Scorer, exceeds
 from es_dedup.judging.screen import FURNITURE_UNITS, may_reach
 from es_dedup.judging.story import Story
@@ -90,7 +91,7 @@ class Prose(Method[OptionsT]):
         return verdict.reason == "contains" or super().worth_showing(verdict)
 
     def score(self, document: Document, keeper: Document, threshold: float) -> Score:
-        """A short story's byline can outweigh the threshold, and is then left out."""
+        """Without the document's furniture, if that is all that keeps it under the threshold."""
         score = self.scorer.score(document.text, keeper.text)
         if exceeds(score.value, threshold) or not score.value:
             return score
@@ -138,16 +139,16 @@ class Prose(Method[OptionsT]):
     ) -> Iterator[Difference]:
         """The cheapest to find come first."""
         given = document.title, keeper.title
-        is_retitled = all(given) and given[0] != given[1]
-        if is_retitled:
-            (title, normal), (rival, other_normal) = map(self._headlines.__getitem__, given)
-            is_retitled = normal != other_normal
+        (title, normal), (rival, other_normal) = map(self._headlines.__getitem__, given)
+        if normal != other_normal and warns(normal, other_normal):
+            yield Difference(Edit("correction", given))
+        is_retitled = all(given) and normal != other_normal
         if is_retitled and shows_other_exhibit(*given, own, other):
-            yield Difference("picture", slice(0, 0), slice(0, 0), words=given)
+            yield Difference(Edit("picture", given))
             is_retitled = False
         if document.text != keeper.text:
             optional = self.scorer.segmenter.own_stop_words
-            yield from Reader(own, other, optional, "\n".join(given)).differences()
+            yield from Reader(own, other, optional, (normal, other_normal)).differences()
         if is_retitled and (found := title_difference(title, rival, own, other)):
             yield found
 
@@ -169,7 +170,9 @@ class Prose(Method[OptionsT]):
         rows = []
         for number, found in enumerate([*weighed.telling, *others][:_MOST_SHOWN]):
             is_placed = found.own.stop or found.other.stop
-            texts = (own.plain[found.own], other.plain[found.other]) if is_placed else found.words
+            texts = (
+                (own.plain[found.own], other.plain[found.other]) if is_placed else found.edit.words
+            )
             text, rival = (each[:_SHOWN_CHARACTERS] for each in texts or ("", ""))
             after = own.plain[max(found.own.start - 8, 0) : found.own.start]
             row = {"rule": found.kind, "text": text, "keeper": rival, "after": after}

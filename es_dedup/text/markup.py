@@ -34,6 +34,7 @@ FILLER = "\u200b"  # holds a place, and is dropped by folding
 LINK = re.compile(r"\]\(([^()\s]{0,500}[/#.][^()\s]{1,500})(?: \"[^\"\n]{0,200}\")?\)")
 _FOOTNOTE = r"\^?\d{1,3}(?:[-–,] ?\d{1,3}){0,9}\]"  # after its opening bracket
 _FOOTNOTES = rf"{_FOOTNOTE}(?:\[{_FOOTNOTE})*+"
+_MISREAD = re.compile("[Ãâ][^\0-\x7f]{1,2}")
 _VOWELS = re.compile("[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0652\u0670]+")
 # Each with something that a text must hold for the pattern to match.
 _TYPESETTING = (
@@ -46,6 +47,8 @@ _TYPESETTING = (
             rf"\[(?:(?<=[.,;!?。，；！？”\"].){_FOOTNOTES}|(?<=[一-龥].){_FOOTNOTES}(?=[。，；]))"
         ),
     ),
+    ("inf>", re.compile("</?inf>")),  # a subscript, in some databases of abstracts
+    ("+)", re.compile(r"\((?<=[A-Za-z].)(?=\d?\+\))|\)(?<=[A-Za-z]\(\d\+.)|\)(?<=[A-Za-z]\(\+.)")),
     ("\u0627", _VOWELS),
     ("\u05d9", _VOWELS),
 )
@@ -68,7 +71,16 @@ def plain_text(text: str, filler: str = "") -> str:
 
 
 def without_typesetting(text: str) -> str:
-    """With FILLER for line-end hyphens, `>` before lines, links, footnote marks and vowel marks."""
+    """With FILLER for line-end hyphens, `>` before lines, links, footnote marks and vowel marks.
+
+    UTF-8 that was read as Windows-1252 is mended. Every word keeps its place.
+    """
+    if "Ã" in text or "â€" in text:
+        import ftfy  # few runs need it
+
+        text = _MISREAD.sub(
+            lambda word: ftfy.fix_encoding(word[0]).ljust(len(word[0]), FILLER), text
+        )
     for sign, pattern in _TYPESETTING:
         if sign in text:  # far quicker than the pattern
             text = pattern.sub(lambda found: FILLER * len(found[0]), text)

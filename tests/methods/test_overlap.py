@@ -57,7 +57,8 @@ def test_scores_and_pairs_are_the_oracles():
         + [r["text"] for r in planting.plant(originals, 150)]
     )
     expected = {(str(a), str(b)): score for a, b, score in oracle.pairs(texts)}
-    found = {(pair.id, pair.duplicate_of): pair.score for pair in deduplicate(texts).duplicates}
+    result = deduplicate(texts, remove_variants=True)
+    found = {(pair.id, pair.duplicate_of): pair.score for pair in result.duplicates}
     assert len(found.keys() & expected.keys()) >= 0.99 * len(expected) > 150
     assert found == {pair: oracle.score(texts[int(pair[0])], texts[int(pair[1])]) for pair in found}
 
@@ -225,8 +226,8 @@ def test_short_excerpts_are_found(removed):
     excerpts = [
         {"id": f"x{n}", "text": record["text"][40:105]} for n, record in enumerate(originals)
     ]
-    # These two are cut at a 不 or a 无, and so say the opposite of their source.
-    expected = {f"x{n}": f"a{n}" for n in range(300) if n not in (248, 253)}
+    # These are cut at a 不 or a 无, and so say the opposite of their source.
+    expected = {f"x{n}": f"a{n}" for n in range(300) if n not in (57, 248, 253)}
     assert removed(originals + excerpts) == expected
 
 

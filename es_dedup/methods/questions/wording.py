@@ -5,7 +5,14 @@ from functools import cache
 from pathlib import Path
 
 from es_dedup.judging import lexicons, polarity, slips
-from es_dedup.judging.wording import Word, are_synonyms, is_name, is_short_form, tagged, unshared
+from es_dedup.judging.wording import (
+    are_synonyms,
+    is_name,
+    is_short_form,
+    tagged,
+    texts_of,
+    unshared,
+)
 from es_dedup.text.numerals import NUMERAL
 from es_dedup.text.words import word_list
 
@@ -50,11 +57,11 @@ def excuse(
         _COUNTING if is_mathematics else set()
     )
     content, other_content = ([w for w in side if w[0] not in optional] for side in (words, others))
-    if _texts(content) == _texts(other_content):
+    if texts_of(content) == texts_of(other_content):
         return "stop_word"
     if content and other_content:
         pairs = (words, others), (content, other_content)
-        is_synonym = any(are_synonyms(_texts(first), _texts(second)) for first, second in pairs)
+        is_synonym = any(are_synonyms(texts_of(a), texts_of(b), "all", "prose") for a, b in pairs)
         is_short = is_short_form(content, other_content) or is_short_form(other_content, content)
         return "synonym" if (is_synonym and not is_mathematics) or is_short else None
     # A stem may name a thing again, and leave one unsaid where the options show what is meant.
@@ -80,7 +87,3 @@ def _instruction() -> re.Pattern[str]:
 
 def _is_han(text: str) -> bool:
     return bool(re.fullmatch("[\u3400-\u9fff，,、]+", text))
-
-
-def _texts(words: list[Word]) -> list[str]:
-    return [word for word, _ in words]

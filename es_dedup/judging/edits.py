@@ -1,0 +1,259 @@
+"""Naming a change of words: a harmless edit, one that tells, or one that nothing explains."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from es_dedup.judging import lexicons, polarity, slips
+from es_dedup.judging.changes import unexplained
+from es_dedup.judging.copy_edits import copy_edit
+from es_dedup.judging.figures import (
+    bounds,
+    by_value,
+    changed_figure,
+    figures,
+    has_new_figure,
+    stated,
+    with_short_years,
+)
+from es_dedup.judging.gaps import Gap
+from es_dedup.judging.scene import without_scene
+from es_dedup.judging.story import Story, letters_of
+from es_dedup.judging.units import CLAUSE, SENTENCE
+from es_dedup.judging.wording import (
+    HAN,
+    LATIN,
+    Word,
+    are_kin,
+    are_synonyms,
+    is_english,
+    names,
+    only_describe,
+    tagged,
+    texts_of,
+    unshared,
+)
+from es_dedup.text.numerals import NUMERAL, value_of
+from es_dedup.text.words import joined
+
+_FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
+_PHRASE_UNITS = 8
+_SPEAKER_WORDS = 5
+_FEW_CHINESE = re.compile(r"[\u3400-\u9fff,。、“”\"—\s]{0,10}")
+# A wire's angle brackets around a company's name, and its ticker in them.
+_COMPANY_MARKS = re.compile(
+    r"(?<!\S)＜(?:[a-z.]{1,8}>|(?=[a-z]{2}))|(?<=[a-z][a-z.])>(?![\w=]| \d)"
+)
+_ITEM = re.compile(r"(?:\d\d?|[一二三四五六七八九十])(?:[.、)]\s*|是)")
+
+
+class Edit(NamedTuple):
+    """Sizes are of the words that nothing explains, in Chinese characters: a word is two."""
+
+    kind: str
+    words: tuple[str, str] | None = None  # the document's, and the keeper's
+    size: int = 0
+    other_size: int = 0
+    new: int = 0  # of the document's words that the keeper has nowhere
+    is_swap: bool = False  # a word or two are put for others
+
+
+class Change(NamedTuple):
+    """A gap as words. Each pair is the document's, then the keeper's."""
+
+    gap: Gap
+    text: str  # with a few shared units on either side
+    rival: str
+    words: list[Word]  # those that no copy edit explains
+    others: list[Word]
+    preceding: str  # the shared word before them
+    written: str  # `text` with its capitals
+
+
+class Editor:
+    """Reads the gaps of one pair. `optional` are the user's stop words."""
+
+    def __init__(
+        self, own: Story, other: Story, optional: Collection[str], titles: tuple[str, str]
+    ) -> None:
+        self._own, self._other, self._optional = own, other, optional
+        self._title, self._other_title = titles
+
+    def read(self, whole: Gap, gap: Gap, text: str, rival: str, *, is_cut: bool) -> Edit:
+        """`gap` is the `whole` one less its furniture, and `text` and `rival` are its two sides.
+
+        They have shared units around them, so that both are read as whole words. A gap `is_cut`
+        if the keeper's side is whole clauses.
+        """
+        own, other = self._own, self._other
+        if kind := self._plainly_harmless(whole, gap, text, rival):
+            return Edit(kind)
+        if "＜" in text + rival or ">" in text + rival:
+            text, rival = _COMPANY_MARKS.sub(" ", text), _COMPANY_MARKS.sub(" ", rival)
+        timeless = without_scene(text, rival, other.folded.__contains__)
+        text, rival = timeless or (text, rival)
+        words, others, preceding = unshared(tagged(text), tagged(rival))
+        sides = joined(texts_of(words)), joined(texts_of(others))
+        written = own.plain[own.span(gap.start - gap.before, gap.end + gap.after)]
+        rest = unexplained(words, others, written, self._optional)
+        if not (rest.words or rest.others or rest.is_reordered):
+            if _changes_tense(words, others):
+                return Edit("wording", sides, 1, 1, is_swap=True)
+            if rest.kind == "synonym" or not polarity.changed_negation(text, rival):
+                return Edit("day" if timeless else rest.kind, sides)
+        change = Change(gap, text, rival, rest.words, rest.others, preceding, written)
+        pronouns = lexicons.words("function_words", "pronouns")
+        words, others = ([w for w in side if w[0] not in pronouns] or side for side in rest[:2])
+        new = _size([word for word in words if not self._is_known(word[0])])
+        kind = self._telling(change) or self._mild(change, new, is_cut=is_cut)
+        is_single = len(words) == len(others) == 1
+        if not kind:
+            kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
+        is_swap = is_single or bool(words and others and new)
+        return Edit(kind, sides, _size(words), _size(others), new, is_swap)
+
+    def _plainly_harmless(self, whole: Gap, gap: Gap, text: str, rival: str) -> str | None:
+        """The commonest edits, for which the two sides need not be compared word by word."""
+        own, other = self._own, self._other
+        units, others = own.text(*gap[:2]), other.text(*gap[2:4])
+        if units + others in lexicons.words("function_words", "particles"):
+            return None if polarity.changed_negation(text, rival) else "stop_word"
+        if not (units and others):
+            story, (start, end) = (own, gap[:2]) if units else (other, gap[2:4])
+            is_item = _ITEM.fullmatch(story.folded, story.starts[start], story.starts[end])
+            if is_item and story.pauses[start] == SENTENCE:
+                return "form"
+            if end - start == 1 and _abbreviates(story, start):
+                return "synonym"
+        elif _by_digits(units) == _by_digits(others):
+            return "same_value"
+        for before, after in ((0, 0), (min(gap.before, 1), 0), (0, min(gap.after, 1))):
+            word = own.text(gap.start - before, gap.end + after)
+            rival_word = other.text(gap.other_start - before, gap.other_end + after)
+            if word[1:] and are_synonyms([word], [rival_word]):
+                return "synonym"
+        if not (_FEW_CHINESE.fullmatch(units) and _FEW_CHINESE.fullmatch(others)):
+            return None
+        if kind := copy_edit(text, rival):
+            return kind
+        written = own.plain[own.span(whole.start - whole.before, whole.end + whole.after)]
+        span = other.span(whole.other_start - whole.before, whole.other_end + whole.after)
+        is_converted = len(units) == len(others) and slips.are_two_scripts(
+            written, other.plain[span]
+        )
+        return "form" if is_converted else None
+
+    def _telling(self, change: Change) -> str | None:
+        words, others = change.words, change.others
+        is_tight = max(len(words), len(others)) <= _FEW_WORDS
+        if is_tight and _symbols(words) != _symbols(others):
+            return "sign"
+        if kind := self._by_figures(change, is_tight=is_tight):
+            return kind
+        if self._negates(change):
+            return "negation"
+        pair = joined(texts_of(words)), joined(texts_of(others))
+        if is_tight and (polarity.opposite(*pair) or polarity.differ_in_opposites(*pair)):
+            return "opposite"
+        return None if all(map(self._is_known, names(words, change.written))) else "names"
+
+    def _negates(self, change: Change) -> bool:
+        """A negation that comes or goes with its whole clause may turn nothing round."""
+        if not polarity.changed_negation(change.text, change.rival):
+            return False
+        gap, own, other = change.gap, self._own, self._other
+        added = len(polarity.negations(change.text)) - len(polarity.negations(change.rival))
+        if added < 0:
+            clauses = other.whole_clauses(gap.other_start, gap.other_end)
+            return sum(len(polarity.negations(each)) for each in clauses if each[2:]) < -added
+        repeated = [
+            c for c in own.whole_clauses(*gap[:2]) if c[3:] and letters_of(c) in other.letters
+        ]
+        return not 0 < added <= sum(len(polarity.negations(each)) for each in repeated)
+
+    def _by_figures(self, change: Change, *, is_tight: bool) -> str | None:
+        _, text, rival, words, others, preceding, _ = change
+        text, rival = with_short_years(text, rival), with_short_years(rival, text)
+        own, other = figures(text), figures(rival)
+        if not (own or other):
+            return None
+        if by_value(text, own) == by_value(rival, other):
+            return "same_value"
+        if changed_figure(own, other):
+            is_new = own and has_new_figure(text, own, stated(rival) | self._other.figures)
+            is_bare = is_tight or not any(word.isalpha() for word, _ in words)
+            is_replaced = (
+                own and other and own[0].start == other[0].start and own[0].value != other[0].value
+            )
+            return (
+                "figures" if is_new or is_replaced or (len(own) == len(other) and is_bare) else None
+            )
+        if is_tight and bounds(text, own) != bounds(rival, other):
+            return "figures"
+        is_unit = len(words) == len(others) == 1 and words[0][1] in ("q", "m", LATIN)  # unlisted
+        return "figures" if is_unit and preceding[-1:].isdigit() else None
+
+    def _mild(self, change: Change, new: int, *, is_cut: bool) -> str | None:
+        """An edit that tells only in a short text."""
+        gap, words, others = change.gap, change.words, change.others
+        pause = min(self._own.pauses[gap.start], self._own.pauses[gap.end])
+        if len(words) == len(others) == 1 and are_kin(words[0], others[0]):
+            return "kin"
+        pronouns = lexicons.words("function_words", "pronouns")
+        is_bare, is_other_bare = (pronouns.issuperset(texts_of(side)) for side in (words, others))
+        if is_bare and is_other_bare and bool(words) == bool(others):  # reordered, or he for she
+            return None
+        if is_bare:
+            pauses = self._other.pauses[gap.other_start], self._other.pauses[gap.other_end]
+            is_phrase = any(pauses) and gap.other_end - gap.other_start >= _PHRASE_UNITS
+            written = self._other.plain[self._other.span(*gap[2:4])]
+            return "dropped" if is_phrase or only_describe(others, written) else None
+        if not (is_other_bare or (is_cut and len(others) > 2 * len(words))):
+            return None
+        if pause < CLAUSE:
+            return "restated" if not new and only_describe(words, change.written) else None
+        if self._own.is_heading(gap.start, gap.end):  # it may be the title in other words
+            new = (
+                _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)]) // 2
+            )
+        last = tagged(self._own.text(max(gap.start, gap.end - 4), gap.end))[-1][0]
+        is_speaker = (
+            len(words) <= _SPEAKER_WORDS
+            and last in lexicons.words("function_words", "reporting")
+            and all(tag != LATIN or self._is_known(word) or is_english(word) for word, tag in words)
+        )
+        return "restated" if is_speaker or 5 * new <= _size(words) else None
+
+    def _is_known(self, word: str) -> bool:
+        """Has the keeper this word anywhere? The writer's own country goes without saying."""
+        is_home = word in lexicons.words("scene", "home")
+        return is_home or word in self._other.letters or word in self._other_title
+
+
+def _abbreviates(text: Story, unit: int) -> bool:
+    """Is this unit short for the words before it, as in `Monetary Fund (IMF)`?"""
+    word = text.plain[text.span(unit, unit + 1)]
+    if not (word[1:] and word.isupper() and text.folded[text.before(unit)].endswith("(")):
+        return False
+    initials = (text.folded[text.starts[at]] for at in range(max(unit - 10, 0), unit))
+    return all(letter in initials for letter in word.lower())
+
+
+def _changes_tense(words: list[Word], others: list[Word]) -> bool:
+    tenses = [{word[0] for word, _ in side} & set("已正") for side in (words, others)]
+    return all(tenses) and tenses[0] != tenses[1]
+
+
+def _by_digits(text: str) -> str:
+    """With 1 for 一, which `figures` takes for an article, and 8.31 for the date 8·31."""
+    if "一" in text:
+        text = NUMERAL.sub(lambda numeral: value_of(numeral[0]), text)
+    return text.replace("·", ".")
+
+
+def _symbols(words: list[Word]) -> list[str]:
+    return [word for word, _ in words if not word[0].isalnum()]
+
+
+def _size(words: list[Word]) -> int:
+    return sum(len(word) if HAN.match(word) else 2 for word, _ in words)

@@ -1,0 +1,81 @@
+"""Words that set the scene in time. A repost adds the year, or names the day that was yesterday."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from es_dedup.judging import lexicons
+from es_dedup.text.numerals import numbers
+
+Times = dict[str, list[str]]  # the values of each kind, such as `year` or `day`, in order
+
+_NUMBER = r"(?<![\d.第零〇一二三四五六七八九十百])(?:\d\d?|[一二三四五六七八九十]{1,3})"
+_YEAR = r"(?:19|20)\d\d"
+_STATED = {
+    "year": rf"(?<![\d.]){_YEAR}年|(?:(?<=[a-z.] \d, )|(?<=[a-z.] \d\d, )){_YEAR}",
+    "month": rf"{_NUMBER}月份?",
+    "day": rf"{_NUMBER}(?:日(?![内后前均线游元])|(?<=月.)号|(?<=月..)号)",
+}
+_NAMED = (
+    "near days",
+    "days ahead",
+    "weekdays",
+    "near years",
+    "near months",
+    "times of day",
+    "zones",
+)
+
+
+def without_scene(text: str, other: str, is_known: Callable[[str], bool]) -> tuple[str, str] | None:
+    """Two stretches of folded text without their times, if those differ and yet agree.
+
+    `is_known` says whether the keeper has some words anywhere.
+    """
+    own, others = _times(text), _times(other)
+    if own == others or _conflict(own, others) or not _adds_nothing(own, others, is_known):
+        return None
+    return _pattern().sub(",", text), _pattern().sub(",", other)
+
+
+def disagree(text: str, other: str) -> bool:
+    """Do two stretches of folded text name different times?"""
+    return _conflict(_times(text), _times(other))
+
+
+def _conflict(own: Times, others: Times) -> bool:
+    for kind in (own.keys() & others.keys()) - {"near days"}:
+        fewer, more = sorted(([*map(_value, side[kind])] for side in (own, others)), key=len)
+        rest = iter(more)
+        if not all(value in rest for value in fewer):
+            return True
+    return any("days ahead" in a and "near days" in b for a, b in ((own, others), (others, own)))
+
+
+def _adds_nothing(own: Times, others: Times, is_known: Callable[[str], bool]) -> bool:
+    """A date of its own must spell out what the keeper has in other words, or complete it."""
+    stated = {kind: [each for each in own.get(kind, ()) if not is_known(each)] for kind in _STATED}
+    if stated["day"] and "day" in others:
+        return False
+    if own.keys() & {"month", "day"}:
+        del stated["year"]
+    return bool(others.keys() - {"times of day", "zones"}) or not any(stated.values())
+
+
+def _times(text: str) -> Times:
+    times: Times = {}
+    for found in _pattern().finditer(text):
+        kind = next(name for name, value in found.groupdict().items() if value)
+        times.setdefault(kind.replace("_", " "), []).append(found[kind])
+    return times
+
+
+def _value(words: str) -> object:
+    return numbers(words) or lexicons.row_numbers("scene")[words]
+
+
+@cache
+def _pattern() -> re.Pattern[str]:
+    kinds = _STATED | {name: lexicons.pattern("scene", name).pattern for name in _NAMED}
+    named = "|".join(f"(?P<{name.replace(' ', '_')}>{each})" for name, each in kinds.items())
+    return re.compile(rf"(?:就在|于|\bon )?(?:{named})")
