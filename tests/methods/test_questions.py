@@ -46,7 +46,7 @@ def choice(stem, options, **more):
         ("气温从-3度上升5度是多少", "气温从负3度上升5度是多少", "exact"),
         ("面积是12平方米的正方形边长是多少", "面积是12m²的正方形边长是多少", "synonym"),
         (APPLES, APPLES + "（注意写过程）", "stop_word"),
-        (APPLES, "（多选题）" + APPLES, "stop_word"),
+        (APPLES, "（多选题）" + APPLES, "exact"),
         ("若方程x²+2x+a=0没有实数根，求a的范围", "若方程x²+2x+a=0无实数根，求a的范围", "synonym"),
         ("What is the largest prime factor of 2020?", "What is the maximum prime factor of 2020?", "synonym"),
         ("三加五等于几", "3+5=?", "synonym"),

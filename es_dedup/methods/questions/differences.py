@@ -226,7 +226,11 @@ def _harm(units: list[Unit], text: str, other: str) -> str:
         return "case"
     if polarity.changed_negation(text.lower().replace("'", ""), other.lower().replace("'", "")):
         return "negation"
-    return "formula" if kinds and kinds <= {"symbol", "punctuation", "stop_word"} else "wording"
+    return (
+        "formula"
+        if "symbol" in kinds and kinds <= {"symbol", "punctuation", "stop_word"}
+        else "wording"
+    )
 
 
 def _is_filler(reading: Reading, added: list[int], strictness: Strictness) -> bool:

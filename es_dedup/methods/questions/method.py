@@ -13,11 +13,12 @@ import numpy as np
 from pydantic import Field
 
 from es_dedup.documents import Document, value_at
-from es_dedup.judging import lexicons
+from es_dedup.judging import lexicons, typography
 from es_dedup.judging.lexicons import longest_of
 from es_dedup.methods.base import Method, Options, Retrieval, Signed, Verdict
 from es_dedup.methods.questions.cleaning import END, Cleaner
 from es_dedup.methods.questions.differences import HARMFUL, HARMLESS, MOST_EDITS, Difference
+from es_dedup.methods.questions.labels import without_answers, without_labels
 from es_dedup.methods.questions.question import Question, with_options
 from es_dedup.methods.questions.signing import Signer
 from es_dedup.methods.questions.tables import read_mapping, read_rows, sets_of
@@ -96,7 +97,15 @@ class Questions(Method[QuestionOptions]):
     def sign(self, documents: Sequence[Document]) -> Signed:
         cleaned = self._cleaner.questions([document.text for document in documents])
         keys, signature = self._signer.sign(cleaned)
-        payloads = np.stack(signature, axis=1).astype("<u8").view(f"V{_PAYLOAD.size}").ravel()
+        values = np.stack(signature, axis=1).astype("<u8")
+        # A question with labels or a typed answer also gets the keys that it has without.
+        if (stripped := without_answers(without_labels(cleaned))) != cleaned:
+            pairs = enumerate(zip(cleaned.split(END), stripped.split(END), strict=True))
+            bare = {number: text for number, (whole, text) in pairs if text != whole}
+            more, signature = self._signer.sign(END.join([*bare.values(), ""]))
+            keys = {field: own.extended(list(bare), more[field]) for field, own in keys.items()}
+            values[list(bare)] = np.stack(signature, axis=1)
+        payloads = values.view(f"V{_PAYLOAD.size}").ravel()
         for document, payload in zip(documents, payloads.tolist(), strict=True):
             document.payload = payload
         return keys
@@ -137,6 +146,8 @@ class Questions(Method[QuestionOptions]):
         score, edits = likeness(question, other)
         if question.lacks_pictures:
             return "missing_picture", score
+        if _typography(document, keeper):
+            return "wording", score
         if question == other:
             return "exact", score
         is_far = score < self.threshold and document.payload[:8] != keeper.payload[:8]  # digests
@@ -173,6 +184,8 @@ class Questions(Method[QuestionOptions]):
         differences = (
             self._judge(document, keeper).differences() if document.text != keeper.text else []
         )
+        if sides := _typography(document, keeper):
+            differences.insert(0, Difference("wording", *sides))
         differences.sort(key=lambda difference: difference.harmless)
         details: dict[str, Any] = {"differences": [_as_json(d) for d in differences[:_MOST_SHOWN]]}
         if duplicate and self.answers_differ(document, keeper):
@@ -181,7 +194,8 @@ class Questions(Method[QuestionOptions]):
         return details
 
     def _read(self, questions: list[str]) -> list[Question]:
-        return [Question.of(text) for text in self._cleaner.questions(questions).split(END)[:-1]]
+        cleaned = without_labels(self._cleaner.questions(questions))
+        return [Question.of(text) for text in cleaned.split(END)[:-1]]
 
     def _subjects_in(self, name: str) -> set[str]:
         """The subjects that a name mentions; one that we do not know is its own."""
@@ -193,6 +207,17 @@ class Questions(Method[QuestionOptions]):
         if subjects <= self._mathematics:
             return "mathematics"
         return "wording" if "language" in subjects else "general"
+
+
+def _typography(document: Document, keeper: Document) -> typography.Sides:
+    """What cleaning drops, and a question may be about."""
+    readers = (
+        typography.other_marked,
+        typography.other_struck,
+        typography.other_cells,
+        typography.other_character,
+    )
+    return next(filter(None, (read(document.text, keeper.text) for read in readers)), None)
 
 
 def _has_other_figures(question: Question, keeper: Question) -> bool:

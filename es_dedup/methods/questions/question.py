@@ -13,6 +13,7 @@ from typing import Any
 from es_dedup.documents import Document, value_at
 from es_dedup.errors import InputError
 from es_dedup.methods.questions.cleaning import BEFORE_OPTION, OPTION, PICTURE
+from es_dedup.methods.questions.labels import TYPED_CHOICE, TYPED_TRUTH
 from es_dedup.text.numerals import numbers
 
 BLANK = "＿"
@@ -51,7 +52,11 @@ class Question:
 
     @classmethod
     def of(cls, cleaned: str) -> "Question":
-        return cls.parted(*_tidy(cleaned).split(OPTION))
+        question = cls.parted(*_tidy(cleaned).split(OPTION))
+        if question.options and BLANK not in question.stem:
+            stem, count = TYPED_CHOICE.subn(BLANK, question.stem)
+            return cls(stem, question.options) if count == 1 else question
+        return cls(TYPED_TRUTH.sub(BLANK, question.stem), question.options)
 
     @classmethod
     def parted(cls, stem: str, *options: str) -> "Question":

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from es_dedup.judging.lexicons import longest_of
+from es_dedup.judging.wording import is_english
 from es_dedup.methods.questions.cleaning import PICTURE
 from es_dedup.methods.questions.question import BLANK
 from es_dedup.methods.questions.tables import Row, sets_of, with_capitals
@@ -34,6 +35,8 @@ _PERSON = re.compile(
 )
 A_PERSON = "小明"  # its set in the table of names takes in those known by their form
 _PUNCTUATION = frozenset(",，、.。;:?!\"'《》·")
+_BULLETS = frozenset("•●◆▪►‣◦")
+_FACTOR = re.compile(r"[-+(\[|√\\0-9A-Za-zα-ω]")
 _LETTERS = "A-Za-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u024f\u0400-\u052f"
 _PROSE = re.compile(f"[\u3400-\u9fff①-⑳]|[{_LETTERS}][a-z\u00df-\u052f]|I$")
 _CAPITALISED = re.compile(
@@ -125,8 +128,10 @@ class Vocabulary:
         right = place + 1 + (tokens[place + 1 : place + 2] == [" "])
         before = units[left] if left >= 0 else EDGE
         after = units[right] if right < len(units) else EDGE
-        if token == "-":  # a minus sign, unless it is the hyphen of 2-digit or ice-cream
-            return not (_is_english(after) and (_is_english(before) or before.kind == "number"))
+        if token in _BULLETS:
+            return not (after.prose and before.kind == "punctuation")
+        if token == "-":
+            return _is_minus(units, place, before, after)
         if unit.kind == "stop_word" and tokens[right : right + 1] == ["-"]:
             return True  # 甲是-3 is not 甲-3
         if not before.in_formula:
@@ -137,7 +142,10 @@ class Vocabulary:
             return after.kind != "number"  # H_2O is H2O
         if not after.in_formula:
             return False
-        is_list = before.kind == after.kind == "number" and unit.meaning == ","
+        # Without its comma, a list would be a product or a difference only before these.
+        is_list = unit.meaning == "," and (
+            before.kind == after.kind == "number" or not _FACTOR.match(tokens[right])
+        )
         is_label = token in ".、" and len(tokens[left]) == 1 and "A" <= tokens[left] <= "H"
         return not is_list and not is_label
 
@@ -162,6 +170,8 @@ class Vocabulary:
         if token in _PUNCTUATION:
             separates = token in ",，、.。;?" and self.strictness != "literal"
             return Unit("," if separates else token, "punctuation", True)
+        if token in _BULLETS:
+            return Unit(token, "symbol", True)
         if token in "-_~":
             is_range = token == "~" and not self.is_mathematics
             return Unit("-" if is_range else self._heads.get(token, token), "symbol", True)
@@ -199,5 +209,16 @@ class Vocabulary:
 EDGE = Unit("", "punctuation", True)
 
 
-def _is_english(unit: Unit) -> bool:
-    return unit.prose and len(unit.meaning) > 3 and unit.meaning.isascii()
+def _is_minus(units: list[Unit], place: int, before: Unit, after: Unit) -> bool:
+    """Or is it a dash or a bullet before words, or the hyphen of 2-digit or ice-cream?"""
+    is_dash = "-" in (before.meaning, after.meaning)
+    if after.meaning == "-" and place + 2 < len(units):
+        after = units[place + 2]
+    if not after.prose or after.kind == "number":
+        return True
+    if after.meaning.isascii():
+        is_word = is_english(after.meaning) and len(after.meaning) > 3
+        return not (
+            is_word and (before.prose or before.kind != "symbol" or len(before.meaning) == 1)
+        )
+    return not (is_dash or before.kind == "punctuation")
