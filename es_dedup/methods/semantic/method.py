@@ -20,6 +20,7 @@ from es_dedup.methods.semantic.bands import BAND_BITS, BANDS, band_hashes, bands
 from es_dedup.methods.semantic.embedding import Embedder
 from es_dedup.methods.semantic.encoder import load_encoder
 from es_dedup.methods.semantic.options import SemanticOptions
+from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.screening import check_stage, screening_stage
 from es_dedup.methods.semantic.sections import UNTAGGED, WHOLE, Sectioner
 from es_dedup.methods.semantic.vectors import Embedded, Section
@@ -30,6 +31,7 @@ MAX_PASSAGES = 100_000  # their vectors still fit one request
 _FORMAT = 1  # raise it when sections, passages, payloads or keys come out differently
 _PASSAGE_SLACK = 0.1  # one sentence of a reworded section may fall this far under the section
 _MARGIN = 0.03  # of cosine; it makes a missed removal rare
+_ALONE_BYTES = 360  # a sentence or two
 _MOST_JUDGED = 10
 _RESCORED = 360  # counts of bands rank roughly, so many more are rescored than are listed
 _FIRST_SCREENED = ("abstract", "claims", UNTAGGED)
@@ -207,6 +209,7 @@ class Semantic(Method[SemanticOptions]):
         texts = normalise(_part(own, pairing.own).texts).texts()
         other_texts = _part(other, pairing.other).texts
         held = dict(zip(other_texts, normalise(other_texts).texts(), strict=True))
+        is_alone = len(texts) == len(own.texts) and sum(map(size_of, texts)) <= _ALONE_BYTES
         copied = {"", *held.values()}.intersection(texts)
         for text, link in zip(texts, links, strict=True):
             if text in copied:
@@ -215,7 +218,7 @@ class Semantic(Method[SemanticOptions]):
             is_taken = held.get(link.other) in copied
             if is_taken or link.cosine < self.removal_threshold - _PASSAGE_SLACK:
                 yield link, Difference("new_passage")
-            elif difference := self._wording.difference(link.own, link.other):
+            elif difference := self._wording.difference(link.own, link.other, is_alone=is_alone):
                 yield link, difference
 
     def _passages(self, document: Document) -> Passages:

@@ -1,23 +1,28 @@
 """Edits that change the meaning of a passage while leaving most of its words, and its vector."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from es_dedup.judging.alignment import align_items
-from es_dedup.judging.figures import changed_figure, figures
-from es_dedup.judging.polarity import changed_negation, opposite
-from es_dedup.judging.wording import HAN, names, tagged
+from es_dedup.judging.changes import unexplained
+from es_dedup.judging.figures import by_value, changed_figure, figures
+from es_dedup.judging.polarity import changed_negation, differ_in_opposites, opposite
+from es_dedup.judging.wording import HAN, names, tagged, texts_of
+from es_dedup.methods.semantic import queries
 from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.vectors import Stored, unit
 from es_dedup.text.normalise import normalise
 from es_dedup.text.words import Segmenter, joined
 
 _FEW_BYTES = 15  # the model finds most texts of under five characters alike
+_SOME = 0.3  # with this share of words in common, those of a lone sentence must all agree
 _HALF = 0.5  # with this share of words in common, their order is compared
 _MOSTLY = 0.7  # with this share of words in common, a passage is an edit and no rewording
 _SAME_THING, _SAME_ACT = 0.85, 0.7  # the cosine of synonyms; related nouns also score high
+_SAME_WORD = 0.9  # the same, where nothing else bears a word out
 _CLAUSE_BYTES = 18  # feature words that say something of their own
 _MUCH_LONGER = 1.7
 
@@ -47,11 +52,21 @@ class Wording:
     def _segmenter(self) -> Segmenter:
         return Segmenter()
 
-    def difference(self, passage: str, other: str) -> Difference | None:
-        """For two passages whose vectors are close: what tells them apart all the same."""
+    def difference(self, passage: str, other: str, *, is_alone: bool) -> Difference | None:
+        """What tells apart two passages whose vectors are close.
+
+        One that `is_alone` is most of its document, and must agree in every word.
+        """
         own, others = normalise([passage, other]).texts()
         if own == others:
             return None
+        is_translation = bool(HAN.search(own)) != bool(HAN.search(others))
+        if (
+            is_alone
+            and not is_translation
+            and all(map(queries.is_query, (passage, other), (own, others)))
+        ):
+            return self._between_queries(own, others)
         checks = (
             ("figures", lambda *sides: changed_figure(*map(figures, sides))),
             ("negation", changed_negation),
@@ -64,8 +79,8 @@ class Wording:
             return Difference("few_words")
         if size_of(own) > _MUCH_LONGER * size_of(others):
             return Difference("addition")
-        if bool(HAN.search(own)) != bool(HAN.search(others)):
-            return None  # a translation has no words in common
+        if is_translation:
+            return None  # it has no words in common
 
         new = [name for name in names(tagged(own), passage) if name not in others]
         gone = [name for name in names(tagged(others), other) if name not in own]
@@ -77,7 +92,47 @@ class Wording:
         shared = sum(run.size for run in runs) / min(len(words), len(other_words))
         if shared >= _HALF and (exchange := self._exchange(words, other_words, runs, shared)):
             return exchange
-        return next(self._edits(words, other_words), None) if shared >= _MOSTLY else None
+        if shared >= _MOSTLY and (edit := next(self._edits(words, other_words), None)):
+            return edit
+        if (is_alone or shared >= _MOSTLY) and (moved := _reordered(words, other_words)):
+            return moved
+        return self._unmatched(own, others) if is_alone and shared >= _SOME else None
+
+    def _unmatched(self, text: str, other: str) -> Difference | None:
+        """Words of either sentence that nothing in the other stands for."""
+        words, other_words = (tagged(by_value(each, figures(each))) for each in (text, other))
+        own, others = (
+            [word for word in texts_of(side) if word[1:] and not word.isdigit()]
+            for side in unexplained(words, other_words, "", ())[:2]
+        )
+        for word in list(own):
+            alike = (w for w in others if self._are_one_word(word, w))
+            if same := next(alike, None):
+                own.remove(word)
+                others.remove(same)
+        return Difference("wording", joined(own), joined(others)) if own or others else None
+
+    def _between_queries(self, own: str, other: str) -> Difference | None:
+        if min(size_of(own), size_of(other)) < _FEW_BYTES:
+            return Difference("few_words")
+        if sides := changed_figure(figures(own), figures(other)):
+            return Difference("figures", *sides)
+        if sides := queries.other_words(own, other, self._are_one_word):
+            return Difference("negation" if changed_negation(*sides) else "wording", *sides)
+        return (sides := queries.exchanged(own, other)) and Difference("word_order", *sides)
+
+    def _are_one_word(self, first: str, second: str) -> bool:
+        """Stricter than `_are_synonyms`, for where all hangs on this word."""
+        if (
+            opposite(first, second)
+            or differ_in_opposites(first, second)
+            or changed_negation(first, second)
+        ):
+            return False
+        if names(tagged(first), "") or names(tagged(second), ""):
+            return False
+        vectors = unit(self._embed([first, second]))
+        return bool(vectors[0] @ vectors[1] >= _SAME_WORD)
 
     def _exchange(
         self, words: list[str], others: list[str], runs: list[Run], shared: float
@@ -122,3 +177,20 @@ class Wording:
         are_things = all(any(tag[0] in "ne" for _, tag in tagged(side)) for side in (first, second))
         vectors = unit(self._embed([first, second]))
         return bool(vectors[0] @ vectors[1] >= (_SAME_THING if are_things else _SAME_ACT))
+
+
+def _reordered(words: list[str], others: list[str]) -> Difference | None:
+    """Two words that both have once, in another order. A list or a passive may turn them round."""
+    if _VOICE.intersection(words) != _VOICE.intersection(others):
+        return None
+    counts, other_counts = Counter(words), Counter(others)
+    once = {word for word in words if word[1:] and counts[word] == other_counts[word] == 1}
+    orders = []
+    for side in map(list, (words, others)):
+        for at in range(1, len(side) - 1):
+            if side[at] in _CONJUNCTIONS:
+                side[at - 1], side[at + 1] = sorted((side[at - 1], side[at + 1]))
+        orders.append([word for word in side if word in once])
+    return next(
+        (Difference("word_order", a, b) for a, b in zip(*orders, strict=True) if a != b), None
+    )

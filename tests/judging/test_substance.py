@@ -1,0 +1,159 @@
+"""Which differences are substance, under the methods for prose. All texts are invented."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+from benchmarks import planting
+from es_dedup import compare, deduplicate
+from tests.corpus import article
+
+pytestmark = pytest.mark.parametrize("method", ["overlap", "news"])
+
+STORY = (
+    "{day}，{city}水务局宣布，老城区供水管网的改造工程将{pace}推进，涉及12条街道。\n"
+    "老城区的供水管大多铺设于上世纪八十年代，锈蚀严重，高峰时段的水压偏低，居民的反映十分强烈。"
+    "临溪市此次改造将全部换用球墨铸铁管，并在主要的路口加装压力监测设备。\n"
+    "工程采取分段施工的办法，停水前两天通过短信和小区的公告通知住户。施工期间，水务局将{help}送水车在附近待命，"
+    "并为独居的老人提供上门送水的服务。改造完成了以后，顶楼住户用水难的问题也将得到解决。"
+)
+FILLED = {"day": "6月3日", "city": "临溪市", "pace": "加快", "help": "安排"}
+ABSTRACT = (
+    "Night shifts disturb the sleep of nurses, but little is known about the effect of short naps. "
+    "We assigned nurses in three hospitals to a planned nap or to their usual break, and followed "
+    "them for twelve weeks. Sleepiness fell in the nap group, and plasma {} was lower. Errors in "
+    "giving medicine did not differ between the groups. A planned nap is a cheap way to reduce "
+    "sleepiness on night shifts, and hospitals should consider making room for it."
+)
+PLAIN = ABSTRACT.format("cortisol")
+
+
+def story(**changes):
+    return STORY.format(**FILLED | changes)
+
+
+def outcome(first, second, method):
+    verdict = compare(first, second, method=method).verdict
+    return verdict.duplicate or verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ({}, {"day": "2026年6月3日"}, True),
+        ({}, {"day": "昨天上午"}, True),
+        ({"day": "今天"}, {"day": "昨日"}, True),
+        ({"day": "昨天"}, {}, True),
+        ({}, {"city": "我市"}, True),
+        ({"city": "我市"}, {}, True),
+        ({}, {"day": "6月4日"}, "figures"),
+        ({"day": "2025年6月3日"}, {"day": "2026年6月3日"}, "figures"),
+        ({"day": "今天"}, {"day": "明天"}, "wording"),
+        ({"day": "昨天上午"}, {"day": "昨天下午"}, "opposite"),
+        ({"city": "我市"}, {"city": "南京市"}, "names"),
+    ],
+)
+def test_setting_the_scene_is_harmless_and_another_scene_is_not(first, second, expected, method):
+    assert outcome(story(**first), story(**second), method) == expected
+
+
+@pytest.mark.parametrize("change", [{"pace": "放缓"}, {"help": "撤走"}, {"help": "暂缓安排"}])
+@pytest.mark.parametrize("seed", range(5))
+def test_harmless_edits_excuse_nothing(change, seed, method):
+    def thinned(text):
+        rng = random.Random(seed)
+        return "".join(each for each in text if each not in "的了" or rng.random() < 0.5)
+
+    assert outcome(story(), thinned(story()), method) is True
+    assert outcome(story(), thinned(story(**change)), method) is not True
+
+
+def test_a_word_put_for_another_tells_in_a_rewritten_text(method):
+    rewritten = story().replace("锈蚀严重", "锈蚀严重，老化明显").replace("短信", "手机短信")
+    rewritten = rewritten.replace("得到解决", "得到根本解决")
+    assert outcome(story(), rewritten, method) is True
+    assert outcome(story(), rewritten.replace("加快", "放缓"), method) == "wording"
+
+
+def test_slips_and_function_words_that_stand_together(method):
+    edited = story().replace("的问题也", "之问提还").replace("工程采取", "而工成采取")
+    assert outcome(story(), edited, method) is True
+    texts = [article(f"slips {n}", 6) for n in range(60)]
+    pairs = [(text, planting.mistyped(text, random.Random(n))) for n, text in enumerate(texts)]
+    assert sum(outcome(*pair, method) is True for pair in pairs) >= 54
+
+
+def test_a_short_story_passes_under_a_long_footer(method):
+    short = story().split("\n")[1]
+    footer = (
+        "\n责任编辑：周平\n免责声明：本文仅代表作者个人观点，与本网站无关。其原创性以及文中陈述的内容未经本站证实，"
+        "本站对其真实性、完整性、及时性不作任何保证或承诺，请读者仅作参考，并请自行核实相关内容。"
+        "未经书面授权不得转载，如有侵权请联系我们删除。"
+    )
+    assert [pair.id for pair in deduplicate([short, short + footer], method=method).duplicates] == [
+        "1"
+    ]
+
+
+def test_a_dateline_parts_two_days_short_bulletins(method):
+    bulletin = "海城财经讯 北京时间{}月1日消息，央行今日宣布维持基准利率不变，符合市场预期，本币汇率小幅走低。"
+    assert outcome(bulletin.format(2), bulletin.format(3), method) is not True
+
+
+def test_a_change_in_a_shared_notice_is_read(method):
+    notice = story() + "\n本文版权归本站所有，{}转载，转载时请注明出处。"
+    assert outcome(notice.format("允许"), notice.format("禁止"), method) is not True
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (ABSTRACT.format("Ca2+"), ABSTRACT.format("Ca(2+)")),
+        (ABSTRACT.format("growth hormone"), ABSTRACT.format("growth hormone (GH)")),
+        (PLAIN + '<img src="/u/a-300x200.jpg">', PLAIN + '<img src="/u/a-1024x768.jpg">'),
+        ("def step(a):\n    return a+1\n", "def step(a):\r\n\treturn a + 1\r\n"),
+        (f"<b>Night</b>{PLAIN[5:]}" * 3, PLAIN.replace("nurses", "<b>nurses</b>") * 3),
+    ],
+)
+def test_form_without_meaning(first, second, method):
+    assert outcome(first, second, method) is True
+
+
+ROW = "<table><tr><td>Basic plan</td><td>{}</td><td>{}</td></tr></table>"
+METHODS = "\n".join(f"        self.part{n} = {{0}}load(name, {n})" for n in range(6))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason"),
+    [
+        (ROW.format(12, ""), ROW.format("", 12), "layout"),
+        ("item,debit,credit\nrent,500,\nfee,,20", "item,debit,credit\nrent,,500\nfee,20,", "layout"),
+        ("tls:\n  on: true\n  log:\n    on: no\n  old: no", "tls:\n  on: true\n  log:\n    on: no\n    old: no", "code"),
+        (f"{PLAIN}\n" * 30 + METHODS.format("await "), f"{PLAIN}\n" * 30 + METHODS.format(""), "code"),
+        (f"{PLAIN}\n```\nload(a)\nsave(a)\n```", f"{PLAIN}\n```\nload(a)\n```", "code"),
+        (PLAIN, PLAIN.replace("a cheap", "<s>a cheap</s>"), "marked"),
+        (PLAIN.replace("a cheap", "~~a cheap~~"), PLAIN, "marked"),
+        ({"text": PLAIN}, {"title": "RETRACTED: Naps at night", "text": PLAIN}, "correction"),
+    ],
+)  # fmt: skip
+def test_form_with_meaning(first, second, reason, method):
+    assert outcome(first, second, method) == reason
+
+
+@pytest.mark.parametrize(
+    "text", ["[No abstract available]", "N/A", "（暂无摘要）", "<p>No abstract.</p>"]
+)
+def test_a_placeholder_is_no_ones_copy(text, method):
+    works = [{"title": "Preface", "text": text, "doi": f"10.1000/{n}"} for n in range(3)]
+    for name in (method, "questions"):
+        assert not deduplicate(works, method=name).duplicates
+    assert outcome(*works[:2], method) == "placeholder"
+    assert outcome("No content is king here.", "No content is king here!", method) is True
+
+
+def test_the_shared_kinds_that_must_stay_do_so_under_both_methods(method):
+    lines = (Path(__file__).parents[1] / "cases" / "kinds.jsonl").read_text("utf-8").splitlines()
+    distinct = [case for case in map(json.loads, lines) if not case["duplicate"]]
+    assert [c["why"] for c in distinct if outcome(c["first"], c["second"], method) is True] == []
