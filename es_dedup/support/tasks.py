@@ -25,6 +25,7 @@ from es_dedup.support.shelf import Shelf
 from es_dedup.support.workers import Pool, Workers, bytes_worth_a_process
 
 _HELD_BYTES = 64 << 20  # a larger stream waits on disk, even with one worker
+_MOST_AHEAD = 192 << 20  # an input of this size gets every worker
 
 log = logging.getLogger("es_dedup")
 
@@ -83,12 +84,12 @@ class Tasks:
         by the caller, as holding it costs nothing more.
         """
         rest, ahead, size, each = iter(pieces), deque[P](), 0, bytes_worth_a_process()
-        enough = 0 if self._workers else self._most * each if self._most > 1 else _HELD_BYTES
-        while size < enough and (piece := next(rest, None)) is not None:
+        enough = min(self._most * each, _MOST_AHEAD) if self._most > 1 else _HELD_BYTES
+        while not self._workers and size < enough and (piece := next(rest, None)) is not None:
             ahead.append(piece)
             size += piece.size
-        count = min(size // each, self._most)
-        if (count > 1 or 0 < enough <= size) and _pickles((ahead[0], shared)):
+        count = self._most if size >= _MOST_AHEAD else min(size // each, self._most)
+        if (count > 1 or size >= _HELD_BYTES) and _pickles((ahead[0], shared)):
             if count > 1 and _can_start_processes():
                 self._workers = Pool(count, self._use_disk())
             elif not is_held:

@@ -26,7 +26,8 @@ def allow_fork() -> None:
 
 
 def bytes_worth_a_process() -> int:
-    return 1 << 20 if _may_fork else 8 << 20
+    """A process that is not forked takes a second to start."""
+    return 1 << 20 if _may_fork else 48 << 20
 
 
 class Workers(Protocol):
