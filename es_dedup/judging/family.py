@@ -25,7 +25,7 @@ def family_hashes(text: Story, title: str) -> Hashes:
     wholes = [
         text.given,
         f"{title}\n{text.given}",
-        normalise_text(title),
+        title and normalise_text(title),
         numbers,
         *pictures(text.given),
     ]
