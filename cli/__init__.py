@@ -10,7 +10,7 @@ import threading
 import time
 
 from es_dedup.errors import DedupError, speak_of_options
-from es_dedup.support.workers import allow_fork
+from es_dedup.support.workers import abandon_pools, allow_fork
 
 _GRACE_SECONDS = 2.0  # for cleaning up after Ctrl-C
 
@@ -53,6 +53,8 @@ def _stop_on_signals() -> None:
         while (number := heard.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
             pass
         time.sleep(_GRACE_SECONDS)
+        (cleaning := threading.Thread(target=abandon_pools, daemon=True)).start()
+        cleaning.join(_GRACE_SECONDS)
         os._exit(128 + number)
 
     threading.Thread(target=watch, daemon=True).start()

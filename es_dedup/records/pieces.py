@@ -6,24 +6,32 @@ from typing import Any, NamedTuple
 
 from es_dedup.documents import Document
 from es_dedup.files import Reading
+from es_dedup.files.formats import split_name
 from es_dedup.records.intake import Records, items_of
 from es_dedup.settings import Settings
 from es_dedup.support.parallel import batched
 
 _BYTES, _RECORDS = 1 << 20, 5000
 _WEIGHED_DEPTH = 5
+_PACKING = 4  # how much smaller compression makes text, more or less
 
 
 class Piece(NamedTuple):
     items: Records
     size: int  # about its bytes
     first: int  # the number of its first record, for those that come from no file
+    is_packed: bool = False
+
+    @property
+    def weight(self) -> int:
+        return self.size * (_PACKING if self.is_packed else 1)
 
 
 def pieces_of(records: Records, settings: Settings) -> Iterator[Piece]:
     items = items_of(records, settings)
     if isinstance(items, Reading) and (pieces := items.pieces()) is not None:
-        return (Piece(each, each.size, 1) for each in pieces)
+        is_packed = any(split_name(each.name)[1] for each in items.inputs)
+        return (Piece(each, each.size, 1, is_packed) for each in pieces)
     return _cut(items)
 
 

@@ -30,12 +30,13 @@ _MOST_AHEAD = 192 << 20  # an input of this size gets every worker
 log = logging.getLogger("es_dedup")
 
 
-class _HasSize(Protocol):
+class _Weighed(Protocol):
     @property
-    def size(self) -> int: ...
+    def weight(self) -> int:
+        """About its bytes, unpacked."""
 
 
-P = TypeVar("P", bound=_HasSize)
+P = TypeVar("P", bound=_Weighed)
 R = TypeVar("R")
 
 
@@ -87,7 +88,7 @@ class Tasks:
         enough = min(self._most * each, _MOST_AHEAD) if self._most > 1 else _HELD_BYTES
         while not self._workers and size < enough and (piece := next(rest, None)) is not None:
             ahead.append(piece)
-            size += piece.size
+            size += piece.weight
         count = self._most if size >= _MOST_AHEAD else min(size // each, self._most)
         if (count > 1 or size >= _HELD_BYTES) and _pickles((ahead[0], shared)):
             if count > 1 and _can_start_processes():

@@ -6,21 +6,26 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from pickle import PicklingError
 from typing import Any, Protocol
+from weakref import WeakSet
 
 from es_dedup.errors import DedupError, spelled
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 _may_fork = False
+_pools: "WeakSet[Pool]" = WeakSet()
 
 
 def allow_fork() -> None:
-    """For a program that knows all its threads. Forked workers start with everything loaded."""
+    """For a program that runs tasks from its main thread, and knows all its others.
+
+    Forked workers start with everything loaded."""
     global _may_fork
     _may_fork = sys.platform == "linux"
 
@@ -43,12 +48,15 @@ class Workers(Protocol):
 class Pool:
     def __init__(self, count: int, scratch: str | None) -> None:
         """If the caller is killed, the workers remove the folder `scratch`, and end."""
-        self.count, self._scratch = count, scratch
+        self.count, self.scratch = count, scratch
         self._executor: Any = None
+        _pools.add(self)
 
     def submit(self, call: Callable[[], Any]) -> Callable[[], Any]:
-        self._executor = self._executor or self._start()
-        return partial(_unless_broken, _unless_broken(self._executor.submit, call).result)
+        # The first task starts the workers. One that is only half started could not be stopped.
+        with _uninterrupted() if _may_fork and not self._executor else nullcontext():
+            self._executor = self._executor or self._start()
+            return partial(_unless_broken, _unless_broken(self._executor.submit, call).result)
 
     def stop(self) -> None:
         executor, self._executor = self._executor, None
@@ -60,7 +68,7 @@ class Pool:
             executor.shutdown(kill_workers=True)
 
     def _start(self) -> Any:
-        how: dict[str, Any] = {"initializer": _enter, "initargs": (os.getpid(), self._scratch)}
+        how: dict[str, Any] = {"initializer": _enter, "initargs": (os.getpid(), self.scratch)}
         if _may_fork:
             from concurrent.futures import ProcessPoolExecutor
             from multiprocessing import get_context
@@ -71,6 +79,28 @@ class Pool:
         # loky would take a method's caches for a leak, and replace the worker with a warning.
         env = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(1 << 40), "OPENBLAS_NUM_THREADS": "1"}
         return loky.ProcessPoolExecutor(self.count, env=env, **how)
+
+
+def abandon_pools() -> None:
+    """For a program that is about to end without unwinding."""
+    for pool in list(_pools):
+        pool.stop()
+        if pool.scratch:
+            shutil.rmtree(pool.scratch, ignore_errors=True)
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    heard: list[int] = []
+    numbers = signal.SIGINT, signal.SIGTERM
+    usual = [signal.signal(each, lambda number, _: heard.append(number)) for each in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, usual, strict=True):
+            signal.signal(number, handler)
+        if heard:
+            signal.raise_signal(heard[0])
 
 
 def _unless_broken(function: Callable[..., Any], *arguments: Any) -> Any:
