@@ -1,12 +1,13 @@
 """Measure the semantic method. Corpora are JSON Lines, gzipped or not.
 
-    python benchmarks/semantic.py speed ABSTRACTS            # needs sentence-transformers
-    python benchmarks/semantic.py thresholds STS PAWS
-    python benchmarks/semantic.py bands ABSTRACTS NEWS
-    python benchmarks/semantic.py growth NEWS
-    python benchmarks/semantic.py served ABSTRACTS NEWS --url URL
-    python benchmarks/semantic.py edits ABSTRACTS
-    python benchmarks/semantic.py patents PATENTS ABSTRACTS --url URL
+    python -m benchmarks.semantic speed ABSTRACTS            # needs sentence-transformers
+    python -m benchmarks.semantic thresholds STS PAWS
+    python -m benchmarks.semantic removals LCQMC PAWS
+    python -m benchmarks.semantic bands ABSTRACTS NEWS
+    python -m benchmarks.semantic growth NEWS
+    python -m benchmarks.semantic served ABSTRACTS NEWS --url URL
+    python -m benchmarks.semantic edits ABSTRACTS
+    python -m benchmarks.semantic patents PATENTS ABSTRACTS --url URL
 
 `--cache FILE.npz` keeps the passages' vectors from one run to the next.
 """
@@ -23,6 +24,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.reposts import is_aside
 from es_dedup import DedupIndex, deduplicate, read_documents
 from es_dedup.connection import connect
 from es_dedup.engine.batch import look_up, sign
@@ -147,6 +149,22 @@ def thresholds(arguments, settings):
                     if verdict.variant
                 )
                 print("      kept:", sorted(kept.items()))
+
+
+def removals(arguments, settings):
+    """Each labelled pair through `dedup`. Nothing is tuned on the third that is set aside."""
+    for path in arguments.corpora:
+        pairs = records(path)
+        removed = np.array(
+            [bool(deduplicate([p["a"], p["b"]], settings).duplicates) for p in pairs]
+        )
+        same = np.array([pair["label"] == 1 for pair in pairs])
+        aside = np.array([is_aside(pair["a"]) for pair in pairs])
+        for name, part in (("set aside", aside), ("tuning", ~aside)):
+            quality = _quality(removed[part], same[part])
+            print(
+                f"{Path(path).name}, {name}: {quality}, {removed[part].sum()} of {part.sum()} removed"
+            )
 
 
 def _quality(found, wanted):
@@ -297,7 +315,8 @@ def patents(arguments, settings):
 
 def main():
     measures = {
-        each.__name__: each for each in (speed, thresholds, bands, growth, served, edits, patents)
+        each.__name__: each
+        for each in (speed, thresholds, removals, bands, growth, served, edits, patents)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

@@ -11,7 +11,6 @@ from es_dedup.judging.wording import (
     LATIN,
     Word,
     are_forms_of_one_word,
-    are_synonyms,
     is_short_form,
     names,
     tagged,
@@ -19,7 +18,7 @@ from es_dedup.judging.wording import (
 )
 
 _LONGEST_PHRASE = 3  # words, in a synonym or the long form of a name
-_MOST_PAIRED = 40  # words on a side; pairing is quadratic, and among more it is chance
+_MOST_PAIRED = 16  # words on a side; pairing is quadratic, and among more it is chance
 
 
 class Rest(NamedTuple):
@@ -47,7 +46,9 @@ def unexplained(
     kind, free, at = "stop_word", list(others), 0
     named = names(words, written)
     while at < len(words):
-        if found := _counterpart(words[at : at + _LONGEST_PHRASE], free[:_MOST_PAIRED], named):
+        if found := others and _counterpart(
+            words[at : at + _LONGEST_PHRASE], free[:_MOST_PAIRED], named
+        ):
             count, start, end, edit = found
             kind = edit or kind
             order += [start] * bool(content(free[start:end]))
@@ -67,9 +68,9 @@ def _counterpart(
         return 1, texts.index(word), texts.index(word) + 1, ""
     known = lexicons.row_numbers("synonyms")
     for count in range(len(words), 0, -1):
-        if (phrase := _phrase(words[:count])) in known:
+        if rows := known.get(_phrase(words[:count])):
             for start, end in _runs(texts):
-                if are_synonyms([phrase], [_phrase(others[start:end])]):
+                if not rows.isdisjoint(known.get(_phrase(others[start:end]), ())):
                     return count, start, end, "synonym"
     for start, other in enumerate(others):
         if not other[0] or word[0] != other[0][0]:
@@ -109,7 +110,7 @@ def _without_light_words(words: list[Word], others: list[Word]) -> tuple[list[Wo
 
 
 def _phrase(words: list[Word]) -> str:
-    return (" " if words[0][1] == LATIN else "").join(texts_of(words))
+    return (" " if words[0][1] == LATIN else "").join([word for word, _ in words])
 
 
 def _without_common_letters(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Word]]:

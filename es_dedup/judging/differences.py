@@ -48,7 +48,7 @@ class Reader:
     ) -> None:
         """`optional` are the user's stop words. A line that repeats the `titles` is nothing new."""
         self.alignment, self._own, self._other = Alignment(own, other), own, other
-        title, other_title = map(letters_of, titles)
+        title, other_title = (letters_of(each.lower()) for each in titles)
         self._editor = Editor(own, other, optional, (title, other_title))
         self._titles = title + other_title
 

@@ -44,6 +44,7 @@ _FEW_CHINESE = re.compile(r"[\u3400-\u9fff,。、“”\"—\s]{0,10}")
 _COMPANY_MARKS = re.compile(
     r"(?<!\S)＜(?:[a-z.]{1,8}>|(?=[a-z]{2}))|(?<=[a-z][a-z.])>(?![\w=]| \d)"
 )
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
 _ITEM = re.compile(r"(?:\d\d?|[一二三四五六七八九十])(?:[.、)]\s*|是)")
 
 
@@ -86,6 +87,9 @@ class Editor:
         if the keeper's side is whole clauses.
         """
         own, other = self._own, self._other
+        units = own.text(*gap[:2]), other.text(*gap[2:4])
+        if gap == whole and _are_other_numbers(*units):  # the commonest change in a template
+            return Edit("figures", units, 2, 2)
         if kind := self._plainly_harmless(whole, gap, text, rival):
             return Edit(kind)
         if "＜" in text + rival or ">" in text + rival:
@@ -228,6 +232,13 @@ class Editor:
         """Has the keeper this word anywhere? The writer's own country goes without saying."""
         is_home = word in lexicons.words("scene", "home")
         return is_home or word in self._other.letters or word in self._other_title
+
+
+def _are_other_numbers(text: str, other: str) -> bool:
+    """A year of two digits, as 98 or 09, is left to the reader of figures."""
+    if not (_NUMBER.fullmatch(text) and _NUMBER.fullmatch(other)):
+        return False
+    return value_of(text) != value_of(other) and text[2:] != other and other[2:] != text
 
 
 def _abbreviates(text: Story, unit: int) -> bool:

@@ -8,6 +8,8 @@ from es_dedup.judging.differences import Difference
 from es_dedup.judging.story import SHORT
 from es_dedup.judging.units import Units
 
+Place = list[Difference]  # unexplained edits that lie close together
+
 
 class Counts(Enum):
     """What a kind of difference counts as."""
@@ -66,17 +68,9 @@ def weigh(
         return Weighed(telling, others)
     edits.sort(key=lambda each: each.own.start)
     places = list(_places(edits))
-    additions = [each for each in edits if each.edit.size >= _PHRASE and not each.edit.other_size]
-    for place in (*places, additions):
-        size, _, new = _sizes(place)
-        if new >= table.passage and 2 * new >= min(size, 3 * table.passage):
-            return Weighed([*telling, *(each.named("passage") for each in place)], others)
-    swaps = [
-        each
-        for place in places
-        for each in place
-        if each.edit.is_swap and sum(_sizes(place)[:2]) < _REWRITTEN
-    ]
+    if passage := _passage(places, table):
+        return Weighed([*telling, *(each.named("passage") for each in passage)], others)
+    swaps = [each for place in places for each in _swaps(place)]
     clauses = {own.clause_at(each.own.start) for each in edits}
     is_rewritten = len(clauses if table.local else places) >= _PLACES
     if swaps or not (is_rewritten or all(map(_is_rephrased, places))):
@@ -84,7 +78,24 @@ def weigh(
     return Weighed(telling, others + edits, is_reworded=True)
 
 
-def _is_rephrased(place: list[Difference]) -> bool:
+def _passage(places: list[Place], table: Table) -> Place | None:
+    """Enough new words in one place, or in the phrases that were added all over the text."""
+    edits = (each for place in places for each in place)
+    added = [each for each in edits if each.edit.size >= _PHRASE and not each.edit.other_size]
+    for place in (*places, added):
+        size, _, new = _sizes(place)
+        if new >= table.passage and 2 * new >= min(size, 3 * table.passage):
+            return place
+    return None
+
+
+def _swaps(place: Place) -> Place:
+    """The words put for others, unless so many are that the place is a rewrite."""
+    size, other_size, _ = _sizes(place)
+    return [each for each in place if each.edit.is_swap and size + other_size < _REWRITTEN]
+
+
+def _is_rephrased(place: Place) -> bool:
     """Does it say in the keeper's own words what the keeper says otherwise?"""
     size, other_size, new = _sizes(place)
     if size + other_size >= _REWRITTEN:
@@ -92,14 +103,14 @@ def _is_rephrased(place: list[Difference]) -> bool:
     return not new and size + other_size >= _REWRITTEN / 2
 
 
-def _sizes(place: list[Difference]) -> tuple[int, int, int]:
+def _sizes(place: Place) -> tuple[int, int, int]:
     """Of the document's unexplained words, of the keeper's, and of the document's new ones."""
     edits = [each.edit for each in place]
     return sum(e.size for e in edits), sum(e.other_size for e in edits), sum(e.new for e in edits)
 
 
-def _places(edits: list[Difference]) -> Iterator[list[Difference]]:
-    place: list[Difference] = []
+def _places(edits: list[Difference]) -> Iterator[Place]:
+    place: Place = []
     reached = 0
     for edit in edits:
         start, end = edit.gap[:2] if edit.gap else (0, 0)

@@ -139,16 +139,18 @@ class Prose(Method[OptionsT]):
     ) -> Iterator[Difference]:
         """The cheapest to find come first."""
         given = document.title, keeper.title
-        (title, normal), (rival, other_normal) = map(self._headlines.__getitem__, given)
-        if normal != other_normal and warns(normal, other_normal):
-            yield Difference(Edit("correction", given))
-        is_retitled = all(given) and normal != other_normal
+        is_retitled = given[0] != given[1]
+        if is_retitled:
+            (title, normal), (rival, other_normal) = map(self._headlines.__getitem__, given)
+            if warns(normal, other_normal):
+                yield Difference(Edit("correction", given))
+            is_retitled = all(given) and normal != other_normal
         if is_retitled and shows_other_exhibit(*given, own, other):
             yield Difference(Edit("picture", given))
             is_retitled = False
         if document.text != keeper.text:
             optional = self.scorer.segmenter.own_stop_words
-            yield from Reader(own, other, optional, (normal, other_normal)).differences()
+            yield from Reader(own, other, optional, given).differences()
         if is_retitled and (found := title_difference(title, rival, own, other)):
             yield found
 
