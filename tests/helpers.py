@@ -1,6 +1,7 @@
 """Running the real command, and checking what must hold of any index."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ def run(*arguments, ok=True, **options):
     )
     assert (done.returncode == 0) == ok, done.stderr
     assert "Traceback" not in done.stderr
+    # Whichever test first needs a loop would hear this. test_start.py is about it.
+    done.stderr = re.sub(r".*Compiling for this machine.*\n", "", done.stderr)
     return done
 
 
