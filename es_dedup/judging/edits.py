@@ -220,10 +220,11 @@ class Editor:
             new = (
                 _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)]) // 2
             )
-        last = tagged(self._own.text(max(gap.start, gap.end - 4), gap.end))[-1][0]
+        # The gap may have no word, where the two sides were only split otherwise around it.
+        last = texts_of(tagged(self._own.text(max(gap.start, gap.end - 4), gap.end)))[-1:]
         is_speaker = (
             len(words) <= _SPEAKER_WORDS
-            and last in lexicons.words("function_words", "reporting")
+            and not lexicons.words("function_words", "reporting").isdisjoint(last)
             and all(tag != LATIN or self._is_known(word) or is_english(word) for word, tag in words)
         )
         return "restated" if is_speaker or 5 * new <= _size(words) else None

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from benchmarks import planting
-from es_dedup import compare, deduplicate
+from es_dedup import Settings, compare, deduplicate
+from es_dedup.documents import Document
 from tests.corpus import article
 
 pytestmark = pytest.mark.parametrize("method", ["overlap", "news"])
@@ -157,3 +158,37 @@ def test_the_shared_kinds_that_must_stay_do_so_under_both_methods(method):
     lines = (Path(__file__).parents[1] / "cases" / "kinds.jsonl").read_text("utf-8").splitlines()
     distinct = [case for case in map(json.loads, lines) if not case["duplicate"]]
     assert [c["why"] for c in distinct if outcome(c["first"], c["second"], method) is True] == []
+
+
+def test_a_cut_that_splits_its_neighbours_otherwise(method):
+    method = Settings(method=method, threshold=0.3).build_method()
+    keeper, document = (
+        Document({}, text=text) for text in ("记者刘川伦敦报道\n南非", "记者刘川伦敦报，")
+    )
+    assert method.judge(document, keeper).score > 0.3
+
+
+def test_any_edit_gets_a_verdict_whose_differences_lie_in_the_texts(method):
+    rng = random.Random(0)
+    pieces = [
+        *"，。：（）\n“%|的了不他一3B😀²",
+        "<b>",
+        "昨日",
+        "2019年",
+        "表示",
+        "not ",
+        "记者",
+        "",
+    ]
+    method = Settings(method=method, threshold=0.3).build_method()
+    for _ in range(1500):
+        start = rng.randrange(100)
+        first = second = story()[start : start + rng.choice([15, 40, 150])]
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(second) + 1)
+            second = second[:at] + rng.choice(pieces) + second[at + rng.randrange(6) :]
+        document, keeper = Document({}, text=second), Document({}, text=first)
+        details = method.explain(document, keeper, method.judge(document, keeper))
+        for row in details.get("differences", ()):
+            assert 0 <= min(row.get("at", [0])) <= max(row.get("at", [0])) <= len(second)
+            assert max(row.get("keeper_at", [0])) <= len(first)
