@@ -6,6 +6,7 @@ two states. `benchmarks/furniture/` fits its weights.
 """
 
 import re
+from bisect import bisect_left
 from functools import cache
 from pathlib import Path
 
@@ -29,6 +30,7 @@ NEVER = 1  # the place of a weight so low that it forbids a turn
 
 _LEAST_STORY = 8  # units; with fewer left, the furniture is what the text is about
 _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")
+_CLOSED_DATELINE = re.compile(r".+\([^()\d\n]+\)(?=.*\Z)")
 _NEWLINE, _STOP, _BRACKET, _SPACE = 1, 2, 4 | 8, 64
 _MARKS = np.zeros(0x3100, np.uint8)  # a bit for each kind of mark
 for _bit, _kind in enumerate(
@@ -44,7 +46,18 @@ def furniture(text: Units, weights: Weights | None = None) -> bytearray:
     if "\n" in text.folded and not _PROSE.search(text.folded):
         return bytearray(len(text))  # in a form or a table, `Author:` labels the content
     marks = bytearray(_likeliest(features(text), _weights() if weights is None else weights).data)
-    return marks if marks.count(0) >= _LEAST_STORY else bytearray(len(text))
+    if marks.count(0) < _LEAST_STORY:
+        return bytearray(len(text))
+    _end_dateline(text, marks)
+    return marks
+
+
+def _end_dateline(text: Units, marks: bytearray) -> None:
+    """A byline in brackets closes a dateline. The story opens there, whatever it looks like."""
+    story = marks.find(0)
+    if story and (closed := _CLOSED_DATELINE.match(text.folded, 0, text.starts[story])):
+        start = bisect_left(text.starts, closed.end())
+        marks[start:story] = bytes(story - start)
 
 
 def features(text: Units) -> Features:

@@ -119,3 +119,14 @@ def test_the_marks_are_the_likeliest_labelling():
 
         best = max(product((False, True), repeat=len(units)), key=total)
         assert tuple(model._likeliest(rows, weights)) == best
+
+
+@pytest.mark.parametrize(
+    "names", [("黄英洋", "徐芳静"), ("刘艳桂", "朱磊明"), ("杨英伟", "高洋勇")]
+)
+def test_the_story_opens_where_a_byline_closes_the_dateline(names):
+    notice = "{}：本院受理原告{}诉你民间借贷纠纷一案，案号为（2023）临894民初19776号。".format(
+        *names
+    )
+    page = f"北岭新闻网5月27日讯（记者 许青禾）{notice}{STORY}"
+    assert bare(page) == letters(notice + STORY)
