@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import uuid
 
 import pytest
@@ -18,6 +19,9 @@ settings.load_profile("repeatable")
 
 # Whichever test comes first would find this among its warnings.
 logging.getLogger("es_dedup.support.compiled").disabled = True
+
+# A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure(config):
