@@ -6,15 +6,16 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import cache, partial
 from pickle import PicklingError
 from typing import Any, Protocol
 from weakref import WeakSet
 
 from es_dedup.errors import DedupError, spelled
+from es_dedup.support.signals import uninterrupted
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
@@ -54,7 +55,7 @@ class Pool:
 
     def submit(self, call: Callable[[], Any]) -> Callable[[], Any]:
         # The first task starts the workers. One that is only half started could not be stopped.
-        with _uninterrupted() if _may_fork and not self._executor else nullcontext():
+        with uninterrupted() if _may_fork and not self._executor else nullcontext():
             self._executor = self._executor or self._start()
             return partial(_unless_broken, _unless_broken(self._executor.submit, call).result)
 
@@ -87,20 +88,6 @@ def abandon_pools() -> None:
         pool.stop()
         if pool.scratch:
             shutil.rmtree(pool.scratch, ignore_errors=True)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    heard: list[int] = []
-    numbers = signal.SIGINT, signal.SIGTERM
-    usual = [signal.signal(each, lambda number, _: heard.append(number)) for each in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, usual, strict=True):
-            signal.signal(number, handler)
-        if heard:
-            signal.raise_signal(heard[0])
 
 
 def _unless_broken(function: Callable[..., Any], *arguments: Any) -> Any:
