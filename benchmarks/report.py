@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.planting import wrapped
 from es_dedup import deduplicate, read_documents
 from es_dedup.reports import write_report
-from tests.reports.support import FLAGS
+from tests.browser import FLAGS
 
 
 def measure(name: str, records: list[dict[str, str]], path: Path) -> None:

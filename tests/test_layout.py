@@ -7,8 +7,8 @@ ROOT = Path(__file__).parents[1]
 ROWS = [
     "cli",
     "service",
-    "review reports existing passages",
-    "index deduplication",
+    "review existing passages",
+    "index deduplication reports",
     "decisions",
     "engine",
     "records stores",

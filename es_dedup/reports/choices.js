@@ -77,16 +77,12 @@ function chosenView(row) {
 function quoted(row) {
   const pair = pairOf(keyOf(row));
   const sides = pair?.keeper.id === row.duplicate_of && pair?.notes && row.decision !== "undo" ? [pair.own, pair.keeper] : [];
-  if (!sides.length || sides.some((side) => data.texts[side.body].some((piece) => piece[0] === "#"))) return row;
+  if (!sides.length || sides.some((side) => common.texts[side.body].some((piece) => piece[0] === "#"))) return row;
   const [own, keeper] = sides.map((side) => [plain(side.title) || undefined, plain(side.body)]);
   return { ...row, title: own[0], text: own[1], keeper_title: keeper[0], keeper_text: keeper[1] };
 }
 
-function tell(...message) {
-  $("saved").replaceChildren(...message, button("plain", say("close"), () => ($("saved").hidden = true)));
-  $("saved").hidden = false;
-}
-
+$("tools").append(Object.assign(element("button", "primary"), { id: "save" }));
 $("save").onclick = () => {
   loadChoices();
   const lines = [...choices.values()].map((row) => `${JSON.stringify(quoted(row))}\n`);

@@ -8,17 +8,12 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
-from functools import cache
 from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-import opencc
-
 from es_dedup.documents import Document
 from es_dedup.reports.explanation import (
-    REASONS,
     Piece,
     abridged,
     change,
@@ -64,7 +59,7 @@ class _Brief(NamedTuple):
     risk: Risk
 
 
-def contents(outcome: Outcome) -> dict[str, Any]:
+def contents(outcome: Outcome, texts: Texts) -> dict[str, Any]:
     summary = outcome.summary
     sources = outcome.duplicates, outcome.close_calls
     removed, kept = (_briefs(pairs, at, summary.method) for at, pairs in enumerate(sources))
@@ -89,7 +84,7 @@ def contents(outcome: Outcome) -> dict[str, Any]:
     ranked = [*lists.values(), [group[0] for group in by_size[:CLOSEST]]]
     turns = sorted((turn, brief) for each in ranked for turn, brief in enumerate(each))
     numbers = {brief: n for n, brief in enumerate(dict.fromkeys(brief for _, brief in turns))}
-    rows = _Rows(len(numbers))
+    rows = _Rows(len(numbers), texts)
     for brief in numbers:
         rows.add(sources[brief.source][brief.position], brief.risk, brief in closest)
     listing = _Listing(outcome, rows.arrivals)
@@ -97,7 +92,6 @@ def contents(outcome: Outcome) -> dict[str, Any]:
     return {
         "index": summary.index,
         "inputs": [PurePath(name).name for name in listing.sources or rows.sources if name],
-        "date": datetime.now().astimezone().isoformat(timespec="seconds"),
         "method": summary.method,
         "threshold": summary.threshold,
         "totals": {
@@ -114,7 +108,6 @@ def contents(outcome: Outcome) -> dict[str, Any]:
         "reasons": summary.reasons.most_common(),
         "variantReasons": Counter(brief.reason for brief in variants).most_common(),
         "risks": Counter(chain.from_iterable(brief.risk.signs for brief in removed)).most_common(),
-        "meanings": REASONS,
         "passes": summary.passes,
         "funnel": list(summary.funnel().items()) if summary.passes else [],
         "histogram": {"removed": _histogram(removed), "kept": _histogram(kept)},
@@ -125,13 +118,10 @@ def contents(outcome: Outcome) -> dict[str, Any]:
             if group[0] in numbers
         ],
         "pairs": rows.pairs,
-        "texts": list(rows.texts.numbers),
-        "formulas": rows.texts.formulas,
         "documents": listing.rows,
         "decisions": summary.decisions,
         "abridged": rows.texts.abridged or listing.abridged,
         "unmarked": rows.unmarked,
-        "scripts": _scripts(),
     }
 
 
@@ -172,9 +162,9 @@ def _some_of_each_bin(briefs: list[_Brief]) -> list[_Brief]:
 class _Rows:
     """Pairs, in the order of the fields that `data.js` names."""
 
-    def __init__(self, expected: int) -> None:
+    def __init__(self, expected: int, texts: Texts) -> None:
         self.pairs: list[Any] = []
-        self.texts = Texts()
+        self.texts = texts
         self.unmarked = 0
         self.arrivals: set[int] = set()
         self.sources: dict[str, None] = {}
@@ -274,12 +264,3 @@ def _start(text: str, most: int) -> str:
 
 def _opening(text: str, most: int = _OPENING_CHARACTERS) -> list[Piece]:
     return [Piece("shared", _start(text, most))] if text else []
-
-
-@cache
-def _scripts() -> tuple[str, str]:
-    """Traditional characters, and in the same order their simplified forms."""
-    characters = list(map(chr, range(0x3400, 0xA000)))
-    simplified = opencc.OpenCC("t2s").convert("\n".join(characters)).split("\n")
-    pairs = [pair for pair in zip(characters, simplified, strict=True) if pair[0] != pair[1]]
-    return "".join(old for old, _ in pairs), "".join(new for _, new in pairs)

@@ -1,20 +1,16 @@
 // The counts at the top. Each is a link to its list.
 
-const link = (className, target, ...children) =>
-  Object.assign(element("a", className, ...children), { href: `#${new URLSearchParams(target)}` });
-const figure = (id, caption, ...children) => Object.assign(element("figure", "", element("figcaption", "", caption), children), { id });
 const rangeOf = (bin) => say("range", `${(100 * bin) / BINS}%`, `${(100 * (bin + 1)) / BINS}%`);
 
 function totalsView() {
   const { totals } = data;
   const tones = { keepers: "kept", removed: "duplicate", variants: "variant" };
   const always = ["documents", "keepers", "removed", "groups"];
-  const tiles = [...always, ...["variants", "empty", "rejected"].filter((view) => totals[view])].map((view) => {
+  const counts = [...always, ...["variants", "empty", "rejected"].filter((view) => totals[view])].map((view) => {
     const share = view === "removed" && totals.documents && `${((100 * totals.removed) / totals.documents).toFixed(1)}%`;
-    const count = element("b", "", number(totals[view]), share && element("small", "", share));
-    return link(tones[view], { view }, element("span", "", say(view)), count);
+    return tile(tones[view], say(view), [number(totals[view]), share && element("small", "", share)], { view });
   });
-  return Object.assign(element("div", "", tiles), { id: "totals" });
+  return tiles(counts);
 }
 
 function histogramView() {
@@ -76,13 +72,7 @@ function funnelView() {
 }
 
 function showOverview() {
-  const { inputs } = data;
-  const files = inputs.length > 3 ? say("moreInputs", inputs.slice(0, 3).join(", "), inputs.length - 3) : inputs.join(", ");
-  const source = [files, data.index && say("index", data.index)].filter(Boolean).join(" → ");
-  const date = new Date(data.date).toLocaleString(language, { dateStyle: "long", timeStyle: "short" });
-  document.title = [say("title"), source].filter(Boolean).join(" · ");
-  document.querySelector("h1").textContent = say("title");
-  $("run").replaceChildren(element("b", "", source), element("span", "", date), element("span", "", say("settings", data.method, String(data.threshold))));
+  $("overview").hidden = Boolean(search.whole);
   const byReason = (view) => (reason) => [{ view, reason }, nameOf(reason), meaningOf(reason)];
   const charts = [
     data.risks.length && countsView("risks", say("checkFirst"), data.risks, (risk) => [{ view: "removed", risk }, say(`${risk}Risk`)]),

@@ -1,4 +1,4 @@
-// Which lists are shown. All of that is in the address, so that Back and a reload find it again.
+// Which lists are shown.
 
 const PAIR_LISTS = Object.keys(lists);
 const DOCUMENT_LISTS = { documents: () => true, keepers: (each) => each.fate !== "duplicate", empty: (each) => each.fate === "empty" };
@@ -9,7 +9,16 @@ const FILTERS = {
   bin: [(pair, bin) => binOf(pair.score) === Number(bin), (bin) => say("similarity", rangeOf(Number(bin)))],
   label: [(item, label) => item.label === label, (label) => label || say("noClass")],
 };
-let state = {};
+
+const foldedId = (named) => (named.foldedId ??= fold(named.id));
+const sideMatches = (side) => holdsAll(foldedId(side), folded(side.title), folded(side.body));
+const pairMatches = (pair) => !search.whole || sideMatches(pair.own) || sideMatches(pair.keeper);
+const documentMatches = (each) => !search.whole || holdsAll(foldedId(each), (each.folded ??= fold(`${each.title}\n${each.text}`)));
+const isNamed = (named) => foldedId(named) === search.whole;
+const pairIsNamed = (pair) => isNamed(pair.own) || isNamed(pair.keeper);
+
+// Searching for 17 finds 170 too, so the document with that very id comes first.
+const first = (items, comesFirst) => (search.whole ? [...items.filter(comesFirst), ...items.filter((item) => !comesFirst(item))] : items);
 
 const filtersOf = (state) => Object.keys(FILTERS).filter((name) => name in state);
 
@@ -68,10 +77,10 @@ function showNotices(sections) {
     lists.removed.length < data.totals.removed && say("rationed", lists.removed.length),
     data.unmarked && say("unmarked", data.unmarked),
   ].filter(Boolean);
-  const legend = [["del", "", "onlyKept"], ["ins", "", "onlyOther"], ["span", "moved", "moved"], ["span", "harmless", "didNotDecide"]];
   const hasPairs = sections.some(([, , view]) => view !== documentView);
   const notices = [
-    (chips.length || hasPairs) && element("p", "legend", chips, hasPairs && legend.map(([tag, kind, name]) => element(tag, kind, say(name)))),
+    chips.length && element("p", "legend", chips),
+    hasPairs && legendView(Object.keys(MARKS)),
     hidden && notice("hidden", say("hidden", hidden), " ", link("", { q: state.q }, say("showAll"))),
     !sections.length && !hidden && notice("nothing", say(whyNothing())),
     limits.length && Object.assign(element("p", "hint", limits.join(" ")), { id: "limits" }),
@@ -92,60 +101,26 @@ function showTabs() {
   $("tabs").replaceChildren(...views.map(tab));
 }
 
-function show() {
-  state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+function draw() {
   if (!VIEWS.includes(state.view)) delete state.view;
-  if ($("search").value !== (state.q ?? "")) $("search").value = state.q ?? "";
-  setSearch(state.q ?? "");
-  $("overview").hidden = Boolean(search.whole);
   const sections = sectionsOf(state).filter(([, items]) => items.length);
+  showOverview();
   showTabs();
   showNotices(sections);
   $("lists").replaceChildren(...sections.map(sectionView));
-}
-
-function showEverything() {
-  document.documentElement.lang = language === "zh" ? "zh-Hans" : "en";
-  $("search").ariaLabel = say("search");
-  $("search").placeholder = say(innerWidth < 560 ? "shortSearch" : "search");
-  $("language").textContent = say("otherLanguage");
-  showOverview();
-  show();
   showChoices();
 }
 
-// A new search looks in every list, and is one step for Back however it is typed.
-function onSearch(event) {
-  if (event.isComposing) return;
-  const { view, q, ...filters } = state;
-  const target = { ...(q && view && { view }), ...filters, ...($("search").value && { q: $("search").value }) };
-  history[q ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(target)}`);
-  show();
-  scrollTo(0, 0);
-}
-
-$("search").addEventListener("input", onSearch);
-$("search").addEventListener("compositionend", onSearch);
-$("language").onclick = () => {
-  language = language === "zh" ? "en" : "zh";
-  storage.write("language", language);
-  showEverything();
-};
-addEventListener("click", (event) => {
-  const clicked = event.target.closest("a[href^='#']");
-  if (!clicked || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  history.pushState(null, "", clicked.getAttribute("href"));
-  show();
-  const main = document.querySelector("main");
-  main.focus({ preventScroll: true });
-  main.scrollIntoView();
-});
-addEventListener("popstate", show);
 addEventListener("storage", () => {
   loadChoices();
   showChoices();
 });
 
 loadChoices();
-showEverything();
+startPage({
+  title: "title",
+  source: () => [fileNames(data.inputs), data.index && say("index", data.index)].filter(Boolean).join(" → "),
+  about: () => [say("settings", data.method, String(data.threshold))],
+  searches: true,
+  draw,
+});

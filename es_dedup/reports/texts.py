@@ -8,9 +8,9 @@ from typing import Any
 
 from es_dedup.documents import Document, leaves, value_at
 from es_dedup.methods.questions.cleaning import BEFORE_OPTION
-from es_dedup.reports.explanation import Piece
+from es_dedup.reports.explanation import Piece, abridged
 from es_dedup.reports.formulas import find_formulas, typeset
-from es_dedup.reports.marks import readable
+from es_dedup.reports.marks import mark_differences, readable
 
 _SIGNS = {"shared": "=", "moved": "~", "harmless": "?", "differs": "!"}
 _LABEL = re.compile(r"\s*(?:[(（][A-ZＡ-Ｚ][)）]|[A-ZＡ-Ｚ]\s*[.．、:：)）])")
@@ -26,12 +26,19 @@ class Texts:
 
     def __init__(self) -> None:
         self.numbers: dict[tuple[str, ...], int] = {}
-        self.formulas: list[
-            Any
-        ] = []  # each with its source, its tree, and whether all of it differs
+        self.formulas: list[Any] = []  # each one's source and tree, and whether all of it differs
         self.abridged = False
         self._pieces: dict[tuple[str, str], str | None] = {}
         self._room = _FORMULA_CHARACTERS
+
+    def compared(self, first: str, second: str, most: int = 5000) -> tuple[int, int]:
+        """Both texts with their edits marked, each abridged to about `most` characters."""
+        one, other = mark_differences(first, second)
+        return self.number(abridged(one, most)), self.number(abridged(other, most))
+
+    def single(self, text: str, most: int = 5000) -> int:
+        """A text with no marks."""
+        return self.compared(text, text, most)[0]
 
     def number(self, pieces: list[Piece], document: Document | None = None) -> int:
         """The `document` is given with its body, which ends in its options."""

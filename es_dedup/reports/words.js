@@ -1,15 +1,8 @@
-// What the page says, in English and in Chinese. The reasons are in reasons.tsv.
+// What only the report says.
 
-const WORDS = {
+addWords({
   title: ["Duplicate report", "查重报告"],
-  otherLanguage: ["中文", "English"],
-  index: ["index {}", "索引 {}"],
-  moreInputs: ["{} and {} more", "{} 等（另有 {} 个）"],
-  settings: ["method {}, threshold {}", "方法 {}，阈值 {}"],
-  shortSearch: ["Search", "搜索"],
-  search: ["Search ids, titles and texts", "搜索编号、标题或正文"],
 
-  documents: ["Documents", "全部文档"],
   keepers: ["Kept", "保留"],
   removed: ["Removed", "删除"],
   groups: ["Groups", "重复组"],
@@ -53,16 +46,11 @@ const WORDS = {
   duplicateBadge: ["Removed", "已删除"],
   variantBadge: ["Both kept", "都保留"],
   keptBadge: ["Both kept", "都保留"],
-  similarity: ["similarity {}", "相似度 {}"],
   keptRole: ["Kept", "保留"],
   emptyRole: ["Kept, empty", "保留（没有内容）"],
   duplicateRole: ["Removed", "删除"],
   alsoKept: ["Also kept", "也保留"],
-  line: ["{}, line {}", "{} 第 {} 行"],
   answer: ["Answer: ", "答案："],
-  noText: ["(no text)", "（没有正文）"],
-  unfold: ["show {} more characters", "展开 {} 字"],
-  leftOut: ["{} characters left out", "此处略去 {} 字"],
   harmless: ["{} (harmless)", "{}（无影响）"],
   nothing: ["(nothing)", "（无）"],
   openings: ["Only the openings are shown. es-dedup compare marks any pair.", "只显示了开头。可用 es-dedup compare 查看全部差异。"],
@@ -71,13 +59,6 @@ const WORDS = {
   rule: ["What differs", "不同之处"],
   days: ["Days apart", "相隔天数"],
   unmatched: ["With no counterpart", "没有对应的部分"],
-  onlyKept: ["only in the first", "仅前一篇有"],
-  onlyOther: ["only in the second", "仅后一篇有"],
-  moved: ["moved", "位置不同"],
-  didNotDecide: ["differs, but did not decide", "不同，但不影响结果"],
-  size: ["{} documents", "共 {} 篇"],
-  showMore: ["Show more ({} left)", "显示更多（还有 {} 条）"],
-  of: ["{} of {}", "{} / {}"],
 
   yourChoice: ["Your choice", "你的决定"],
   keep: ["Keep both", "两篇都保留"],
@@ -91,11 +72,9 @@ const WORDS = {
     "已保存为 {}。重新运行原来的命令并加上以下选项，即可生效：",
   ],
   savedForIndex: ["Saved as {}. To apply it, run:", "已保存为 {}。运行以下命令即可生效："],
-  close: ["Close", "关闭"],
   notStored: ["This browser does not remember your choices. Save them before you leave.", "此浏览器不会记住你的决定，离开前请先保存。"],
 
   noDuplicates: ["No duplicates were found.", "没有发现重复。"],
-  emptyList: ["There is nothing in this list.", "此列表为空。"],
   unknown: ["No document of this run has that id or those words.", "本次处理的文档中，没有这个编号或这些文字。"],
   notOnPage: [
     "Nothing on this page has that id or those words. The page does not hold every text in full: try an id or a title.",
@@ -111,18 +90,4 @@ const WORDS = {
   rejectedHint: ["These records are in the file given in --rejects, each with its error.", "这些记录及其错误原因在 --rejects 指定的文件中。"],
   rationed: ["This page lists the {} riskiest removals; --duplicates writes all of them.", "本页列出最可能删错的 {} 篇；--duplicates 可导出全部。"],
   unmarked: ["{} pairs show only how their texts open.", "有 {} 对文档只显示开头。"],
-};
-
-let language = storage.read("language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
-const column = () => (language === "zh" ? 1 : 0);
-const number = (value) => value.toLocaleString("en");
-
-function say(name, ...values) {
-  const next = () => (typeof values[0] === "number" ? number(values.shift()) : values.shift());
-  return WORDS[name][column()].replaceAll("{}", next);
-}
-
-// A plugin's reasons are shown by their own names.
-const known = (table, name) => (Object.hasOwn(table, name) ? table[name] : null);
-const nameOf = (reason) => known(data.meanings, reason)?.[2 * column()] ?? reason.replaceAll("_", " ");
-const meaningOf = (reason) => known(data.meanings, reason)?.[2 * column() + 1];
+});

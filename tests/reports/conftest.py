@@ -1,46 +1,16 @@
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from es_dedup.reports import write_report
-from tests.reports.support import BROWSERS, FLAGS
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = next(filter(None, map(shutil.which, BROWSERS)), None)
-    assert found, f"the report's tests need one of {', '.join(BROWSERS)} on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=FLAGS)
+from tests.browser import browser, open_page  # noqa: F401
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens an outcome's report, or a file. The page may make no error and no request."""
-    faults, pages, path = [], {}, tmp_path / "report.html"
+def show(open_page, tmp_path):  # noqa: F811
+    """Opens an outcome's report, or the one that a command wrote."""
 
-    def new_page(locale, width):
-        page = browser.new_page(
-            offline=True, locale=locale, viewport={"width": width, "height": 800}
-        )
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on(
-            "request", lambda sent: sent.url.startswith(path.as_uri()) or faults.append(sent.url)
-        )
-        page.set_default_timeout(10_000)
-        return page
-
-    def show(outcome=None, locale="en-GB", width=1280):
+    def show(outcome=None, **options):
         if outcome:
-            write_report(path, outcome)
-        if (locale, width) not in pages:
-            pages[locale, width] = new_page(locale, width)
-        pages[locale, width].goto(path.as_uri())
-        return pages[locale, width]
+            write_report(tmp_path / "report.html", outcome)
+        return open_page(tmp_path / "report.html", **options)
 
-    yield show
-    for page in pages.values():
-        page.close()
-    assert faults == []
+    return show

@@ -1,10 +1,7 @@
 from es_dedup.documents import Document
 from es_dedup.results import Outcome, Pair, Summary
 from es_dedup.support.spool import Spool
-
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
-FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync""".split()  # noqa: SIM905
+from tests.browser import texts
 
 LIBRARY = "市图书馆东馆下周一起试行夜间开放，自习区和报刊阅览室延长到晚上十点。读者凭借书证即可入馆，不必提前预约。馆方表示，试行期间将根据人流情况调整座位数量。"
 LAKE = "连日降雨使白鹭湖水位明显上涨，环湖步道的部分路段被水淹没。公园管理处已经封闭南岸入口，并安排人员沿途巡查。管理处提醒游客不要翻越围栏。"
@@ -29,10 +26,6 @@ RECORDS = [
     },
     {"id": "blank", "text": "", "category": "天气"},
 ]
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
 
 
 def totals(page):

@@ -1,8 +1,9 @@
 """From a click on the page to the next run."""
 
 from es_dedup import deduplicate, evaluate, read_documents
+from tests.browser import texts
 from tests.helpers import keepers_of, read_jsonl, stored_duplicates, write_jsonl
-from tests.reports.support import LAKE, RECORDS, texts
+from tests.reports.support import LAKE, RECORDS
 
 USUAL = {"edited": "library", "lake-1": "lake", "lake-2": "lake"}
 CHOSEN = {"lake-1": "lake", "lake-2": "lake", "drought": "lake"}
@@ -33,7 +34,7 @@ def test_choices_survive_a_reload_and_overrule_the_next_run(show, tmp_path):
     assert pressed(page) == ["Keep both", "Remove the second"]
     assert page.inner_text("#save") == "Save choices (2)"
     path = save(page, tmp_path)
-    assert page.inner_text("#saved code") == "--decisions decisions.jsonl"
+    assert page.inner_text("#message code") == "--decisions decisions.jsonl"
     assert keepers_of(deduplicate(RECORDS, decisions=path)) == CHOSEN
     assert evaluate(path).current[1:] == (0, 1, 1)
     page.click("#tabs [data-view=choices]")
@@ -74,7 +75,7 @@ def test_an_index_takes_choices_and_gives_them_back(show, index, tmp_path):
     page = show(index.outcome())
     choose(page, "removed", "Keep both")
     index.decide(save(page, tmp_path))
-    assert page.inner_text("#saved code").endswith(f"decisions.jsonl --index {index.name}")
+    assert page.inner_text("#message code").endswith(f"decisions.jsonl --index {index.name}")
     assert "edited" not in stored_duplicates(index.client, index.name)
     page = show(index.outcome())
     page.click("#tabs [data-view=choices]")

@@ -13,8 +13,9 @@ from es_dedup.methods.questions.differences import HARMFUL, HARMLESS
 from es_dedup.reports import contents
 from es_dedup.reports.explanation import REASONS
 from es_dedup.reports.formulas import find_formulas
+from tests.browser import texts
 from tests.helpers import run, write_jsonl
-from tests.reports.support import LAKE, LIBRARY, RECORDS, outcome_of, texts, totals
+from tests.reports.support import LAKE, LIBRARY, RECORDS, outcome_of, totals
 
 
 def sections(page):

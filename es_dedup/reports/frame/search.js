@@ -1,8 +1,8 @@
 // Search forgives width, case and Traditional characters, and takes words in any order.
 
-const simplified = [...data.scripts[1]];
-const SIMPLER = new Map([...data.scripts[0]].map((character, at) => [character, simplified[at]]));
-const TRADITIONAL = new RegExp(`[${data.scripts[0]}]`, "g");
+const simplified = [...common.scripts[1]];
+const SIMPLER = new Map([...common.scripts[0]].map((character, at) => [character, simplified[at]]));
+const TRADITIONAL = new RegExp(`[${common.scripts[0]}]`, "g");
 const fold = (text) => text.normalize("NFKC").toLowerCase().replace(TRADITIONAL, (found) => SIMPLER.get(found));
 
 const foldedTexts = [];
@@ -16,15 +16,6 @@ function setSearch(words) {
 }
 
 const holdsAll = (...texts) => search.terms.every((term) => texts.some((text) => text.includes(term)));
-const foldedId = (named) => (named.foldedId ??= fold(named.id));
-const sideMatches = (side) => holdsAll(foldedId(side), folded(side.title), folded(side.body));
-const pairMatches = (pair) => !search.whole || sideMatches(pair.own) || sideMatches(pair.keeper);
-const documentMatches = (each) => !search.whole || holdsAll(foldedId(each), (each.folded ??= fold(`${each.title}\n${each.text}`)));
-const isNamed = (named) => foldedId(named) === search.whole;
-const pairIsNamed = (pair) => isNamed(pair.own) || isNamed(pair.keeper);
-
-// Searching for 17 finds 170 too, so the document with that very id comes first.
-const first = (items, comesFirst) => (search.whole ? [...items.filter(comesFirst), ...items.filter((item) => !comesFirst(item))] : items);
 
 // For each code unit of a text as written, whether it is part of a word that is sought.
 function hitsIn(text) {
