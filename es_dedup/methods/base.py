@@ -23,6 +23,7 @@ class Retrieval(NamedTuple):
     candidates: int  # the most that are judged for one document, those sharing most keys first
     probes: int | None = None  # keys that a server is asked about first; None asks about all
     for_queries: int = 0  # candidates for a query, where it needs more than a removal does
+    for_stories: int = 0  # candidates for a story, which may share far fewer keys than a copy's
 
 
 class Options(BaseModel):
@@ -116,6 +117,14 @@ class Method(ABC, Generic[OptionsT]):
     def explain(self, document: Document, keeper: Document, verdict: Verdict) -> Mapping[str, Any]:
         """All details of a verdict that keeps the document. Few are ever shown."""
         return verdict.details
+
+    def kinship(self, pairs: Pairs) -> list[float]:
+        """For each pair of kept documents: 0, or if they tell one story, how close they are.
+
+        A document joins the story of its closest. It is asked about the nearest keeper that it
+        met, and about those that `Retrieval.for_stories` adds.
+        """
+        return [0.0] * len(pairs)
 
     def search(
         self, query: Document, candidates: Sequence[Document], top: int
