@@ -46,6 +46,7 @@ class Settings(BaseModel):
     options_field: Name | None = None
     priority_field: Name | None = None
     answer_field: Name | None = None
+    vector_field: Name | None = None  # the record's own embedding, for `semantic`
     subject: Name | None = None  # of records that name none
     scope_ids: bool | None = None
 

@@ -1,7 +1,8 @@
-"""Tables in memory. Their libraries are never imported: whoever holds a table has done that."""
+"""Other libraries' tables and documents. None is imported here: whoever holds one has done that."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from es_dedup.documents import Document, Fields
@@ -11,6 +12,33 @@ from es_dedup.files.columns import DocumentColumns, FieldSettings
 from es_dedup.files.grid import unique_names
 
 _TABLES = {"pandas": ["DataFrame"], "polars": ["DataFrame"], "pyarrow": ["Table", "RecordBatch"]}
+_BESIDE_TEXT = ("metadata", "embedding", "image", "image_path", "image_url")
+
+
+class _ObjectRecord(dict[str, Any]):
+    __wrapped__: Any  # what `Document.given` hands back
+
+
+def from_object(item: Any) -> dict[str, Any] | None:
+    """A document of LangChain, or a document or node of LlamaIndex, as a record; else None.
+
+    Its metadata stays apart, under `metadata`: the chunks of one file all have the same.
+    """
+    item_or_node = getattr(item, "node", item)  # a retriever's hit
+    if hasattr(item, "page_content"):
+        name, text = getattr(item, "id", None), item.page_content
+    elif hasattr(item_or_node, "id_") and hasattr(item_or_node, "text"):
+        name, text = item_or_node.id_, item_or_node.text
+    else:
+        return None
+    record = _ObjectRecord(id=name, text=text)
+    record.__wrapped__ = item
+    for field in _BESIDE_TEXT:
+        if (value := getattr(item_or_node, field, None)) is not None:
+            record[field] = value
+    if title := record.get("metadata", {}).get("title"):
+        record["title"] = title
+    return record
 
 
 def from_table(table: Any, settings: FieldSettings | None = None) -> Iterable[Document] | None:
@@ -31,6 +59,11 @@ def from_table(table: Any, settings: FieldSettings | None = None) -> Iterable[Do
         Document(dict(zip(names, row, strict=True)), fields, line=line)
         for line, row in enumerate(rows, 1)
     )
+
+
+def row_taker(records: Any) -> Callable[[Sequence[int]], Any] | None:
+    """`take_rows` for these records, if they are a table."""
+    return partial(take_rows, records) if _library(records) else None
 
 
 def take_rows(table: Any, positions: Sequence[int]) -> Any:

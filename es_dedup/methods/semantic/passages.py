@@ -6,7 +6,8 @@ and in English.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 _SHORTEST = 24  # a shorter sentence, such as a claim's number, says too little on its own
 
@@ -38,6 +39,27 @@ def split_passages(text: str, longest: int) -> list[str]:
         if size_of(joined) <= longest:
             passages[-2:] = [joined]
     return list(filter(None, map(str.strip, passages)))
+
+
+class Placed(NamedTuple):
+    """A passage, and where it stands in a text."""
+
+    text: str
+    start: int
+    end: int
+
+
+def placed(passages: Iterable[str], text: str, start: int = 0) -> Iterator[Placed]:
+    """Find passages that were split from `text`, in order. They lack only its blanks and layout."""
+    end = start
+    for passage in passages:
+        start = text.index(passage[0], end)
+        if text.startswith(passage, start):
+            end = start + len(passage)
+        else:
+            for character in passage.replace(" ", ""):
+                end = text.index(character, end) + 1
+        yield Placed(passage, start, end)
 
 
 def size_of(text: str) -> int:
