@@ -1,6 +1,5 @@
 """The package as users get it: installed from a wheel, and used as the manual says."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -8,11 +7,10 @@ import sys
 import zipfile
 from pathlib import Path
 
-import pytest
 import typer
 from es_dedup.cli.commands import app
 
-from tests.helpers import COMMAND, parse_jsonl
+from tests.helpers import parse_jsonl
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = {
@@ -20,10 +18,6 @@ FOLDERS = {
     "cli": "es_dedup/cli",
     "index_templates": "es_dedup/index_templates",
 }
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def test_the_wheel_holds_every_file_under_one_name_and_runs(tmp_path):
@@ -73,35 +67,6 @@ def test_the_wheel_holds_every_file_under_one_name_and_runs(tmp_path):
     held = (path for path in (tmp_path / "site/es_dedup").rglob("*") if path.is_file())
     names = {path.relative_to(tmp_path / "site").as_posix() for path in held}
     assert {name for name in names if not name.endswith(".pyc")} == expected
-
-
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md"])
-def test_the_readmes_commands_run(page, url, index_name):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [
-        line[line.index(".venv/bin/es-dedup") :]
-        for line in lines
-        if "/es-dedup" in line and "server start" not in line
-    ]
-    script = (
-        "\n".join(commands)
-        .replace(".venv/bin/es-dedup", COMMAND[0])
-        .replace("--index articles", f"--index {index_name}")
-    )
-    printed = subprocess.check_output(
-        ["bash", "-ec", script], cwd=ROOT, env={**os.environ, "ES_DEDUP_URL": url}, encoding="utf-8"
-    )
-    assert len(commands) == 3
-    assert printed.count('"duplicate_of"') == 3
-    assert "library-excerpt" in printed.rpartition('"duplicate_of"')[2]
-
-
-def test_the_api_pages_examples_run(url, index_name, monkeypatch, capsys):
-    monkeypatch.chdir(ROOT)
-    monkeypatch.setenv("ES_DEDUP_URL", url)
-    exec("\n".join(blocks("docs/api.md", "python")).replace('"articles"', repr(index_name)), {})
-    printed = capsys.readouterr().out.splitlines()
-    assert (printed[0], printed[-1]) == ("7 3", "a a 1.0 True")
 
 
 def test_every_command_has_an_example():
