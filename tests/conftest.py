@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import uuid
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,7 @@ from opensearchpy import OpenSearch
 
 from es_dedup import DedupIndex
 from tests import servers
+from tests.secured import Secured
 from tests.sources import Source
 
 # The same examples on every run, and no time limit for a busy machine to break.
@@ -25,14 +27,17 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "server: uses a real OpenSearch; set by its fixtures")
+    config.addinivalue_line("markers", "server: uses the shared server; set by its fixtures")
+    config.addinivalue_line("markers", "own_server: starts another server; set by its fixtures")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"url", "node_home"} & set(item.fixturenames):
+        if "url" in item.fixturenames:
             item.add_marker("server")
+        if {"secured_url", "node_home"} & set(item.fixturenames):
+            item.add_marker("own_server")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -49,15 +54,44 @@ def isolated_environment(tmp_path_factory):
         yield
 
 
+def given_or_started(variable, version, *plugins):
+    given = os.environ.get(variable)
+    return nullcontext(given) if given else servers.started(version, *plugins)
+
+
 @pytest.fixture(scope="session")
 def url():
-    """The URL of a real OpenSearch that all tests share."""
-    if given := os.environ.get("ES_DEDUP_TEST_URL"):
-        yield given
-        return
-    server = servers.container_server if servers.docker_answers() else servers.local_server
-    with server() as started:
-        yield started
+    """The URL of the real server that all tests share: OpenSearch, or Elasticsearch."""
+    with given_or_started("ES_DEDUP_TEST_URL", servers.SHARED_VERSION) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def secured_url():
+    """Of OpenSearch with the security and k-NN plugins."""
+    plugins = servers.SECURITY, servers.KNN
+    with given_or_started("ES_DEDUP_TEST_SECURED_URL", "2.19.1", *plugins) as url:
+        yield url
+
+
+@pytest.fixture
+def secured(secured_url):
+    """That server's administrator, new users, and names for the test's indices."""
+    with Secured(secured_url) as secured:
+        yield secured
+
+
+@pytest.fixture
+def on_opensearch(client):
+    """For a test of what Elasticsearch does not have."""
+    if servers.is_elasticsearch(servers.version_of(client)):
+        pytest.skip("the shared server is not OpenSearch")
+
+
+@pytest.fixture
+def on_elasticsearch(client):
+    if not servers.is_elasticsearch(servers.version_of(client)):
+        pytest.skip("the shared server is not Elasticsearch")
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,14 @@
-"""Real servers for tests: a container where Docker answers, else a local node."""
+"""Real servers for tests: containers where Docker answers, else processes of our own.
+
+As a program it starts one and prints its URL, for ES_DEDUP_TEST_URL or a benchmark:
+
+    python -m tests.servers VERSION [PLUGIN...]
+"""
 
 import os
-import re
-import shutil
 import signal
 import socket
-import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -15,10 +18,43 @@ import pytest
 from opensearchpy import OpenSearch, TransportError
 
 from es_dedup.connection import explain
-from es_dedup.server import DEFAULT_VERSION, LocalNode
-from es_dedup.server.node import claim_port
+from es_dedup.server import DEFAULT_VERSION, VERSIONS, LocalNode
+from tests import bare, secured
 
-VERSION = os.environ.get("ES_DEDUP_TEST_VERSION") or DEFAULT_VERSION
+ELASTICSEARCH = "7.17.29", "8.19.21", "9.2.0"
+SECURITY, KNN = "opensearch-security", "opensearch-knn"
+
+SHARED_VERSION = os.environ.get("ES_DEDUP_TEST_VERSION") or DEFAULT_VERSION
+# Of a test's own `LocalNode`, which is always OpenSearch.
+VERSION = SHARED_VERSION if SHARED_VERSION in VERSIONS else DEFAULT_VERSION
+
+_HEAP = "-Xms768m -Xmx768m"
+_QUICK_START = "-XX:TieredStopAtLevel=1"  # a test is over before the second compiler pays off
+_SETTINGS = {
+    "discovery.type": "single-node",
+    "cluster.routing.allocation.disk.threshold_enabled": "false",
+}
+
+
+@contextmanager
+def started(version, *plugins, settings=None, java_options=f"{_HEAP} {_QUICK_START}"):
+    """The URL of a new server. Versions from 7 on are Elasticsearch's."""
+    if is_elasticsearch(version):
+        settings = {"xpack.security.enabled": "false", **(settings or {})}
+    start = _container if _docker_answers() else _process
+    with start(version, plugins, {**_SETTINGS, **(settings or {})}, java_options) as url:
+        _wait_until_ready(secured.logged_in(url) if SECURITY in plugins else url)
+        yield url
+
+
+def is_elasticsearch(version):
+    return int(version.partition(".")[0]) >= 7
+
+
+def version_of(client):
+    """Not from `GET /`, which the bare Elasticsearch lacks."""
+    [node] = client.nodes.info(node_id="_local", metric="process")["nodes"].values()
+    return node["version"]
 
 
 @contextmanager
@@ -29,17 +65,7 @@ def open_home():
         yield Path(folder)
 
 
-@contextmanager
-def local_server():
-    with open_home() as home:
-        node = LocalNode(home, version=VERSION, port=0)
-        try:
-            yield node.start().url
-        finally:
-            node.kill()
-
-
-def docker_answers():
+def _docker_answers():
     import docker
 
     try:
@@ -49,61 +75,65 @@ def docker_answers():
 
 
 @contextmanager
-def container_server():
-    from testcontainers.community.opensearch import OpenSearchContainer
-
-    container = OpenSearchContainer(f"opensearchproject/opensearch:{VERSION}")
-    container.with_env("DISABLE_INSTALL_DEMO_CONFIG", "true")
-    container.with_env("http.cors.enabled", "true")
-    container.with_env("cluster.routing.allocation.disk.threshold_enabled", "false")
-    # `with_bind_ports` cannot name an address, and an unsecured node belongs on loopback.
-    container.ports = {f"{container.port}/tcp": ("127.0.0.1", None)}
-    with container:
-        yield f"http://127.0.0.1:{container.get_exposed_port(container.port)}"
+def _process(version, plugins, settings, java_options):
+    with open_home() as folder:
+        if is_elasticsearch(version):
+            server = bare.running(
+                bare.elasticsearch(folder, version), folder, settings, java_options
+            )
+        elif plugins:
+            script = bare.opensearch(folder, version, plugins)
+            if SECURITY in plugins:
+                settings = {**settings, **secured.configure(script.parents[1])}
+            server = bare.running(script, folder, settings, java_options)
+        else:
+            server = _local_node(LocalNode(folder, version=version, port=0, settings=settings))
+        with server as url:
+            yield url
 
 
 @contextmanager
-def elasticsearch(version):
-    """Elastic's bare server from Maven Central, which has few modules and no Java of its own."""
-    releases = {path.parent: path.read_text() for path in Path("/usr/lib/jvm").glob("*/release")}
-    homes = [home for home, said in releases.items() if re.search('JAVA_VERSION="2[1-9]', said)]
-    if not (homes and shutil.which("mvn")):
-        pytest.skip("Elasticsearch needs Maven, and a JDK of 21 or later in /usr/lib/jvm")
-    with open_home() as folder, open(folder / "log", "w") as log:
-        artifact = f"org.elasticsearch.distribution.integ-test-zip:elasticsearch:{version}:zip"
-        copy = ["mvn", "-q", "-B", "dependency:copy", f"-Dartifact={artifact}"]
-        subprocess.run([*copy, f"-DoutputDirectory={folder}"], check=True, cwd=folder)
-        home = folder / f"elasticsearch-{version}"
-        shutil.unpack_archive(f"{home}.zip", folder)
-        user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
-        for path in (home, *home.rglob("*")):
-            path.chmod(0o755)
-            if user:
-                shutil.chown(path, user)
-        with claim_port() as held:
-            port = held.getsockname()[1]
-        settings = {
-            "http.port": port,
-            "transport.port": 0,
-            "network.host": "127.0.0.1",
-            "xpack.security.enabled": "false",
-            "discovery.type": "single-node",
-            "cluster.routing.allocation.disk.threshold_enabled": "false",
-        }
-        command = [home / "bin/elasticsearch", *(f"-E{k}={v}" for k, v in settings.items())]
-        env = {"PATH": os.defpath, "ES_JAVA_HOME": homes[0], "ES_JAVA_OPTS": "-Xms512m -Xmx512m"}
-        options = {"env": env, "user": user, "cwd": home, "start_new_session": True}
-        with subprocess.Popen(command, stdout=log, stderr=log, **options) as process:
+def _local_node(node):
+    try:
+        yield node.start().url
+    finally:
+        node.kill()
+
+
+@contextmanager
+def _container(version, plugins, settings, java_options):
+    """The images have every plugin and module."""
+    from testcontainers.core.container import DockerContainer
+
+    if is_elasticsearch(version):
+        image = f"docker.elastic.co/elasticsearch/elasticsearch:{version}"
+        env = {"ES_JAVA_OPTS": java_options}
+    else:
+        image = f"opensearchproject/opensearch:{version}"
+        env = {"OPENSEARCH_JAVA_OPTS": java_options, "http.cors.enabled": "true"}
+        if SECURITY in plugins:
+            env["OPENSEARCH_INITIAL_ADMIN_PASSWORD"] = secured.PASSWORD
+            env["plugins.security.ssl.http.enabled"] = "false"
+        else:
+            env["DISABLE_SECURITY_PLUGIN"] = env["DISABLE_INSTALL_DEMO_CONFIG"] = "true"
+    container = DockerContainer(image, env={**env, **settings})
+    # `with_bind_ports` cannot name an address, and a test's server belongs on loopback.
+    container.ports = {"9200/tcp": ("127.0.0.1", None)}
+    with container:
+        yield f"http://127.0.0.1:{container.get_exposed_port(9200)}"
+
+
+def _wait_until_ready(url):
+    deadline = time.monotonic() + 300
+    with OpenSearch(url, timeout=60) as client:
+        while True:
             try:
-                url, deadline = f"http://127.0.0.1:{port}", time.monotonic() + 120
-                while "] started {" not in (said := (folder / "log").read_text()):
-                    assert process.poll() is None and time.monotonic() < deadline, said
-                    time.sleep(0.2)
-                OpenSearch(url, timeout=60).cluster.health(wait_for_status="yellow")
-                yield url
-            finally:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                client.cluster.health(wait_for_status="yellow")
+                return
+            except TransportError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.5)
 
 
 @contextmanager
@@ -119,3 +149,10 @@ def failure(client, request=lambda client: client.info()):
     with pytest.raises(TransportError) as caught:
         request(client)
     return explain(caught.value, client)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), started(*sys.argv[1:], java_options=_HEAP) as url:
+        print(url, flush=True)
+        signal.pause()

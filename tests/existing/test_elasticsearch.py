@@ -2,23 +2,16 @@
 
 import pytest
 
-from es_dedup import DedupError, attach, connect, follow, with_groups
-from tests import servers
+from es_dedup import DedupError, attach, follow, with_groups
 from tests.sources import OTHER, STORY
 
-pytestmark = [pytest.mark.slow, pytest.mark.server]
+pytestmark = pytest.mark.usefixtures("on_elasticsearch")
 
 VECTOR = [0.25, 0.5]
 KINDS = {
     "dense": ({"type": "dense_vector", "dims": 2}, VECTOR),
     "sparse": ({"type": "sparse_vector"}, {"word": 0.5}),
 }
-
-
-@pytest.fixture(scope="module")
-def client():
-    with servers.elasticsearch("9.2.0") as url, connect(url) as client:
-        yield client
 
 
 def with_vectors(source, kind="dense", settings=None):

@@ -1,0 +1,75 @@
+"""The users of a server that has the security plugin, and what the plugin needs to start."""
+
+import json
+import re
+import shutil
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import bcrypt
+import trustme
+from opensearchpy import OpenSearch
+
+from tests.sources import Source
+
+PASSWORD = "Only-for-tests-7"  # everyone's
+_PAGE = Path(__file__).parents[1] / "docs" / "connecting.md"
+_API = "/_plugins/_security/api"
+
+
+def configure(home):
+    """Gives the server in `home` a certificate and an administrator. Returns its settings."""
+    config, authority = home / "config", trustme.CA(key_type=trustme.KeyType.RSA)
+    node = authority.issue_cert("127.0.0.1", common_name="node", key_type=trustme.KeyType.RSA)
+    authority.cert_pem.write_to_path(config / "ca.pem")
+    node.cert_chain_pems[0].write_to_path(config / "node.pem")
+    node.private_key_pem.write_to_path(config / "node.key")
+    own = shutil.copytree(home / "plugins/opensearch-security/config", config / "opensearch-security")  # fmt: skip
+    admin = {"hash": _hashed(), "backend_roles": ["admin"]}
+    users = {"_meta": {"type": "internalusers", "config_version": 2}, "admin": admin}
+    (own / "internal_users.yml").write_text(json.dumps(users))
+    return {
+        "plugins.security.ssl.transport.pemcert_filepath": "node.pem",
+        "plugins.security.ssl.transport.pemkey_filepath": "node.key",
+        "plugins.security.ssl.transport.pemtrustedcas_filepath": "ca.pem",
+        "plugins.security.allow_default_init_securityindex": True,
+        "plugins.security.restapi.roles_enabled": ["all_access"],
+    }
+
+
+def logged_in(url, user="admin"):
+    return url.replace("://", f"://{user}:{PASSWORD}@")
+
+
+def manuals_role():
+    """The manual's role. Its patterns are `dedup-*` for our indices and `articles*` for sources."""
+    return json.loads(re.search(r"```json\n(.*?)```", _PAGE.read_text("utf-8"), re.DOTALL)[1])
+
+
+class Secured(ExitStack):
+    """One test's users and indices, which are deleted on leaving `with`.
+
+    `source`, not yet created, and `index_name` fit the patterns of the manual's role.
+    """
+
+    def __init__(self, url):
+        super().__init__()
+        self.url = url
+        self.admin = self.enter_context(OpenSearch(logged_in(url), timeout=120))
+        own = uuid.uuid4().hex[:12]
+        self.source, self.index_name = Source(self.admin, f"articles-{own}"), f"dedup-{own}"
+        self.callback(self.admin.indices.delete, index=f"articles-{own}*,dedup-{own}*")
+
+    def user(self, role):
+        """A URL with the login of a new user, who has only this role."""
+        name, request = f"user-{uuid.uuid4().hex[:12]}", self.admin.transport.perform_request
+        account = {"hash": _hashed(), "opendistro_security_roles": [name]}
+        for kind, body in (("roles", role), ("internalusers", account)):
+            request("PUT", path := f"{_API}/{kind}/{name}", body=body)
+            self.callback(request, "DELETE", path)
+        return logged_in(self.url, name)
+
+
+def _hashed():
+    return bcrypt.hashpw(PASSWORD.encode(), bcrypt.gensalt(4)).decode()  # the fewest rounds
