@@ -7,13 +7,13 @@ import uuid
 from contextlib import ExitStack
 from pathlib import Path
 
-import bcrypt
 import trustme
 from opensearchpy import OpenSearch
 
 from tests.sources import Source
 
 PASSWORD = "Only-for-tests-7"  # everyone's
+_HASH = "$2b$04$17WdjFP/GkXxl5j/xUOh9uL/70lDXILbR2XSk8ptBlSwzeGrVKUAS"  # its bcrypt, in 4 rounds
 _PAGE = Path(__file__).parents[1] / "docs" / "connecting.md"
 _API = "/_plugins/_security/api"
 
@@ -26,7 +26,7 @@ def configure(home):
     node.cert_chain_pems[0].write_to_path(config / "node.pem")
     node.private_key_pem.write_to_path(config / "node.key")
     own = shutil.copytree(home / "plugins/opensearch-security/config", config / "opensearch-security")  # fmt: skip
-    admin = {"hash": _hashed(), "backend_roles": ["admin"]}
+    admin = {"hash": _HASH, "backend_roles": ["admin"]}
     users = {"_meta": {"type": "internalusers", "config_version": 2}, "admin": admin}
     (own / "internal_users.yml").write_text(json.dumps(users))
     return {
@@ -64,12 +64,8 @@ class Secured(ExitStack):
     def user(self, role):
         """A URL with the login of a new user, who has only this role."""
         name, request = f"user-{uuid.uuid4().hex[:12]}", self.admin.transport.perform_request
-        account = {"hash": _hashed(), "opendistro_security_roles": [name]}
+        account = {"hash": _HASH, "opendistro_security_roles": [name]}
         for kind, body in (("roles", role), ("internalusers", account)):
             request("PUT", path := f"{_API}/{kind}/{name}", body=body)
             self.callback(request, "DELETE", path)
         return logged_in(self.url, name)
-
-
-def _hashed():
-    return bcrypt.hashpw(PASSWORD.encode(), bcrypt.gensalt(4)).decode()  # the fewest rounds
