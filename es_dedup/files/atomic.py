@@ -3,10 +3,8 @@
 import os
 import secrets
 import shutil
-import signal
 import stat
 import sys
-import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -15,6 +13,7 @@ from typing import BinaryIO
 
 from es_dedup.errors import DedupError
 from es_dedup.files import storage
+from es_dedup.support.signals import uninterrupted
 
 _waiting: ContextVar[ExitStack | None] = ContextVar("waiting", default=None)
 
@@ -75,7 +74,7 @@ def outputs_together() -> Iterator[None]:
             yield
         finally:
             _waiting.reset(token)
-        around.enter_context(_uninterrupted())
+        around.enter_context(uninterrupted())
 
 
 def is_stream(path: str | Path) -> bool:
@@ -119,7 +118,7 @@ def _draft_folder(path: str | Path, places: Collection[str]) -> Iterator[str]:
         for folder in {new, old, *((new / place).parent for place in places)}:
             folder.mkdir(parents=True, exist_ok=True)
         yield str(new)
-        with _explained(path), _uninterrupted():
+        with _explained(path), uninterrupted():
             if not exists:
                 new.rename(target)
                 return
@@ -166,7 +165,7 @@ def _remote_draft_folder(path: str | Path, places: Collection[str]) -> Iterator[
     remote, hidden = storage.filesystem(path), storage.below(path, _hidden_name())
     try:
         yield hidden
-        with _explained(path), _uninterrupted():
+        with _explained(path), uninterrupted():
             made = [name[len(hidden) + 1 :] for name in storage.files_in(hidden)]
             stale = {storage.below(path, place) for place in set(places).difference(made)}
             storage.each(
@@ -179,29 +178,6 @@ def _remote_draft_folder(path: str | Path, places: Collection[str]) -> Iterator[
     finally:
         with suppress(Exception):
             storage.each(remote.rm_file, storage.files_in(hidden))
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C and a request to stop take effect after the block."""
-    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
-        yield
-        return
-    heard: list[int] = []
-
-    def pass_on() -> None:
-        if heard:
-            signal.raise_signal(heard[0])
-
-    with ExitStack() as after:
-        after.callback(pass_on)
-        # The command line listens here, and would end a process that is slow to stop.
-        after.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(-1))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if signal.getsignal(number) is not None:  # which is a handler that cannot be put back
-                own = signal.signal(number, lambda each, _: heard.append(each))
-                after.callback(signal.signal, number, own)
-        yield
 
 
 def _hidden_name() -> str:
