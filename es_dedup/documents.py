@@ -67,9 +67,10 @@ class Document:
         return _unpickled, tuple(values)
 
     @property
-    def given(self) -> str | Record:
-        """What the caller passed: a string or a mapping."""
-        return self.record if self.fields.id else self.record["text"]
+    def given(self) -> Any:
+        """What the caller passed: a string, a mapping, or the object that the record stands for."""
+        record = self.record
+        return getattr(record, "__wrapped__", record) if self.fields.id else record["text"]
 
     @property
     def title(self) -> str:
