@@ -103,6 +103,11 @@ class Columns:
         """For a table, where every record has the same columns."""
         return self._find(tuple(names))
 
+    def is_compared(self, name: str, roles: Mapping[str, str]) -> bool:
+        """May this column's value tell two records apart? `roles` are those of its table."""
+        paths = [path for role, path in roles.items() if role not in ("id", "priority")]
+        return any(name == path or name in path.split(",") for path in paths)
+
     def has_main(self, names: Sequence[str]) -> bool:
         path = self.of_keys(tuple(names)).get(self.main, "")
         starts = {name.partition(".")[0] for name in names}
@@ -132,12 +137,15 @@ class FieldSettings(Protocol):
     def ignore_fields(self) -> list[str] | None: ...
     @property
     def named_fields(self) -> dict[str, str]: ...
+    @property
+    def same(self) -> list[str] | None: ...
 
 
 class PlainSettings(NamedTuple):
     method: str | None
     ignore_fields: list[str] | None
     named_fields: dict[str, str]
+    same: list[str] | None = None
 
 
 class DocumentColumns(Columns):
@@ -148,11 +156,12 @@ class DocumentColumns(Columns):
         self._known |= {_TOPIC, *_SUMMARIES, "instruction", "prompt", "messages", "conversations"}
         self._method = settings.method if settings else None
         self._ignored = frozenset(map(stem, (settings and settings.ignore_fields) or ()))
+        self._same = sorted(map(stem, (settings and settings.same) or ()))
         self.fields_of = lru_cache(4096)(self._fields_of)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without its caches and sets, so that equal settings give equal pickles."""
-        settings = PlainSettings(self._method, sorted(self._ignored), dict(self.named))
+        settings = PlainSettings(self._method, sorted(self._ignored), dict(self.named), self._same)
         return DocumentColumns, (settings,)
 
     def of_header(self, names: Sequence[str]) -> Mapping[str, str]:
@@ -163,6 +172,13 @@ class DocumentColumns(Columns):
         if is_only and self._method != "semantic":
             found.setdefault("text", rest[0])
         return found
+
+    def is_compared(self, name: str, roles: Mapping[str, str]) -> bool:
+        if stem(name) in self._ignored or name == roles.get("id"):
+            return False
+        is_further = stem(name) in self._same or shapes.names_media(stem(name), [])
+        # For `semantic` any column may be a section.
+        return is_further or self._method == "semantic" or super().is_compared(name, roles)
 
     def in_hit(self, source: Record) -> Fields:
         """In an index, a `body` that holds an object is a mere step on the way to the text."""

@@ -11,11 +11,12 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from es_dedup import DedupError, deduplicate, read_documents
+from es_dedup import DedupError, Settings, deduplicate, read_documents
 from es_dedup.files import KeptOutput
 from es_dedup.files.office.references import BROKEN, Shift, shifted
+from es_dedup.files.office.xlsx import MAIN
 from tests.corpus import article
-from tests.files.support import records, save_workbook
+from tests.files.support import command, records, save, save_workbook
 from tests.helpers import run
 
 A, B, C = map(article, "abc")
@@ -231,3 +232,61 @@ def test_built_in_chinese_dates_are_dates(tmp_path, number, value, shown):
         sheet.write_row(0, 0, ["正文", "日期"])
         sheet.write_row(1, 0, [A, value], book.add_format({"num_format": number}))
     assert records(tmp_path / "a.xlsx") == [{"正文": A, "日期": shown}]
+
+
+def test_no_link_picture_or_chart_value_of_a_removed_row_stays(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet("It's")
+        sheet.write_row(0, 0, ["text", "link", "n"])
+        for row, text in enumerate([A, B, C], 1):
+            sheet.write_row(row, 0, [text, None, 987_650 + row])
+            sheet.write_url(row, 1, f"https://news.example/cell{row}", string="查看")
+            sheet.insert_image(row, 4, "a.png", picture(row) | {"url": f"https://news.example/picture{row}"})  # fmt: skip
+            sheet.embed_image(row, 3, "a.png", picture(10 + row))
+        (chart := book.add_chart({"type": "bar"})).add_series({"categories": ["It's", 1, 0, 3, 0], "values": ["It's", 1, 2, 3, 2]})  # fmt: skip
+        book.add_worksheet().insert_chart("A1", chart)
+    command("decontaminate", path, "--against", save(tmp_path / "test.md", B), "-o", out := tmp_path / "b.xlsx")  # fmt: skip
+
+    def traces(path, row):
+        images = [picture(width)["image_data"].read() for width in (row, 10 + row)]
+        own = [b"cell%d" % row, b"picture%d" % row, b"98765%d" % row, [A, B, C][row - 1][:20].encode()]  # fmt: skip
+        return {each in b"".join(parts(path).values()) for each in [*images, *own]}
+
+    assert [traces(path, 2), traces(out, 1), traces(out, 2), traces(out, 3)] == [{True}, {True}, {False}, {True}]  # fmt: skip
+    tags = [[each.pictures for each in read_documents(own)] for own in (path, out)]
+    assert tags[1] == tags[0][::2]
+
+
+def test_a_pivot_table_loses_its_copy_of_the_rows(tmp_path):
+    path = save_workbook(tmp_path / "a.xlsx", 稿件=[["text"], [A], [A], [B]])
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    added = {
+        "pivotCacheDefinition1.xml": f'<pivotCacheDefinition xmlns="{MAIN[1:-1]}" xmlns:r="{kinds}" r:id="r" recordCount="3"><cacheSource><worksheetSource ref="A1:A4" sheet="稿件"/></cacheSource></pivotCacheDefinition>',
+        "_rels/pivotCacheDefinition1.xml.rels": f'<Relationships><Relationship Id="r" Type="{kinds}/pivotCacheRecords" Target="pivotCacheRecords1.xml"/></Relationships>',
+        "pivotCacheRecords1.xml": "<pivotCacheRecords/>",
+    }  # fmt: skip
+    rewrite(path, {f"xl/pivotCache/{name}": xml for name, xml in added.items()})
+    after = parts(cleaned(path))
+    assert b"pivotCacheRecords" not in b"".join([*after.values(), *map(str.encode, after)])
+    cache = after["xl/pivotCache/pivotCacheDefinition1.xml"]
+    assert all(each in cache for each in (b'refreshOnLoad="1"', b'ref="A1:A3"'))
+    assert b"r:id" not in cache
+
+
+@pytest.mark.parametrize("writer", ["openpyxl", "xlsxwriter"])
+@pytest.mark.parametrize(
+    ("column", "settings", "removed"),
+    [("选项A", {}, 0), ("标题", {}, 0), ("site", {"same": ["site"]}, 0), ("image", {}, 0), ("序号", {}, 1), ("字数", {}, 1)],
+)  # fmt: skip
+def test_a_formula_with_no_stored_value_may_be_anything(tmp_path, caplog, writer, column, settings, removed):  # fmt: skip
+    rows, path = [["题干", column, "选项B"], [A, "=ROW()", "无"], [A, "=ROW()", "无"]], tmp_path / "a.xlsx"  # fmt: skip
+    save_workbook(path, 题库=rows)
+    if writer == "xlsxwriter":  # which stores 0
+        with xlsxwriter.Workbook(path) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    for method in ("overlap", "exact", "questions", "news"):
+        own = Settings(method=method, **settings)
+        assert len(deduplicate(read_documents(path, own), own).duplicates) == removed, method
+    assert ("2 rows have a formula with no stored value" in caplog.text) == (not removed)

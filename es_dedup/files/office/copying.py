@@ -6,29 +6,28 @@ drop charts, shapes and whatever else it does not know, and moves no reference.
 
 import logging
 import re
-import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import partial
-from typing import IO, NamedTuple
-from zipfile import ZIP64_LIMIT, ZIP_DEFLATED, ZipFile
+from typing import IO
+from zipfile import ZipFile
 
 from lxml import etree
 from openpyxl.formula.translate import Translator
-from openpyxl.packaging.relationship import get_rels_path
 from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.xml.constants import ARC_CONTENT_TYPES, XLSM, XLSX
 
+from es_dedup.files.office import traces
 from es_dedup.files.office.nodes import (
     Node,
-    around,
-    as_xml,
     remove,
     streamed,
     without_declarations,
 )
+from es_dedup.files.office.package import Long, Package
 from es_dedup.files.office.parts import RELATION, name_of, related
+from es_dedup.files.office.pictures import InCells
 from es_dedup.files.office.references import BROKEN, Shift, shifted
 from es_dedup.files.office.rows import Edit, Findings, SheetRows
 from es_dedup.files.office.sheets import Place
@@ -45,55 +44,30 @@ _MOST_NAMED = 10
 log = logging.getLogger("es_dedup")
 
 
-class _Long(NamedTuple):
-    """A part that is too long to hold: a tree with one element emptied, and that one's children."""
-
-    root: Node
-    emptied: Node
-    children: IO[bytes]
-
-
 def copy(name: str, file: IO[bytes], edits: Mapping[Place, Edit], *, macros: bool) -> None:
     """Excel opens a file with `macros` only under the extension .xlsm."""
     with open_seekable(name) as given, ExitStack() as scratch:
         with explained(name, "workbook"):
-            archive = ZipFile(given)
-            changed = _Book(name, archive, edits, scratch).edited(macros)
-        with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as packed:
-            for member in archive.infolist():
-                part, is_large = member.filename, member.file_size > ZIP64_LIMIT // 2
-                if part in changed and changed[part] is None:
-                    continue
-                with packed.open(part, "w", force_zip64=is_large) as target:
-                    if part not in changed:
-                        with archive.open(member) as content:
-                            shutil.copyfileobj(content, target)
-                    elif isinstance(own := changed[part], _Long):
-                        before, after = around(own.root, own.emptied)
-                        target.write(before)
-                        own.children.seek(0)
-                        shutil.copyfileobj(own.children, target)
-                        target.write(after)
-                    else:
-                        target.write(as_xml(own))
+            package = Package(ZipFile(given))
+            _Book(name, package, edits, scratch).edit(macros)
+        package.write(file)
 
 
 class _Book:
     def __init__(
-        self, name: str, archive: ZipFile, edits: Mapping[Place, Edit], scratch: ExitStack
+        self, name: str, package: Package, edits: Mapping[Place, Edit], scratch: ExitStack
     ) -> None:
-        self._name, self._archive, self._edits, self._scratch = name, archive, edits, scratch
+        self._name, self._package, self._edits, self._scratch = name, package, edits, scratch
+        self._archive, self._part = package.archive, package.tree
         self._shifts = {p.title.lower(): Shift(e.removed) for p, e in edits.items() if e.removed}
-        self._changed: dict[str, Node | _Long | None] = {}
-        self._findings = Findings()
+        self._findings = Findings(InCells(package.archive))
 
-    def edited(self, macros: bool) -> dict[str, Node | _Long | None]:
-        """The parts that change, and None for those that go."""
+    def edit(self, macros: bool) -> None:
         [(_, main)] = related(self._archive, "", "officeDocument")
         if self._edits:
             self._edit_book(main)
         if not macros and XLSM.encode() in self._archive.read(ARC_CONTENT_TYPES):
-            self._drop(main, "vbaProject")
+            self._package.drop_related(main, "vbaProject")
             for entry in self._part(ARC_CONTENT_TYPES).iterfind(f"*[@ContentType='{XLSM}']"):
                 entry.set("ContentType", XLSX)
         if frozen := self._findings.frozen:
@@ -107,7 +81,6 @@ class _Book:
                 "%s: these referred to a removed row, and are %s in the output: %s",
                 *(self._name, BROKEN, ", ".join(broken[:_MOST_NAMED]) + more),
             )
-        return self._changed
 
     def _edit_book(self, main: str) -> None:
         book, parts = self._part(main), dict(related(self._archive, main, "worksheet"))
@@ -116,23 +89,14 @@ class _Book:
                 self._edit_sheet(sheet.get("name"), part)
         self._move_formulas(book, Shift(), "a link")
         _calculate_again(book)
-        self._drop(main, "calcChain")  # the order of calculation names the old cells
-        for part in self._archive.namelist() if self._shifts else ():
+        self._package.drop_related(main, "calcChain")  # the order of calculation names old cells
+        for part in self._archive.namelist():
             if re.search(r"/(?:chart|pivotCacheDefinition)\w*\.xml$", part):
-                self._follow_data(self._part(part))
+                self._follow_data(part)
         if unused := self._findings.given - self._findings.used:
             for _, part in related(self._archive, main, "sharedStrings"):
                 self._empty_strings(part, unused)
-
-    def _part(self, name: str) -> Node:
-        if name in self._changed:
-            return self._changed[name]
-        # Excel's drawings of notes are not always well-formed.
-        lenient = name.endswith(".vml")
-        parser = etree.XMLParser(resolve_entities=False, huge_tree=True, recover=lenient)
-        with self._archive.open(name) as content:
-            self._changed[name] = root = etree.parse(content, parser).getroot()
-        return root
+        traces.drop_links_and_pictures(self._package, unused)
 
     def _edit_sheet(self, title: str, part: str) -> None:
         """Every sheet: any may refer to the rows that go, or share their strings."""
@@ -144,7 +108,7 @@ class _Book:
             rows.plan_values(place, added, content)
         with content() as own:
             sheet = rows.write(own, children := self._temporary())
-        self._changed[part] = _Long(sheet, sheet.find(f"{MAIN}sheetData"), children)
+        self._package.changed[part] = Long(sheet, sheet.find(f"{MAIN}sheetData"), children)
         if place and self._edits[place].added:
             remove(sheet.find(f"{MAIN}dimension"))
         others = list(sheet)
@@ -160,7 +124,7 @@ class _Book:
                 if BROKEN.encode() not in etree.tostring(element):
                     del broken[known:]  # they went with their own rows
 
-    def _empty_strings(self, part: str, unused: set[int]) -> None:
+    def _empty_strings(self, part: str, unused: set[int | str]) -> None:
         """The removed rows' text must not stay in the file. The others keep their numbers."""
         children = self._temporary()
         with self._archive.open(part) as content:
@@ -174,7 +138,7 @@ class _Book:
                     string.getparent().remove(before)
         (root := parser.root).remove(root.find(f"{MAIN}si"))
         root.attrib.pop("count", None)  # of the cells that use them
-        self._changed[part] = _Long(root, root, children)
+        self._package.changed[part] = Long(root, root, children)
 
     def _temporary(self) -> IO[bytes]:
         return self._scratch.enter_context(tempfile.TemporaryFile())
@@ -195,18 +159,18 @@ class _Book:
             if location := link.get("location"):
                 link.set("location", moved(location, what))
 
-    def _follow_data(self, root: Node) -> None:
+    def _follow_data(self, part: str) -> None:
         """Charts and pivot tables."""
+        root, titles = self._part(part), {place.title.lower() for place in self._edits}
         self._move_formulas(root, Shift(), "a chart")
+        traces.drop_chart_values(root, titles)
         for source in root.iter(f"{MAIN}worksheetSource"):
-            if (shift := self._shifts.get(source.get("sheet", "").lower())) and source.get("ref"):
+            title = source.get("sheet", "").lower()
+            if (shift := self._shifts.get(title)) and source.get("ref"):
                 source.set("ref", shift.area(source.get("ref")) or "A1")
-
-    def _drop(self, main: str, kind: str) -> None:
-        for name, part in related(self._archive, main, kind):
-            self._changed[part] = None
-            remove(self._part(ARC_CONTENT_TYPES).find(f"*[@PartName='/{part}']"))
-            remove(self._part(get_rels_path(main)).find(f"*[@Id='{name}']"))
+            # With no title it names a table. With a link, its cells are in another file.
+            if (title in titles or not title) and not source.get(f"{RELATION}id"):
+                traces.drop_pivot_records(self._package, part)
 
 
 def _calculate_again(book: Node) -> None:

@@ -25,12 +25,13 @@ _DEEPEST = 4
 
 def related(archive: ZipFile, part: str, *kinds: str) -> Iterator[tuple[str, str]]:
     """The id and name of each part of these kinds that `part` refers to."""
-    for name, kind, target in _links(archive, part):
+    for name, kind, target in links_of(archive, part):
         if kind in kinds and target in archive.NameToInfo:
             yield name, target
 
 
-def _links(archive: ZipFile, part: str) -> Iterator[tuple[str, str, str]]:
+def links_of(archive: ZipFile, part: str) -> Iterator[tuple[str, str, str]]:
+    """Each one's id, kind and target."""
     from openpyxl.packaging.relationship import get_dependents, get_rels_path
 
     if (listing := get_rels_path(part)) in archive.NameToInfo:
@@ -61,7 +62,7 @@ class Part:
 
     @cached_property
     def _targets(self) -> dict[str, tuple[str, str]]:
-        links = _links(self._archive, self._name)
+        links = links_of(self._archive, self._name)
         return {name: (kind, target) for name, kind, target in links if kind not in _ASIDE}
 
     def tag(self, link: str) -> str:

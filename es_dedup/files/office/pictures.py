@@ -13,6 +13,8 @@ from es_dedup.files.office.parts import Part, name_of, related, tag_for
 # WPS's picture in a cell, by its name, and Excel's by its address.
 _SHOWN = re.compile(r'DISPIMG\("([^"]*)"|(?<![A-Z])IMAGE\(')
 _WPS, _RICH = "xl/cellimages.xml", "xl/richData/"
+_RICH_LISTING = f"{_RICH}richValueRel.xml"
+LISTINGS = frozenset({_WPS, _RICH_LISTING})  # the parts that link to pictures in cells
 
 
 def floating(archive: ZipFile, sheet: str) -> dict[int, str]:
@@ -43,6 +45,7 @@ class InCells:
 
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
+        self.are_there = not LISTINGS.isdisjoint(archive.NameToInfo)
 
     def tag(self, cell: Element, formula: str | None) -> str:
         if number := cell.get("vm"):
@@ -64,7 +67,7 @@ class InCells:
     @cached_property
     def _rich(self) -> dict[str, str]:
         """Each picture, by a cell's `vm`. It leads through four parts."""
-        listing, metadata = f"{_RICH}richValueRel.xml", "xl/metadata.xml"
+        listing, metadata = _RICH_LISTING, "xl/metadata.xml"
         images = list(map(Part(self._archive, listing).tags_on, self._all(listing, "*")))
         keys = [
             [key.get("n") for key in structure]

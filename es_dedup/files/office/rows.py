@@ -11,15 +11,17 @@ from openpyxl.utils import get_column_letter
 
 from es_dedup.documents import Record
 from es_dedup.files.office.nodes import Node, column_of, remove, streamed, without_declarations
+from es_dedup.files.office.pictures import InCells
 from es_dedup.files.office.references import BROKEN, Shift, shifted
 from es_dedup.files.office.sheets import Area, Place
-from es_dedup.files.office.xlsx import MAIN
+from es_dedup.files.office.xlsx import MAIN, has_value
 
 _CELL, _FORMULA, _VALUE = f"{MAIN}c", f"{MAIN}f", f"{MAIN}v"
 _SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 # What XML cannot hold, and what would be read as the escape for such a character.
 _TO_ESCAPE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _STRINGS = etree.XPath("*[@t='s']/m:v/text()", namespaces={"m": MAIN[1:-1]}, smart_strings=False)
+_RICH = etree.XPath("m:c[@vm or m:f]", namespaces={"m": MAIN[1:-1]})
 _UNNUMBERED = etree.XPath("m:c[not(@r)]", namespaces={"m": MAIN[1:-1]})
 
 
@@ -33,11 +35,18 @@ class Edit(NamedTuple):
 class Findings:
     """What the rows of all sheets tell about the rest of the workbook."""
 
-    def __init__(self) -> None:
-        self.given: set[int] = set()  # the shared strings of cells that went or changed
-        self.used: set[int] = set()  # and of those that are written
+    def __init__(self, in_cells: InCells) -> None:
+        self._in_cells = in_cells
+        self.given: set[int | str] = set()  # the `shared` of rows that went or changed
+        self.used: set[int | str] = set()  # and of those that are written
         self.frozen = 0  # formulas that were replaced by their values
         self.broken: list[str] = []  # where a reference leads nowhere now
+
+    def shared(self, row: Node) -> Iterator[int | str]:
+        """What a row's cells keep in other parts: strings by number, and pictures by tag."""
+        yield from map(int, _STRINGS(row))
+        if self._in_cells.are_there:
+            yield from (self._in_cells.tag(cell, cell.findtext(_FORMULA)) for cell in _RICH(row))
 
 
 class SheetRows:
@@ -74,7 +83,7 @@ class SheetRows:
             number = int(row.get("r"))
             goes, values = number in self._shift.removed, self._values.get(number)
             if goes or values or self._handed:
-                self._findings.given.update(map(int, _STRINGS(row)))
+                self._findings.given.update(self._findings.shared(row))
             self._move_formulas(row, number)
             if goes:
                 self._hand_down(row, number)
@@ -85,7 +94,7 @@ class SheetRows:
             self._handed.clear()
             for name, value in (values or {}).items():
                 _put(row, self._columns[name], _cell(value), keeps_format=True)
-            self._findings.used.update(map(int, _STRINGS(row)))
+            self._findings.used.update(self._findings.shared(row))
             _renumber(row, self._shift.row(number))
             file.write(without_declarations(row))
         del parser.root.find(f"{MAIN}sheetData")[:]
@@ -111,8 +120,7 @@ class SheetRows:
                 formula.set("ref", self._shift.area(area))
 
     def _freeze(self, cell: Node, formula: Node) -> None:
-        """Programs that cannot calculate store no value."""
-        if cell.findtext(_VALUE) or (cell.get("t") == "str" and cell.find(_VALUE) is not None):
+        if has_value(cell):
             cell.remove(formula)
             self._findings.frozen += 1
         else:

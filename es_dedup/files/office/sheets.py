@@ -5,13 +5,16 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, time
 from decimal import Decimal
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from es_dedup.documents import Document, Record
 from es_dedup.errors import InputError
 from es_dedup.files import grid
+from es_dedup.files.office.parts import picture_tag, tag_for
 from es_dedup.files.office.scripts import joined
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import explained, open_seekable
@@ -38,6 +41,8 @@ class Sheet(NamedTuple):
     rows: Rows
     merged: Callable[[], list[Area]]
     pictures: Mapping[int, str]  # by row, known once that row is read
+    # Likewise, the columns, from 0, that hold a formula with no stored value.
+    uncomputed: Mapping[int, Sequence[int]] = MappingProxyType({})
 
 
 class Place(NamedTuple):
@@ -151,6 +156,9 @@ def _records(source: Source, table: _Table) -> Iterator[Row]:
     origin, sheet, header, header_row, rows = table
     place = Place(source.name, sheet.title, header_row, tuple(header.names))
     pictures, merged = sheet.pictures, _Merged(sheet.merged(), header, source.columns.main)
+    is_compared = partial(source.columns.is_compared, roles=header.roles)
+    compared = {column for column, name in enumerate(header.names) if is_compared(name)}
+    unknown = 0
     for number, cells in rows:
         if number > MAX_ROWS:
             raise ValueError(f"over {MAX_ROWS:,} rows")
@@ -160,7 +168,17 @@ def _records(source: Source, table: _Table) -> Iterator[Row]:
             record.place, record.row = place, number
             if shown != flat:
                 record.identity = header.record(flat)
-            yield Row(record, header.roles, origin, number, pictures.get(number, ""))
+            tags = pictures.get(number, "")
+            if not compared.isdisjoint(sheet.uncomputed.get(number, ())):
+                tags += tag_for(origin) + picture_tag(number)  # which no other row has
+                unknown += 1
+            yield Row(record, header.roles, origin, number, tags)
+    if unknown:
+        log.warning(
+            "%s: %d rows have a formula with no stored value, so their text is not known and they "
+            "are nobody's duplicates. Open the file in a spreadsheet program and save it",
+            *(origin, unknown),
+        )
 
 
 class _Merged:

@@ -6,6 +6,7 @@ nor superscripts.
 
 import re
 import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -28,6 +29,7 @@ _FORMULA = f"{MAIN}f"
 # Built-in formats that openpyxl lacks: Chinese, Japanese and Korean dates and times, then Thai.
 _ASIAN_DATES = frozenset({*range(27, 37), *range(50, 59), *range(71, 82)})
 _ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")  # how a cell holds control characters
+_CALCULATE = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
 _MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)["']""")
 
 
@@ -42,12 +44,23 @@ class _Reader(ExcelReader):  # type: ignore[misc]
 
 
 class _Parser(WorkSheetParser):  # type: ignore[misc]
-    in_cells: InCells
-    tags: dict[int, str]  # by row
+    def __init__(self, sheet: Any, in_cells: InCells, blanks: tuple[str, ...]) -> None:
+        """`blanks` are the values of a formula that has none."""
+        book = sheet.parent
+        dates = book.epoch, book._date_formats, book._timedelta_formats
+        super().__init__(None, sheet._shared_strings, True, *dates)
+        self.in_cells, self.blanks = in_cells, blanks
+        self.tags = floating(book._archive, sheet._worksheet_path)  # by row
+        self.uncomputed: dict[int, list[int]] = defaultdict(list)
 
     def parse_cell(self, element: Element) -> Any:
-        if (formula := element.findtext(_FORMULA)) or element.get("vm"):
-            self.note(self.in_cells.tag(element, formula))
+        tag, formula = "", element.findtext(_FORMULA)
+        if formula or element.get("vm"):
+            self.note(tag := self.in_cells.tag(element, formula))
+        if formula is not None and not tag and not has_value(element, self.blanks):
+            cell = super().parse_cell(element)
+            self.uncomputed[self.row_counter].append(cell["column"] - 1)
+            return cell
         if (inline := element.find(f"{MAIN}is")) is None:
             return super().parse_cell(element)
         element.remove(inline)
@@ -70,21 +83,21 @@ def open_sheets(name: str, file: IO[bytes]) -> Iterator[list[Sheet]]:
         number for number, style in enumerate(book._cell_styles) if style.numFmtId in _ASIAN_DATES
     }
 
+    # XlsxWriter, and so pandas, stores 0 for each formula and asks for a calculation.
+    asks = _CALCULATE.search(reader.archive.read(reader.parser.workbook_part_name))
+    blanks = ("", "0") if asks else ("",)
+
     def opened(sheet: Any) -> Sheet:
-        tags = floating(reader.archive, sheet._worksheet_path)
-        rows, merged = _rows(sheet, in_cells, tags), partial(merged_areas, sheet._get_source)
-        return Sheet(sheet.title, sheet.sheet_state == "visible", rows, merged, tags)
+        parser, is_visible = _Parser(sheet, in_cells, blanks), sheet.sheet_state == "visible"
+        rows, merged = _rows(sheet, parser), partial(merged_areas, sheet._get_source)
+        return Sheet(sheet.title, is_visible, rows, merged, parser.tags, parser.uncomputed)
 
     with closing(book):
         yield list(map(opened, book.worksheets))
 
 
-def _rows(sheet: Any, in_cells: InCells, tags: dict[int, str]) -> Iterator[tuple[int, list[Any]]]:
-    book = sheet.parent
-    dates = book.epoch, book._date_formats, book._timedelta_formats
-    with sheet._get_source() as content:
-        parser = _Parser(content, sheet._shared_strings, True, *dates)
-        parser.in_cells, parser.tags = in_cells, tags
+def _rows(sheet: Any, parser: _Parser) -> Iterator[tuple[int, list[Any]]]:
+    with sheet._get_source() as parser.source:
         for number, cells in parser.parse():
             row: list[Any] = [None] * max((cell["column"] for cell in cells), default=0)
             for cell in cells:
@@ -93,6 +106,12 @@ def _rows(sheet: Any, in_cells: InCells, tags: dict[int, str]) -> Iterator[tuple
                     value = as_shown(value, ReadOnlyCell(sheet, **cell).number_format)
                 row[cell["column"] - 1] = value
             yield number, row
+
+
+def has_value(formula_cell: Element, blanks: tuple[str, ...] = ("",)) -> bool:
+    """Programs that cannot calculate store none. An empty text is one."""
+    value = formula_cell.findtext(f"{MAIN}v")
+    return value is not None and (value not in blanks or formula_cell.get("t") == "str")
 
 
 def merged_areas(sheet: Callable[[], IO[bytes]]) -> list[Area]:
