@@ -15,6 +15,7 @@ from es_dedup.support.parallel import batched
 
 _MANY_FILES = 8  # so many keep the cores busy without being cut
 _SMALLEST, _LARGEST = limits.MIB, 16 * limits.MIB
+_UNPACKED = 4 * limits.MIB  # of a piece that is handed over in memory
 _GROWTH = 16  # a piece is this share of all before it: small inputs still get many
 _VALUE_WEIGHT = 50
 
@@ -95,15 +96,29 @@ class Cutter:
                 self._done += size
 
     def _row_groups(self, given: Input) -> Iterator[Piece]:
+        listed = columnar.row_groups(given.name)
+        if any(size > _LARGEST for _, size in listed):
+            yield from self._batches(given, sum(rows for rows, _ in listed))
+            return
         groups: list[int] = []
         line, rows, size = 1, 0, 0
-        for number, (own_rows, own_size) in enumerate(listed := columnar.row_groups(given.name)):
+        for number, (own_rows, own_size) in enumerate(listed):
             groups.append(number)
             rows, size = rows + own_rows, size + own_size
             if size >= self._next_size() or number == len(listed) - 1:
                 yield Piece(size, _some_groups, (given, self._how, tuple(groups), line))
                 self._done += size
                 groups, line, rows, size = [], line + rows, 0, 0
+
+    def _batches(self, given: Input, rows: int) -> Iterator[Piece]:
+        """A row group can only be read from its start, and pandas puts a million rows in one."""
+        line = 1
+        with columnar.opened(given.name, "parquet") as (layout, batches):
+            for some in batched(batches, _SMALLEST, lambda batch: batch.nbytes, _UNPACKED):
+                own = sum(map(len, some))
+                arguments = self._how.of(given), layout, some, line
+                yield Piece(given.size * own // rows, _some_batches, arguments)
+                line += own
 
 
 def _parsed(items: Items) -> Iterator[Piece]:
@@ -143,3 +158,7 @@ def _lines(source: Source, block: bytes, line: int) -> Items:
 
 def _some_groups(given: Input, how: Source, groups: Sequence[int], line: int) -> Items:
     return as_documents(columnar.read(how.of(given), "parquet", groups, line))
+
+
+def _some_batches(source: Source, layout: columnar.Layout, batches: list[Any], line: int) -> Items:
+    return as_documents(columnar.rows_of(source, layout, batches, line))
