@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 from es_dedup.documents import Record, Rejected
 from es_dedup.errors import InputError
-from es_dedup.files import grid, limits
+from es_dedup.files import grid, limits, twin_codes
 from es_dedup.files.editing import BOM, Staying, is_blank, open_copy
 from es_dedup.files.source import Row, Source
 from es_dedup.files.streams import UNDECODED, Stream, open_stream, undecodable
@@ -72,8 +72,9 @@ def copy(
         if isinstance(table, list):
             output.writelines(line.raw for line in table)
             return
-        names = [*table.header.names, *(name for name in added if name not in table.header.names)]
-        heading = {name: name for name in names[len(table.header.names) :]}
+        names = [twin_codes.usual(name, output.encoding) for name in table.header.names]
+        heading = {name: name for name in added if name not in names}
+        names += heading
         output.writelines(line.raw for line in table.above[:-1])
         output.write(_edited(table.above[-1], heading, names, table.delimiter))
         for line in table.rows:

@@ -8,6 +8,8 @@ from typing import IO, TextIO, cast
 
 from es_dedup.documents import Record
 from es_dedup.errors import InputError, spelled
+from es_dedup.files import twin_codes
+from es_dedup.files.pipes import Pipe
 from es_dedup.files.source import Source
 from es_dedup.files.streams import MARK_UNDECODED, Stream, open_stream
 
@@ -43,13 +45,18 @@ class Staying:
 @contextmanager
 def open_copy(source: Source, file: IO[bytes]) -> Iterator[tuple[Stream, TextIO]]:
     """The input, and an output that gives its text the same bytes, with any byte-order mark."""
+    if isinstance(source.name, Pipe):
+        source.name.is_needed_again = False
     with open_stream(source.name, source.encoding) as stream:
         codec = _CODECS.get(stream.encoding, stream.encoding)
         if codec in ("utf-16", "utf-32"):
             codec += "-be" if stream.head.startswith(_BIG_ENDIAN) else "-le"
         is_wide = codec.startswith(("utf-16", "utf-32"))
-        errors = MARK_UNDECODED if is_wide else "surrogateescape"
+        errors = MARK_UNDECODED if is_wide else twin_codes.AS_GIVEN
         stream.text.reconfigure(encoding=codec, errors=errors)
+        if codec in twin_codes.CODECS:
+            stream.text.detach()
+            stream.text = twin_codes.told_apart(stream.bytes, codec)
         output = io.TextIOWrapper(
             cast(IO[bytes], _Lent(file)), codec, errors, newline="", write_through=True
         )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from es_dedup.errors import InputError, SettingsError, spelled
 from es_dedup.files import storage
 from es_dedup.files.formats import EXTENSIONS, FORMATS, WHOLE_FILES, split_name
+from es_dedup.files.pipes import Pipe
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -24,7 +25,7 @@ log = logging.getLogger("es_dedup")
 
 
 class Input(NamedTuple):
-    name: str  # a path, or `-`
+    name: str  # a path, or a `Pipe`
     kind: str
     folder: str = ""  # the input folder that it was found in
     status: storage.Status | None = None  # when it was found; None for a pipe
@@ -66,7 +67,8 @@ def _file(name: str, format: str | None) -> Input:
         raise InputError(f"{name}: no such file or folder")
     extension = split_name(name)[0]
     if kind := format or EXTENSIONS.get(extension) or (not extension and "jsonl"):
-        return Input(name, kind, "", status, is_guessed=extension == ".txt" and not format)
+        is_guessed = extension == ".txt" and not format
+        return Input(name if status else Pipe(name), kind, "", status, is_guessed)
     if extension in _SAVE_AS:
         raise InputError(f"{name}: {extension} is not read. Save it as {_SAVE_AS[extension]}")
     raise InputError(

@@ -14,6 +14,7 @@ from es_dedup.files.editing import Staying, is_blank, open_copy
 from es_dedup.files.json_files import LENIENT, SPACE, Item, Scanner, to_json
 from es_dedup.files.source import Source
 from es_dedup.files.streams import open_stream
+from es_dedup.files.twin_codes import AS_GIVEN
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _MARKS = "dedup"  # `dedup.group` goes inside the object of this name
@@ -173,7 +174,7 @@ def _respelled(text: str, old: Any, new: Any, codec: str) -> str:
 def _spelled(value: Any, codec: str) -> str:
     text = to_json(value).decode()
     try:
-        text.encode(codec)
+        text.encode(codec, AS_GIVEN)
     except UnicodeEncodeError:
         return "".join(json.dumps(each)[1:-1] if each > "~" else each for each in text)
     return text

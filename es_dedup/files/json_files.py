@@ -72,14 +72,21 @@ def read_stream(source: Source, stream: Stream) -> Iterator[Row | Lines | Reject
 
 def is_utf8_lines(stream: Stream) -> bool:
     """Does its start show that each line is a record, so that it may be cut at any line's end?"""
-    head = stream.head_text
-    is_several = bool(_SECOND_LINE.match(head))  # one line alone may be a wrapper
-    return stream.encoding.startswith("utf-8") and is_several and not is_spread(head)
+    return stream.encoding.startswith("utf-8") and _is_one_a_line(stream.head_text)
 
 
 def has_utf8_lines(source: Source) -> bool:
     with open_stream(source.name, source.encoding) as stream:
         return is_utf8_lines(stream)
+
+
+def is_one_a_line(source: Source) -> bool:
+    with open_stream(source.name, source.encoding) as stream:
+        return _is_one_a_line(stream.head_text)
+
+
+def _is_one_a_line(head: str) -> bool:
+    return bool(_SECOND_LINE.match(head)) and not is_spread(head)  # one alone may be a wrapper
 
 
 def read_block(source: Source, block: bytes, line: int) -> Iterator[Row | Lines | Rejected]:

@@ -20,9 +20,10 @@ from es_dedup.files.columns import DocumentColumns, PlainSettings
 from es_dedup.files.data_sets import copy_descriptions
 from es_dedup.files.formats import COLUMNAR, EXTENSIONS, PACKED, WHOLE_FILES, split_name
 from es_dedup.files.inputs import Input, Paths, as_whole, find_inputs
-from es_dedup.files.json_files import has_utf8_lines
+from es_dedup.files.json_files import has_utf8_lines, is_one_a_line
 from es_dedup.files.merging import Extended
 from es_dedup.files.office.sheets import Place, SheetRecord, file_of
+from es_dedup.files.pipes import Pipe
 from es_dedup.files.reading import Reading
 from es_dedup.files.shards import Run, Shard, rows_in, write_in_draft, write_runs
 from es_dedup.files.source import Source
@@ -78,7 +79,7 @@ class KeptOutput:
         if str(path).endswith(("/", os.sep)) or storage.is_folder(path):
             self._places = _mirrored(self._inputs, rewrites)
             check_folder(path, given, self._places.values())
-        elif len(self._inputs) == 1 and _can_copy(self._inputs[0], path, rewrites):
+        elif len(self._inputs) == 1 and self._can_copy(self._inputs[0]):
             self._is_copy = True
             check_outputs(given, [], others=[path])
         else:
@@ -111,6 +112,11 @@ class KeptOutput:
             self.write_fates(self._fates(result), rejected)
         else:
             self._convert((each, {}) for each in result.keepers())
+
+    @property
+    def is_piped(self) -> bool:
+        """Then whatever is read before `write_fates` takes it waits on disk."""
+        return not all(each.status for each in self._inputs)
 
     @cached_property
     def needs_only_lines(self) -> bool:
@@ -160,6 +166,20 @@ class KeptOutput:
                     name, own = next(by_file, (None, iter(())))
             if name is not None:
                 raise _no_input(name)
+
+    def _can_copy(self, given: Input) -> bool:
+        """A pipe is told here to hold what it gives, as a copy reads its input again."""
+        if not isinstance(pipe := given.name, Pipe):
+            return _is_own_format(given, self._path, self._rewrites)
+        if self._reading is None:  # whose pipe this is not
+            return False
+        kind = EXTENSIONS.get(split_name(self._path)[0])
+        if {given.kind, kind} <= {"json", "jsonl"}:  # with no name, its content tells which
+            pipe.is_needed_again = True
+            is_lines = is_one_a_line(self._reading.how.of(given))
+            given = given._replace(kind="jsonl" if is_lines else "json")
+        pipe.is_needed_again = _is_own_format(given, self._path, self._rewrites)
+        return pipe.is_needed_again
 
     def _convert(self, rows: Iterable[Extended]) -> None:
         kind = output_format(self._path)
@@ -249,12 +269,10 @@ def _copy_workbook(
         copying.copy(given.name, file, edits, macros=split_name(target)[0] == ".xlsm")
 
 
-def _can_copy(given: Input, path: str | Path, rewrites: bool) -> bool:
+def _is_own_format(given: Input, path: str | Path, rewrites: bool) -> bool:
     """Does the output's name ask for this input's own format?"""
     extension, compression = split_name(path)
     kind = EXTENSIONS.get(extension)
-    if not given.status:  # a pipe cannot be read again
-        return False
     if given.kind in WHOLE_FILES:
         return rewrites and kind in ("lines", "text", "html")
     if kind == "xlsx":

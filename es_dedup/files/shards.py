@@ -77,7 +77,7 @@ class Shard(NamedTuple):
         elif changes:
             with open_output(self.target) as file, open_copy(source, file) as (_, output):
                 output.write(changes["text"])
-        elif split_name(self.target)[1] == split_name(source.name)[1]:
+        elif self.given.status and split_name(self.target)[1] == split_name(source.name)[1]:
             with storage.open_input(source.name) as given, atomic_output(self.target) as file:
                 shutil.copyfileobj(given, file)
         else:

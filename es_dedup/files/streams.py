@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from es_dedup.errors import DedupError, InputError, spelled
 from es_dedup.files import limits, storage
+from es_dedup.files.pipes import Pipe
 from es_dedup.support.parallel import map_ahead
 
 _BLOCK = 4 * limits.MIB
@@ -68,8 +69,10 @@ class Stream:
         self._blocks = blocks
         self.head = first[:_SAMPLE]
         self.encoding = codecs.lookup(encoding or _guess_encoding(self.head)).name
-        self.bytes = io.BufferedReader(_Joined(chain([first], blocks.unpacked)), limits.MIB)
-        self.text = io.TextIOWrapper(self.bytes, self.encoding, MARK_UNDECODED, newline="")
+        self.bytes = io.BufferedReader(Joined(chain([first], blocks.unpacked)), limits.MIB)
+        self.text: io.TextIOWrapper = io.TextIOWrapper(
+            self.bytes, self.encoding, MARK_UNDECODED, newline=""
+        )
 
     @property
     def head_text(self) -> str:
@@ -176,12 +179,9 @@ class _Blocks:
         self.unpacked = self._read(name)
 
     def _read(self, name: str) -> Generator[bytes]:
-        with (
-            explained(name, "compressed file"),
-            nullcontext(sys.stdin.buffer) if name == "-" else storage.open_input(name) as file,
-        ):
-            first = file.read(_SAMPLE)
-            raw = _Joined(packed := chain([first], iter(partial(file.read, _SAMPLE), b"")))
+        with explained(name, "compressed file"), _as_stored(name) as stored:
+            first = next(stored, b"")
+            raw = Joined(packed := chain([first], stored))
             self.is_packed = first.startswith((_GZIP, *_ZSTD))
             if not self.is_packed:
                 for block in packed:
@@ -190,13 +190,23 @@ class _Blocks:
                 return
             unpacker = _unpacker(io.BufferedReader(raw), first)
             # A second thread unpacks ahead, but not from a pipe: it could wait there past a Ctrl-C.
-            ahead = partial(map_ahead, workers=1) if file.seekable() else map
+            is_file = not isinstance(name, Pipe)
+            ahead = partial(map_ahead, workers=1) if is_file else map
             blocks: Any = ahead(lambda _: (unpacker.read(_BLOCK), raw.given), count())
-            with closing(blocks) if file.seekable() else nullcontext():
+            with closing(blocks) if is_file else nullcontext():
                 for block, self.taken in takewhile(lambda read: read[0], blocks):
                     self.given += len(block)
                     limits.check_expansion(name, self.taken, self.given)
                     yield block
+
+
+@contextmanager
+def _as_stored(name: str) -> Iterator[Iterator[bytes]]:
+    if isinstance(name, Pipe):
+        yield name.blocks()
+    else:
+        with storage.open_input(name) as file:
+            yield iter(partial(file.read, _SAMPLE), b"")
 
 
 def _unpacker(file: IO[bytes], start: bytes) -> Any:
@@ -209,7 +219,7 @@ def _unpacker(file: IO[bytes], start: bytes) -> Any:
     return zstd.open(file, options={limit: limit.bounds()[1]})
 
 
-class _Joined(io.RawIOBase):
+class Joined(io.RawIOBase):
     """Blocks of bytes as a file."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:

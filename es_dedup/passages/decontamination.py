@@ -103,7 +103,7 @@ class Decontaminator:
                     on_leak(pair)
                 yield document, None if pair else {}
 
-        if kept and not kept.needs_only_lines:
+        if kept and (kept.is_piped or not kept.needs_only_lines):
             kept.write_fates(fates(), rejected)
             return
         with self._tasks() as tasks:

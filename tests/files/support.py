@@ -1,5 +1,8 @@
 import csv
 import io
+import sys
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import openpyxl
 from es_dedup.cli.commands import app
@@ -60,6 +63,12 @@ def save_workbook(path, **sheets):
             sheet.append(row)
     book.save(path)
     return path
+
+
+@contextmanager
+def piped(data):
+    with patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(data))):
+        yield
 
 
 def command(*arguments):

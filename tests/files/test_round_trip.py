@@ -7,6 +7,7 @@ others are there, so the file made without a row or a footer is the right output
 import gzip
 import io
 import json
+import subprocess
 import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -19,7 +20,8 @@ import pytest
 import xlsxwriter
 
 from tests.corpus import article
-from tests.files.support import command, records, save
+from tests.files.support import command, piped, records, save
+from tests.helpers import COMMAND
 
 ENCODINGS = ["utf-8", "utf-8", "utf-8-sig", "gb18030", "utf-16", "utf-16-be", "utf-32"]
 NUMBERS = ["1.10", "1e400", "NaN", "-0", "0.1000000000000000055", "1" * 30, '"\\/"', "[ 1.0E2 ]"]
@@ -164,10 +166,14 @@ def texts(seed):
 
 
 def written(folder, extension, data, seed, name, *options):
-    """Into one file, or into a folder."""
+    """Into one file, into a folder, or from a pipe."""
     given, out = save(folder / "in" / f"a.{extension}", data), folder / "out" / f"a.{extension}"
     out.parent.mkdir(exist_ok=True)
-    command(name, given, "-o", out if seed % 5 < 3 else out.parent, *options)
+    if seed % 5 == 2 and (name, *options[:1]) != ("dedup", "--against"):  # which takes --format too
+        with piped(data):
+            command(name, "-", "--format", extension.removesuffix(".gz"), "-o", out, *options)
+    else:
+        command(name, given, "-o", out if seed % 5 < 2 else out.parent, *options)
     return out
 
 
@@ -234,3 +240,48 @@ def test_whole_files_and_files_with_no_record_come_back(tmp_path, name):
     options = ["--against", save(tmp_path / "test.md", article("unseen"))]
     command(name, tmp_path / "in", "-o", f"{tmp_path}/out/", *options * (name == "decontaminate"))
     assert {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()} == files
+
+
+@pytest.mark.parametrize("name", ["dedup", "strip", "decontaminate"])
+def test_a_real_pipe_of_many_blocks_comes_back(tmp_path, name):
+    rows = "".join(f"{n};{article(n, 1)};{'x' * 30_000}\r\n" for n in range(120))
+    data, out = f"汇总\r\n编号;正文;附注\r\n{rows}".encode("gb18030"), tmp_path / "out.csv"
+    options = ["--against", save(tmp_path / "test.md", article("unseen"))]
+    options = ["--format=csv", "-o", out, *options * (name == "decontaminate")]
+    subprocess.run([*COMMAND, name, "-", *options], input=gzip.compress(data), check=True)
+    assert out.read_bytes() == data
+
+
+def test_piped_json_gets_the_shape_that_the_output_is_named_for(tmp_path):
+    listed, lines = b'[ "one",\n  "two" ]', b'{"text": "one"}\n\n{"text": "two"}'
+    for data, name, expected in [
+        (listed, "a.json", listed),
+        (listed, "a.jsonl", b'{"text":"one"}\n{"text":"two"}\n'),
+        (lines, "a.jsonl", lines),
+        (lines, "a.json", b'[\n{"text": "one"},\n{"text": "two"}\n]\n'),
+    ]:
+        with piped(data):
+            command("dedup", "-", "-o", tmp_path / name)
+        assert (tmp_path / name).read_bytes() == expected
+
+
+@pytest.mark.parametrize("codec", ["cp950", "big5", "big5hkscs", "cp932"])
+@pytest.mark.parametrize("extension", ["csv", "jsonl", "json", "log"])
+def test_a_character_with_two_codes_keeps_its_own(tmp_path, codec, extension):
+    pairs = (bytes([lead, trail]) for lead in range(0x81, 0xFF) for trail in range(0x40, 0xFF))
+    read = {pair: pair.decode(codec, "replace") for pair in pairs}
+    twins = [p for p, text in read.items() if len(text) == 1 and text != "\ufffd" and text.encode(codec) != p]  # fmt: skip
+    assert twins
+    rows = [b"a%d " % n + b" ".join(Random(n).choices(twins, k=30)) for n in range(3)]
+    make = {
+        "csv": lambda own: b"text\n" + b"\n".join(own),
+        "jsonl": lambda own: b"\n".join(b'{"text": "%s"}' % row for row in own),
+        "json": lambda own: b"[%s]" % b",".join(b'"%s"' % row for row in own),
+        "log": b"\n".join,
+    }[extension]
+    given, out = save(tmp_path / f"a.{extension}", make([rows[0], *rows])), tmp_path / f"b.{extension}"  # fmt: skip
+    command("dedup", given, "-o", out, "--encoding", codec, "--method=exact")
+    assert out.read_bytes() == make(rows)
+    if extension != "log":
+        command("dedup", given, "-o", out, "--encoding", codec, "--mark")
+        assert all(row in out.read_bytes() for row in rows)
