@@ -1,6 +1,7 @@
 """The command that needs no server."""
 
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 from es_dedup.errors import SettingsError
@@ -31,7 +32,8 @@ def dedup(
         ),
     ] = None,
     mark: Annotated[
-        bool, option("--mark", help="Write every record, with dedup.group and dedup.keeper.")
+        bool,
+        option("--mark", help="Write every record, with its group, keeper and story in dedup."),
     ] = False,
     source_field: Annotated[
         str | None, option(help="Add a field with each record's file.", metavar="NAME")
@@ -65,6 +67,7 @@ def dedup(
     if not has_output and not sys.stdout.isatty():
         has_output = output = "-"
     records = reading.read(files, settings)
+    theirs = replace(reading, format=None) if files == ["-"] else reading  # a pipe has no name
     kept = None
     if output:
         kept = KeptOutput(output, records, mark=mark, source_field=source_field)
@@ -75,9 +78,10 @@ def dedup(
         result = deduplicate(
             records,
             settings,
-            against=reading.read(against, reference) if against else None,
+            against=theirs.read(against, reference) if against else None,
             against_text_field=against_text_field,
             decisions=decisions or (),
+            stories=mark,
             on_reject=rejects.on_reject,
             progress=progress,
             **run.given(),

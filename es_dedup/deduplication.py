@@ -15,10 +15,14 @@ from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.decisions.resolving import resolve_among
 from es_dedup.documents import Document, Record
 from es_dedup.engine import batch, joining, signing
+from es_dedup.engine.choosing import Signed
 from es_dedup.engine.corpus import Corpus
 from es_dedup.engine.judge import Judge
+from es_dedup.engine.linking import Flags
 from es_dedup.engine.rounds import Rounds
+from es_dedup.engine.stories import firsts
 from es_dedup.files import Reading
+from es_dedup.files.frames import row_taker
 from es_dedup.records.intake import Intake, OnReject, Records
 from es_dedup.records.pieces import pieces_of
 from es_dedup.results import Pair, Progress, Result, Summary, Verdict, no_progress
@@ -33,6 +37,7 @@ def deduplicate(
     against: Records | None = None,
     against_text_field: str | None = None,
     decisions: Decisions = (),
+    stories: bool = False,
     on_reject: OnReject | None = None,
     progress: Progress = no_progress,
     work_dir: str | Path | None = None,
@@ -44,6 +49,7 @@ def deduplicate(
     Records in `against` come before all others and are never kept or reported themselves. Where
     they lack a field that is named, their usual ones are read.
     `decisions` are people's verdicts, which overrule the method's: a file, a table or mappings.
+    `stories` also finds each record's story, for `Result.story_of`.
     `work_dir` keeps finished tasks for a later call. `ray` is a cluster's address, or `local`.
     Further keyword arguments are settings, such as `threshold=0.9` or `method="news"`.
     """
@@ -75,6 +81,7 @@ def deduplicate(
         rounds = Rounds(judge, signed, keys, joining.turns_of(references + parts), tasks, progress)
         decide = partial(rounds.decide, is_left, is_own)
         judged: Judged = obeying(resolved, judge.explain, corpus, is_empty, decide)
+        in_stories = _stories(rounds, judged, signed, is_left, is_own) if stories else None
 
     summary = Summary(settings.method_name, judge.threshold, judge.method.passes)
     intake.report(summary)
@@ -98,7 +105,8 @@ def deduplicate(
         each if tasks.shelf.folder else list(each) for each in map(pairs, ([*keepers], close_calls))
     )
     kept = array("q", np.flatnonzero(is_own).astype(np.int64).tobytes())
-    return Result(summary, removed, close, corpus, kept, keepers, ids_repeat, empty, tasks)
+    found = summary, removed, close, corpus, kept, keepers, ids_repeat, empty, tasks
+    return Result(*found, story_positions=in_stories, take_rows=row_taker(records))
 
 
 def compare(
@@ -114,6 +122,19 @@ def compare(
 
 
 Judged = Mapping[int, tuple[Any, Verdict]]  # for a position, its keeper's and the verdict
+
+
+def _stories(
+    rounds: Rounds, judged: Judged, signed: Signed, is_left: Flags, is_own: Flags
+) -> dict[int, int]:
+    """For each document in another's story, the position of that story's first."""
+    leaders = {at: keeper for at, (keeper, verdict) in judged.items() if verdict.duplicate}
+    is_kept = is_left.copy()
+    is_kept[list(leaders)] = False
+    needed = signed.shares.get("signatures", 0) * signed.counts.get("signatures", np.empty(0))
+    leaders |= rounds.follow(judged, is_kept, is_own, needed.astype(np.int64))
+    ends = firsts(leaders, leaders.get)
+    return {position: ends[position] for position in sorted(leaders)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,14 @@
 import heapq
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 from es_dedup.documents import Document
+from es_dedup.errors import InputError, SettingsError
 from es_dedup.support.encoding import digest
 from es_dedup.support.tasks import Tasks
 
@@ -98,6 +99,10 @@ def is_outdated(fingerprints: str, document: Document) -> bool:
     return own not in given and any(each[:_ID_DIGITS] == own[:_ID_DIGITS] for each in given)
 
 
+def titled(document: Document) -> dict[str, str]:
+    return {"title": title} if (title := document.title) else {}
+
+
 def verdict_json(verdict: Verdict) -> dict[str, Any]:
     return {"score": round(verdict.score, 4), "reason": verdict.reason, **verdict.details}
 
@@ -174,9 +179,6 @@ class Group:
         return len(self.duplicates) + 1
 
     def as_json(self) -> dict[str, Any]:
-        def titled(document: Document) -> dict[str, str]:
-            return {"title": title} if (title := document.title) else {}
-
         duplicates = [
             {"id": pair.id, **titled(pair.document), **verdict_json(pair.verdict)}
             for pair in self.duplicates
@@ -234,6 +236,12 @@ class Result(Outcome):
     ids_repeat: bool = False  # two files use the same id, so an id alone names no document
     empty_positions: list[int] = field(default_factory=list, repr=False)
     tasks: Tasks = field(default_factory=Tasks, repr=False, compare=False)  # for writing shards
+    # If stories were asked for: for each document in another's, the position of its first.
+    story_positions: dict[int, int] | None = field(default=None, repr=False)
+    # Of a table that was given.
+    take_rows: Callable[[Sequence[int]], Any] | None = field(
+        default=None, repr=False, compare=False
+    )
 
     def placed(self) -> Iterator[tuple[Document, Document | None]]:
         """Every document in input order, with its keeper if it is a duplicate."""
@@ -246,6 +254,18 @@ class Result(Outcome):
         """Its id, behind its file where ids repeat."""
         return f"{document.source}:{document.id}" if self.ids_repeat else document.id
 
+    def story_of(self, document: Document) -> str:
+        """The name of the first document in its story, which may be its own."""
+        return self._story_names.get(document.arrival) or self.name_of(document)
+
+    @cached_property
+    def _story_names(self) -> dict[int, str]:
+        if (positions := self.story_positions) is None:
+            raise SettingsError("this run did not look for stories. Pass stories=True")
+        firsts = self.documents.each(sorted(set(positions.values())))
+        names = {each.arrival: self.name_of(each) for each in firsts}
+        return {position: names[first] for position, first in positions.items()}
+
     def keepers(self) -> Iterator[Document]:
         return self.documents.each(self.kept_positions)
 
@@ -253,6 +273,13 @@ class Result(Outcome):
     def kept(self) -> list[Any]:
         """The kept records as they were given, strings or mappings, in input order."""
         return [document.given for document in self.keepers()]
+
+    @property
+    def kept_table(self) -> Any:
+        """The kept rows, as the kind of table that was given."""
+        if self.take_rows is None:
+            raise InputError("kept_table needs a pandas, Polars or Arrow table as input. Use kept")
+        return self.take_rows([line - 1 for _, line in self.documents.places(self.kept_positions)])
 
 
 @dataclass(frozen=True, slots=True)
@@ -277,7 +304,7 @@ class Match:
         return self.verdict.duplicate
 
     def as_json(self) -> dict[str, Any]:
-        named: Mapping[str, Any] = {"id": self.id, "group": self.group}
+        named: Mapping[str, Any] = {"id": self.id, **titled(self.document), "group": self.group}
         return {
             **named,
             "duplicate": self.duplicate,
@@ -291,9 +318,17 @@ class Answer(NamedTuple):
 
     query: Document
     matches: list[Match]
+    ranked: Sequence[Match] = ()  # on a semantic index: the best documents, matches or not
+
+    @property
+    def nearest(self) -> list[Match]:
+        """Those among the best that stay under the threshold."""
+        matched = {match.id for match in self.matches}
+        return [each for each in self.ranked if each.id not in matched]
 
     def as_json(self) -> dict[str, Any]:
-        return {"id": self.query.id, "matches": [match.as_json() for match in self.matches]}
+        found = {"id": self.query.id, "matches": [match.as_json() for match in self.matches]}
+        return found | ({"nearest": [e.as_json() for e in self.nearest]} if self.ranked else {})
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ class Batch:
     def __init__(self) -> None:
         self.documents: list[Document] = []
         self.family_keys: dict[int, list[int]] = {}  # to store with the keepers that are crowded
+        # For each keeper that joins a story, the one that it follows: a position, or a stored id.
+        self.follows: dict[int, int | str] = {}
         self._parts: dict[KeyField, list[Keys]] = {}
 
     def __len__(self) -> int:
@@ -83,6 +85,7 @@ def decide(
     """Judge the batch, in turn, against its own earlier keepers and the store's.
 
     A document with no decision had no candidate. Stored keepers in `hidden` are left out.
+    The batch learns its `family_keys` and its `follows`.
     """
     if not (documents := batch.documents):
         return {}
@@ -99,8 +102,8 @@ def decide(
     batch.family_keys = known.family_keys
     everyone = np.ones(len(documents), bool)
     rounds = Rounds(judge, signed, keyed, turns, Tasks(1), relatives=relatives)
-    decisions = {}
-    for position, (keeper, verdict) in rounds.decide(everyone, everyone, overrule).items():
+    decided, decisions, is_kept = rounds.decide(everyone, everyone, overrule), {}, everyone.copy()
+    for position, (keeper, verdict) in decided.items():
         [other] = known.take(np.array([keeper]))
         assert other
         shown = judge.shown(documents[position], other, verdict)
@@ -109,17 +112,27 @@ def decide(
         )
         if verdict.duplicate:
             batch.family_keys.pop(position, None)
+            is_kept[position] = False
+    followed = rounds.follow(decided, is_kept, everyone, known.needed())
+    batch.follows = {position: known.name(other) for position, other in followed.items()}
     return decisions
 
 
 def look_up(
-    judge: Judge, batch: Batch, store: Store, hidden: Collection[str] = (), least: int = 0
+    judge: Judge,
+    batch: Batch,
+    store: Store,
+    hidden: Collection[str] = (),
+    least: int = 0,
+    *,
+    for_stories: bool = False,
 ) -> list[list[str]]:
     """For each document, the stored keepers that it may copy or contain.
 
-    At least `least` are taken from each field, where there are so many.
+    At least `least` are taken from each field, where there are so many. `for_stories` adds those
+    that may be its versions.
     """
     if not len(batch):
         return []
     keys = {field: batch.keys(field) for field in judge.retrieval}
-    return StoredKeepers(judge, batch.documents, keys, store, hidden).look_up(least)
+    return StoredKeepers(judge, batch.documents, keys, store, hidden).look_up(least, for_stories)

@@ -77,7 +77,7 @@ def screen(
         # Family keys will rank a crowded document's candidates better.
         waits = is_crowded[pairs.documents - span.start] & (has_families and by_common)
         relatives = np.concatenate([relatives, pairs.keepers[waits]])
-        parts.append(_best_or_strong(pairs._replace(is_strong=pairs.is_strong | ~waits), 1))
+        parts.append(best_or_strong(pairs._replace(is_strong=pairs.is_strong | ~waits), 1))
     pairs = _passing(Proposals.join(parts), signed, judge)
     return Screened(pairs, distinct(np.concatenate(crowded)), distinct(relatives))
 
@@ -101,7 +101,7 @@ def screen_family(
     own = counts.get()[span.start : span.stop]
     postings = [each.get()[span.number].copied() for each in links]
     pairs, _ = propose(postings, span.start, own, np.zeros(len(own)), FAMILY[:2], by_common=True)
-    return _passing(_best_or_strong(pairs, _WEAK_IN_FAMILY), held.get(), judge)
+    return _passing(best_or_strong(pairs, _WEAK_IN_FAMILY), held.get(), judge)
 
 
 def choose(
@@ -113,8 +113,8 @@ def choose(
     """
     signed, chosen = held.get(), []
     keeper_of: dict[int, int] = {}
-    for some, documents in _with_documents(pairs, signed):
-        judge.prepare(_as_documents(_best_or_strong(some, 1), documents))
+    for some, documents in with_documents(pairs, signed):
+        judge.prepare(_as_documents(best_or_strong(some, 1), documents))
         starts = [*np.flatnonzero(first_of_run(some.documents)).tolist(), len(some.documents)]
         owners, keepers, is_strong = (each.tolist() for each in some)
         for start, end in pairwise(starts):
@@ -148,7 +148,7 @@ def _best(
     return further if further and (not best or passes(further[1])) else best
 
 
-def _best_or_strong(pairs: Proposals, best: int) -> Proposals:
+def best_or_strong(pairs: Proposals, best: int) -> Proposals:
     is_best = np.ones(len(pairs.documents), bool)
     is_best[best:] = pairs.documents[best:] != pairs.documents[:-best]
     return pairs.where(is_best | pairs.is_strong)
@@ -156,7 +156,7 @@ def _best_or_strong(pairs: Proposals, best: int) -> Proposals:
 
 def _passing(pairs: Proposals, signed: Signed, judge: Judge) -> Proposals:
     passed, size = [], len(signed.lengths)
-    for some, documents in _with_documents(pairs, signed):
+    for some, documents in with_documents(pairs, signed):
         is_earlier = np.ones(len(some.keepers), bool)
         for n in np.flatnonzero(some.keepers >= size).tolist():  # a stored one may rank lower
             own, other = documents[some.documents.item(n)], documents[some.keepers.item(n)]
@@ -173,7 +173,7 @@ def _as_documents(
     return [(own, other) for own, other in zip(*sides, strict=True) if own and other]
 
 
-def _with_documents(
+def with_documents(
     pairs: Proposals, signed: Signed
 ) -> Iterator[tuple[Proposals, dict[int, Document | None]]]:
     """The pairs, a few documents' at a time. Many excerpts of one book go together."""

@@ -17,11 +17,15 @@ from es_dedup.engine.fieldwise import Fieldwise
 from es_dedup.judging.placeholders import is_placeholder
 from es_dedup.keys import Hashes, Keys
 from es_dedup.methods.base import Pairs, Signed
+from es_dedup.records.parts import is_one_text
 from es_dedup.records.scope import Scope
 from es_dedup.results import Verdict
 from es_dedup.settings import Settings
 
 Overrule = Callable[[Document, Document, Verdict], Verdict]  # a document, its keeper, the verdict
+
+_VERSION = Verdict(1.0, False, "version", variant=True)
+_CAPTION_CHARACTERS = 300
 
 _built: dict[bytes, "Judge"] = {}  # the last that this process has pickled or unpickled
 
@@ -135,6 +139,18 @@ class Judge:
                 break
         return best and best[1:]
 
+    def kinship(self, pairs: Pairs) -> list[float]:
+        """For each pair of keepers: 0, or if they tell one story, how close they are."""
+        may = [
+            not ((self.scope and self.scope.apart(document, keeper)) or is_placeholder(keeper.text))
+            for document, keeper in pairs
+        ]
+        scores = iter(self.method.kinship(self._seen_pairs(list(compress(pairs, may)))))
+        return [
+            score if each and (score := next(scores)) and self._fields_agree(*pair) else 0.0
+            for pair, each in zip(pairs, may, strict=True)
+        ]
+
     def explain(self, document: Document, keeper: Document) -> Verdict:
         """The verdict on one pair, with all its details."""
         if self.scope and (apart := self.scope.apart(document, keeper)):
@@ -191,6 +207,12 @@ class Judge:
 
         return self._fields.verdict(document, keeper, whole, judge_part) if passes(whole) else whole
 
+    def _fields_agree(self, document: Document, keeper: Document) -> bool:
+        """In one story, no field makes another record. Only beside a short text does a picture."""
+        whole = self._by_field(document, keeper, _VERSION)
+        is_long = len(document.text) > _CAPTION_CHARACTERS and is_one_text(document)
+        return whole.variant or (is_long and whole.details["rule"] == "media")
+
     def _details(self, document: Document, keeper: Document, verdict: Verdict) -> dict[str, Any]:
         if "field" in verdict.details:  # the verdict is that on one field
             return {**verdict.details, **self.explain(document, keeper).details}
@@ -220,7 +242,8 @@ class Judge:
         if not self._patterns:
             return document
         fields, record, text = document.fields, document.record, document.text
-        further = {p: "\n".join(leaves(value_at(record, p))) for p in self.method.further_fields()}
+        paths = (p for p in self.method.further_fields() if p != self.settings.vector_field)
+        further = {p: "\n".join(leaves(value_at(record, p))) for p in paths}
         if cleaned := {p: new for p, old in further.items() if (new := self._clean(old)) != old}:
             # Such a field may be part of the text, where a pattern would miss its start and end.
             other = replace(document, record={**record, **cleaned})

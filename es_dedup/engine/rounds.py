@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from es_dedup.documents import Document
-from es_dedup.engine import choosing, linking
+from es_dedup.engine import choosing, linking, stories
 from es_dedup.engine.choosing import FAMILY, Signed, Span
 from es_dedup.engine.judge import Judge, Overrule
 from es_dedup.engine.linking import Flags, Order, Postings, Proposals, Run, Table
@@ -124,6 +124,32 @@ class Rounds:
                 break
             tried = tried.where(seeks[tried.documents] & ~is_lost & ~is_void[tried.documents])
         return decisions
+
+    def follow(
+        self,
+        decisions: Mapping[int, tuple[Any, Verdict]],
+        is_kept: Flags,
+        seeks: Flags,
+        needed: Ints,
+    ) -> dict[int, int]:
+        """After `decide`: for each keeper that joins a story, the earlier one that it follows.
+
+        `needed` is `Keys.needed` of the signatures, for every position.
+        """
+        near = [(p, k) for p, (k, _) in sorted(decisions.items()) if is_kept[p] and seeks[p]]
+        own, others = np.array(near, np.int64).reshape(-1, 2).T
+        is_left = np.append(is_kept, True).take(others, mode="clip")
+        nearest = Proposals(own, others, is_left).where(is_left)
+        spans, links = self._spans(self._weights * (seeks := seeks & is_kept)), []
+        if (retrieval := self._judge.retrieval.get("signatures")) and retrieval.for_stories:
+            state = self._state(is_kept, seeks)
+            links = self._link(self._tables["signatures"], state, spans, retrieval.common)
+        cuts = nearest.documents.searchsorted([*(span.start for span in spans), self._size])
+        jobs = [(s, nearest.where(slice(*c))) for s, c in zip(spans, pairwise(cuts), strict=True)]
+        sizes = [int(seeks[span.start : span.stop].sum()) for span in spans]
+        shared = links, self._tasks.shelf.put(needed), self._signed, self._judge
+        found = self._run("Stories", stories.follow, jobs, sizes, shared)
+        return dict(chain.from_iterable(each.items() for each in found))
 
     def _candidates(self, is_kept: Flags, seeks: Flags) -> tuple[Proposals, Flags]:
         """The pairs that may pass, and which documents are crowded."""

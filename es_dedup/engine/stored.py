@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from es_dedup.documents import Document
+from es_dedup.engine import stories
 from es_dedup.engine.choosing import FAMILY
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Run
@@ -38,6 +39,7 @@ class StoredKeepers:
         self._judge, self._documents, self._keys = judge, documents, keys
         self._store, self._hidden = store, hidden
         self._ids: list[str] = []
+        self._needed: list[int] = []
         self._positions: dict[str, int] = {}
         self._fetched: dict[str, Document | None] = {}
         self._found: dict[KeyField, Found] = {}
@@ -52,6 +54,16 @@ class StoredKeepers:
             self._fetched |= dict.fromkeys(missing) | dict(self._store.documents(missing))
         return [self._fetched[ids[n]] if n >= size else self._documents[n] for n in wanted]
 
+    def name(self, position: int) -> int | str:
+        """A stored keeper's id, or else the position."""
+        size = len(self._documents)
+        return position if position < size else self._ids[position - size]
+
+    def needed(self) -> Ints:
+        """`Keys.needed` of the signatures, for every position."""
+        own = self._keys.get("signatures")
+        return np.array([*(own.needed if own else ()), *self._needed], np.int64)
+
     def keyed(self, field: KeyField) -> Keyed:
         """A sample of each document's keys shows whether all are worth asking about."""
         keys, retrieval = self._keys[field], self._judge.retrieval[field]
@@ -62,8 +74,9 @@ class StoredKeepers:
         probes = keys.take(everyone, most)
         self._found[field] = found = self._ask(field, asked := probes.values, retrieval.common)
         hit = probes.all_owners()[held(asked, _ascending(found))]
+        slack = _PROBE_SLACK * (stories.SHARE if retrieval.for_stories else 1)
         is_suspect = np.bincount(hit, minlength=len(keys)) >= np.maximum(
-            (probes.needed * _PROBE_SLACK).round(), 1
+            (probes.needed * slack).round(), 1
         )
         rest = keys.take(np.flatnonzero(is_suspect)).values
         found |= self._ask(field, rest[~held(rest, distinct(asked))], retrieval.common)
@@ -95,16 +108,19 @@ class StoredKeepers:
             self.family_keys[position] = [FAMILY_KEY, *own[position].tolist()]
         return self._beside(runs, self._in_families, signed=distinct(owners))
 
-    def look_up(self, least: int) -> list[list[str]]:
+    def look_up(self, least: int, for_stories: bool) -> list[list[str]]:
         chosen: list[list[str]] = [[] for _ in self._documents]
         crowded = []
         for field, keys in self._keys.items():
             retrieval = self._judge.retrieval[field]
             self._found[field] = found = self._ask(field, keys.values, retrieval.common)
             most, counts = max(retrieval.candidates, retrieval.for_queries, least), keys.counts
+            share = stories.SHARE if for_stories and retrieval.for_stories else 1
             for position, (votes, common) in _votes(keys, found).items():
                 needed = int(keys.share[position] * (counts[position] - common))
-                passing = [(-n, h.id) for h, n in votes.items() if n >= min(needed, h.needed)]
+                passing = [
+                    (-n, h.id) for h, n in votes.items() if n >= int(share * min(needed, h.needed))
+                ]
                 chosen[position] += [name for _, name in sorted(passing)[:most]]
                 if field == "signatures" and 2 * common >= counts[position]:
                     crowded.append(position)
@@ -145,10 +161,13 @@ class StoredKeepers:
         return Keyed(runs, sum(len(each.get().packed) for each, _ in runs), _closed(found))
 
     def _numbered(self, holders: Iterable[Holder]) -> Ints:
+        holders = list(holders)
         ids = [each.id for each in holders]
-        for name in sorted(set(ids).difference(self._positions)):
+        needed = {each.id: each.needed for each in holders}
+        for name in sorted(needed.keys() - self._positions.keys()):
             self._positions[name] = len(self._documents) + len(self._ids)
             self._ids.append(name)
+            self._needed.append(needed[name])
         return np.fromiter(map(self._positions.__getitem__, ids), np.int64, len(ids))
 
 

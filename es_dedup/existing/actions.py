@@ -43,8 +43,8 @@ def with_groups(
     """The actions of `opensearchpy.helpers.bulk`, each document with its `dedup` field.
 
     `source` is the index or alias that they write to, unless they name their own. Their documents
-    are added to `index`, or deleted from it. Where that moves an earlier document to another group,
-    its field is changed too; with `on_regroup`, that is told instead.
+    are added to `index`, or deleted from it. Where that moves an earlier document to another group
+    or story, its field is changed too; with `on_regroup`, that is told instead.
     """
     check_apart(source, index.name)
     grouper = _Grouper(index, source, signatures, on_regroup, batch_size)
@@ -123,7 +123,7 @@ class _Grouper:
         self._index.add(documents, on_change=note)
         for document, keys in zip(documents, self._keys(documents), strict=True):
             write, entry = batch[document.id], changes.pop(document.id).after
-            write.add_field(Mark(write.address, entry.group).as_field() | keys)
+            write.add_field(Mark(write.address, entry.group, entry.story).as_field() | keys)
         for write in writes:
             self._unsent.add(write, there.get(write.address))
         yield from (write.action for write in batch.values())
@@ -233,12 +233,12 @@ class _Grouper:
         ]
 
     def _regrouped(self, changes: list[Change]) -> Iterator[BulkAction]:
-        """See to the source's other documents that are now in another group."""
+        """See to the source's other documents that are now in another group or story."""
         moved = [
-            Mark(Address.of(entry.document.record), entry.group)
+            Mark(Address.of(entry.document.record), entry.group, entry.story)
             for before, entry, _ in changes
             if entry.document.owner.startswith(self._reader.family)
-            and (before is None or before.group != entry.group)
+            and (before is None or (before.group, before.story) != (entry.group, entry.story))
         ]
         there = versions(self._transport, (mark.address for mark in moved))
         stored: dict[str, list[Mark]] = {}

@@ -37,7 +37,7 @@ _ROUNDS = 3  # a round takes in what was written during the last; a busy source 
 
 class Options(TypedDict, total=False):
     query: Mapping[str, Any] | None  # only these documents are compared
-    write_back: bool  # give every source document `dedup.group` and `dedup.keeper`
+    write_back: bool  # give every source document its group and story, in `dedup`
     dry_run: bool  # report what `write_back` would do to the source, and do none of it
     decisions: Decisions  # people's verdicts, which the index then remembers
     on_mark: Callable[[Mark], None] | None  # in a dry run, told of each document to be updated
@@ -116,6 +116,8 @@ class _Attachment:
         scope = digest(encode([query, self._reader.owner]))
         self._ledger = Ledger(tables.database, tables.inside, index.store, source, scope)
         self._writer = WriteBack(tables, self._source) if write_back else None
+        vector = index.settings.vector_field  # which Elasticsearch hides unless it is named
+        self._included = {"_source_includes": f"*,{vector}"} if vector else {}
         self._has_query, self._listed = bool(query), False
         self._settled: set[str] = set()  # the signs of the last state that left nothing to do
         self._exists = schema.exists(index.store.transport)
@@ -243,7 +245,7 @@ class _Attachment:
         """Those that are still there."""
         for some in batched(unread, READ_BATCH):
             listed = dict(some)
-            for found in fetch(self._source, listed):
+            for found in fetch(self._source, listed, **self._included):
                 # A replica that is behind has an older version than the one listed.
                 yield from ((a, hit) for a, hit in found.items() if hit["_seq_no"] >= listed[a])
 

@@ -9,22 +9,23 @@ from es_dedup.stores.opensearch.schema import template
 from es_dedup.stores.opensearch.transport import Transport
 
 FIELD = "dedup"
-MARKS = ("group", "keeper")  # its members, besides keys
-GROUP, KEEPER = f"{FIELD}.group", f"{FIELD}.keeper"
+MARKS = ("group", "keeper", "story")  # its members, besides keys
+GROUP, KEEPER, STORY = (f"{FIELD}.{name}" for name in MARKS)
 
 
 class Mark(NamedTuple):
-    """The group that a source document is given."""
+    """The group and the story that a source document is given."""
 
     address: Address
     group: str
+    story: str
 
     @property
     def keeper(self) -> bool:
         return self.group == self.address.name
 
     def as_field(self) -> dict[str, Any]:
-        return {"group": self.group, "keeper": self.keeper}
+        return {"group": self.group, "keeper": self.keeper, "story": self.story}
 
     def as_json(self) -> dict[str, Any]:
         return {"_index": self.address.concrete, **self.address.as_target(), FIELD: self.as_field()}
@@ -71,8 +72,8 @@ def take(steps: Iterable[Step], transport: Transport) -> None:
 def taken(index: str) -> IndexMismatchError:
     return IndexMismatchError(
         f"{index!r} already uses the field {FIELD!r} in another way: es-dedup needs an object, "
-        f"with {GROUP} a plain keyword. Reindex it with that field renamed, or leave the index "
-        "alone and pass its hits through es_dedup.without_duplicates"
+        f"with {GROUP} and {STORY} plain keywords. Reindex it with that field renamed, or leave "
+        "the index alone and pass its hits through es_dedup.without_duplicates"
     )
 
 

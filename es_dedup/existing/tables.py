@@ -3,6 +3,7 @@
 They are in a private database that spills to disk, so memory does not grow with the source.
 """
 
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -13,13 +14,14 @@ from es_dedup.existing.ledger import READ, REJECTED, UNREAD
 from es_dedup.existing.listing import Columns, Listing, Shard
 from es_dedup.existing.marks import Mark
 from es_dedup.existing.source import Address, Reader, SourceIndex, concrete_of, describe
-from es_dedup.stores.opensearch.store import DOCUMENTS, OpenSearchStore
+from es_dedup.stores.opensearch.store import DOCUMENTS, OpenSearchStore, story_in
 from es_dedup.stores.opensearch.transport import Item, Transport
+from es_dedup.support.encoding import encode
 
 READ_BATCH = 20_000  # a killed run reads at most this many again
 _BATCH = 5000
 _IDS = 1000
-_STORED = {"stored_fields": "_none_", "docvalue_fields": ["id", "group", "owner"]}
+_STORED = {"stored_fields": "_none_", "docvalue_fields": ["id", "group", "story", "owner"]}
 _FOREIGN, _OURS, _OUTDATED = range(3)  # whose a stored document is
 
 
@@ -47,6 +49,7 @@ class Tables:
         # `DedupIndex.add` draws its documents on a thread, while this one waits.
         self.database = database = sqlite3.connect("", check_same_thread=False)
         database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000")
+        database.create_function("alone", 1, lambda name: _cell(name, True, name))
         self._store, self._reader, self._with_marks = store, reader, with_marks
         self._stored = Listing(database, "stored", store.transport, DOCUMENTS, self._of_stored)
         self.inside = Listing(database, "inside", source, query or {"match_all": {}}, _of_source)
@@ -65,7 +68,7 @@ class Tables:
     def update(self, indices: Sequence[SourceIndex], on_page: Callable[[int], None]) -> None:
         fetch: dict[str, Any] = {"_source": False}
         if self._with_marks:
-            fetch["docvalue_fields"] = [marks.GROUP, marks.KEEPER]
+            fetch["docvalue_fields"] = [marks.GROUP, marks.KEEPER, marks.STORY]
             if not all(marks.FIELD in index.mappings.get("properties", {}) for index in indices):
                 fetch["_source"] = [marks.FIELD]  # it may be in use without a mapping
         self._stored.update(_STORED)
@@ -140,24 +143,25 @@ class Tables:
     def unmarked(self, listing: Listing) -> Iterator[list[Unmarked]]:
         """Documents whose field is not what it should be. One that we do not store stands alone."""
         select = (
-            "SELECT own.shard, own.id, own.routing, coalesce(stored.grp, name) AS wanted, own.seq "
+            "SELECT own.shard, own.id, own.routing, own.seq, "
+            "coalesce(stored.grp, alone(name)) AS wanted "
             f"FROM {listing.table} AS own LEFT JOIN stored USING (name) "
-            "WHERE (own.grp IS NOT wanted OR own.kind IS NOT (wanted = name)) "
+            "WHERE own.grp IS NOT wanted "
             f"{f'AND own.state != {UNREAD}' if listing is self.inside else ''} ORDER BY own.seq"
         )
         for rows in self._batches(select, _BATCH):
             yield [
-                Unmarked(Mark(Address(shard.concrete, id, routing), group), shard, seq)
-                for key, id, routing, group, seq in rows
-                for shard in [listing.shards[key]]
+                Unmarked(Mark(Address(shard.concrete, id, routing), group, story), shard, seq)
+                for key, id, routing, seq, wanted in rows
+                for shard, (group, _, story) in [(listing.shards[key], json.loads(wanted))]
             ]
 
     def marked(self, listing: Listing, tried: Sequence[Mark], applied: Mapping[str, int]) -> None:
         """Our own write is no change. A document that refused it has to be listed again."""
         named = [(mark.address.name, mark) for mark in tried]
         self.database.executemany(
-            f"UPDATE {listing.table} SET seq = ?, grp = ?, kind = ? WHERE name = ?",
-            ((applied[n], mark.group, mark.group == n, n) for n, mark in named if n in applied),
+            f"UPDATE {listing.table} SET seq = ?, grp = ? WHERE name = ?",
+            ((applied[n], _cell(m.group, m.keeper, m.story), n) for n, m in named if n in applied),
         )
         self.database.executemany(
             f"DELETE FROM {listing.table} WHERE name = ?",
@@ -180,12 +184,18 @@ class Tables:
         [owner] = fields.get("owner", [""])
         if owner.startswith(self._reader.family):
             kind = _OURS if owner == self._reader.owner else _OUTDATED
-        return fields["id"][0], None, None, fields["group"][0], kind
+        [name], [group] = fields["id"], fields["group"]
+        return name, None, None, _cell(group, group == name, story_in(fields)), kind
 
 
 def _of_source(hit: Item) -> Columns:
     if not isinstance(hit.get("_source", {}).get(marks.FIELD), dict | None):
         raise marks.taken(hit["_index"])
     address, fields = Address.of(hit), hit.get("fields", {})
-    group, keeper = fields.get(marks.GROUP, [None])[0], fields.get(marks.KEEPER, [None])[0]
-    return address.name, address.id, address.routing, group, keeper
+    marked = (fields.get(path, [None])[0] for path in (marks.GROUP, marks.KEEPER, marks.STORY))
+    return address.name, address.id, address.routing, _cell(*marked), None
+
+
+def _cell(*marked: str | bool | None) -> str:
+    """A document's group, whether it is a keeper, and its story, as one value to compare."""
+    return encode(marked).decode()

@@ -106,6 +106,8 @@ class KeptOutput:
 
     def write(self, result: Result, rejected: Sequence[Rejected] = ()) -> None:
         """Rows that were `rejected` are taken out of a workbook too."""
+        if self._mark and result.story_positions is not None:
+            self._added["dedup.story"] = "string"
         if self.needs_only_lines:
             self.write_runs(_runs(result), result.tasks)
         elif self._added or self.copies:
@@ -204,6 +206,8 @@ class KeptOutput:
             if self._mark:
                 added["dedup.group"] = result.name_of(keeper or document)
                 added["dedup.keeper"] = keeper is None
+                if result.story_positions is not None:
+                    added["dedup.story"] = result.story_of(document)
             yield document, added if self._mark or keeper is None else None
 
     @contextmanager

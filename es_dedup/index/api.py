@@ -20,6 +20,7 @@ from es_dedup.index.changes import Change, Changed, Standing
 from es_dedup.index.opening import Opener
 from es_dedup.index.profile import Profile
 from es_dedup.index.querying import MAX_TOP, Where
+from es_dedup.index.stories import stories_for
 from es_dedup.index.tally import Tally
 from es_dedup.index.writer import Order, Writer, in_halves
 from es_dedup.methods import method_type
@@ -138,7 +139,7 @@ class DedupIndex:
         for added in self._add(iter(entries), profile, create, skip=skip_duplicates, tidy=False):
             latest.update((c.id, c) for c in added.changes)
         changes = (latest[entry.document.id] for entry in entries)
-        return [Standing(c.after.document, c.after.group, c.pair) for c in changes]
+        return [Standing(c.after.document, c.after.group, c.pair, c.after.story) for c in changes]
 
     def delete(
         self,
@@ -222,14 +223,25 @@ class DedupIndex:
             return tally.outcome()
 
     def query(
-        self, record: str | Record, *, top: int = 10, where: Where | None = None
+        self,
+        record: str | Record | Document,
+        *,
+        top: int = 10,
+        where: Where | None = None,
+        nearest: bool = False,
     ) -> list[Match]:
-        """The stored documents that a text or record copies or contains, best first."""
-        return next(self.query_many([record], top=top, where=where)).matches
+        """The stored documents that a text or record copies or contains, best first.
 
-    def query_id(self, id: str | int, *, top: int = 10, where: Where | None = None) -> list[Match]:
+        On a semantic index, `nearest` also gives the best that stay under the threshold.
+        """
+        answer = next(self.query_many([record], top=top, where=where))
+        return list(answer.ranked) if nearest and answer.ranked else answer.matches
+
+    def query_id(
+        self, id: str | int, *, top: int = 10, where: Where | None = None, nearest: bool = False
+    ) -> list[Match]:
         """`query` for a stored document."""
-        return next(self.query_many([self.get(id)], top=top, where=where)).matches
+        return self.query(self.get(id), top=top, where=where, nearest=nearest)
 
     def query_many(
         self,
@@ -271,7 +283,7 @@ class DedupIndex:
         entry = self._entry(id)
         keeper = self.store.documents([entry.group]).get(entry.group) if entry.verdict else None
         pair = Pair(entry.document, keeper, entry.verdict) if keeper and entry.verdict else None
-        return Standing(entry.document, entry.group, pair)
+        return Standing(entry.document, entry.group, pair, entry.story)
 
     def group(self, id: str | int) -> Group:
         """The group that a document is in, as its keeper or as a duplicate."""
@@ -279,6 +291,17 @@ class DedupIndex:
         keeper = own.document if own.keeper is None else self.get(own.keeper)
         members = self.store.members([keeper.id])
         return Group(keeper, [Pair(e.document, keeper, e.verdict) for e in members if e.verdict])
+
+    def stories_of(self, ids: Iterable[str | int]) -> dict[str, str]:
+        """The story of each of these documents that is stored, in one quick request."""
+        return self.store.stories(set(map(str, ids)))
+
+    def stories_for(self, records: Records) -> list[str]:
+        """The story that each record would get if they were added now. Nothing is stored."""
+        profile = self._opener.recent(may_be_new=True)
+        intake = Intake(profile.settings, profile.method, is_query=True)
+        store = self.store if profile.meta else None
+        return stories_for(list(intake.numbered(records)), profile.judge, store)
 
     def documents(self, *, keepers_only: bool = False) -> Iterator[Document]:
         """The stored documents in turn. This works whatever the index was built with."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from es_dedup.engine.judge import Judge
 from es_dedup.index.changes import Plan
+from es_dedup.index.nearest import stored_words
 from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry
 from es_dedup.stores.opensearch.lease import Lease
 from es_dedup.stores.opensearch.queue import Journal
@@ -39,6 +40,9 @@ def apply(
     if not (written or gone):
         return False
     unsettled = {*plan.dissolved, *(change.id for change in written if change.before)}
+    # A keeper may reach the server before the one that it follows.
+    names = {change.id for change in written}
+    unsettled.update(change.id for change in written if change.after.follows in names)
     lease.record(Journal([*(c.id for c in written), *gone], sorted(unsettled), skip_duplicates))
     for wave in filter(None, (keepers, duplicates, demoted)):
         lease.put(_sources(plan, wave, judge, filter_fields))
@@ -56,10 +60,12 @@ def _sources(
         entry = plan.changes[position].after
         name, family = entry.document.id, plan.batch.family_keys.get(position, ())
         own = keys.of(position, name, family) if entry.has_keys else b""
-        yield name, write_entry(entry, own, filter_fields, judge.payload_keys(entry.document))
+        more = judge.payload_keys(entry.document), stored_words(judge, entry.document)
+        yield name, write_entry(entry, own, filter_fields, *more)
 
 
 def _standing(entry: Entry) -> Any:
     verdict = entry.verdict and (entry.verdict.score, entry.verdict.reason, entry.verdict.details)
     keys = entry.has_keys, entry.in_family
-    return entry.digest, entry.document.place, entry.keeper, keys, encode(verdict)
+    leaders = entry.keeper, entry.follows, entry.story
+    return entry.digest, entry.document.place, leaders, keys, encode(verdict)

@@ -41,7 +41,7 @@ class Plan(NamedTuple):
     changes: list[Change]
     batch: Batch  # their keys, in the same order
     removed: Mapping[str, Entry]
-    dissolved: Collection[str]  # the groups whose duplicates are among the changes
+    dissolved: Collection[str]  # the documents whose duplicates and followers are among the changes
 
 
 @dataclass
@@ -71,6 +71,7 @@ class Standing:
     document: Document
     group: str  # its keeper's id, or its own
     pair: Pair | None  # with its keeper, or for a keeper that has just come, with the nearest one
+    story: str  # the id of the first document in its story, which may be its own
 
     @property
     def id(self) -> str:

@@ -2,7 +2,7 @@
 
 Under shared leases documents are only added, so a duplicate of a stored keeper is right whatever
 the others do. A new keeper is in doubt if it has enough keys in common with the claim of a writer
-ahead. Those that joined later make the same test against ours.
+ahead to be a copy or a version. Those that joined later make the same test against ours.
 """
 
 from collections.abc import Mapping
@@ -10,9 +10,11 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from es_dedup.engine import stories
 from es_dedup.engine.judge import Judge
 from es_dedup.index.changes import Plan
 from es_dedup.keys import Hashes, Keys, distinct, held, spans
+from es_dedup.methods.base import Retrieval
 from es_dedup.stores.opensearch.claims import Claim
 from es_dedup.stores.opensearch.store import OpenSearchStore
 
@@ -20,6 +22,7 @@ Mask = NDArray[np.bool_]
 
 _SLACK = 0.6  # more of a document's keys may be common than the store was asked about
 _LISTED = 16
+_LOW = 0xFFFFFFFF
 
 
 def find_conflicts(
@@ -35,9 +38,7 @@ class _Conflicts:
     def __init__(self, plan: Plan, judge: Judge, store: OpenSearchStore) -> None:
         self._changes = plan.changes
         self._sides = {
-            field: _Side(
-                plan.batch.keys(field), store.known_common(field, each.common), each.common
-            )
+            field: _Side(plan.batch.keys(field), store.known_common(field, each.common), each)
             for field, each in judge.retrieval.items()
         }
         self._is_keeper = np.array([change.after.keeper is None for change in plan.changes])
@@ -57,7 +58,7 @@ class _Conflicts:
             own = self._sides[field]
             doubted |= own.may_copy(theirs)
             if outranks.any():  # then one of theirs may be the copy
-                other = _Side(theirs, own.common, own.most)
+                other = _Side(theirs, own.common, own.retrieval)
                 copies = other.keys_of(other.may_copy(own.keys_of(outranks)))
                 doubted |= outranks & own.shares_any(copies)
         doubted &= self._is_keeper
@@ -66,10 +67,12 @@ class _Conflicts:
     def _with_dependants(self, held_back: Mask) -> Mask:
         """With the changes that a new verdict on these could overturn."""
         places = {change.id: position for position, change in enumerate(self._changes)}
-        groups = np.array([places.get(c.after.group, p) for p, c in enumerate(self._changes)])
+        leaders = np.array(
+            [places.get(c.after.leader or c.id, p) for p, c in enumerate(self._changes)]
+        )
         while held_back.any():
-            more = held_back | held_back[groups]  # their duplicates
-            more[groups[np.array([c.before is not None for c in self._changes])]] = True
+            more = held_back | held_back[leaders]  # their duplicates and followers
+            more[leaders[np.array([c.before is not None for c in self._changes])]] = True
             # A duplicate may yet become a keeper, and a displaced keeper is still one.
             for side in self._sides.values():
                 more |= self._is_keeper & side.may_copy(side.keys_of(more & ~self._is_keeper))
@@ -82,8 +85,8 @@ class _Conflicts:
 class _Side:
     """One field's keys of a batch. `common` holds the store's common keys, ascending."""
 
-    def __init__(self, keys: Keys, common: Hashes, most: int) -> None:
-        self.common, self.most = common, most
+    def __init__(self, keys: Keys, common: Hashes, retrieval: Retrieval) -> None:
+        self.common, self.retrieval, most = common, retrieval, retrieval.common
         self._keys, self._values, self._size = keys, keys.values, len(keys)
         self._owners = np.repeat(np.arange(len(keys)), keys.counts)
         is_common = held(keys.values, common)
@@ -113,7 +116,11 @@ class _Side:
         pairs, shared = np.unique(ours << 32 | theirs, return_counts=True)
         best = np.zeros(self._size, np.int64)
         np.maximum.at(best, pairs >> 32, shared)
-        return np.asarray(best + credit >= self._needed)
+        may = np.asarray(best + credit >= self._needed)
+        if self.retrieval.for_stories:
+            needed = stories.enough(self._keys.needed[pairs >> 32], others.needed[pairs & _LOW])
+            may[pairs[shared >= needed] >> 32] = True
+        return may
 
     def shares_any(self, others: Keys) -> Mask:
         return self._count(held(self._values, distinct(others.values)) & self._counts) > 0

@@ -71,8 +71,10 @@ class Opener:
 
     def check(self, profile: Profile) -> None:
         """Before a write, which to an index that has been deleted would create a stranger."""
-        if self.open().shape != profile.shape:
+        if (current := self.open()).shape != profile.shape:
             raise IndexMismatchError(f"{self._transport.index!r} was replaced during this run")
+        if current.meta and current.meta["format"] < schema.FORMAT:
+            self._write_meta({}, {})
 
     def remember(self, profile: Profile) -> None:
         """Make the settings in force the index's own."""

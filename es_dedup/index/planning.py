@@ -1,11 +1,13 @@
 """Planning a change that leaves every duplicate with a keeper that it was judged against.
 
+Likewise, every keeper in another's story follows one that it was judged against.
 This only reads the index.
 """
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress
 from typing import Any
 
 from es_dedup.decisions.applying import Judged, Merger, Standing
@@ -13,6 +15,7 @@ from es_dedup.engine.batch import Batch, decide, look_up
 from es_dedup.engine.judge import Judge
 from es_dedup.index.book import Book
 from es_dedup.index.changes import Change, Plan, kept_keys, sign
+from es_dedup.index.stories import give_stories
 from es_dedup.results import Pair
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.store import OpenSearchStore
@@ -51,12 +54,12 @@ def plan(
 ) -> Plan:
     """Decide the cases, and draw in the stored documents that this unsettles, until none is.
 
-    The documents in `unsettled` are decided again in any case, and so are their duplicates.
+    The documents in `unsettled` are decided again in any case, and so are their dependants: their
+    duplicates, the keepers that follow them, and theirs in turn.
     """
     remove, batch = remove or {}, Batch()
     taken: dict[str, Case] = {}  # in the batch's order
-    judged: Judged = {}
-    gathering: Collection[int] = ()
+    changes: list[Change] = []
     dissolved: set[str] = set()
     cases = [*cases, *again(store.entries(book.partners(remove).union(unsettled)).values())]
     groups = set(unsettled)
@@ -66,16 +69,16 @@ def plan(
     )
     while True:
         fresh: dict[str, Case] = {}
-        while cases := [*cases, *again(store.members(groups - dissolved))]:
+        while cases := [*cases, *again(store.dependants(groups - dissolved))]:
             dissolved |= groups
+            following = {c.id for c in cases if c.before and c.before.follows in groups}
             cases = [c for c in cases if c.id not in taken and c.id not in remove]
             # The two documents of a decision are decided together, each with its whole group.
             named = [c for c in cases if fresh.setdefault(c.id, c) is c and c.id in book.ties]
-            groups = {case.before.group for case in named if case.before}
+            groups = {case.before.group for case in named if case.before} | following
             cases = again(store.entries(book.partners(case.id for case in named)).values())
         dissolved |= groups
         if not fresh:
-            changes = _changes(list(taken.values()), batch, judged, gathering)
             return Plan(changes, batch, remove, dissolved)
         _sign_into(batch, [case.entry for case in fresh.values()], judge, store)
         taken |= fresh
@@ -88,12 +91,22 @@ def plan(
         if book.ties:
             judged = _merged(judged, batch, book, judge, store, remove)
         lost = _duplicates(judged)
-        every, gathering = list(taken.values()), lost - copies
+        every = list(taken.values())
+        changes = _changes(every, batch, judged, gathering=lost - copies)
+        give_stories([change.after for change in changes], batch, store)
         challengers = [p for p, case in enumerate(every) if case.out_of_turn and p not in copies]
         for position in challengers:
             every[position].out_of_turn = False
         cases = again(_displaced(batch.take(challengers), hidden, judge, store, book))
-        groups = {case.id for case in cases} | {every[p].id for p in lost if every[p].was_keeper}
+        groups = {case.id for case in cases}
+        groups.update(change.id for change in changes if _lets_go(change))
+
+
+def _lets_go(change: Change) -> bool:
+    """Was it a keeper, and is it one no longer, or in another story?"""
+    before, after, _ = change
+    is_as_before = after.keeper is None and before is not None and before.story == after.story
+    return change.was_keeper and not is_as_before
 
 
 def _duplicates(judged: Judged) -> set[int]:
@@ -143,8 +156,8 @@ def _sign_into(batch: Batch, entries: list[Entry], judge: Judge, store: OpenSear
 def _displaced(
     challengers: Batch, hidden: Collection[str], judge: Judge, store: OpenSearchStore, book: Book
 ) -> list[Entry]:
-    """Stored keepers that are duplicates of a new keeper with an earlier place."""
-    candidates = look_up(judge, challengers, store, hidden, least=100)
+    """Stored keepers that copy a new keeper with an earlier place, or may now join its story."""
+    candidates = look_up(judge, challengers, store, hidden, least=100, for_stories=True)
     stored = store.entries({name for names in candidates for name in names})
     pairs = [
         (stored[name].document, new)
@@ -152,11 +165,14 @@ def _displaced(
         for name in names
         if name in stored and new.place < stored[name].document.place
     ]
-    return [
-        stored[old.id]
+    copies = [
+        old
         for (old, new), verdict in zip(pairs, judge.verdicts(pairs), strict=True)
         if verdict and book.rulings.overrule(old, new, verdict).duplicate
     ]
+    firsts = [(old, new) for old, new in pairs if stored[old.id].leader is None]
+    versions = [old for old, _ in compress(firsts, judge.kinship(firsts))]
+    return [stored[old.id] for old in (*copies, *versions)]
 
 
 def _changes(

@@ -224,7 +224,7 @@ def test_marks_change_no_other_value(tmp_path, extension):
             each.pop("dedup", {}).get("keeper", each.pop("dedup.keeper", 0)) for each in marked
         ]
         assert [str(each).lower() for each in flags] == ["true"] * 8 + ["false"]
-        rest = [{k: v for k, v in each.items() if k != "dedup.group"} for each in marked]
+        rest = [{k: v for k, v in each.items() if "dedup." not in k} for each in marked]
         assert repr(rest) == repr(records(tmp_path / "in" / f"a.{extension}")), seed
 
 

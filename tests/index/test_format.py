@@ -23,7 +23,7 @@ from es_dedup.support.encoding import digest
 from es_dedup.text.normalise import normalise
 from tests.helpers import keepers_of, stored_duplicates
 
-FOLDER = Path(__file__).parents[1] / "format" / str(schema.FORMAT)
+FOLDER = Path(__file__).parents[1] / "format"
 
 FERRY = (
     "青禾渡口的夜班轮渡从下周起恢复运行，末班船推迟到晚上十点半。港务站说，停航期间更换了两岸的跳板和照明，"
@@ -79,8 +79,14 @@ def dump(client, name):
     }
 
 
-def golden(name):
-    return json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
+def needed_to_read(stored):
+    del stored["mappings"]["_meta"]["es_dedup"]["opencc"]
+    del stored["documents"]["repost"]["verdict"]["details"]["differences"]
+    return stored
+
+
+def golden(name, format=1):
+    return json.loads((FOLDER / str(format) / f"{name}.json").read_text("utf-8"))
 
 
 @pytest.fixture
@@ -107,11 +113,7 @@ def test_every_character_folds_as_it_did():
 
 def test_what_is_stored(client, index_name):
     DedupIndex(client, index_name, **SETTINGS).add(RECORDS)
-    stored = dump(client, index_name)
-    # Neither of these is needed to read an index.
-    del stored["mappings"]["_meta"]["es_dedup"]["opencc"]
-    del stored["documents"]["repost"]["verdict"]["details"]["differences"]
-    assert stored == golden("index")
+    assert needed_to_read(dump(client, index_name)) == golden("index", schema.FORMAT)
 
 
 def test_an_old_index_matches_and_can_be_changed(old_index, client):
@@ -200,14 +202,18 @@ def test_a_newer_format_is_refused_by_name(old_index, client, operation):
 def _write_files(url):
     index = DedupIndex(OpenSearch(url), "es-dedup-format", **SETTINGS)
     index.add(RECORDS)
-    stored = dump(index.client, index.name)
+    stored = needed_to_read(dump(index.client, index.name))
     index.drop()
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    for name, value in {"signatures": signatures(), "folding": folding(), "index": stored}.items():
+    (folder := FOLDER / str(schema.FORMAT)).mkdir(exist_ok=True)
+    keys = {"signatures": signatures(), "folding": folding()}
+    for name, value in {
+        "index": stored,
+        **{n: v for n, v in keys.items() if v != golden(n)},
+    }.items():
         members = (
             f" {json.dumps(k)}: {json.dumps(v, ensure_ascii=False)}" for k, v in value.items()
         )
-        (FOLDER / f"{name}.json").write_text("{\n" + ",\n".join(members) + "\n}\n", "utf-8")
+        (folder / f"{name}.json").write_text("{\n" + ",\n".join(members) + "\n}\n", "utf-8")
 
 
 if __name__ == "__main__":

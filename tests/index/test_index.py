@@ -253,7 +253,7 @@ def test_other_keys_or_a_newer_format_are_refused_by_name(index, client):
     index.add([STORY])
     meta = client.indices.get_mapping(index=index.name)[index.name]["mappings"]["_meta"]["es_dedup"]
     shape = json.dumps({**json.loads(meta["shape"]), "window": 16})
-    for change, message in (({"shape": shape}, "window = 16"), ({"format": 2}, "has format 2")):
+    for change, message in (({"shape": shape}, "window = 16"), ({"format": 99}, "has format 99")):
         client.indices.put_mapping(index=index.name, body={"_meta": {"es_dedup": meta | change}})
         with pytest.raises(DedupError, match=message):
             DedupIndex(client, index.name).query(STORY)

@@ -25,6 +25,8 @@ class Entry:
     batch: str = ""  # names the batch that it came in, so that a rerun finds its place again
     keeper: str | None = None  # None for a keeper
     verdict: Verdict | None = None  # against that keeper
+    follows: str | None = None  # for a keeper, the earlier one whose story it has joined
+    story: str = ""  # the id of that story's first keeper, which may be its own
     empty: bool = False
     in_family: bool = False  # a keeper that is stored with family keys
     gathers: bool = False  # someone has removed it; it keeps its keys, so that its copies follow it
@@ -36,6 +38,11 @@ class Entry:
     @property
     def group(self) -> str:
         return self.document.id if self.keeper is None else self.keeper
+
+    @property
+    def leader(self) -> str | None:
+        """The document that it has its story from."""
+        return self.follows if self.keeper is None else self.keeper
 
     @property
     def has_keys(self) -> bool:
@@ -57,6 +64,7 @@ def read_entry(source: Mapping[str, Any]) -> Entry:
     document.text = state["text"] if "text" in state else document.text_at(document.fields.text)
     entry = Entry(document, state["digest"], state["batch"], empty=state.get("empty", False))
     entry.in_family, entry.gathers = state.get("family", False), state.get("gathers", False)
+    entry.follows, entry.story = source.get("follows"), source.get("story", source["group"])
     if verdict:
         entry.keeper = source["group"]
         entry.verdict = Verdict(verdict["score"], True, verdict["reason"], verdict["details"])
@@ -91,7 +99,7 @@ def read_holder(key_field: KeyField, value: str) -> Holder:
 
 
 def write_entry(
-    entry: Entry, keys: bytes, filter_fields: Sequence[str], payload_keys: Sequence[int]
+    entry: Entry, keys: bytes, filter_fields: Sequence[str], payload_keys: Sequence[int], words: str
 ) -> bytes:
     document, verdict = entry.document, entry.verdict
     state: dict[str, Any] = {"digest": entry.digest, "batch": entry.batch}
@@ -103,6 +111,12 @@ def write_entry(
         "arrival": document.arrival,
         "state": state,
     }
+    if entry.follows is not None:
+        source["follows"] = entry.follows
+    if entry.story != entry.group:
+        source["story"] = entry.story
+    if words:
+        source["words"] = words
     if document.fields != DEFAULT_FIELDS:
         named = zip(Fields._fields, document.fields, strict=True)
         state["fields"] = {role: path for role, path in named if path != role}

@@ -10,7 +10,9 @@ from typing import Any
 from es_dedup.errors import IndexMismatchError, ServerError, SettingsError
 from es_dedup.stores.opensearch.transport import MissingIndex, Transport
 
-FORMAT = 1
+FORMAT = 2
+# A document of format 1 is one of format 2 that has none of these fields.
+_ADDED_FIELDS = ("story", "follows", "words")
 
 _BAD_NAME = re.compile(r'^$|^[-_+]|^\.\.?$|[\\/*?"<>|,#:\s]|[A-Z]')
 
@@ -39,10 +41,10 @@ def read_meta(transport: Transport) -> dict[str, Any]:
             f"{transport.index!r} is not an es-dedup index, and was left untouched. Choose another "
             f"name, or build one beside it with: es-dedup attach {transport.index} --index NAME"
         )
-    if meta.get("format") != FORMAT:
+    if meta.get("format") not in range(1, FORMAT + 1):
         raise IndexMismatchError(
-            f"{transport.index!r} has format {meta.get('format')}, and this es-dedup reads format "
-            f"{FORMAT}. Upgrade es-dedup"
+            f"{transport.index!r} has format {meta.get('format')}, and this es-dedup reads those "
+            f"up to {FORMAT}. Upgrade es-dedup"
         )
     return meta
 
@@ -96,7 +98,12 @@ def exists(transport: Transport) -> bool:
 
 
 def write_meta(transport: Transport, meta: Mapping[str, Any]) -> None:
-    body = {"_meta": {"es_dedup": {"format": FORMAT, **meta}}}
+    """Also brings an index of an earlier format to this one, which earlier releases then refuse."""
+    mapped = template("documents.json")["template"]["mappings"]["properties"]
+    body = {
+        "_meta": {"es_dedup": {**meta, "format": FORMAT}},
+        "properties": {name: mapped[name] for name in _ADDED_FIELDS},
+    }
     transport.request("PUT", f"{transport.path}/_mapping", body)
 
 

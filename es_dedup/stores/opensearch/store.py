@@ -26,7 +26,7 @@ _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 bucket
 # The server reads all inner buckets for each outer one, so the cost grows with their square.
 _BUCKETS = 500  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
-_PAGE = 1000
+_PAGE, _WINDOW = 1000, 10_000  # hits: in a scan, and the most in any search
 _COMMON_SECONDS = 300
 _CURRENT_VERSION = re.compile(r"(?<=current version \[)\d+")
 
@@ -103,6 +103,27 @@ class OpenSearchStore:
         """Every duplicate in these groups."""
         for some in batched(sorted(groups), self._most_terms):
             yield from self.scan({"bool": {"filter": [DUPLICATES, {"terms": {"group": some}}]}})
+
+    def dependants(self, ids: Collection[str]) -> Iterator[Entry]:
+        """The duplicates of these documents, and the keepers that follow them."""
+        for some in batched(sorted(ids), self._most_terms):
+            copies = {"bool": {"filter": [DUPLICATES, {"terms": {"group": some}}]}}
+            yield from self.scan({"bool": {"should": [copies, {"terms": {"follows": some}}]}})
+
+    def stories(self, ids: Collection[str]) -> dict[str, str]:
+        """The story of each that is stored. No source is read, which makes it quick."""
+        found = {}
+        for some in batched(ids, min(self._most_terms, _WINDOW)):
+            body = {
+                "query": {"bool": {"filter": {"terms": {"id": some}}}},
+                "size": len(some),
+                "track_total_hits": False,
+                "stored_fields": "_none_",
+                "docvalue_fields": ["id", "group", "story"],
+            }
+            for hit in self.transport.search(body)["hits"]["hits"]:
+                found[hit["fields"]["id"][0]] = story_in(hit["fields"])
+        return found
 
     def some_members(
         self, groups: Collection[str], most: int, filters: Sequence[Sequence[str]] = ()
@@ -248,6 +269,11 @@ class OpenSearchStore:
         shared_out = max(-(-len(rest) // self.transport.workers), _BUCKETS)
         size = min(_BUCKETS * _BUCKETS // max(buckets, 1), shared_out, limit)
         return [*found, *self.transport.in_parts(ask, rest, size)]
+
+
+def story_in(fields: Mapping[str, list[str]]) -> str:
+    """From a hit's doc values. A story is stored only where it is not the group."""
+    return fields.get("story", fields["group"])[0]
 
 
 def _condition(version: int) -> bytes:

@@ -1,0 +1,85 @@
+"""The story stage: each keeper may follow one earlier keeper that tells the same story.
+
+A story is named after its first keeper, and takes in its keepers' duplicates. As no document
+follows two, stories never merge. A verdict bears on no other, so any range is judged by itself.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from es_dedup.engine.choosing import Signed, Span, best_or_strong, with_documents
+from es_dedup.engine.judge import Judge
+from es_dedup.engine.linking import Postings, Proposals
+from es_dedup.keys import Ints, first_of_run, spans
+from es_dedup.support.shelf import Held
+
+Name = TypeVar("Name", bound=Hashable)
+
+SHARE = 0.4  # of the keys that a copy must share, what a version must
+
+
+def enough(needed: Ints, other_needed: Ints) -> Ints:
+    """The keys that two versions must share. Either may hold the other, so the shorter decides."""
+    return np.maximum((SHARE * np.minimum(needed, other_needed)).astype(np.int64), 1)
+
+
+def follow(
+    job: tuple[Span, Proposals],
+    links: Sequence[Held[list[Postings]]],
+    needed: Held[Ints],
+    held: Held[Signed],
+    judge: Judge,
+) -> dict[int, int]:
+    """A task: whom the keepers of a span follow. It comes with the nearest keepers that they met.
+
+    `needed` is `Keys.needed` for every position.
+    """
+    span, pairs = job
+    if links:
+        postings = [each.get()[span.number].copied() for each in links]
+        retrieval = judge.retrieval["signatures"]
+        sharing = _sharing(postings, needed.get(), retrieval.common, retrieval.for_stories)
+        pairs = Proposals.join([pairs, sharing])
+    best: dict[int, tuple[float, int]] = {}
+    for some, documents in with_documents(pairs, held.get()):
+        asked = {
+            (own, other): (document, keeper)
+            for own, other in zip(some.documents.tolist(), some.keepers.tolist(), strict=True)
+            if (document := documents[own]) and (keeper := documents[other])
+            if other < len(held.get().lengths) or keeper.place < document.place  # a stored one
+        }
+        for (own, other), score in zip(asked, judge.kinship(list(asked.values())), strict=True):
+            if score > best.get(own, (0.0,))[0]:
+                best[own] = score, other
+    return {own: other for own, (_, other) in best.items()}
+
+
+def firsts(names: Iterable[Name], leader_of: Callable[[Name], Name | None]) -> Mapping[Name, Name]:
+    """For these, and for all on their way: where following one leader after another ends."""
+    ends: dict[Name, Name] = {}
+    for name in names:
+        path = []
+        while name not in ends and (leader := leader_of(name)) is not None:
+            path.append(name)
+            name = leader
+        ends.update(dict.fromkeys(path, ends.setdefault(name, name)))
+    return ends
+
+
+def _sharing(postings: Sequence[Postings], needed: Ints, common: int, most: int) -> Proposals:
+    """For each document, the earlier ones that share most of the keys that are not common."""
+    codes = []
+    for each in postings:
+        is_rare = each.earlier <= common
+        counts = each.earlier[is_rare].astype(np.int64)
+        holders = each.holders[spans(each.firsts[is_rare].astype(np.int64), counts)]
+        codes.append(each.seekers[is_rare].astype(np.int64).repeat(counts) << 32 | holders)
+    ordered = np.sort(np.concatenate(codes))
+    starts = np.flatnonzero(first_of_run(ordered))
+    own, others = ordered[starts] >> 32, ordered[starts] & 0xFFFFFFFF
+    shared = np.diff(starts, append=len(ordered))
+    passing = np.flatnonzero(shared >= enough(needed[own], needed[others]))
+    order = passing[np.lexsort((-shared[passing], own[passing]))]
+    return best_or_strong(Proposals(own, others, np.zeros(len(own), bool)).where(order), most)
