@@ -183,7 +183,11 @@ def to_keys(hashes: ArrayLike) -> Hashes:
     return mix(hashes) >> np.uint64(64 - KEY_BITS)
 
 
+def hashes_of(texts: Iterable[str]) -> Hashes:
+    encoded = (text.encode("utf-8", "surrogatepass") for text in texts)
+    return np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, encoded)), "<u8")[::2].copy()
+
+
 def keys_for(texts: Iterable[str]) -> Hashes:
     """A key that stands for each text."""
-    encoded = (text.encode("utf-8", "surrogatepass") for text in texts)
-    return to_keys(np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, encoded)), "<u8")[::2])
+    return to_keys(hashes_of(texts))

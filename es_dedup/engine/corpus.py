@@ -2,9 +2,10 @@
 
 import math
 import pickle
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -15,56 +16,82 @@ from es_dedup.files import record_of
 from es_dedup.keys import Ints, first_of_run, starts_of
 from es_dedup.results import Documents
 from es_dedup.support.parallel import batched
-from es_dedup.support.shelf import Held, InMemory
+from es_dedup.support.shelf import Shelf, opened
 from es_dedup.support.tasks import Tasks
 
 _AT_ONCE = 1000
 
 
 class Packed(NamedTuple):
-    """Documents as bytes, each of which is read without the others."""
+    """A file of documents, each of which is read without the others.
 
-    data: NDArray[np.uint8]  # for each its line of JSON, then a pickle of the rest
-    starts: Ints  # (2n + 1,)
-    lines: Ints
-    shapes: Ints  # for each, its place in `known`
-    known: list[tuple[str, Fields]]  # a source, with the fields found there
+    Each is a pickle, then its line of JSON. After them come their offsets, and their places.
+    """
 
-    @classmethod
-    def of(cls, documents: Sequence[Document], *, are_as_read: bool) -> "Packed":
-        """If they `are_as_read`, a line says all that its record does."""
-        known: dict[tuple[str, Fields], int] = {}
-        blocks: list[bytes] = []
-        shapes = []
-        for d in documents:
-            record = None if d.raw and are_as_read else d.record
-            text = None if d.record.get(d.fields.text) is d.text else d.text
-            rest = record, d.pictures, d.owner, d.id, text, d.rank, d.label, d.payload
-            blocks += d.raw, pickle.dumps(rest, 5)
-            shapes.append(known.setdefault((d.source, d.fields), len(known)))
-        data, starts = np.frombuffer(b"".join(blocks), np.uint8), starts_of(list(map(len, blocks)))
-        lines = np.array([each.line for each in documents], np.int64)
-        return cls(data, starts, lines, np.array(shapes, np.int64), list(known))
+    path: str
+    size: int
+    end: int  # of the documents, in bytes
+    fields: list[Fields]
 
     def take(self, numbers: Ints, first: int) -> list[Document]:
-        data, known, found = self.data.data, self.known, []
-        bounds = (self.starts[2 * numbers + n] for n in range(3))
-        columns = (*bounds, self.lines[numbers], self.shapes[numbers], numbers + first)
-        for start, middle, end, line, shape, at in zip(*(c.tolist() for c in columns), strict=True):
-            record, pictures, owner, name, text, rank, *signed = pickle.loads(data[middle:end])
-            raw, (source, fields) = data[start:middle].tobytes(), known[shape]
-            record = record_of(raw) if record is None else record
-            text = record[fields.text] if text is None else text
-            given = record, fields, source, line, pictures, raw, owner
-            found.append(Document(*given, name, text, rank, at, *signed))
+        found, low = [], numbers.item(0)
+        with opened(self.path) as file:
+            file.seek(self.end + 8 * low)
+            starts = memoryview(file.read(8 * (numbers.item(-1) - low + 2))).cast("q")
+            for number in numbers.tolist():
+                start = file.seek(starts[number - low])
+                data = file.read(starts[number - low + 1] - start)
+                record, shape, source, line, pictures, length, owner, name, text, rank, *signed = (
+                    pickle.loads(data)
+                )
+                raw, fields = data[len(data) - length :], self.fields[shape]
+                record = record_of(raw) if record is None else record
+                text = record[fields.text] if text is None else text
+                given = record, fields, source, line, pictures, raw, owner
+                found.append(Document(*given, name, text, rank, first + number, *signed))
         return found
+
+    def places(self) -> list[tuple[str, int]]:
+        with opened(self.path) as file:
+            file.seek(self.end + 8 * (self.size + 1))
+            return list(zip(*pickle.load(file), strict=True))
+
+
+Stored = Packed | list[Document]
+
+
+def put_away(chunks: Iterable[list[Document]], shelf: Shelf, *, are_as_read: bool) -> Stored:
+    """If the documents `are_as_read`, a line says all that its record does."""
+    if not shelf.folder:
+        return list(chain.from_iterable(chunks))
+    shapes: dict[Fields, int] = {}
+    sizes, sources, lines = array("q"), list[str](), array("q")
+
+    def blocks() -> Iterator[Any]:
+        fields, shape = None, 0
+        for chunk in chunks:
+            pieces: list[bytes] = []
+            for d in chunk:
+                if d.fields is not fields:
+                    shape = shapes.setdefault(fields := d.fields, len(shapes))
+                record = None if d.raw and are_as_read else d.record
+                text = None if d.record.get(d.fields.text) is d.text else d.text
+                place = record, shape, d.source, d.line, d.pictures, len(d.raw), d.owner
+                pieces += pickle.dumps((*place, d.id, text, d.rank, d.label, d.payload), 5), d.raw
+            sizes.extend(map(len, pieces))
+            sources.extend([each.source for each in chunk])
+            lines.extend([each.line for each in chunk])
+            yield b"".join(pieces)
+        yield starts_of(sizes)[::2].tobytes()
+        yield pickle.dumps((sources, lines), 5)
+
+    return Packed(shelf.write(blocks()), len(lines), sum(sizes), list(shapes))
 
 
 class Corpus(Documents):
-    def __init__(self, parts: Sequence[Held[Packed | list[Document]]], sizes: ArrayLike) -> None:
+    def __init__(self, parts: Sequence[Stored], sizes: ArrayLike) -> None:
         self._parts, self._starts = parts, starts_of(sizes)
         self._given: Sequence[Any] = ()
-        self._part = lru_cache(2)(lambda number: parts[number].get())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """With the parts in an array, of which a task unpickles only those that it needs."""
@@ -76,9 +103,8 @@ class Corpus(Documents):
     def number(self) -> None:
         """Give those in memory their arrivals. The others get theirs when they are read."""
         for part, first in zip(self._parts, self._starts.tolist(), strict=False):
-            if isinstance(part, InMemory):
-                for position, document in enumerate(part.get(), first):
-                    document.arrival = position
+            for position, document in enumerate(part if isinstance(part, list) else (), first):
+                document.arrival = position
 
     def attach(self, tasks: Tasks, records: object) -> None:
         """For the caller. The tasks' files last as long as this does, and what comes back from
@@ -122,17 +148,19 @@ class Corpus(Documents):
         found: list[tuple[str, int]] = []
         for part, numbers, _ in self._by_part(np.sort(np.fromiter(positions, np.int64))):
             if isinstance(part, Packed):
-                sources = (part.known[shape][0] for shape in part.shapes[numbers].tolist())
-                found += zip(sources, part.lines[numbers].tolist(), strict=True)
+                found += map(part.places().__getitem__, numbers.tolist())
             else:
                 found += ((part[n].source, part[n].line) for n in numbers.tolist())
         return found
 
-    def _by_part(self, positions: Ints) -> Iterator[tuple[Packed | list[Document], Ints, int]]:
+    def _by_part(self, positions: Ints) -> Iterator[tuple[Stored, Ints, int]]:
         owners = self._starts.searchsorted(positions, "right") - 1
         for start, end in pairwise([*np.flatnonzero(first_of_run(owners)).tolist(), len(owners)]):
             first = self._starts.item(number := owners.item(start))
-            yield self._part(number), positions[start:end] - first, first
+            yield self._parts[number], positions[start:end] - first, first
+
+
+_part = lru_cache(4096)(pickle.loads)
 
 
 class _Pickled:
@@ -143,7 +171,7 @@ class _Pickled:
         return len(self._pickles)
 
     def __getitem__(self, number: int) -> Any:
-        return pickle.loads(self._pickles[number])
+        return _part(self._pickles.item(number))
 
 
 def _unpickled(parts: Any, sizes: Ints) -> Corpus:

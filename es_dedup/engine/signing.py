@@ -1,19 +1,19 @@
 """The sign stage: from pieces of input to a corpus with its keys. No record outlives its task."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
-import mmh3
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.documents import Document, Rejected
-from es_dedup.engine.corpus import Packed
+from es_dedup.engine.corpus import Stored, put_away
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Run
-from es_dedup.keys import Hashes, KeyField, Keys
+from es_dedup.keys import Hashes, KeyField, Keys, hashes_of
 from es_dedup.records.intake import Findings, Intake, OnReject
 from es_dedup.records.pieces import Piece
 from es_dedup.results import Progress
@@ -23,7 +23,7 @@ from es_dedup.support.shelf import Held, Shelf
 from es_dedup.support.tasks import Tasks
 
 _CHUNK_DOCUMENTS, _CHUNK_CHARACTERS = 2000, 128_000  # a chunk's arrays fit the processor's cache
-_PART_CHARACTERS, _DOCUMENT_CHARACTERS = 5_000_000, 300  # what a task holds at a time
+_PART_KEYS, _DOCUMENT_KEYS = 600_000, 10  # what a task holds at a time; a document counts too
 
 
 class How(NamedTuple):
@@ -61,15 +61,15 @@ class Columns(NamedTuple):
     ranks: NDArray[np.float64]
     ids: Hashes
     sources: Hashes
-    labels: NDArray[np.int32]  # places in `known_labels`
     known_labels: list[str]
+    labels: NDArray[np.int32]  # places in `known_labels`
 
 
 class Part(NamedTuple):
     """Documents that follow each other."""
 
     size: int
-    documents: Held[Packed | list[Document]]
+    documents: Stored
     runs: Mapping[KeyField, Held[Run]]
     columns: Held[Columns]
 
@@ -138,18 +138,14 @@ def _sign(piece: Piece, how: How, shelf: Shelf) -> _Read:
         if not how.goes_on:
             raise _StopError
 
-    intake, judge, parts = how.intake(on_reject), how.judge, []
-    documents = intake.numbered(piece.items, distinct_ids=False, first=piece.first)
-    signed = ((chunk, judge.sign(chunk)) for chunk in chunks(documents, judge))
-    are_as_read = not isinstance(piece.items, Sized)
-    with suppress(_StopError):
-        for some in batched(signed, _PART_CHARACTERS, _weight, _PART_CHARACTERS):
-            own = [document for chunk, _ in some for document in chunk]
-            for document in own if how.is_reference else ():
-                document.rank = math.inf
-            keys = {f: Keys.join([each[f] for _, each in some]) for f in judge.retrieval}
-            packed = Packed.of(own, are_as_read=are_as_read) if shelf.folder else own
-            parts.append(_part(own, shelf.put(packed), keys, shelf))
+    def read() -> Iterator[list[Document]]:
+        with suppress(_StopError):
+            documents = intake.numbered(piece.items, distinct_ids=False, first=piece.first)
+            yield from chunks(documents, how.judge)
+
+    intake, parts, rest = how.intake(on_reject), [], read()
+    for first in rest:
+        parts.append(_part(chain([first], rest), how, shelf, not isinstance(piece.items, Sized)))
     return _Read(parts, rejected, intake.findings(), intake.ranking.is_unsettled)
 
 
@@ -157,33 +153,40 @@ class _StopError(Exception):
     pass
 
 
-def _weight(signed: tuple[list[Document], Any]) -> int:
-    return sum(len(d.text) + len(d.raw) // 2 + _DOCUMENT_CHARACTERS for d in signed[0])
+def _part(rest: Iterator[list[Document]], how: How, shelf: Shelf, are_as_read: bool) -> Part:
+    """Of the next chunks. Each is put away as soon as it is signed, while it is in the cache."""
+    keys: dict[KeyField, list[Keys]] = {field: [] for field in how.judge.retrieval}
+    rows: list[tuple[int, float, str, str, str]] = []
 
+    def signed() -> Iterator[list[Document]]:
+        count = 0
+        while count < _PART_KEYS and (chunk := next(rest, None)):
+            for field, own in how.judge.sign(chunk).items():
+                keys[field].append(own)
+                count += len(own.values) + _DOCUMENT_KEYS * len(chunk)
+            for document in chunk if how.is_reference else ():
+                document.rank = math.inf
+            rows.extend([(len(d.text), d.rank, d.id, d.source, d.label) for d in chunk])
+            yield chunk
 
-def _part(
-    documents: list[Document],
-    held: Held[Packed | list[Document]],
-    keys: Mapping[KeyField, Keys],
-    shelf: Shelf,
-) -> Part:
-    known: dict[str, int] = {}
-    labels = [known.setdefault(each.label, len(known)) for each in documents]
+    documents = put_away(signed(), shelf, are_as_read=are_as_read)
+    joined = {field: Keys.join(each) for field, each in keys.items()}
+    lengths, ranks, ids, sources, labels = zip(*rows, strict=True)
+    known_sources, source_numbers = _numbered(sources)
     columns = Columns(
-        {field: each.counts.astype(np.int32) for field, each in keys.items()},
-        {field: each.share for field, each in keys.items()},
-        np.array([len(each.text) for each in documents], np.int32),
-        np.array([each.rank for each in documents], float),
-        _hashes([each.id for each in documents]),
-        _hashes([each.source for each in documents]),
-        np.array(labels, np.int32),
-        list(known),
+        {field: each.counts.astype(np.int32) for field, each in joined.items()},
+        {field: each.share for field, each in joined.items()},
+        np.array(lengths, np.int32),
+        np.array(ranks, float),
+        hashes_of(ids),
+        hashes_of(known_sources)[source_numbers],
+        *_numbered(labels),
     )
-    everyone = np.arange(len(documents))
-    runs = {field: shelf.put(Run.of(each, everyone)) for field, each in keys.items()}
-    return Part(len(documents), held, runs, shelf.put(columns))
+    runs = {field: shelf.put(Run.of(each, np.arange(len(rows)))) for field, each in joined.items()}
+    return Part(len(rows), documents, runs, shelf.put(columns))
 
 
-def _hashes(texts: list[str]) -> Hashes:
-    encoded = [text.encode("utf-8", "surrogatepass") for text in texts]
-    return np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, encoded)), "<u8")[::2].copy()
+def _numbered(values: Sequence[str]) -> tuple[list[str], NDArray[np.int32]]:
+    """The distinct values, and each one's place among them."""
+    known = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return list(known), np.fromiter(map(known.__getitem__, values), np.int32, len(values))

@@ -17,8 +17,8 @@ from es_dedup.errors import DedupError, InputError, spelled
 from es_dedup.files import limits, storage
 from es_dedup.files.pipes import Pipe
 from es_dedup.support.parallel import map_ahead
+from es_dedup.support.workers import is_worker
 
-_BLOCK = 4 * limits.MIB
 _SAMPLE = limits.MIB
 _GZIP = b"\x1f\x8b"
 _ZSTD = (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")  # the second is how pzstd starts
@@ -190,10 +190,10 @@ class _Blocks:
                 return
             unpacker = _unpacker(io.BufferedReader(raw), first)
             # A second thread unpacks ahead, but not from a pipe: it could wait there past a Ctrl-C.
-            is_file = not isinstance(name, Pipe)
-            ahead = partial(map_ahead, workers=1) if is_file else map
-            blocks: Any = ahead(lambda _: (unpacker.read(_BLOCK), raw.given), count())
-            with closing(blocks) if is_file else nullcontext():
+            is_ahead = not (isinstance(name, Pipe) or is_worker())
+            ahead = partial(map_ahead, workers=1) if is_ahead else map
+            blocks: Any = ahead(lambda _: (unpacker.read(_SAMPLE), raw.given), count())
+            with closing(blocks) if is_ahead else nullcontext():
                 for block, self.taken in takewhile(lambda read: read[0], blocks):
                     self.given += len(block)
                     limits.check_expansion(name, self.taken, self.given)

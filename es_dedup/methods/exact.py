@@ -3,11 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-import mmh3
-import numpy as np
-
 from es_dedup.documents import Document
-from es_dedup.keys import Keys
+from es_dedup.keys import Keys, hashes_of
 from es_dedup.methods.base import Method, Options, Retrieval, Signed, Verdict
 
 _EQUAL, _UNEQUAL = Verdict(1.0, True, "identical"), Verdict(0.0, False, "not_identical")
@@ -23,8 +20,7 @@ class Exact(Method[Options]):
 
     def sign(self, documents: Sequence[Document]) -> Signed:
         owners = [position for position, document in enumerate(documents) if document.text]
-        texts = (documents[position].text.encode("utf-8", "surrogatepass") for position in owners)
-        hashes = np.frombuffer(b"".join(map(mmh3.mmh3_x64_128_digest, texts)), "<u8")[::2]
+        hashes = hashes_of(documents[position].text for position in owners)
         return {"signatures": Keys.of(owners, hashes, len(documents))}
 
     def judge(self, document: Document, keeper: Document) -> Verdict:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, cast
 
 from es_dedup.documents import Document, Rejected
-from es_dedup.engine.corpus import Corpus, Packed
+from es_dedup.engine.corpus import Corpus, Stored, put_away
 from es_dedup.files import Reading
 from es_dedup.records.intake import Findings, Intake, OnReject, Records
 from es_dedup.records.pieces import Piece, pieces_of
@@ -33,7 +33,7 @@ class Job(NamedTuple):
 class Batch(NamedTuple):
     """Documents that follow each other."""
 
-    held: Held[Packed | list[Document]] | None
+    held: Stored | None
     places: list[tuple[str, Sequence[int]]]  # each source, with the documents' lines in it
     found: Any  # by the job's `work`
 
@@ -117,10 +117,10 @@ def _take(
     documents = intake.numbered(piece.items, distinct_ids=False, first=piece.first)
     with suppress(_StopError):
         for some in batched(documents, _BATCH_CHARACTERS, _weight, _BATCH_CHARACTERS):
-            held: Held[Packed | list[Document]] | None = None
+            held = None
             if job.keeps_documents:
                 are_as_read = not isinstance(piece.items, Sized)
-                held = shelf.put(Packed.of(some, are_as_read=are_as_read) if shelf.folder else some)
+                held = put_away([some], shelf, are_as_read=are_as_read)
             batches.append(Batch(held, _places(some), job.work(some, _opened(cast(Any, shared)))))
     return _Taken(batches, rejected, intake.findings(), piece.size)
 

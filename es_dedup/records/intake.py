@@ -21,6 +21,7 @@ from es_dedup.documents import (
 from es_dedup.errors import DedupError, InputError, SettingsError, spelled
 from es_dedup.files import Reading, from_table
 from es_dedup.files.columns import DocumentColumns, stem
+from es_dedup.files.frames import from_object
 from es_dedup.files.shapes import opened
 from es_dedup.methods.base import Method, require_text
 from es_dedup.records.fields import FieldUse, Use
@@ -227,8 +228,10 @@ class Intake:
         if isinstance(item, str):
             return Document({"text": item}, STRING_FIELDS, line=number)
         if type(item) is not dict and not isinstance(item, Mapping):
-            kind = type(item).__name__
-            return Rejected(f"record {number} is {kind}, not a string or a mapping", item)
+            if (record := from_object(item)) is None:
+                kind = type(item).__name__
+                return Rejected(f"record {number} is {kind}, not a string or a mapping", item)
+            item = record
         fields, settings = self._columns.fields_of(tuple(opened(item))), self._settings
         # An id replaces what is stored, and a program's `doc_id` may be that of many chunks.
         if (

@@ -60,7 +60,7 @@ class Ranking:
     def _until_settled(self, items: Iterator[Item]) -> Iterator[Item]:
         waiting: Spool[Item] = Spool(_HELD_CHARACTERS)
         for item in items:
-            if isinstance(item, Document):
+            if isinstance(item, Document) and self._path_in(item):
                 with suppress(InputError):  # it is raised again in the record's turn
                     if _YEAR_LAST.match(unicodedata.normalize("NFKC", self._value(item))):
                         self(item)
@@ -74,11 +74,13 @@ class Ranking:
                 break
         yield from waiting
 
+    def _path_in(self, document: Document) -> str:
+        """Empty if the record plainly lacks the field."""
+        path, record = _path(document.fields, self._field), document.record
+        return path if path in record else _spelled_in(tuple(record), path)
+
     def _value(self, document: Document) -> str:
-        path = _path(document.fields, self._field)
-        if path not in document.record:
-            path = _spelled_in(tuple(document.record), path)
-        return document.text_at(path).strip()
+        return document.text_at(path).strip() if (path := self._path_in(document)) else ""
 
     def settle(self, day_first: bool, where: str) -> None:
         if self.day_first not in (None, day_first):
@@ -128,4 +130,5 @@ def _path(fields: Fields, field: str) -> str:
 
 @lru_cache(4096)
 def _spelled_in(names: tuple[object, ...], path: str) -> str:
-    return path if path == "-" else as_spelled(path, tuple(map(str, names)))
+    spelt = path if path == "-" else as_spelled(path, tuple(map(str, names)))
+    return spelt if spelt in names or "." in spelt or "," in spelt else ""

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from es_dedup.errors import DedupError, needs_extra, spelled
-from es_dedup.support.workers import tune_worker
+from es_dedup.support.workers import become_worker
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
 
@@ -87,7 +87,7 @@ def _connected(address: str, workers: int | None) -> Any:
 
 def _outcome(call: Callable[[], Any]) -> tuple[Any, DedupError | None]:
     """Ray would put a traceback into the message of an error that is meant for the user."""
-    tune_worker()  # Ray gives each job workers of its own
+    become_worker()  # Ray gives each job workers of its own
     try:
         return call(), None
     except DedupError as error:

@@ -4,8 +4,9 @@ import mmap
 import os
 import pickle
 import secrets
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, BinaryIO, Generic, NamedTuple, Protocol, TypeVar
 
 import mmh3
 
@@ -35,14 +36,8 @@ class _Filed(NamedTuple):
 
     def get(self) -> Any:
         """Arrays are mapped, so a task pays only for the part that it reads."""
-        try:
-            with open(self.path, "rb") as file:
-                whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
-        except FileNotFoundError:
-            raise DedupError(
-                f"{self.path} is missing. Every worker must see the same {spelled('work_dir')}, "
-                "and it may only be deleted as a whole"
-            ) from None
+        with opened(self.path) as file:
+            whole = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
         starts = pairwise(accumulate(map(_aligned, self.sizes), initial=0))
         value, *arrays = (whole[a : a + n] for (a, _), n in zip(starts, self.sizes, strict=True))
         return pickle.loads(value, buffers=arrays)
@@ -59,20 +54,24 @@ class Shelf(NamedTuple):
         blocks = [memoryview(pickle.dumps(value, 5, buffer_callback=arrays.append))]
         blocks += [each.raw() for each in arrays]
         padded = [b for each in blocks for b in (each, bytes(-len(each) % _ALIGNMENT))]
-        name = _digest(padded) if self.lasts else secrets.token_hex(16)
-        return _Filed(self.write(name, padded), tuple(map(len, blocks)))
+        return _Filed(self.write(padded), tuple(map(len, blocks)))
 
-    def write(self, name: str, blocks: list[Any]) -> str:
+    def write(self, blocks: Iterable[Any], name: str | None = None) -> str:
         """A file that appears whole or not at all. Returns its path."""
         assert self.folder
-        path = os.path.join(self.folder, name[:2], name)
-        draft = f"{path}.{secrets.token_hex(4)}.part"
+        draft, hasher = os.path.join(self.folder, secrets.token_hex(16)), mmh3.mmh3_x64_128()
         try:
+            with open(draft + ".part", "wb") as file:
+                for block in blocks:
+                    file.write(block)
+                    hasher.update(block if self.lasts and not name else b"")
+            name = name or (hasher.digest().hex() if self.lasts else os.path.basename(draft))
+            path = os.path.join(self.folder, name[:2] * self.lasts, name)
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(draft, "wb") as file:
-                file.writelines(blocks)
-            os.replace(draft, path)
+            os.replace(file.name, path)
         except OSError as error:
+            if error.filename and not str(error.filename).startswith(self.folder):
+                raise  # from making the blocks
             raise DedupError(
                 f"cannot write to {self.folder}: {error.strerror}. Tasks keep their files there; "
                 f"name another folder in {spelled('work_dir')}"
@@ -88,11 +87,15 @@ class Shelf(NamedTuple):
             return None
 
 
-def _digest(blocks: list[Any]) -> str:
-    hasher = mmh3.mmh3_x64_128()
-    for block in blocks:
-        hasher.update(block)
-    return hasher.digest().hex()
+def opened(path: str) -> BinaryIO:
+    """A file that a shelf has written."""
+    try:
+        return open(path, "rb")
+    except FileNotFoundError:
+        raise DedupError(
+            f"{path} is missing. Every worker must see the same {spelled('work_dir')}, "
+            "and it may only be deleted as a whole"
+        ) from None
 
 
 def _aligned(size: int) -> int:

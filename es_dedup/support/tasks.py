@@ -161,7 +161,7 @@ def _run(call: Callable[[], Any], shelf: Shelf, name: str | None, cwd: str, is_c
     finally:
         log.removeFilter(hold_back)
     if name:
-        shelf.write(name, [pickle.dumps(done, 5)])
+        shelf.write([pickle.dumps(done, 5)], name)
     return done
 
 

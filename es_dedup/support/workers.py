@@ -19,7 +19,7 @@ from es_dedup.support.signals import uninterrupted
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
-_may_fork = False
+_may_fork = _is_worker = False
 _pools: "WeakSet[Pool]" = WeakSet()
 
 
@@ -74,6 +74,7 @@ class Pool:
             from concurrent.futures import ProcessPoolExecutor
             from multiprocessing import get_context
 
+            _tune_memory()  # this process too, which may unpack for them all
             return ProcessPoolExecutor(self.count, get_context("fork"), **how)
         import loky  # unlike multiprocessing, it does not run the caller's script again
 
@@ -104,9 +105,20 @@ def _unless_broken(function: Callable[..., Any], *arguments: Any) -> Any:
         ) from error
 
 
-@cache
-def tune_worker() -> None:
+def become_worker() -> None:
     """For a process that runs nothing but our tasks."""
+    global _is_worker
+    _is_worker = True
+    _tune_memory()
+
+
+def is_worker() -> bool:
+    """Then the other cores are busy, and a further thread gains nothing."""
+    return _is_worker
+
+
+@cache
+def _tune_memory() -> None:
     import ctypes
     import gc
     import platform
@@ -119,7 +131,7 @@ def tune_worker() -> None:
 
 
 def _enter(parent: int, scratch: str | None) -> None:
-    tune_worker()
+    become_worker()
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -36,10 +36,16 @@ _FOOTNOTE = r"\^?\d{1,3}(?:[-–,] ?\d{1,3}){0,9}\]"  # after its opening bracke
 _FOOTNOTES = rf"{_FOOTNOTE}(?:\[{_FOOTNOTE})*+"
 _MISREAD = re.compile("[Ãâ][^\0-\x7f]{1,2}")
 _VOWELS = re.compile("[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u0652\u0670]+")
+_HYPHEN = re.compile(r"-(?<=[^\W\d_A-Z]-)\r?\n[ \t]*+(?=[a-zß-ÿа-я])")
+_QUOTED = re.compile(r"^(?: ?>(?![=\d]))++", re.MULTILINE)
+# `plain_text` and `without_typesetting` change only a text that holds one of these.
+SIGNS, SIGN_PAIRS = "<>&]Ã\u0627\u05d9", ("â€", "-\n", "-\r", "+)")
 # Each with something that a text must hold for the pattern to match.
 _TYPESETTING = (
-    ("-", re.compile(r"-(?<=[^\W\d_A-Z]-)\r?\n[ \t]*+(?=[a-zß-ÿа-я])")),
-    (">", re.compile(r"^(?: ?>(?![=\d]))++", re.MULTILINE)),
+    ("-\n", _HYPHEN),
+    ("-\r", _HYPHEN),
+    ("\n>", _QUOTED),
+    ("\n >", _QUOTED),
     ("]", LINK),
     (
         "]",
@@ -75,14 +81,15 @@ def without_typesetting(text: str) -> str:
 
     UTF-8 that was read as Windows-1252 is mended. Every word keeps its place.
     """
-    if "Ã" in text or "â€" in text:
+    if "Ã" in text or ("â" in text and "â€" in text):
         import ftfy  # few runs need it
 
         text = _MISREAD.sub(
             lambda word: ftfy.fix_encoding(word[0]).ljust(len(word[0]), FILLER), text
         )
+    lines = "\n" + text
     for sign, pattern in _TYPESETTING:
-        if sign in text:  # far quicker than the pattern
+        if sign[-1] in lines and sign[0] in lines and sign in lines:  # the quickest tests first
             text = pattern.sub(lambda found: FILLER * len(found[0]), text)
     return text
 

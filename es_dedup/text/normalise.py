@@ -4,8 +4,8 @@ What is left is the content characters, with one space wherever two words of an 
 or two numbers would otherwise run together.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import mmh3
@@ -24,7 +24,7 @@ from es_dedup.text.folding import (
     from_codes,
     to_codes,
 )
-from es_dedup.text.markup import plain_text, without_typesetting
+from es_dedup.text.markup import SIGN_PAIRS, SIGNS, plain_text, without_typesetting
 
 # Scripts that part their words with spaces, as a regular expression's character class.
 WORD_CHARACTERS = "0-9a-z\u00df-\u00f6\u00f8-\u0dff\u10a0-\u10ff\u1e00-\u1fff"
@@ -33,7 +33,13 @@ for _first, _last in zip(WORD_CHARACTERS[::3], WORD_CHARACTERS[2::3], strict=Tru
     IS_WORD[ord(_first) : ord(_last) + 1] = True
 
 _MINUS, _COMMA, _COLON, _SHARP, _ZERO = b"-,:#0"
+# Kinds of folded characters. A mark may stay or be a gap, and a pause is a gap unless in a number.
+_LETTER, _DIGIT, _GAP, _MARK, _PAUSE = 1, 2, 4, 8, 16
+_KINDS = IS_WORD.astype(np.uint8)
+_KINDS[:_ZERO], _KINDS[_ZERO:_COLON], _KINDS[_COLON] = _MARK, _LETTER | _DIGIT, _MARK
+_KINDS[SPACE], _KINDS[_COMMA] = _GAP, _GAP | _PAUSE
 _ALWAYS, _JOINS_DIGITS = tuple(b"$%&+"), tuple(b".:/*")
+_SIGNS, _SIGN_PAIRS = to_codes(SIGNS), to_codes("".join(SIGN_PAIRS)).reshape(-1, 2)
 
 
 class Normalised(NamedTuple):
@@ -58,18 +64,44 @@ class Normalised(NamedTuple):
 
 
 def normalise(texts: Sequence[str]) -> Normalised:
-    return normalise_plain(list(map(plain_text, texts)))
+    return _normalised(*_rewritten(texts, plain_text)[:2])
 
 
 def normalise_bare(texts: Iterable[str]) -> Normalised:
     """Also without line-end hyphens, links and the like."""
-    return normalise_plain([without_typesetting(plain_text(text)) for text in texts])
+    return _normalised(*_rewritten(list(texts), lambda t: without_typesetting(plain_text(t)))[:2])
 
 
 def normalise_plain(plain: Sequence[str]) -> Normalised:
     """For texts that are without markup already."""
-    starts = starts_of(list(map(len, plain)))
-    folded, _, has_composite = fold_all(to_codes("".join(plain)))
+    return _normalised(plain, _joined(plain))
+
+
+def with_bare_forms(texts: Sequence[str]) -> tuple[Normalised, dict[int, str]]:
+    """`normalise`, and by their numbers the plain texts that `without_typesetting` changes."""
+    plain, joined, marked = _rewritten(texts, plain_text)
+    bare = {n: text for n in marked if (text := without_typesetting(plain[n])) != plain[n]}
+    return _normalised(plain, joined), bare
+
+
+def _joined(texts: Sequence[str]) -> Normalised:
+    return Normalised(to_codes("".join(texts)), starts_of(list(map(len, texts))))
+
+
+def _rewritten(
+    texts: Sequence[str], rewrite: Callable[[str], str]
+) -> tuple[Sequence[str], Normalised, list[int]]:
+    """The new texts, those joined, and the few that have a sign of markup: no other is touched."""
+    joined = _joined(texts)
+    marked = _holding(*joined, _SIGNS, _SIGN_PAIRS).tolist()
+    if changed := {n: text for n in marked if (text := rewrite(texts[n])) != texts[n]}:
+        texts = list(map(changed.get, count(), texts))
+        joined = _joined(texts)
+    return texts, joined, marked
+
+
+def _normalised(plain: Sequence[str], joined: Normalised) -> Normalised:
+    (folded, has_dropped, has_composite), starts = fold_all(joined.codes), joined.starts
     if has_composite:
         pieces, lengths, done = [], np.diff(starts), 0
         owners = starts.searchsorted(np.flatnonzero(folded == COMPOSITE), "right") - 1
@@ -77,7 +109,9 @@ def normalise_plain(plain: Sequence[str]) -> Normalised:
             pieces += [folded[done : starts[number]], fold_composed(plain[number])]
             lengths[number], done = len(pieces[-1]), starts[number + 1]
         folded, starts = np.concatenate([*pieces, folded[done:]]), starts_of(lengths)
-    return Normalised(*_contents(folded, starts, IS_WORD))
+    if has_dropped or has_composite:
+        folded, starts = _without_dropped(folded, starts)
+    return Normalised(*_contents(folded, starts, _KINDS))
 
 
 def normalise_text(text: str) -> str:
@@ -89,42 +123,69 @@ def is_word(codes: Codes) -> NDArray[np.bool_]:
 
 
 @compiled
-def _contents(folded: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, Ints]:
-    """What stays of each folded text, and where that starts. `folded` is overwritten."""
-    # An unsigned index spares the check for a negative one.
-    last, size, one = np.uint32(len(words) - 1), np.uint64(0), np.uint64(1)
-    new_starts = np.zeros_like(starts)
+def _holding(codes: Codes, starts: Ints, signs: Codes, pairs: Codes) -> Ints:
+    """The texts with one of the `signs`, or with two characters in a row as in `pairs`, (k, 2)."""
+    found, size = np.empty(len(starts) - 1, np.int64), 0
+    for number in range(len(found)):
+        text, hits = codes[starts[number] : starts[number + 1]], np.uint32(0)
+        for sign in signs:
+            for at in range(len(text)):
+                hits |= np.uint32(text[at] == sign)
+        for row in range(len(pairs)):
+            first, second = pairs[row, 0], pairs[row, 1]
+            for at in range(len(text) - 1):
+                hits |= np.uint32((text[at] == first) & (text[at + 1] == second))
+        found[size], size = number, size + (1 if hits else 0)
+    return found[:size]
+
+
+@compiled
+def _without_dropped(folded: Codes, starts: Ints) -> tuple[Codes, Ints]:
+    """`folded` is overwritten."""
+    new_starts, size = np.zeros_like(starts), np.uint64(0)
     for number in range(len(starts) - 1):
-        text, length = folded[starts[number] : starts[number + 1]], np.uint64(0)
-        for code in text:
-            text[length] = code
-            length += np.uint64(code != DROPPED)
-        text = text[:length]
-        before, in_word, is_parted = SPACE, False, False
-        for at in range(len(text)):
-            code = text[at]
-            if code > last:  # no letter of an alphabet, and no mark
-                folded[size], size, in_word = code, size + one, False
-            elif code == SPACE or (code == _COMMA and not _is_digit(before)):
-                is_parted = True
-            elif code > _COLON or _is_digit(code) or _has_meaning(text, at, before, words):
-                is_letter = words[code]
-                if is_parted and in_word and is_letter:
-                    folded[size], size = SPACE, size + one
-                folded[size], size, in_word, is_parted = code, size + one, is_letter, False
-            elif not (code == _COMMA and _digits_after(text, at) == 3):
-                is_parted = True
-            before = code
+        for code in folded[starts[number] : starts[number + 1]]:
+            folded[size] = code
+            size += np.uint64(code != DROPPED)
         new_starts[number + 1] = size
     return folded[:size], new_starts
 
 
+@compiled
+def _contents(folded: Codes, starts: Ints, kinds: NDArray[np.uint8]) -> tuple[Codes, Ints]:
+    """What stays of each folded text, and where that starts.
+
+    Kinds are bits and the index is unsigned, so that only the rare marks need a branch.
+    """
+    last, size = np.uint32(len(kinds) - 1), np.uint64(0)
+    kept, new_starts = np.empty(len(folded) + 1, np.uint32), np.zeros_like(starts)
+    for number in range(len(starts) - 1):
+        text = folded[starts[number] : starts[number + 1]]
+        in_word = is_parted = kind = 0
+        for at in range(len(text)):
+            unclear = _MARK | (kind & _DIGIT) // _DIGIT * _PAUSE
+            kind = int(kinds[min(text[at], last)]) & 0xFF
+            if kind & unclear:
+                if kind & _PAUSE and _digits_after(text, at) == 3:  # it parts thousands
+                    continue
+                before = text[at - 1] if at else SPACE
+                kind = 0 if _has_meaning(text, at, before, kinds) else _GAP
+            is_letter, is_gap = kind & _LETTER, (kind & _GAP) // _GAP
+            kept[size] = SPACE
+            size += np.uint64(is_parted & in_word & is_letter)
+            kept[size] = text[at]
+            size += np.uint64(1 - is_gap)
+            in_word, is_parted = is_letter | is_gap & in_word, is_gap
+        new_starts[number + 1] = size
+    return kept[:size], new_starts
+
+
 @inner
-def _has_meaning(text: Codes, at: int, before: int, words: NDArray[np.bool_]) -> bool:
+def _has_meaning(text: Codes, at: int, before: int, kinds: NDArray[np.uint8]) -> bool:
     """Is this mark part of what the text says, as in -5, 1.5 and C#?"""
     mark = text[at]
     if mark == _SHARP:
-        return bool(words[min(before, len(words) - 1)])
+        return bool(kinds[min(before, len(kinds) - 1)] & _LETTER)
     if mark == _MINUS or mark in _JOINS_DIGITS:
         fits = before != _MINUS if mark == _MINUS else _is_digit(before)
         return bool(fits) and _digits_after(text, at) > 0
@@ -142,4 +203,4 @@ def _digits_after(text: Codes, at: int) -> int:
 
 @inner
 def _is_digit(code: int) -> bool:
-    return bool(_ZERO <= code <= _ZERO + 9)
+    return bool(np.uint32(code - _ZERO) <= 9)

@@ -3,6 +3,8 @@
 A unit is one Chinese character, or one whole word or number. A shingle is a run of units. The
 sample is by winnowing (Schleimer, Wilkerson and Aiken, 2003): the least hash of every window of
 shingles is kept, so two texts that share `size + window` units in a row share a key.
+
+The loops over characters avoid branches and negative indexes, which would double their time.
 """
 
 from typing import NamedTuple
@@ -16,6 +18,7 @@ from es_dedup.text.folding import SPACE, Codes
 from es_dedup.text.normalise import IS_WORD, Normalised
 
 _BEFORE, _SELF = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B)
+_HIGHEST = np.uint32(0xFFFFFFFF)
 
 
 class Shingles(NamedTuple):
@@ -39,16 +42,15 @@ def unit_codes(texts: Normalised) -> Normalised:
 @compiled
 def _unit_codes(codes: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, Ints]:
     units, new_starts = np.empty(len(codes), np.uint32), np.zeros_like(starts)
-    count, last = 0, np.uint32(len(words) - 1)
+    count, last = np.uint64(0), np.uint32(len(words) - 1)
     for number in range(len(starts) - 1):
-        in_word = False
+        in_word, unit = False, np.uint32(0)
         for code in codes[starts[number] : starts[number + 1]]:
             is_letter = words[min(code, last)]
-            if in_word and is_letter:
-                units[count - 1] = units[count - 1] * _BEFORE + code
-            elif code != SPACE:
-                units[count], count = code, count + 1
-            in_word = is_letter
+            goes_on = in_word & is_letter
+            count -= np.uint64(goes_on)
+            units[count] = unit = np.uint32(unit * _BEFORE * goes_on + code)
+            count, in_word = count + np.uint64(code != SPACE), is_letter
         new_starts[number + 1] = count
     return units[:count], new_starts
 
@@ -57,54 +59,89 @@ def _unit_codes(codes: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[C
 def _sample(
     codes: Codes, starts: Ints, words: NDArray[np.bool_], size: int, window: int, least: int
 ) -> tuple[Hashes, Ints, Ints]:
-    hashes, owners = np.empty(len(codes), np.uint64), np.empty(len(codes), np.int64)
-    units, found = np.zeros(len(starts) - 1, np.int64), 0
+    sums, firsts = _unit_sums(codes, starts, words)
+    # A shingle's hash also depends on the character before it, so the first unit opens none.
+    order, ends = np.zeros(len(sums), np.uint32), sums[size:]
+    for at in range(len(ends)):
+        order[at] = ends[at] - sums[at]
+    for end in firsts[1:]:  # a window that holds a zero chooses nothing else
+        order[max(end - size, 0) : end] = 0
+    chosen, places = winnowed(order, window), np.empty(len(order) + 1, np.int64)
+    units, counts, found = np.zeros(len(starts) - 1, np.int64), np.zeros_like(starts), np.uint64(0)
     for number in range(len(units)):
-        sums = _unit_sums(codes[starts[number] : starts[number + 1]], words)
-        units[number] = len(sums)
-        # A shingle's hash also depends on the character before it, so the first unit opens none.
-        order = sums[size:] - sums[: max(len(sums) - size, 0)]
-        chosen = winnowed(order, window)
-        bound = np.uint32(min(least / max(len(order), 1) * 2.0**32, 2.0**32 - 1))
-        for at in range(len(order)):
-            if chosen[at] or order[at] <= bound:
-                # The hash of a shingle's first half gives the other 32 bits.
-                half = np.uint32(sums[at + (size + 1) // 2] - sums[at])
-                hashes[found] = np.uint64(order[at]) << np.uint64(32) | np.uint64(half)
-                owners[found] = number
-                found += 1
-    return hashes[:found].copy(), owners[:found].copy(), units
+        first, units[number] = firsts[number], firsts[number + 1] - firsts[number]
+        own, is_chosen, count = order[first:], chosen[first:], units[number] - size
+        bound = np.uint32(min(least / max(count, 1) * 2.0**32, 2.0**32 - 1))
+        for at in range(count):
+            places[found] = first + at
+            found += np.uint64(is_chosen[at] | (own[at] <= bound))
+        counts[number + 1] = found
+    hashes, owners = np.empty(found, np.uint64), np.empty(found, np.int64)
+    for number in range(len(units)):
+        for row in range(counts[number], counts[number + 1]):
+            # The hash of a shingle's first half gives the other 32 bits.
+            half = np.uint32(sums[places[row] + (size + 1) // 2] - sums[places[row]])
+            hashes[row] = np.uint64(order[places[row]]) << np.uint64(32) | np.uint64(half)
+            owners[row] = number
+    return hashes, owners, units
 
 
 @inner
-def _unit_sums(text: Codes, words: NDArray[np.bool_]) -> Codes:
-    """The running sum of character hashes at the end of each unit."""
-    sums, count, last = np.empty(len(text) + 1, np.uint32), 0, len(words) - 1
-    total, before, is_open, in_word = np.uint32(0), np.uint32(0), False, False
-    for code in text:
-        is_letter = words[min(code, last)]
-        count += is_open & (not (in_word & is_letter))
+def _unit_sums(codes: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, Ints]:
+    """The running sum of character hashes at the end of each unit, and each text's first unit."""
+    sums, hashes = np.zeros(len(codes) + 1, np.uint32), np.empty(len(codes), np.uint32)
+    for at in range(len(codes)):
+        value = np.uint32(codes[at] * _SELF)
+        sums[at + 1] = value ^ value >> np.uint32(15)
+    for at in range(len(codes)):
         # Hashing a character with the one before it makes a sum depend on their order.
-        own = np.uint32(code * _SELF)
-        own = np.uint32(own ^ own >> 15)
-        value = np.uint32(own + before * _BEFORE)
-        sums[count] = total = np.uint32(total + np.uint32(value ^ value >> 13) * _SELF)
-        before, is_open, in_word = own, code != SPACE, is_letter
-    return sums[: count + (len(text) > 0)]
+        value = np.uint32(sums[at + 1] + sums[at] * _BEFORE)
+        hashes[at] = np.uint32(value ^ value >> np.uint32(13)) * _SELF
+    firsts, count, last = np.zeros_like(starts), np.uint64(0), np.uint32(len(words) - 1)
+    for number in range(len(starts) - 1):
+        text, own = codes[starts[number] : starts[number + 1]], hashes[starts[number] :]
+        total, is_open, in_word = np.uint32(0), False, False
+        for at in range(len(text)):
+            is_letter = words[min(text[at], last)]
+            count += np.uint64(is_open & (not (in_word & is_letter)))
+            sums[count] = total = np.uint32(total + own[at])
+            is_open, in_word = text[at] != SPACE, is_letter
+        firsts[number + 1] = count = count + np.uint64(len(text) > 0)
+    return sums[:count], firsts
 
 
 @compiled
 def winnowed(order: Codes, window: int) -> NDArray[np.bool_]:
-    """Which values are the least of some `window` in a row."""
-    chosen, least = np.zeros(len(order), np.bool_), -1
-    for end in range(window - 1, len(order)):
-        if least <= end - window:  # it has left the window
-            lowest = order[end]
-            for at in range(end - window + 1, end):
-                lowest = min(lowest, order[at])
-            for at in range(end - window + 1, end + 1):
-                if order[at] == lowest:
-                    chosen[at], least = True, at
-        elif order[end] <= order[least]:
-            chosen[end], least = True, end
+    """Which values are the least of some `window` in a row.
+
+    Such a value is the greatest of the least values of the windows that it is in.
+    """
+    chosen, edge = np.zeros(len(order), np.bool_), window - 1
+    if len(order) > edge >= 0:
+        inverted, least = np.full(len(order) + edge, _HIGHEST), _window_minima(order.copy(), window)
+        inside = inverted[edge:]
+        for at in range(len(least)):
+            inside[at] = ~least[at]
+        greatest = _window_minima(inverted, window)
+        for at in range(len(order)):
+            chosen[at] = order[at] == np.uint32(~greatest[at])
     return chosen
+
+
+@inner
+def _window_minima(values: Codes, window: int) -> Codes:
+    """The least of each `window` in a row, by doubling the window. `values` is overwritten."""
+    spare, width, count = np.empty_like(values), 1, len(values)
+    while width < window:
+        step = min(width, window - width)
+        width, count = width + step, count - step
+        _put_minima(spare[:count], values, values[step:])
+        values, spare = spare, values
+    return values[:count]
+
+
+@inner
+def _put_minima(minima: Codes, values: Codes, others: Codes) -> None:
+    for at in range(len(minima)):
+        value, other = values[at], others[at]
+        minima[at] = value if value < other else other

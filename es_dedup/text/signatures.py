@@ -1,11 +1,10 @@
 """The signatures of prose: sampled shingles, and a hash of the whole text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from es_dedup.keys import Hashes, Keys
-from es_dedup.text.markup import without_typesetting
 from es_dedup.text.normalise import Normalised, normalise_plain
 from es_dedup.text.shingles import shingles
 
@@ -30,9 +29,8 @@ def sign(texts: Normalised, threshold: float, salts: Hashes | None = None) -> Ke
     return Keys.of(owners, np.concatenate([sample.hashes, digests, salted]), size, share)
 
 
-def with_bare_forms(keys: Keys, plain: Sequence[str], threshold: float) -> Keys:
+def extended(keys: Keys, bare: Mapping[int, str], threshold: float) -> Keys:
     """A text with line-end hyphens, links or the like also gets the keys that it has without."""
-    bare = {n: text for n, text in enumerate(map(without_typesetting, plain)) if text != plain[n]}
     if not bare:
         return keys
     return keys.extended(list(bare), sign(normalise_plain(list(bare.values())), threshold))

@@ -143,7 +143,7 @@ def test_many_excerpts_of_one_book_are_read_together_and_many_books_apart():
 
     def sizes(books):
         pairs = linking.Proposals(np.arange(6, 66), np.arange(60) % books, np.ones(60, bool))
-        return [len(some.documents) for some, _ in choosing._with_documents(pairs, signed)]
+        return [len(some.documents) for some, _ in choosing.with_documents(pairs, signed)]
 
     assert sizes(1) == [60]
     assert sum(sizes(6)) == 60 and max(sizes(6)) == 3

@@ -10,8 +10,15 @@ from hypothesis import strategies as st
 from es_dedup.text import shingles as shingling
 from es_dedup.text import signatures, simhash
 from es_dedup.text.folding import to_codes
-from es_dedup.text.markup import plain_text
-from es_dedup.text.normalise import is_word, normalise, normalise_text
+from es_dedup.text.markup import plain_text, without_typesetting
+from es_dedup.text.normalise import (
+    is_word,
+    normalise,
+    normalise_bare,
+    normalise_plain,
+    normalise_text,
+    with_bare_forms,
+)
 from es_dedup.text.words import Segmenter, lengths_of, word_hashes
 from tests.corpus import article
 
@@ -61,6 +68,20 @@ def test_a_text_is_signed_alike_in_any_batch(texts):
     together = signatures.sign(normalise(texts), 0.8)
     for number, text in enumerate(texts):
         assert together[number].tolist() == signatures.sign(normalise([text]), 0.8)[0].tolist()
+
+
+def test_only_a_text_with_a_sign_has_markup_or_typesetting():
+    pieces = "a|B|1|,|.|中|。| |\n|\r|-|+|(|)|[|]|/x|<|>|<p>|inf|&|amp;|Ã|©|â|€|™|\u0627|\u064b"
+    rng = random.Random(0)
+    texts = ["".join(rng.choices(pieces.split("|"), k=rng.randrange(9))) for _ in range(20_000)]
+    texts += ["ab-\ncd", "ab-\r\ncd", "Ca(2+)", " >a", "b\n >a", "itâ€™s", "\u05d9\u05b8"]
+    plain = list(map(plain_text, texts))
+    bare = list(map(without_typesetting, plain))
+    normalised, changed = with_bare_forms(texts)
+    assert normalised.texts() == normalise_plain(plain).texts()
+    assert normalise_bare(texts).texts() == normalise_plain(bare).texts()
+    assert changed == {n: text for n, text in enumerate(bare) if text != plain[n]}
+    assert changed.keys() >= set(range(20_000, len(texts)))
 
 
 @given(TEXTS)

@@ -17,8 +17,7 @@ from es_dedup.methods.news.options import Limits, NewsOptions
 from es_dedup.methods.prose import RETRIEVAL, Prose, whole
 from es_dedup.support.caching import TextCache
 from es_dedup.text import signatures
-from es_dedup.text.markup import plain_text
-from es_dedup.text.normalise import normalise, normalise_plain
+from es_dedup.text.normalise import normalise, with_bare_forms
 from es_dedup.text.simhash import bands, hamming
 
 _RETRIEVABLE_SUPPORT = 0.3  # below this, a body's keys no longer find similar titles reliably
@@ -98,8 +97,7 @@ class News(Prose[NewsOptions]):
             super().check(document)
 
     def sign(self, documents: Sequence[Document]) -> Signed:
-        plain = [plain_text(document.text) for document in documents]
-        bodies = normalise_plain(plain)
+        bodies, bare = with_bare_forms([document.text for document in documents])
         titles = normal_titles([document.title for document in documents], self.options.title_noise)
         for document, length in zip(documents, bodies.lengths.tolist(), strict=True):
             document.label, document.payload = category_of(document), _DEFERRED * bool(length)
@@ -115,7 +113,7 @@ class News(Prose[NewsOptions]):
             )
         keys = signatures.sign(bodies, self._sought_score, titles.digests())
         return {
-            "signatures": signatures.with_bare_forms(keys, plain, self._sought_score),
+            "signatures": signatures.extended(keys, bare, self._sought_score),
             "bands": Keys.of(owners, values, len(documents)),
         }
 
