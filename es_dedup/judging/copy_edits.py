@@ -60,6 +60,8 @@ def _readings(word: Word, text: str, start: int, edited: str, at: int) -> Iterat
         for rival, kind in _stand_ins(letters):
             if edited.startswith(rival, place):
                 yield place + len(rival), kind
+            elif rival.startswith(letters) and slips.is_slip((rival, ""), rival, 0, edited, place):
+                yield place + len(rival), 2
 
 
 @lru_cache(4096)

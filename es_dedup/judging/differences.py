@@ -120,8 +120,11 @@ class Reader:
         own, sizes = self._own, (gap.end - gap.start, gap.other_end - gap.other_start)
         if max(sizes) > _FEW_UNITS or gap.before + gap.after < CONTEXT or not gap.before:
             return False
-        if not own.furniture[gap.start - 1] or ":" in self._with_context(gap)[0]:
+        marks = own.furniture[gap.start - 1], self._other.furniture[gap.other_start - 1]
+        if not any(marks) or ":" in own.text(gap.start - _FEW_UNITS, gap.end + 1):
             return False
+        if not all(marks):  # the model took it for furniture in one text alone
+            return gap.before == gap.after == CONTEXT
         story = own.furniture.find(0, gap.end)
         rest = own.folded[own.ends[gap.start - 1] : own.starts[len(own) if story < 0 else story]]
         return bool(_FULL_STOP.match(rest)) and not _YEAR.fullmatch(own.text(*gap[:2]))

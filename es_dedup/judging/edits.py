@@ -26,7 +26,6 @@ from es_dedup.judging.wording import (
     Word,
     are_kin,
     are_synonyms,
-    is_english,
     names,
     only_describe,
     tagged,
@@ -38,7 +37,7 @@ from es_dedup.text.words import joined
 
 _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _PHRASE_UNITS = 8
-_SPEAKER_WORDS = 5
+_SOURCE_UNITS = 30
 _FEW_CHINESE = re.compile(r"[\u3400-\u9fff,。、“”\"—\s]{0,10}")
 # A wire's angle brackets around a company's name, and its ticker in them.
 _COMPANY_MARKS = re.compile(
@@ -57,6 +56,7 @@ class Edit(NamedTuple):
     other_size: int = 0
     new: int = 0  # of the document's words that the keeper has nowhere
     is_swap: bool = False  # a word or two are put for others
+    is_incidental: bool = False  # its name is one of some new words, and replaces no other
 
 
 class Change(NamedTuple):
@@ -94,7 +94,8 @@ class Editor:
             return Edit(kind)
         if "＜" in text + rival or ">" in text + rival:
             text, rival = _COMPANY_MARKS.sub(" ", text), _COMPANY_MARKS.sub(" ", rival)
-        timeless = without_scene(text, rival, other.folded.__contains__)
+        is_lead = not own.pauses.count(SENTENCE, own.furniture.find(0) + 1, gap.start + 1)
+        timeless = without_scene(text, rival, other.folded.__contains__, is_lead=is_lead)
         text, rival = timeless or (text, rival)
         words, others, preceding = unshared(tagged(text), tagged(rival))
         sides = joined(texts_of(words)), joined(texts_of(others))
@@ -110,11 +111,14 @@ class Editor:
         words, others = ([w for w in side if w[0] not in pronouns] or side for side in rest[:2])
         new = _size([word for word in words if not self._is_known(word[0])])
         kind = self._telling(change) or self._mild(change, new, is_cut=is_cut)
+        is_incidental = kind == "names" and not self._puts_name_for_another(change)
+        if (is_incidental or not kind) and self._spells_out_source(change):
+            kind, is_incidental = "restated", False
         is_single = len(words) == len(others) == 1
         if not kind:
             kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
-        is_swap = is_single or bool(words and others and new)
-        return Edit(kind, sides, _size(words), _size(others), new, is_swap)
+        is_swap = is_single or bool(words and others and new) or _are_hedges(words + others)
+        return Edit(kind, sides, _size(words), _size(others), new, is_swap, is_incidental)
 
     def _plainly_harmless(self, whole: Gap, gap: Gap, text: str, rival: str) -> str | None:
         """The commonest edits, for which the two sides need not be compared word by word."""
@@ -136,6 +140,9 @@ class Editor:
             rival_word = other.text(gap.other_start - before, gap.other_end + after)
             if word[1:] and are_synonyms([word], [rival_word]):
                 return "synonym"
+        is_lower_case = own.plain[own.span(*gap[:2])] == units
+        if units and others and is_lower_case and slips.is_misspelling(units, others):
+            return "spelling"
         if not (_FEW_CHINESE.fullmatch(units) and _FEW_CHINESE.fullmatch(others)):
             return None
         if kind := copy_edit(text, rival):
@@ -160,6 +167,26 @@ class Editor:
         if is_tight and (polarity.opposite(*pair) or polarity.differ_in_opposites(*pair)):
             return "opposite"
         return None if all(map(self._is_known, names(words, change.written))) else "names"
+
+    def _puts_name_for_another(self, change: Change) -> bool:
+        """Or does the name stand alone, as one more item of a list?"""
+        gap, own, other = change.gap, self._own, self._other
+        if len(change.words) <= _FEW_WORDS and own.pauses[gap.start] and own.pauses[gap.end]:
+            return True
+        written = other.plain[other.span(gap.other_start - gap.before, gap.other_end + gap.after)]
+        return any(name not in own.letters for name in names(change.others, written))
+
+    def _spells_out_source(self, change: Change) -> bool:
+        """Does it only say more of who spoke, and where? One word more may name another speaker."""
+        gap, own = change.gap, self._own
+        is_phrase = len(change.words) > 1 and _size(change.words) >= 4
+        if not is_phrase or any(word not in own.letters for word, _ in change.others):
+            return False
+        start, end = own.clauses_around(gap.start, gap.end)
+        if end - start > _SOURCE_UNITS or own.pauses.find(SENTENCE, start + 1, end) >= 0:
+            return False
+        last = texts_of(tagged(own.text(start, end)))[-1:]
+        return not lexicons.words("function_words", "reporting").isdisjoint(last)
 
     def _negates(self, change: Change) -> bool:
         """A negation that comes or goes with its whole clause may turn nothing round."""
@@ -220,19 +247,16 @@ class Editor:
             new = (
                 _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)]) // 2
             )
-        # The gap may have no word, where the two sides were only split otherwise around it.
-        last = texts_of(tagged(self._own.text(max(gap.start, gap.end - 4), gap.end)))[-1:]
-        is_speaker = (
-            len(words) <= _SPEAKER_WORDS
-            and not lexicons.words("function_words", "reporting").isdisjoint(last)
-            and all(tag != LATIN or self._is_known(word) or is_english(word) for word, tag in words)
-        )
-        return "restated" if is_speaker or 5 * new <= _size(words) else None
+        return "restated" if 3 * new <= _size(words) else None
 
     def _is_known(self, word: str) -> bool:
         """Has the keeper this word anywhere? The writer's own country goes without saying."""
         is_home = word in lexicons.words("scene", "home")
         return is_home or word in self._other.letters or word in self._other_title
+
+
+def _are_hedges(words: list[Word]) -> bool:
+    return bool(words) and lexicons.words("negations", "hedges").issuperset(texts_of(words))
 
 
 def _are_other_numbers(text: str, other: str) -> bool:

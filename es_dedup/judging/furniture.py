@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from es_dedup.judging import lexicons
 from es_dedup.judging.units import CAPITALS, CLAUSE, END, PAUSE, SENTENCE, START, Table, Units
 from es_dedup.keys import Ints
 from es_dedup.support.compiled import brief, inner
@@ -31,6 +32,7 @@ NEVER = 1  # the place of a weight so low that it forbids a turn
 _LEAST_STORY = 8  # units; with fewer left, the furniture is what the text is about
 _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")
 _CLOSED_DATELINE = re.compile(r".+\([^()\d\n]+\)(?=.*\Z)")
+_RUNS_ON = re.compile(r"(?:(?!日电|讯|消息|报道)[^()])+,\s*")
 _NEWLINE, _STOP, _BRACKET, _SPACE = 1, 2, 4 | 8, 64
 _MARKS = np.zeros(0x3100, np.uint8)  # a bit for each kind of mark
 for _bit, _kind in enumerate(
@@ -53,11 +55,26 @@ def furniture(text: Units, weights: Weights | None = None) -> bytearray:
 
 
 def _end_dateline(text: Units, marks: bytearray) -> None:
-    """A byline in brackets closes a dateline. The story opens there, whatever it looks like."""
+    """The story opens where a dateline closes, whatever its first words look like.
+
+    Words that run on into it with a comma, or a name before a colon, are no dateline at all.
+    """
     story = marks.find(0)
-    if story and (closed := _CLOSED_DATELINE.match(text.folded, 0, text.starts[story])):
-        start = bisect_left(text.starts, closed.end())
-        marks[start:story] = bytes(story - start)
+    opening = text.folded[: text.starts[story]]
+    line = opening.rfind("\n") + 1
+    if closed := _CLOSED_DATELINE.match(opening):
+        start = closed.end()
+    elif _RUNS_ON.fullmatch(opening, line) or _is_addressee(opening[line:]):
+        start = line
+    else:
+        return
+    first = bisect_left(text.starts, start)
+    marks[first:story] = bytes(story - first)
+
+
+def _is_addressee(words: str) -> bool:
+    name, colon, _ = words.strip().partition(":")
+    return bool(colon) and 1 < len(name) < 4 and name[0] in lexicons.words("surnames")
 
 
 def features(text: Units) -> Features:

@@ -7,7 +7,7 @@ from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.edits import Edit
 from es_dedup.judging.figures import with_short_years
 from es_dedup.judging.story import Headline, Story
-from es_dedup.judging.titles import announces_exhibit, without_shared_noise
+from es_dedup.judging.titles import announces_exhibit, exhibits, without_noise, without_shared_noise
 from es_dedup.judging.weighing import KINDS, Counts
 from es_dedup.judging.wording import names, tagged
 
@@ -51,7 +51,19 @@ def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) 
         return not pictures <= typography.pictures(other.given)
     if own.folded.rstrip().endswith(":"):  # what it introduces is not in the text
         return True
-    return announces_exhibit(title) or (other.size <= _SHORT and announces_exhibit(other_title))
+    if not exhibits(title) <= exhibits(other_title):
+        return True
+    if not (announces_exhibit(title) or (other.size <= _SHORT and announces_exhibit(other_title))):
+        return False
+    is_illustrated_story = own.size > _CAPTION and not (exhibits(title) or exhibits(other_title))
+    return not (is_illustrated_story or _is_known(title, other_title, other))
+
+
+def _is_known(title: str, other_title: str, other: Story) -> bool:
+    """Has the keeper every word of this title?"""
+    known = Headline(other_title).letters + other.letters
+    words = tagged(Headline(without_noise(title)).folded)
+    return all(word in known for word, _ in words if len(word) > 1 or word.isascii())
 
 
 def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | None:

@@ -27,13 +27,18 @@ _NAMED = (
 )
 
 
-def without_scene(text: str, other: str, is_known: Callable[[str], bool]) -> tuple[str, str] | None:
+def without_scene(
+    text: str, other: str, is_known: Callable[[str], bool], *, is_lead: bool
+) -> tuple[str, str] | None:
     """Two stretches of folded text without their times, if those differ and yet agree.
 
-    `is_known` says whether the keeper has some words anywhere.
+    `is_known` says whether the keeper has some words anywhere. A story's first sentence, its
+    lead, may gain a date where the keeper has none.
     """
     own, others = _times(text), _times(other)
-    if own == others or _conflict(own, others) or not _adds_nothing(own, others, is_known):
+    if own == others or _conflict(own, others):
+        return None
+    if not ((is_lead and not others) or _adds_nothing(own, others, is_known)):
         return None
     return _pattern().sub(",", text), _pattern().sub(",", other)
 

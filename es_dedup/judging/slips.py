@@ -12,24 +12,31 @@ from rapidfuzz.distance import OSA
 
 from es_dedup.judging import lexicons
 from es_dedup.judging.polarity import changed_negation, differ_in_opposites
-from es_dedup.judging.wording import HAN, Word, is_english, is_name, tagged
+from es_dedup.judging.wording import Word, is_english, is_name, tagged
 from es_dedup.text.normalise import normalise_text
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL
 
+_LONG_WORD = 7
 _TWO_SPELLINGS = re.compile(r"(?<=[iy])z(?=[aei])|(?<=...o)u(?=r)|(?<=l)l(?=ed|ing|er)")
 _ONE_SOUND = re.compile(r"(?<=[zcs])h|(?<=[ei]n)g|[\u0300-\u0304\u030c]")  # and the tones
 
 
 def is_misspelling(word: str, other: str) -> bool:
-    """For two words in lower case: one letter apart, and only one of them English."""
+    """For two words in lower case: one letter apart, and only one of them English.
+
+    Neither need be, if a long word has two letters exchanged: no term differs so from another.
+    """
     if not (word + other).isascii() or not (word + other).isalpha() or word[0] != other[0]:
         return False
     if min(len(word), len(other)) < 4 or NUMERAL.fullmatch(word) or NUMERAL.fullmatch(other):
         return False
     if are_two_spellings(word, other):
         return True
-    is_near = OSA.distance(word, other) == 1 and not changed_negation(word, other)
-    return is_near and is_english(word) != is_english(other)
+    if OSA.distance(word, other) != 1 or changed_negation(word, other):
+        return False
+    is_exchanged = len(word) >= _LONG_WORD and sorted(word) == sorted(other)
+    english = is_english(word) + is_english(other)
+    return english == 1 or (is_exchanged and not english)
 
 
 def are_two_spellings(word: str, other: str) -> bool:
@@ -61,7 +68,7 @@ def is_slip(word: Word, text: str, start: int, other: str, other_start: int) -> 
     turning = {*CHINESE_OPENERS, *lexicons.words("negations", "negations")}
     if not turning.isdisjoint(own + others) or differ_in_opposites(right, typed):
         return False
-    return not (_in_name(text, start + at) or _in_name(other, other_start + at))
+    return not (_may_be_name(text, start + at) or len(_guessed_name(other, other_start + at)) > 2)
 
 
 def is_mistyped(text: str, other: str) -> bool:
@@ -101,28 +108,40 @@ def _is_everyday(word: str) -> bool:
     return not (rest or is_name(tag))
 
 
-def _in_name(text: str, at: int) -> bool:
-    """Is this character a surname's, or one of the two after it? No dictionary has every name."""
+def _guessed_name(text: str, at: int) -> str:
+    """The name with this character, if jieba guesses one. No dictionary has every name."""
     surnames = lexicons.words("surnames")
     if surnames.isdisjoint(text[max(at - 2, 0) : at + 1]):
+        return ""
+    _, (word, tag) = _word_at(text, at, guess=True)
+    return word if tag == "nr" and word[0] in surnames else ""
+
+
+def _may_be_name(text: str, at: int) -> bool:
+    """Is this character in a guessed name, or in the word after a lone surname?"""
+    surnames = lexicons.words("surnames")
+    if _guessed_name(text, at):
+        return True
+    if surnames.isdisjoint(text[max(at - 2, 0) : at]):
         return False
-    word, tag = _word_at(text, at, guess=True)
-    is_guessed = tag == "nr" and word[0] in surnames
-    return is_guessed or any(
-        _word_at(text, before)[0] in surnames
-        for before in range(max(at - 2, 0), at)
-        if text[before] in surnames
-    )
+    start, (word, _) = _word_at(text, at)
+    is_named = start > 0 and _word_at(text, start - 1)[1][0] in surnames
+    return is_named and word not in lexicons.words("function_words", "prose")
 
 
-def _word_at(text: str, at: int, *, guess: bool = False) -> tuple[str, str]:
-    words = tagged(re.sub("[^\u3400-\u9fff]", "。", text), guess=guess)
-    at = len(HAN.findall(text, 0, at))
-    return next(word for word in words if (at := at - len(word[0])) < 0)
+def _word_at(text: str, at: int, *, guess: bool = False) -> tuple[int, Word]:
+    """The word that has this character, and where it starts."""
+    start = 0
+    for word in tagged(re.sub("[^\u3400-\u9fff]", "%", text), guess=guess):
+        if at < start + len(word[0]):
+            break
+        start += len(word[0])
+    return start, word
 
 
 @lru_cache(4096)
 def _sounds(character: str) -> set[str]:
+    character = character.replace("着", "著")  # folding merges the two, and 著 has every sound
     readings = unicodedata.normalize("NFD", _readings().get(str(ord(character)), ""))
     return set(_ONE_SOUND.sub("", readings).split(",")) - {""}
 

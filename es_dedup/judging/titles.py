@@ -23,6 +23,7 @@ _EXHIBIT = re.compile(
     r"|\b(?:photos?|pictures?|videos?|gallery|slideshow|charts?|graphics?|podcast)\b",
     re.IGNORECASE,
 )
+_CLOSING_TAG = re.compile(r"[(（【][组組]?[图圖][)）】]\s*$")
 _SEPARATOR = re.compile(r"([_|｜丨]|\s[-–—]\s|(?<=[^ -~])[-–—]{1,2}(?=[^ -~]))")
 _SITE = re.compile(
     r"(?:[网網报報社]|[网網]站|在[线線]|新[闻聞]|[资資][讯訊]|[频頻]道|中心|[门門][户戶]|客[户戶]端|[电電][视視]台|周刊"
@@ -83,6 +84,11 @@ def without_shared_noise(title: str, other: str) -> tuple[str, str]:
 def announces_exhibit(title: str) -> bool:
     """Does a title, as given, say that its page shows pictures, a recording, a table or a poll?"""
     return bool(_EXHIBIT.search(plain_text(title)))
+
+
+def exhibits(title: str) -> set[str]:
+    """What a title says that its page is. A tag at its end only says that it is illustrated."""
+    return set(_EXHIBIT.findall(_CLOSING_TAG.sub("", plain_text(title))))
 
 
 def jaccard(first: frozenset[str], second: frozenset[str]) -> float:

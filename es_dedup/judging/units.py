@@ -77,6 +77,10 @@ class Units:
     def sentences_around(self, start: int, end: int) -> tuple[int, int]:
         return self.pauses.rfind(SENTENCE, 0, start + 1), self.pauses.find(SENTENCE, end)
 
+    def clauses_around(self, start: int, end: int) -> tuple[int, int]:
+        pause = _PAUSE.search(self.pauses, end)
+        return self.clause_at(self.starts[start]), pause.start() if pause else len(self)
+
     def clause_at(self, character: int) -> int:
         """The first unit of the clause that a character is in."""
         end = bisect_right(self.starts, character)
@@ -140,8 +144,8 @@ def _cut(
             signs = (signs * 31 + code) & 0xFFFFFF if role & _SIGN else signs
             after = plain[at + 1] if at + 1 < size else SPACE
             is_inside = code in (_NEWLINE, _DOT) and _A <= after <= _Z
-            if code == _DOT and count and table[CAPITALS, count - 1]:  # an initial
-                is_inside |= at - table[START, count - 1] == 1
+            if code == _DOT and count and table[CAPITALS, count - 1]:  # an initial, or as in BARC.L
+                is_inside |= at - table[START, count - 1] == 1 or _CAPITAL_A <= after <= _CAPITAL_Z
             pause = max(pause, 0 if is_inside else role & 3)
             if code == SPACE and after >= 0x3000:  # Chinese has spaces only between phrases
                 pause = max(pause, CLAUSE)

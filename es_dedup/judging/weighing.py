@@ -5,6 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from es_dedup.judging.differences import Difference
+from es_dedup.judging.edits import Edit
 from es_dedup.judging.story import SHORT
 from es_dedup.judging.units import Units
 
@@ -28,7 +29,7 @@ KINDS = (
     | dict.fromkeys(["wording", "subject", "moved"], Counts.EDITING)
 )
 _REWRITTEN = 12  # the size of both texts' unexplained words that makes a place a rewrite
-_PLACES = 3  # with unexplained edits, from which an editor has been over a text
+_CLAUSE = 8  # the size from which words that are nearly all new say something of their own
 _PHRASE = 6  # the size from which additions in several places add up to a passage
 _NEAR = 8  # units; changes with fewer between them are one place
 
@@ -38,6 +39,7 @@ class Table(NamedTuple):
 
     kinds: Mapping[str, Counts] = KINDS  # any other kind tells
     passage: int = 16  # the size of the new words that make a passage of its own
+    places: int = 3  # with unexplained edits, from which an editor has been over a text
     local: bool = False  # whether each clause is a place, and all may lie in one passage
 
 
@@ -58,6 +60,8 @@ def weigh(
     others: list[Difference] = []
     for difference in differences:
         counts = table.kinds.get(difference.kind, Counts.TELLING)
+        if difference.edit.is_incidental:
+            counts = Counts.EDITING
         if counts is Counts.TELLING or (is_short and counts in (Counts.MILD, Counts.EDITING)):
             telling.append(difference)
             if not all_of_them:
@@ -72,7 +76,7 @@ def weigh(
         return Weighed([*telling, *(each.named("passage") for each in passage)], others)
     swaps = [each for place in places for each in _swaps(place)]
     clauses = {own.clause_at(each.own.start) for each in edits}
-    is_rewritten = len(clauses if table.local else places) >= _PLACES
+    is_rewritten = len(clauses if table.local else places) >= table.places
     if swaps or not (is_rewritten or all(map(_is_rephrased, places))):
         return Weighed(telling + swaps + [each for each in edits if each not in swaps], others)
     return Weighed(telling, others + edits, is_reworded=True)
@@ -80,13 +84,17 @@ def weigh(
 
 def _passage(places: list[Place], table: Table) -> Place | None:
     """Enough new words in one place, or in the phrases that were added all over the text."""
-    edits = (each for place in places for each in place)
+    edits = [each for place in places for each in place]
     added = [each for each in edits if each.edit.size >= _PHRASE and not each.edit.other_size]
     for place in (*places, added):
         size, _, new = _sizes(place)
         if new >= table.passage and 2 * new >= min(size, 3 * table.passage):
             return place
-    return None
+    return next(([each] for each in edits if _is_own_clause(each.edit)), None)
+
+
+def _is_own_clause(edit: Edit) -> bool:
+    return edit.new >= _CLAUSE and 4 * edit.new >= 3 * edit.size
 
 
 def _swaps(place: Place) -> Place:

@@ -35,6 +35,11 @@ def story(**changes):
     return STORY.format(**FILLED | changes)
 
 
+def rewritten():
+    text = story().replace("锈蚀严重", "锈蚀严重，老化明显").replace("短信", "手机短信")
+    return text.replace("得到解决", "得到根本解决")
+
+
 def outcome(first, second, method):
     verdict = compare(first, second, method=method).verdict
     return verdict.duplicate or verdict.reason
@@ -72,10 +77,8 @@ def test_harmless_edits_excuse_nothing(change, seed, method):
 
 
 def test_a_word_put_for_another_tells_in_a_rewritten_text(method):
-    rewritten = story().replace("锈蚀严重", "锈蚀严重，老化明显").replace("短信", "手机短信")
-    rewritten = rewritten.replace("得到解决", "得到根本解决")
-    assert outcome(story(), rewritten, method) is True
-    assert outcome(story(), rewritten.replace("加快", "放缓"), method) == "wording"
+    assert outcome(story(), rewritten(), method) is True
+    assert outcome(story(), rewritten().replace("加快", "放缓"), method) == "wording"
 
 
 def test_slips_and_function_words_that_stand_together(method):
@@ -192,3 +195,67 @@ def test_any_edit_gets_a_verdict_whose_differences_lie_in_the_texts(method):
         for row in details.get("differences", ()):
             assert 0 <= min(row.get("at", [0])) <= max(row.get("at", [0])) <= len(second)
             assert max(row.get("keeper_at", [0])) <= len(first)
+
+
+@pytest.mark.parametrize(
+    ("speaker", "expected"),
+    [
+        ("南京市水务局副局长在发布会上介绍，", True),
+        ("据南京日报报道，", True),
+        ("南京市也是这样，", "names"),
+    ],
+)
+def test_a_source_may_be_spelled_out(speaker, expected, method):
+    second = story().replace("工程采取", f"{speaker}工程采取")
+    assert outcome(story(), second, method) == expected
+
+
+def test_another_speaker_tells(method):
+    first, second = (
+        story().replace("工程采取", f"{who}市水务局介绍，工程采取") for who in ("南京", "杭州")
+    )
+    assert outcome(first, second, method) == "names"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("球墨铸铁管", "山东产的球墨铸铁管", True),
+        ("短信和", "短信、南京、", "names"),
+        ("将全部换用", "可能将全部换用", "wording"),
+        ("压力监测设备", "压力监测设备，承包商因资金短缺拖欠工资", "passage"),
+    ],
+)
+def test_what_a_rewritten_text_may_add(old, new, expected, method):
+    assert outcome(story(), rewritten().replace(old, new), method) == expected
+
+
+def test_only_the_lead_may_gain_a_date(method):
+    assert outcome(story(day="").lstrip("，"), story(), method) is True
+    assert outcome(story(), story().replace("停水前", "7月9日停水前"), method) == "figures"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [("严重", "严众", True), ("魏志国", "卫志国", False)],
+)
+def test_a_slip_may_look_like_a_name_but_is_never_in_one(old, new, expected, method):
+    first = story().replace("独居的老人", "住户魏志国")
+    assert (outcome(first, first.replace(old, new), method) is True) == expected
+
+
+def test_two_letters_exchanged_in_a_word_that_no_dictionary_has(method):
+    first = ABSTRACT.format("orexinergic tone")
+    assert outcome(first, first.replace("orexinergic", "orexinregic"), method) is True
+    assert outcome(first, first.replace("orexinergic", "orexigergic"), method) is not True
+
+
+@pytest.mark.parametrize("names", [("黄英洋", "徐芳静"), ("刘艳桂", "胡桂磊")])
+@pytest.mark.parametrize("page", ["{}", "北岭新闻网5月27日讯（记者 许青禾）{}（责任编辑：沈一帆）"])
+def test_a_name_counts_in_an_opening_that_looks_like_a_dateline(names, page, method):
+    notice = (
+        "{}：本院受理原告{}诉你民间借贷纠纷一案，案号为（2023）临894民初19776号。"
+        "因你下落不明，现依法向你公告送达起诉状副本、应诉通知书及开庭传票。"
+    )
+    pair = notice.format("黄英洋", "胡桂磊"), page.format(notice.format(*names))
+    assert True not in (outcome(*pair, method), outcome(*pair[::-1], method))

@@ -185,6 +185,8 @@ PAGE = {"title": "临湖的老房子", "text": INTRODUCTION}
         ({"text": INTRODUCTION + article("home")}, {"title": "视频-走进湖边人家"}, "picture"),
         ({"text": INTRODUCTION + article("home")}, {"title": "调查-你会怎样装修"}, "picture"),
         ({}, {"title": "暖色小家", "text": f'{INTRODUCTION}<img src="2.png">'}, "picture"),
+        ({"title": "临湖的老房子(组图)"}, {"title": "原木家具配上亚麻窗帘(图)"}, True),
+        ({"title": "临湖的老房子(组图)"}, {"title": "视频-临湖的老房子住着一家三口"}, "picture"),
         ({}, {"title": "暖色小家"}, "titles_differ"),
         ({}, {"title": "试图把家变成图书馆"}, "titles_differ"),
         ({"text": INTRODUCTION + article("home", 12)}, {"title": "暖色小家"}, "titles_differ"),

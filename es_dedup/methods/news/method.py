@@ -31,7 +31,7 @@ _SAME = Verdict(1.0, True, "equal", {"contains": 1.0})
 class News(Prose[NewsOptions]):
     options_type = NewsOptions
     # A desk rewrites more freely than a site that reposts, and often only one paragraph.
-    table = Table(KINDS | {"kin": Counts.COPY_EDIT}, passage=24, local=True)
+    table = Table(KINDS | {"kin": Counts.COPY_EDIT}, passage=24, places=2, local=True)
     passes = ("simhash", "title", "body")
     retrieval = {  # noqa: RUF012
         # A rewrite or a short excerpt shares few keys, which a smaller sample could miss.

@@ -33,7 +33,7 @@ class NewsOptions(ProseOptions):
     title_repeats: Annotated[int, Field(ge=0, le=100)] = 2
     title_noise: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
     distance: Distance = 3
-    title_threshold: Share = 0.5
+    title_threshold: Share | None = None
     support: Share | None = None
     across_classes: bool = True
     classes: dict[str, ClassOptions] = Field(default_factory=dict)
@@ -46,9 +46,13 @@ class NewsOptions(ProseOptions):
         if support is None:
             # 0.5 at the default threshold. A stricter threshold is stricter in every pass.
             support = max(round(1 - 2.5 * (1 - threshold), 6), threshold / 2)
+        title_threshold = own.get("title_threshold", self.title_threshold)
+        if title_threshold is None:
+            # A title may propose freely if the bodies are judged after it.
+            title_threshold = 0.25 if support else 0.5
         return Limits(
             threshold,
             min(support, threshold),
-            own.get("title_threshold", self.title_threshold),
+            title_threshold,
             own.get("distance", self.distance),
         )
