@@ -94,6 +94,13 @@ def on_elasticsearch(client):
         pytest.skip("the shared server is not Elasticsearch")
 
 
+@pytest.fixture
+def with_modules(client):
+    """For a test that needs reindex, ingest processors, scripts or data streams."""
+    if "reindex" not in str(client.nodes.info(metric="plugins", filter_path="**.modules.name")):
+        pytest.skip("the bare Elasticsearch lacks the module")
+
+
 @pytest.fixture(scope="session")
 def client(url):
     with OpenSearch(url, timeout=120, pool_maxsize=16) as client:

@@ -57,6 +57,8 @@ class Secured(ExitStack):
         super().__init__()
         self.url = url
         self.admin = self.enter_context(OpenSearch(logged_in(url), timeout=120))
+        # The stock configuration gives everyone some rights, which would hide a gap in a role.
+        self.admin.security.delete_role_mapping(role="own_index", ignore=404)
         own = uuid.uuid4().hex[:12]
         self.source, self.index_name = Source(self.admin, f"articles-{own}"), f"dedup-{own}"
         self.callback(self.admin.indices.delete, index=f"articles-{own}*,dedup-{own}*")

@@ -15,7 +15,7 @@ ROWS = [
     "settings connection",
     "methods",
     "judging",
-    "files server credentials",
+    "files server credentials clients",
     "text",
     "results",
     "keys documents",

@@ -10,10 +10,10 @@ from es_dedup.errors import IndexMismatchError, ServerError, spelled
 from es_dedup.existing.marks import KEEPER
 from es_dedup.existing.rewriting import CHANGED, MISSING, lines, look
 from es_dedup.existing.source import Address, SourceIndex
-from es_dedup.stores.opensearch.transport import Action, Transport
+from es_dedup.stores.opensearch.transport import Action, Forbidden, Transport
 
 _OUR_PIPELINE = re.compile("es-dedup(?:-after-(.+))?")
-_FORBIDDEN = re.compile("security_exception|HTTP 403|field or document level security")
+_HIDING = re.compile("FLS or DLS|field or document level security")
 _MALFORMED = 400
 _VECTORS = "dense_vector", "sparse_vector", "rank_vectors", "semantic_text"
 
@@ -66,12 +66,7 @@ def obstacle(transport: Transport, index: SourceIndex, *, tries_writes: bool = T
             n for n, field in _fields(transport) if _is_inexact(field, lenient)
         ):
             return f"derives its _source, from which {inexact} could not be indexed as it was"
-    if refusal := tries_writes and _refusal(transport):
-        return (
-            "cannot be written by this user, who lacks a right or is under document- or "
-            f"field-level security ({refusal})"
-        )
-    return None
+    return _refusal(transport) if tries_writes else None
 
 
 def _left_out(index: SourceIndex) -> str | None:
@@ -115,7 +110,10 @@ def _refusal(transport: Transport) -> str | None:
         # A data stream finds the empty document malformed.
         transport.bulk([Action("", each) for each in writes], tolerate=[CHANGED, _MALFORMED])
     except ServerError as error:
-        if not _FORBIDDEN.search(str(error)):
+        if _HIDING.search(str(error)):
+            return "is under document- or field-level security for this user"
+        if not isinstance(error, Forbidden):
             raise
-        return str(error).removeprefix("document '': ")
+        cause = str(error).removeprefix("document '': ")
+        return f"cannot be written: {cause}"
     return None

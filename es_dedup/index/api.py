@@ -6,8 +6,7 @@ from functools import partial
 from itertools import chain, groupby, islice
 from typing import Any
 
-from opensearchpy import OpenSearch
-
+from es_dedup.clients import Client
 from es_dedup.decisions.reading import Decisions, read_decisions
 from es_dedup.documents import RESERVED_ID, Document, Record
 from es_dedup.engine.batch import compare
@@ -54,7 +53,7 @@ class DedupIndex:
     """
 
     def __init__(
-        self, client: OpenSearch, name: str, settings: Settings | None = None, **changes: Any
+        self, client: Client, name: str, settings: Settings | None = None, **changes: Any
     ) -> None:
         schema.check_name(name)
         self.client, self.name = client, name

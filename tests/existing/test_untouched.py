@@ -12,7 +12,7 @@ from es_dedup.connection import connect
 from es_dedup.existing.verbatim import VerbatimSources, merged
 from es_dedup.stores.opensearch.schema import exists
 from tests.corpus import article
-from tests.proxy import Proxy, Response
+from tests.proxy import Proxy
 from tests.sources import OTHER, STORY, THIRD, Source
 
 CODES = {"dynamic": False, "properties": {"code": {"type": "keyword"}}}
@@ -28,7 +28,7 @@ def document(text, space=" "):
 
 
 @pytest.fixture
-def pipeline(client, source):
+def pipeline(client, source, with_modules):
     """The name of a pipeline that shows how often it has run."""
     body = {"processors": [{"append": {"field": "stamps", "value": "x"}}]}
     client.ingest.put_pipeline(id=source.name, body=body)
@@ -169,31 +169,10 @@ def test_an_earlier_releases_pipeline_has_to_come_off(source, index, client, nam
     refused(source, index, f'PUT /{source.name}/_settings {{"index.final_pipeline": {back}}}')
 
 
-def test_an_append_only_index_is_refused(source, index):
+def test_an_append_only_index_is_refused(source, index, on_opensearch):
     source.create(1, {"append_only.enabled": True}).bulk([{"text": STORY}])
     refused(source, index, "append_only")
     assert attach(index, source.name).indexed == 1
-
-
-@pytest.mark.parametrize(
-    ("status", "reason"),
-    [
-        (500, "Update is not supported when FLS or DLS or Fieldmasking is activated"),
-        (403, "no permissions for [indices:data/write/bulk[s]]"),
-    ],
-)
-def test_a_user_who_sees_part_of_a_document_is_refused(source, index, url, status, reason):
-    """The security plugin fails each item of a shard's request that holds an update."""
-
-    def hook(request, forward):
-        if not request.body.startswith(b'{"update"'):
-            return forward(request)
-        item = {"status": status, "error": {"type": "security_exception", "reason": reason}}
-        return Response.of(200, {"errors": True, "items": [{"update": item}]})
-
-    source.create(1).put(a=STORY)
-    with Proxy(url, hook) as proxy:
-        refused(source, DedupIndex(connect(proxy.url), index.name), "field-level security")
 
 
 def test_the_wrapper_follows_an_aliases_routing(source, index):

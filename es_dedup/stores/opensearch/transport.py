@@ -11,8 +11,9 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote
 
-from opensearchpy import OpenSearch, exceptions
+from opensearchpy import exceptions
 
+from es_dedup.clients import Client, as_opensearch
 from es_dedup.connection import TIMEOUT, check_offering, explain, root_cause
 from es_dedup.documents import value_at
 from es_dedup.errors import DedupError, IndexMismatchError, ServerError
@@ -35,6 +36,8 @@ _LOST_SHARD = re.compile(
     "|search_context_missing)_exception"
 )
 _DISK_FULL = re.compile("flood-stage watermark|No space left on device")
+# As OpenSearch's security plugin says it, and as Elasticsearch does.
+_MISSING_RIGHT = re.compile(r"(?:no permissions for|action) \[(.+?)\] (?:and User|is unauthorized)")
 _NOBODY_THERE = re.compile("refused|resolve|connect timeout|unreachable|no route", re.IGNORECASE)
 # An item of `_mget` has no status, and most of its causes pass.
 _LASTING = re.compile("security|index_closed|routing_missing|illegal_argument")
@@ -71,6 +74,10 @@ class Oversized(Refused):
     pass
 
 
+class Forbidden(ServerError):
+    """This user may not make the request."""
+
+
 class NotFound(ServerError):
     pass
 
@@ -96,8 +103,8 @@ class Traits(NamedTuple):
 
 
 class Transport:
-    def __init__(self, client: OpenSearch, index: str, workers: int = 1) -> None:
-        check_offering(client)
+    def __init__(self, client: Client, index: str, workers: int = 1) -> None:
+        check_offering(client := as_opensearch(client))
         self.client, self.index, self.workers = client, index, workers
         self._wire = client.transport
         self._patience: float | None = None
@@ -331,6 +338,13 @@ class Transport:
         if status == 413 or "too_many_buckets_exception" in cause or "max_terms_count" in cause:
             self.forget_traits()  # the limit may have been lowered since it was read
             return TooLarge(f"the request is too large for the server. {message}")
+        if right := _MISSING_RIGHT.search(cause):
+            return Forbidden(
+                f"the user lacks the right {right[1]} for {self.index!r}; "
+                "docs/connecting.md has a role for every command"
+            )
+        if status == 403:
+            return Forbidden(message)
         if status == 409:
             return Conflict(message)
         if status in _TRANSIENT or _LOST_SHARD.search(cause):
