@@ -9,7 +9,7 @@ from opensearchpy.helpers import expand_action
 
 from es_dedup.documents import Document, Record, has_field, value_at
 from es_dedup.errors import IndexMismatchError, InputError, ServerError
-from es_dedup.existing import marks
+from es_dedup.existing import marks, streams
 from es_dedup.existing.marks import Mark
 from es_dedup.existing.obstacles import block, check_open, obstacle
 from es_dedup.existing.rewriting import rewrite
@@ -76,6 +76,7 @@ class _Grouper:
         self._transport = Transport(index.client, source)
         self._targets: dict[str, SourceIndex] = {}  # where this batch's writes to each name land
         self._checked: set[str] = set()  # by `SourceIndex.life`
+        self._streams: set[str] = set()  # the names written to that are data streams
         self._unsent = Unsent(self._transport, batch_size)
 
     def parse(self, action: Mapping[str, Any]) -> Write:
@@ -127,8 +128,20 @@ class _Grouper:
         for write in writes:
             self._unsent.add(write, there.get(write.address))
         yield from (write.action for write in batch.values())
+        deleted += self._follow_rollovers(note)
         yield from self._regrouped([c for name, c in changes.items() if name not in deleted])
         self._targets.clear()
+
+    def _follow_rollovers(self, note: Callable[[list[Change]], None]) -> list[str]:
+        """Store documents again under the index that they really go to. Returns their old ids."""
+        places: dict[Address, Address] = {}
+        for name in self._streams:
+            places |= streams.diverted(self._transport.to(name), self._unsent.creations())
+        if old := [address.name for address in places]:
+            moved = [self._reader.document(w.address, w.body) for w in self._unsent.move(places)]
+            self._index.delete(old, missing_ok=True, on_change=note)
+            self._index.add(moved, on_change=note)
+        return old
 
     @cached_property
     def _may_name_index(self) -> bool:
@@ -157,6 +170,9 @@ class _Grouper:
                     self._check_rewritable(index, tries_writes=True)
                     self._checked.add(index.life)
             members = [*marks.MARKS, *(self._index.method.retrieval if self._signatures else ())]
+            if target.in_stream and name not in {target.name, *self._streams}:
+                streams.check_template(transport.to(target.name), members)
+                self._streams.add(name)
             marks.take(marks.mapping_steps([target], members), transport)
             self._targets[name] = target
         return self._targets[name]

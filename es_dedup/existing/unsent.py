@@ -87,6 +87,17 @@ class Unsent:
         write.replaces = there is not None
         self._writes[write.address.name] = write
 
+    def creations(self) -> list[Address]:
+        return [write.address for write in self._writes.values() if write.kind == "create"]
+
+    def move(self, places: Mapping[Address, Address]) -> list[Write]:
+        """Give some of the writes other addresses. Returns those."""
+        moved = [write for write in self._writes.values() if write.address in places]
+        for write in moved:
+            write.address = places[write.address]
+        self._writes = {write.address.name: write for write in self._writes.values()}
+        return moved
+
     def amend(self, mark: Mark) -> BulkAction:
         write = self._writes[mark.address.name]
         if not write.is_external:  # the amendment will show by a version of its own

@@ -3,9 +3,9 @@
 from contextlib import ExitStack
 
 import pytest
-from opensearchpy import OpenSearch
+from opensearchpy import OpenSearch, helpers
 
-from es_dedup import DedupError, DedupIndex, attach, with_groups
+from es_dedup import DedupError, DedupIndex, attach, component_template, with_groups
 from es_dedup.connection import connect
 from es_dedup.server import LocalNode
 from es_dedup.stores.opensearch.schema import exists, template
@@ -28,7 +28,8 @@ def put(client, index_name):
             return index_name
 
         yield put
-        request("DELETE", f"/_data_stream/{index_name}*")
+        # 400 is from the bare Elasticsearch, which has no data streams.
+        request("DELETE", f"/_data_stream/{index_name}*", params={"ignore": 400})
         for index in client.indices.get_alias(index=f"{index_name}*"):
             client.indices.delete(index=index)
 
@@ -53,7 +54,7 @@ def deletion(name):
     return [{"_op_type": "delete", "_id": name}]
 
 
-def test_a_default_search_pipeline_hides_nothing_from_us(source, index, client, put):
+def test_a_default_search_pipeline_hides_nothing_from_us(source, index, client, put, on_opensearch):
     source.create(1).put(a=STORY, b=STORY)
     attach(index, source.name, write_back=True)
     before = source.stored()
@@ -95,6 +96,7 @@ def test_a_small_result_window(source, index, client, catch_all):
 
 
 @pytest.mark.parametrize("setting", ["default_pipeline", "final_pipeline"])
+@pytest.mark.usefixtures("with_modules")
 def test_a_catch_all_template_whose_pipeline_adds_a_field(source, index, put, catch_all, setting):
     name = put("_ingest/pipeline", {"processors": [{"append": {"field": "seen", "value": "x"}}]})
     catch_all({setting: name})
@@ -103,8 +105,8 @@ def test_a_catch_all_template_whose_pipeline_adds_a_field(source, index, put, ca
 
 
 def test_derived_source(source, index, client, catch_all):
-    if client.info()["version"]["number"].startswith("2."):
-        pytest.skip("OpenSearch 2 has no derived source")
+    if not servers.version_of(client).startswith("3."):
+        pytest.skip("only OpenSearch 3 has derived source")
     catch_all({"derived_source.enabled": True})
     source.create(1, mappings={"properties": {"text": {"type": "text"}}})
     source.bulk(with_groups([{"_id": n, "text": STORY} for n in "ab"], index, source.name))
@@ -120,10 +122,46 @@ def test_derived_source(source, index, client, catch_all):
         attach(index, source.name, write_back=True)
 
 
-def test_a_data_stream_that_is_not_there_yet(source, index, put):
+@pytest.fixture
+def stream(source, put, with_modules):
+    """A data stream that is not there yet."""
+    put("_index_template", {"index_patterns": [source.name], "data_stream": {}, **component_template()})  # fmt: skip
+    return source
+
+
+def event(name, text=STORY):
+    return {"_op_type": "create", "_id": name, "@timestamp": "2024-05-01", "text": text}
+
+
+def test_a_data_stream_whose_template_lacks_our_field_is_refused(source, index, put, with_modules):
     put("_index_template", {"index_patterns": [source.name], "data_stream": {}})
-    event = {"_op_type": "create", "@timestamp": "2024-05-01", "text": STORY}
-    source.bulk(with_groups([{**event, "_id": n} for n in "ab"], index, source.name))
+    with pytest.raises(DedupError, match="component_template"):
+        list(with_groups([event("a")], index, source.name))
+    assert not exists(index.store.transport)
+
+
+@pytest.mark.parametrize("chunk_size", [1, 5])
+@pytest.mark.parametrize("moments", [[0], [1, 3], [4], [7]])
+def test_a_data_stream_that_rolls_over_inside_a_batch(stream, index, client, moments, chunk_size):
+    """Whether the actions before the rollover have been sent, or wait in the client's buffer."""
+
+    def rolling(actions):
+        for action in actions:
+            if action["_op_type"] == "create" and int(action["_id"][1:]) in moments:
+                client.indices.rollover(alias=stream.name)
+            yield action
+
+    events = [event(f"d{n}", article(n % 3)) for n in range(8)]
+    grouped = with_groups(events, index, stream.name, batch_size=4)
+    helpers.bulk(client, rolling(grouped), chunk_size=chunk_size)
+    client.indices.refresh(index=stream.name)
+    assert stream.marks() == stored_groups(client, index.name)
+    assert stream.groups() == [["d0", "d3", "d6"], ["d1", "d4", "d7"], ["d2", "d5"]]
+    assert attach(index, stream.name, write_back=True).marked == 0
+
+
+def test_a_data_stream_that_is_not_there_yet(stream, source, index):
+    source.bulk(with_groups(map(event, "ab"), index, source.name))
     assert source.groups() == [["a", "b"]]
     source.put_raw("c", '{"@timestamp": 1714521600000, "n": 1.10, "text": "丙"}', op_type="create")
     before = source.stored()
@@ -133,7 +171,7 @@ def test_a_data_stream_that_is_not_there_yet(source, index, put):
     assert source.stored() == {**before, "c": (2, before["c"][1])}
 
 
-def test_our_index_after_a_reindex_with_external_versions(index, client):
+def test_our_index_after_a_reindex_with_external_versions(index, client, with_modules):
     for n in range(4):
         index.add([{"id": f"d{n}", "text": STORY}])
     copy = DedupIndex(client, f"{index.name}-2")
