@@ -96,7 +96,7 @@ def test_no_password_in_a_url_changes_the_host_or_shows(before, after, escaped):
 def test_a_host_that_is_down_is_passed_over(url):
     with closed_port() as first, closed_port() as second:
         client = connect(f"{first},{second},{url}")
-        assert all(client.info()["version"] for _ in range(6))
+        assert all(client.cluster.health()["status"] for _ in range(6))
 
 
 def test_hosts_that_are_all_down_are_named():
@@ -149,7 +149,7 @@ def test_threads_keep_their_connections(url):
     with Proxy(url, gather) as proxy, ThreadPoolExecutor(8) as pool:
         client = connect(proxy.url)
         for _ in range(3):
-            assert all(list(pool.map(lambda _: client.ping(), range(8))))
+            assert all(list(pool.map(lambda _: client.cluster.health(), range(8))))
     assert proxy.connections == 8
 
 
@@ -164,7 +164,7 @@ def test_the_servers_cause_is_given_without_the_text(client, index_name, field):
         client, lambda client: client.search(index=index_name, body={"query": {"term": document}})
     )
     for message in (written, root_cause(item["error"])):
-        assert f"mapper_parsing_exception: failed to parse field [{field}]" in message
+        assert "_parsing_exception: " in message and f"failed to parse field [{field}]" in message
     assert "failed to" in searched
     assert "私人" not in written + searched + root_cause(item["error"])
 

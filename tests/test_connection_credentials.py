@@ -82,7 +82,7 @@ def demand(header):
 
 def works(client):
     assert_clean(f"{client!r} {vars(client.transport)} {vars(client.transport.get_connection())}")
-    return "number" in client.info()["version"]
+    return "status" in client.cluster.health()
 
 
 def test_certificates_are_verified(url, file):

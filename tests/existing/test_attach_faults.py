@@ -129,7 +129,7 @@ def test_write_back_does_not_bring_back_a_deleted_index(client, index_name, inde
 
     def hook(request, forward):
         answer = forward(request)
-        if request.path.startswith(f"/{new.name}/_mapping"):  # the last step before the writes
+        if (request.method, request.path) == ("PUT", f"/{new.name}/_mapping"):  # then it writes
             client.indices.delete(index=old.name)
         return answer
 

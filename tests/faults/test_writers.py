@@ -104,7 +104,7 @@ def test_a_copy_is_found_whatever_the_writers_clocks_say(index, monkeypatch):
     assert keepers_of(index.add(records(b=STORY))) == {"b": "a"}
 
 
-def test_an_index_copied_by_reindex_can_be_written_to(index, client):
+def test_an_index_copied_by_reindex_can_be_written_to(index, client, with_modules):
     index.add(records(a=STORY, b=STORY))
     index.add(records(c=OTHER))
     copy = DedupIndex(client, f"{index.name}-copy", shards=3)
