@@ -16,6 +16,13 @@ from .options import CreationOptions, FieldOptions, IndexName, MethodOptions, Se
 def http(
     *,
     name: IndexName,
+    source: Annotated[
+        str | None,
+        option(help="Answer /SOURCE/_search with one hit for each story.", metavar="SOURCE"),
+    ] = None,
+    follow: Annotated[
+        bool, option("--follow", help="Keep the index up to date with --source.")
+    ] = False,
     host: Annotated[
         str, option(help="The address: 127.0.0.1. Any beyond loopback needs a token.")
     ] = "127.0.0.1",
@@ -54,8 +61,10 @@ def http(
 ) -> None:
     """Serve an index over HTTP, and print its URL. The page /docs lists the operations.
 
-    Example: es-dedup http --index articles --port 8000
+    Example: es-dedup http --index dedup-articles --source articles --follow
     """
+    from es_dedup.connection import connect
+
     try:
         from es_dedup.service.guard import Limits
         from es_dedup.service.running import serve
@@ -64,13 +73,16 @@ def http(
 
     def ready(url: str) -> None:
         signal.set_wakeup_fd(-1)  # other commands are cut short two seconds after SIGTERM
-        say(f"Serving {name}. The operations are listed at {url}/docs")
+        if source:
+            say(f"Search {url}/{source}/_search for one hit of each story")
+        else:
+            say(f"Serving {name}. The operations are listed at {url}/docs")
         print(url, flush=True)
 
     limits = Limits(_token(token_file), allow_host or (), max_body << 20, queue, keep_alive)
-    serve(
-        server.open(name, method, **fields.given(), **creation.given()), host, port, limits, ready
-    )
+    index = server.open(name, method, **fields.given(), **creation.given())
+    callers = connect(server.url, ca_cert=server.ca_cert, login=False) if source else None
+    serve(index, host, port, limits, ready, source=source, callers=callers, follow=follow)
 
 
 def _token(file: Path | None) -> str | None:

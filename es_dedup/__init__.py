@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from es_dedup.existing.actions import with_groups as with_groups
     from es_dedup.existing.attachment import attach as attach
     from es_dedup.existing.attachment import follow as follow
+    from es_dedup.existing.folding import StorySearch as StorySearch
     from es_dedup.existing.marks import component_template as component_template
     from es_dedup.existing.searching import collapsed as collapsed
     from es_dedup.existing.searching import count_groups as count_groups
@@ -35,6 +36,7 @@ _HOMES = {
     "Decontaminator": "passages.decontamination",
     "DedupIndex": "index.api",
     "Settings": "settings",
+    "StorySearch": "existing.folding",
     "Stripper": "passages.stripping",
     "attach": "existing.attachment",
     "check": "passages.checking",

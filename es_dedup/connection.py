@@ -57,12 +57,14 @@ class Options(TypedDict, total=False):
 _VARIABLES = ("url", "password", "api_key", "client_key_password", *Options.__annotations__)
 
 
-def connect(url: str | None = None, **options: Unpack[Options]) -> OpenSearch:
+def connect(
+    url: str | None = None, *, login: bool = True, **options: Unpack[Options]
+) -> OpenSearch:
     """A client for `url`, else for ES_DEDUP_URL, else for the local node. Makes no request.
 
     `url` is one host, several with commas between, or an Elastic Cloud ID. Threads may share the
     client. It moves on to another host when one cannot be reached, and leaves every other retry to
-    its caller.
+    its caller. Unless `login`, it has no password, key or certificate of its own.
     """
     if unknown := options.keys() - Options.__annotations__.keys():
         raise SettingsError(f"Unknown connection options: {', '.join(sorted(unknown))}.")
@@ -80,10 +82,13 @@ def connect(url: str | None = None, **options: Unpack[Options]) -> OpenSearch:
             "No server to use. Start one with `es-dedup server start`, "
             "or name a cluster with --url or ES_DEDUP_URL."
         )
-    hosts, login = _parse(_cloud_url(url) or url)
+    hosts, in_url = _parse(_cloud_url(url) or url)
+    if not login:
+        trusted = given.get("ca_cert") or environment.get("ca_cert")
+        given, environment, in_url = {"ca_cert": trusted} if trusted else {}, {}, {}
     return OpenSearch(
         hosts,
-        http_auth=authoriser({**login, **given}, environment),
+        http_auth=authoriser({**in_url, **given}, environment),
         ssl_context=tls_context({**environment, **given}, https=hosts[0]["use_ssl"]),
         timeout=TIMEOUT,
         pool_maxsize=_CONNECTIONS_PER_HOST,

@@ -105,3 +105,14 @@ def by_text(source):
 
 def unordered(groups):
     return sorted(map(sorted, groups))
+
+
+def ids(answer):
+    return [hit["_id"] for hit in answer["hits"]["hits"]]
+
+
+def others(answer):
+    """The hits of a folded search, each with the others of its story."""
+    found = {hit["_id"]: hit["inner_hits"]["same_story"] for hit in answer["hits"]["hits"]}
+    assert all(each["hits"]["total"]["value"] == len(ids(each)) for each in found.values())
+    return {name: ids(each) for name, each in found.items()}

@@ -1,10 +1,9 @@
-"""Keeping duplicates out of an application's search results."""
+"""Keeping duplicates out of search results, with no es-dedup index to ask as folding.py does."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from opensearchpy import OpenSearch
-
+from es_dedup.clients import Client, as_opensearch
 from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document, has_field
 from es_dedup.errors import InputError
@@ -19,7 +18,7 @@ _UNGROUPED = {"bool": {"must_not": {"exists": {"field": GROUP}}}}
 
 
 def search_groups(
-    client: OpenSearch,
+    client: Client,
     index: str,
     body: Mapping[str, Any] | None = None,
     *,
@@ -30,7 +29,7 @@ def search_groups(
 
     `members` is as in `collapsed`, and `params` go to `client.search`. Page in the body.
     """
-    body = dict(body or {})
+    client, body = as_opensearch(client), dict(body or {})
     params.setdefault("allow_partial_search_results", "false")
     start, size = int(body.get("from", 0)), int(body.get("size", 10))
     from_the_top = collapsed({**body, "from": 0, "size": start + size}, members=members)
@@ -74,8 +73,8 @@ def collapsed(body: Mapping[str, Any] | None = None, *, members: int = 0) -> dic
     for key in ("collapse", "rescore", "search_after"):
         if body.get(key):
             raise InputError(
-                f"a search with {key!r} cannot be collapsed by group. Leave out the documents "
-                "whose dedup.keeper is false instead"
+                f"a search with {key!r} cannot be collapsed by group. "
+                "es_dedup.StorySearch can fold one that rescores or pages with search_after"
             )
     body["collapse"] = {"field": GROUP}
     if members:
@@ -114,6 +113,7 @@ def without_duplicates(
 
     The text is read from `_source`, or else from `fields`. A hit that has none is kept.
     """
+    hits = getattr(hits, "body", hits)  # Elastic's responses are no mappings
     hits = list(hits["hits"]["hits"] if isinstance(hits, Mapping) else hits)
     settings = resolve(settings, changes)
     records = [{**hit.get("fields", {}), **hit.get("_source", {})} for hit in hits]

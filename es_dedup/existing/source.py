@@ -55,6 +55,10 @@ class Address(NamedTuple):
             return f"{self.concrete}#{digest(whole)}"
         return name
 
+    def as_hit(self) -> dict[str, str]:
+        routing = {"_routing": self.routing} if self.routing else {}
+        return {"_index": self.concrete, "_id": self.id, **routing}
+
     def as_target(self) -> dict[str, str]:
         """As `_mget` and `_bulk` on its index take it. A cluster may forbid `_index` in them."""
         return {"_id": self.id, **({"routing": self.routing} if self.routing else {})}
@@ -199,12 +203,10 @@ class Reader:
         self.owner = self.family + (digest(encode([self.fields, self.paths])) if confirmed else "")
 
     def document(self, address: Address, body: Record) -> Document:
-        record: dict[str, Any] = {"_index": address.concrete, "_id": address.id}
-        if address.routing:
-            record["_routing"] = address.routing
-        record.update(self.picked(body))
+        record = address.as_hit() | self.picked(body)
         # A null in `same` is a value like any other.
-        own = (path for path in self.picker.paths_of(body) if has_field(body, path))
+        paths = [*self.picker.paths_of(body), self.fields.id]  # a query knows itself by its id
+        own = (path for path in paths if has_field(body, path))
         record.update({path: value_at(body, path) for path in own})
         fields = self.picker.fields_of(body)
         if not has_field(record, fields.text):

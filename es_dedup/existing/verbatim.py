@@ -28,6 +28,18 @@ class VerbatimSources:
         except ValueError as error:
             raise SerializationError(error) from None
 
+    def dumps(self, answer: Any, indent: int | None = None) -> str:
+        """The way back from `loads`."""
+        separators = (",", ": ") if indent else (",", ":")
+        text = json.dumps(answer, ensure_ascii=False, indent=indent, separators=separators)
+        parts, at = [], 0
+        while (found := text.find(_SOURCE, at)) >= 0:
+            start = found + len(_SOURCE)
+            source, end = _value(text, start)
+            parts += [text[at:start], source]
+            at = end
+        return "".join([*parts, text[at:]])
+
 
 def merged(text: str, members: Mapping[str, Any]) -> str:
     """The JSON object `text` with these members laid over it, and every other character kept."""

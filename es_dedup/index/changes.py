@@ -88,7 +88,7 @@ class Standing:
     def as_json(self) -> dict[str, Any]:
         named = {"id": self.id, "duplicate": self.duplicate, "group": self.group}
         judged = self.pair.as_json() if self.pair else {}
-        return {**named, "variant": self.variant, **judged}
+        return {**named, "story": self.story, "variant": self.variant, **judged}
 
 
 def sign(

@@ -6,7 +6,7 @@ from itertools import compress
 from operator import or_
 from typing import Any
 
-from es_dedup.documents import Document, has_field
+from es_dedup.documents import Document, has_field, value_at
 from es_dedup.engine.batch import look_up
 from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError, SettingsError, spelled
@@ -116,8 +116,18 @@ def _gather(
 
 def is_itself(query: Document, stored: Document) -> bool:
     """Another file may use the same ids, and a query with no id is only numbered."""
-    has_own_id = not query.line or has_field(query.record, query.fields.id)
-    return has_own_id and (query.id, query.text) == (stored.id, stored.text)
+    if query.text != stored.text:
+        return False
+    own, there = query.record, stored.record
+    name = query.id if not query.line or has_field(own, query.fields.id) else None
+    place = there.get("_index")
+    is_attached = "_id" in there and stored.id.startswith((f"{place}/", f"{place}#"))
+    if name == stored.id or not is_attached:
+        return name == stored.id
+    # An attached document is stored as INDEX/ID. Its source knows it by `_id`, or by its id field.
+    if "_id" in own:
+        return (own.get("_index", place), str(own["_id"])) == (place, there["_id"])
+    return name in (there["_id"], str(value_at(there, stored.fields.id, "")))
 
 
 def _passes(entry: Entry, filters: Mapping[str, list[str]]) -> bool:

@@ -14,6 +14,8 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.exceptions import HTTPException
+from starlette.routing import Match, Route
+from starlette.types import Scope
 
 from es_dedup.errors import DedupError, InputError
 from es_dedup.files.limits import TOO_DEEP, too_deep
@@ -24,9 +26,10 @@ from es_dedup.passages.checking import MIN_LENGTH, Checker, searches_in_place
 from es_dedup.results import verdict_json
 from es_dedup.service import models
 from es_dedup.service.answers import answer, explain
-from es_dedup.service.guard import Guard, Limits
+from es_dedup.service.guard import Guard, Limits, Searches
 from es_dedup.service.health import Health
 from es_dedup.service.metrics import Meter, Metrics
+from es_dedup.service.search import Relay
 
 Records = Annotated[models.Records, Body(description="A record, or a list of them.")]
 
@@ -45,7 +48,20 @@ class _AnyId(PathConvertor):
 register_url_convertor("any", _AnyId())
 
 
-def create_app(index: DedupIndex, limits: Limits) -> FastAPI:
+class _Relayed(Route):
+    """Every path of the cluster's, under any method."""
+
+    def __init__(self, relay: Relay) -> None:
+        super().__init__("/{path:any}", relay.answer, name="search", include_in_schema=False)
+        self.methods, self._takes = None, relay.takes
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        if not self._takes(scope["path"]):
+            return Match.NONE, {}
+        return Match.FULL, {"route": self}
+
+
+def create_app(index: DedupIndex, limits: Limits, relay: Relay | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         # A thread for each request in hand, as those that wait together share a batch.
@@ -88,10 +104,13 @@ def create_app(index: DedupIndex, limits: Limits) -> FastAPI:
         """200 while the service runs, whatever the state of the cluster."""
         return answer({"status": "ok"})
 
+    if relay:
+        app.router.routes.insert(0, _Relayed(relay))
     app.include_router(guarded)
     for kind in (DedupError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, explain)
-    app.add_middleware(Guard, limits=limits)
+    searches = Searches(relay.takes, relay.needs_login) if relay else None
+    app.add_middleware(Guard, limits=limits, searches=searches)
     app.add_middleware(Meter, metrics=metrics)
     return app
 

@@ -4,7 +4,7 @@ import asyncio
 import hmac
 import ipaddress
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from fastapi import Response
@@ -37,19 +37,40 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def has_token(headers: Headers, limits: Limits) -> bool:
+    scheme, _, given = headers.get("authorization", "").partition(" ")
+    if not limits.token or scheme.lower() != "bearer":
+        return False
+    return hmac.compare_digest(given.strip().encode("latin-1"), limits.token.encode())
+
+
+@dataclass(frozen=True)
+class Searches:
+    """The requests that go on to the cluster."""
+
+    takes: Callable[[str], bool]  # a path
+    need_login: bool  # the cluster asks who the caller is, so we need not
+
+
 class Guard:
-    def __init__(self, app: ASGIApp, limits: Limits) -> None:
-        self._app, self._limits = app, limits
+    def __init__(self, app: ASGIApp, limits: Limits, searches: Searches | None = None) -> None:
+        self._app, self._limits, self._searches = app, limits, searches
         self._hosts = {host.lower() for host in limits.hosts}
         self._requests = self._bytes = 0  # in hand
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["path"] in PROBES:
             return await self._app(scope, receive, send)
-        is_page = bool(_PAGE.fullmatch(scope["path"]))
-        if refusal := self._refusal(scope, Headers(scope=scope), is_page):
+        path, headers = scope["path"], Headers(scope=scope)
+        is_search = bool(self._searches and self._searches.takes(path))
+        is_page = bool(_PAGE.fullmatch(path)) and not is_search
+        if refusal := (
+            self._foreign(scope, headers)
+            or (None if is_page else self._unknown_caller(path, headers, is_search))
+            or self._bad_body(scope, headers, is_search)
+        ):
             return await refusal(scope, receive, send)
-        if is_page or scope["path"] == "/metrics":  # no body is read, and no work is done
+        if is_page or path == "/metrics":  # no body is read, and no work is done
             return await self._app(scope, receive, send)
         if self._requests >= self._limits.queue:
             return await _full()(scope, receive, send)
@@ -66,8 +87,8 @@ class Guard:
         finally:
             self._requests, self._bytes = self._requests - 1, self._bytes - len(body)
 
-    def _refusal(self, scope: Scope, headers: Headers, is_page: bool) -> Response | None:
-        # A web page can have a browser send requests here, also under a name of its own.
+    def _foreign(self, scope: Scope, headers: Headers) -> Response | None:
+        """A web page can have a browser send requests here, also under a name of its own."""
         host = headers.get("host", "").lower()
         parts = _HOST.fullmatch(host)
         name = (parts["ipv6"] or parts["name"]) if parts else ""
@@ -78,17 +99,25 @@ class Guard:
             f"https://{host}",
         ):
             return problem(403, "requests from other sites' pages are refused", "Origin")
-        if (token := self._limits.token) and not is_page:
-            scheme, _, given = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(
-                given.strip().encode("latin-1"), token.encode()
-            ):
-                message = "the token is wrong or missing. Send it as Authorization: Bearer TOKEN"
-                return problem(401, message, "Authorization", {"www-authenticate": "Bearer"})
+        return None
+
+    def _unknown_caller(self, path: str, headers: Headers, is_search: bool) -> Response | None:
+        searches = self._searches
+        if has_token(headers, self._limits) or (is_search and searches and searches.need_login):
+            return None
+        if self._limits.token:
+            message = "the token is wrong or missing. Send it as Authorization: Bearer TOKEN"
+            return problem(401, message, "Authorization", {"www-authenticate": "Bearer"})
+        # The other operations would show any document to those who come to search.
+        if searches and not (is_search or path == "/metrics"):
+            return problem(403, "beside --source, this operation needs a token. See --token-file")
+        return None
+
+    def _bad_body(self, scope: Scope, headers: Headers, is_search: bool) -> Response | None:
         if int(headers.get("content-length", 0)) > self._limits.body_bytes:
             return _too_large(self._limits.body_bytes)
         kind = headers.get("content-type", "").partition(";")[0].strip().lower()
-        if scope["method"] == "POST" and kind != "application/json":
+        if scope["method"] == "POST" and kind != "application/json" and not is_search:
             return problem(415, "send the body with Content-Type: application/json", "Content-Type")
         return None
 

@@ -44,9 +44,17 @@ class Verdict(_Judged):
     variant: bool = Field(description="A close copy that says something of its own, and stays.")
 
 
+class Match(Verdict):
+    """`duplicate` says if the query would go for it."""
+
+    id: str
+    group: str
+
+
 class Standing(Verdict):
     id: str
     group: str = Field(description="Its keeper's id, or its own.")
+    story: str = Field(description="The id of its story's first document, or its own.")
 
 
 class Stored(Standing):
@@ -55,7 +63,8 @@ class Stored(Standing):
 
 class Matches(BaseModel):
     id: str
-    matches: list[Standing] = Field(description="`duplicate` says if the query would go for it.")
+    matches: list[Match]
+    nearest: list[Match] = Field([], description="For `semantic`: the best under the threshold.")
 
 
 class Member(_Judged):

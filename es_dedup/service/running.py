@@ -3,15 +3,20 @@
 import logging
 import socket
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import uvicorn
+from opensearchpy import OpenSearch
 
-from es_dedup.errors import InputError, SettingsError
+from es_dedup.errors import InputError, SettingsError, spelled
+from es_dedup.existing.folding import StorySearch
 from es_dedup.index.api import DedupIndex
 from es_dedup.service.app import create_app
+from es_dedup.service.following import following
 from es_dedup.service.guard import Limits, is_loopback
+from es_dedup.service.search import Relay
+from es_dedup.stores.opensearch import schema
 
 _PATIENCE, _TIMEOUT = 3.0, 30.0  # seconds; a caller would rather have 503 than wait for minutes
 _FAREWELL = 25  # seconds for the last answers; Kubernetes kills after 30
@@ -24,20 +29,42 @@ def serve(
     port: int = 8000,
     limits: Limits | None = None,
     on_ready: Callable[[str], None] = print,
+    *,
+    source: str | None = None,
+    callers: OpenSearch | None = None,
+    follow: bool = False,
 ) -> None:
-    """Serve an index, which is created if need be, until SIGTERM or Ctrl-C."""
-    limits = limits or Limits()
-    if not (is_loopback(host) or limits.token):
+    """Serve an index, which is created if need be, until SIGTERM or Ctrl-C.
+
+    With a `source`, also search that for one hit of each story, and if asked `follow` it. Those
+    searches go through `callers`, a client with no login of its own: `connect(login=False)`.
+    """
+    limits, relay = limits or Limits(), None
+    if source is not None and callers:
+        relay = Relay(StorySearch(index, source), callers, limits)
+    elif source is not None:
+        raise SettingsError("a source needs callers=connect(url, login=False)")
+    elif follow:
+        raise SettingsError(f"{spelled('follow', True)} needs {spelled('source')}")
+    if not (is_loopback(host) or limits.token or (relay and relay.needs_login)):
         raise SettingsError(
-            f"on {host!r} other machines could read and change the index, so a token is needed. "
+            f"on {host!r} other machines could read the documents, so a token is needed. "
             "Set ES_DEDUP_HTTP_TOKEN, or give --token-file"
         )
-    with _listening(host, port) as listener:
+    with _listening(host, port) as listener, ExitStack() as running:
+        if source and follow:
+            running.enter_context(following(index, source))
+        elif source and not schema.exists(index.store.transport):
+            raise SettingsError(
+                f"there is no index {index.name!r}. Run es-dedup attach first, "
+                f"or give {spelled('follow', True)}"
+            )
         index.submit([])
         index.store.transport.hurry(_PATIENCE, _TIMEOUT)
         with suppress(InputError):  # the method may need more fields than a text
             index.compare(_SAMPLE, f"{_SAMPLE}好")
-        app = create_app(index, replace(limits, hosts=[*limits.hosts, host, socket.gethostname()]))
+        hosts = [*limits.hosts, host, socket.gethostname()]
+        app = create_app(index, replace(limits, hosts=hosts), relay)
         config = uvicorn.Config(
             app,
             loop="asyncio",

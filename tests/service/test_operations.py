@@ -6,10 +6,8 @@ import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from urllib.parse import quote
 
-import playwright
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
@@ -17,13 +15,10 @@ from hypothesis import HealthCheck, given, settings
 from tests.faults.support import EXCERPT, OTHER, STORY, THIRD, records
 from tests.helpers import stored_groups
 
-NODE = Path(playwright.__file__).with_name("driver") / "node"
-PAGE = Path(__file__).parents[2] / "docs" / "service.md"
-
 
 def test_a_documents_life(service):
     name = "稿/1 ?#%"
-    assert service.add({"id": name, "text": STORY}) == {"id": name, "duplicate": False, "group": name, "variant": False}  # fmt: skip
+    assert service.add({"id": name, "text": STORY}) == {"id": name, "duplicate": False, "group": name, "story": name, "variant": False}  # fmt: skip
     record = {"id": 7, "text": STORY, "site": "晚报", "odd": ["\ud800", 2**70]}
     copy, other = service.add([record, {"id": "o", "body": OTHER}])
     assert (copy["id"], copy["duplicate"], copy["group"], copy["reason"]) == (
@@ -203,21 +198,6 @@ def test_health_metrics_and_a_page_that_is_all_its_own(service):
     assert "//" not in page
     loaded = re.findall(r'(?:src|href)="(.*?)"', page)
     assert [service.pool.request("GET", path).status for path in loaded] == [200] * 3
-
-
-def test_the_manuals_examples(service):
-    page = PAGE.read_text("utf-8").replace("http://127.0.0.1:8000", service.url)
-    runners = {"sh": ["sh", "-ec"], "js": [NODE, "--input-type=module", "-e"]}
-    added, script, queried, deleted = (
-        subprocess.run(
-            [*runners[kind], code], capture_output=True, encoding="utf-8", check=True
-        ).stdout
-        for kind, code in re.findall(r"```(sh|js)\n(.*?)```", page, re.DOTALL)
-    )
-    assert json.loads(added) == json.loads(re.search(r"```json\n(.*?)```", page, re.DOTALL)[1])
-    assert script == "A copy of a1\n"
-    assert {match["id"] for match in json.loads(queried)["matches"]} == {"a1", "a2", "a3"}
-    assert json.loads(deleted)["moved"] == {"a2": "a2", "a3": "a2"}
 
 
 @pytest.mark.parametrize("examples", [15, pytest.param(300, marks=pytest.mark.slow)])

@@ -110,6 +110,12 @@ class OpenSearchStore:
             copies = {"bool": {"filter": [DUPLICATES, {"terms": {"group": some}}]}}
             yield from self.scan({"bool": {"should": [copies, {"terms": {"follows": some}}]}})
 
+    def in_stories(self, stories: Collection[str], but: Sequence[str] = ()) -> Iterator[Entry]:
+        """Every document of these stories, except those with the ids in `but`."""
+        for some in batched(sorted(stories), self._most_terms):
+            within = [{"terms": {"story": some}}, {"terms": {"group": some}}]
+            yield from self.scan({"bool": {"should": within, "must_not": {"ids": {"values": but}}}})
+
     def stories(self, ids: Collection[str]) -> dict[str, str]:
         """The story of each that is stored. No source is read, which makes it quick."""
         found = {}
