@@ -1,19 +1,27 @@
 """Overruling a method.
 
-A document that someone has kept is a keeper like any other. One that someone has removed still
-gathers its copies, and then joins its keeper's group with them: or else the next copy would take
-its place.
+A document that someone has kept is a keeper like any other, even if another decision removes it.
+One that someone has removed still gathers its copies, and then joins its keeper's group with them:
+or else the next copy would take its place.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.decisions.resolving import Decision, Key, Resolved, by_document, check_cycles
+from es_dedup.decisions.resolving import (
+    Decision,
+    Key,
+    Resolved,
+    by_document,
+    check_cycles,
+    origin_of,
+    warn,
+)
 from es_dedup.documents import Document
 from es_dedup.engine import rounds
 from es_dedup.engine.judge import Overrule
@@ -33,33 +41,72 @@ class Standing(NamedTuple):
     position: int | None = None  # in the batch; a stored document cannot be moved
 
 
-@dataclass(frozen=True)
-class Rulings:
-    """People's decisions, each under the `key` of its document."""
+class Removal(NamedTuple):
+    keeper: Hashable
+    fingerprint: str
+    keeper_fingerprint: str
+    origin: str
 
-    decisions: Mapping[Hashable, Decision]
-    key: Key
+
+class Rulings:
+    """What people's decisions say of each document, which is known by its `key`."""
+
+    def __init__(self, decisions: Mapping[Hashable, Decision], key: Key) -> None:
+        self.decisions, self.key = decisions, key
+        self.removals: dict[Hashable, Removal] = {}
+        # For a key and the fingerprint of its text, a row that keeps that document.
+        self._kept: dict[tuple[Hashable, str], str] = {}
+        for name, each in decisions.items():
+            origin = origin_of(name, each)
+            own, other = each.fingerprint, each.other_fingerprint
+            if each.kind == "duplicate":
+                self.removals[name] = Removal(each.other, own, other, origin)
+            elif each.kind == "replace":
+                self.removals.setdefault(each.other, Removal(name, other, own, origin))
+        for name, each in decisions.items():
+            if each.kind in ("keep", "replace"):
+                self._kept[name, each.fingerprint] = origin_of(name, each)
+            # Both stay, unless the other is removed in favour of this very one.
+            removal = self.removals.get(each.other)
+            if (
+                each.kind == "keep"
+                and each.other is not None
+                and not (removal and removal.keeper == name)
+            ):
+                self._kept[each.other, each.other_fingerprint] = origin_of(name, each)
 
     def overrule(self, document: Document, keeper: Document, verdict: Verdict) -> Verdict:
         """The verdict, unless it removes a document that someone has kept."""
-        if verdict.duplicate and self._stays(document, keeper):
+        if verdict.duplicate and self.decisions and self._stays(document, keeper):
             return _instead(verdict, KEPT_BY_DECISION)
         return verdict
 
-    def decision_on(self, document: Document) -> Decision | None:
-        decision = self.decisions.get(self.key(document))
-        return decision if decision and decision.fingerprint == fingerprint(document) else None
+    def removal_of(self, document: Document) -> Removal | None:
+        """None if its text has changed since, or if another decision keeps it."""
+        name = self.key(document)
+        removal = self.removals.get(name)
+        if not removal or (name, removal.fingerprint) in self._kept:
+            return None
+        return removal if removal.fingerprint == fingerprint(document) else None
+
+    def warn_of_conflicts(self) -> None:
+        conflicts = {
+            removal.origin: keeping
+            for name, removal in self.removals.items()
+            if (keeping := self._kept.get((name, removal.fingerprint)))
+        }
+        for keeping in islice(conflicts.values(), 1):
+            warn([*conflicts], f"not applied, as another decision keeps that document ({keeping})")
 
     def _stays(self, document: Document, keeper: Document) -> bool:
-        own = self.decision_on(document)
-        if own and own.kind == "keep":
-            return own.other != self.key(keeper) or own.other_fingerprint == fingerprint(keeper)
-        theirs = self.decision_on(keeper)  # someone may have preferred the later of the two
-        return (
-            theirs is not None
-            and (theirs.kind, theirs.other) == ("duplicate", self.key(document))
-            and theirs.other_fingerprint == fingerprint(document)
-        )
+        name, own = self.key(document), fingerprint(document)
+        if (name, own) in self._kept:
+            decision = self.decisions.get(name)
+            if decision and decision.other == self.key(keeper):  # it was kept beside this one
+                return decision.other_fingerprint == fingerprint(keeper)
+            return True
+        removal = self.removal_of(keeper)  # someone may have preferred the later of the two
+        return removal is not None and (removal.keeper, removal.keeper_fingerprint) == (name, own)
 
 
 def obeying(
@@ -76,6 +123,7 @@ def obeying(
     decisions = by_document(resolved, key)
     check_cycles(decisions)
     rulings = Rulings(decisions, key)
+    rulings.warn_of_conflicts()
     judged = decide(rulings.overrule)
 
     def standing(position: Any) -> Standing:
@@ -83,8 +131,9 @@ def obeying(
         keeper = found.keeper if found and found.verdict.duplicate else None
         return Standing(documents[position], keeper, is_empty[position], position)
 
-    copies = [p for p, (keeper, v) in judged.items() if v.duplicate and keeper in decisions]
-    return judged | Merger(rulings, standing, explain).moves([*decisions, *copies])
+    removed = rulings.removals
+    copies = [p for p, (keeper, v) in judged.items() if v.duplicate and keeper in removed]
+    return judged | Merger(rulings, standing, explain).moves([*removed, *copies])
 
 
 class Merger:
@@ -140,12 +189,12 @@ class Merger:
 
     def _decided(self, own: Standing) -> Hashable | None:
         """The keeper that someone has chosen for it, if both are as they were then."""
-        decision = None if own.position is None else self._rulings.decision_on(own.document)
-        if not decision or decision.kind != "duplicate":
+        removal = None if own.position is None else self._rulings.removal_of(own.document)
+        if not removal:
             return None
-        other = self._standing(decision.other)
-        holds = other and fingerprint(other.document) == decision.other_fingerprint
-        return decision.other if holds else None
+        other = self._standing(removal.keeper)
+        holds = other and fingerprint(other.document) == removal.keeper_fingerprint
+        return removal.keeper if holds else None
 
     def _verdict(self, own: Standing, keeper: Standing, reason: str) -> rounds.Decision:
         verdict = Verdict(0.0, False, "empty")

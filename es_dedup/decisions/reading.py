@@ -9,7 +9,8 @@ from es_dedup.errors import InputError
 from es_dedup.files import Row, from_table, read_rows
 from es_dedup.files.columns import Columns, fold
 
-Kind = Literal["keep", "duplicate", "undo"]
+Kind = Literal["keep", "duplicate", "replace", "undo"]
+REMOVING = ("duplicate", "replace")  # the first removes its own document, the second the other
 
 _OTHERS = ("duplicate_of", "variant_of", "compared_with")
 HEADERS = {
@@ -21,6 +22,7 @@ HEADERS = {
 _WORDS: dict[Kind, str] = {
     "keep": "keep keepboth kept distinct 保留 都保留 不重复 不重複",
     "duplicate": "duplicate remove removed delete 重复 重複 删除 刪除 移除",
+    "replace": "replace 替换 替換",
     "undo": "undo 撤销 撤銷",
 }
 _KINDS = {word: kind for kind, words in _WORDS.items() for word in words.split()}
@@ -45,7 +47,7 @@ class Line(NamedTuple):
     origin: str
     kind: Kind
     own: Name
-    other: Name | None  # the keeper; for `keep`, the one that it was taken for a copy of
+    other: Name | None  # the document that it was shown beside, which the method would keep
     fingerprint: str  # of the texts that were decided on
     record: Record
 
@@ -107,13 +109,14 @@ def _line(row: Row) -> Line | None:
     if not (kind := _KINDS.get(fold(said))):
         raise InputError(
             f"{origin}: the decision {said[:40]!r} is not understood. "
-            "Use keep, duplicate or undo; or 保留, 删除 or 撤销"
+            "Use keep, duplicate, replace or undo; or 保留, 删除, 替换 or 撤销"
         )
     if not cells["id"]:
         raise InputError(f"{origin}: a decision with no id")
     other = next((cells[role] for role in _OTHERS if cells[role].strip()), "")
-    if kind == "duplicate" and not other:
-        raise InputError(f"{origin}: {cells['id']!r} is a duplicate of what? Fill in duplicate_of")
+    if kind in REMOVING and not other:
+        verb = "replaces" if kind == "replace" else "is a duplicate of"
+        raise InputError(f"{origin}: {cells['id']!r} {verb} what? Fill in duplicate_of")
     keeper = Name(other, cells["keeper_file"], cells["against"].lower() == "true")
     own = Name(cells["id"], cells["file"])
     return Line(origin, kind, own, keeper if other else None, cells["fingerprint"], row.record)

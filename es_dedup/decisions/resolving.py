@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from es_dedup.decisions.reading import Kind, Line, Name
+from es_dedup.decisions.reading import REMOVING, Kind, Line, Name
 from es_dedup.documents import Document
 from es_dedup.errors import InputError
 from es_dedup.results import fingerprint, is_outdated
@@ -67,18 +67,26 @@ class Named:
 
     def resolved(self, where: str) -> list[Resolved]:
         """Without the rows whose texts have changed. `where` says where ids were looked for."""
-        found, outdated = [], []
+        found, outdated, idle = [], [], []
         for line in self._lines:
+            if line.kind == "undo" and self.lacks(line.own):
+                idle.append(line.origin)
+                continue
             document = self._one(line, line.own, where)
-            other = None  # only a duplicate needs it: it may be gone since the two were kept
-            if line.other and (line.kind == "duplicate" or not self.lacks(line.other)):
+            other = None  # only a removal needs it: it may be gone since the two were kept
+            if line.other and (line.kind in REMOVING or not self.lacks(line.other)):
                 other = self._one(line, line.other, where, beside=document)
+            if line.kind == "replace" and other and other.rank == REFERENCE_RANK:
+                raise InputError(
+                    f"{line.origin}: {other.id!r} is a reference, and is never removed"
+                )
             sides = (each for each in (document, other) if each and line.kind != "undo")
             if any(is_outdated(line.fingerprint, each) for each in sides):
                 outdated.append(line.origin)
             else:
                 found.append(Resolved(line, document, other))
         warn_of_outdated(outdated)
+        warn(idle, f"nothing to undo, as there is no such document in {where}")
         return found
 
     def _all(self, name: Name) -> list[Document]:
@@ -112,9 +120,18 @@ def resolve_among(lines: Sequence[Line], documents: Iterable[Document]) -> list[
 
 
 def warn_of_outdated(origins: Sequence[str], advice: str = "") -> None:
+    warn(origins, f"not applied, as a text has changed since{advice}")
+
+
+def warn(origins: Sequence[str], message: str) -> None:
+    """One line for any number of rows."""
     if origins:
         more = f" and {len(origins) - 1:,} more" * (len(origins) > 1)
-        log.warning("%s%s: not applied, as a text has changed since%s", origins[0], more, advice)
+        log.warning("%s%s: %s", origins[0], more, message)
+
+
+def origin_of(name: Hashable, decision: Decision) -> str:
+    return decision.origin or f"the index's decision on {name!r}"
 
 
 def by_document(resolved: Iterable[Resolved], key: Key) -> dict[Hashable, Decision]:
@@ -124,8 +141,10 @@ def by_document(resolved: Iterable[Resolved], key: Key) -> dict[Hashable, Decisi
         prints = fingerprint(document), fingerprint(other) if other else ""
         is_pinned = all(each in line.fingerprint for each in prints)
         new = Decision(line.kind, key(other) if other else None, *prints, line.origin, is_pinned)
+        if new.kind == "replace" and new.other == key(document):
+            raise InputError(f"{line.origin}: {document.id!r} cannot replace itself")
         old = decisions.setdefault(key(document), new)
-        if old.kind != new.kind or (new.kind == "duplicate" and old.other != new.other):
+        if old.kind != new.kind or (new.kind in REMOVING and old.other != new.other):
             raise InputError(
                 f"{line.origin}: this decision on {document.id!r} conflicts with that at "
                 f"{old.origin}. Leave one of them"
@@ -141,7 +160,7 @@ def check_cycles(decisions: Mapping[Hashable, Decision]) -> None:
         while name in decisions and decisions[name].kind == "duplicate" and name not in cleared:
             if name in path:
                 cycle = list(path)[list(path).index(name) :]
-                rows = [decisions[n].origin or f"the index's decision on {n!r}" for n in cycle]
+                rows = [origin_of(each, decisions[each]) for each in cycle]
                 cause = "these duplicates form a cycle" if cycle[1:] else "a duplicate of itself"
                 raise InputError(f"{'; '.join(rows[:10])}: {cause}, so no document would be kept")
             path[name] = None

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any
 
 from es_dedup.decisions.applying import Rulings
-from es_dedup.decisions.reading import Line
+from es_dedup.decisions.reading import REMOVING, Line
 from es_dedup.decisions.resolving import (
     Decision,
     Named,
@@ -75,7 +75,7 @@ class Book:
     def _lapsed(self, name: Hashable, new: Decision) -> bool:
         """Is this removal given again, as a nightly job would, for texts that have changed?"""
         old = self.decisions.get(name, new)
-        is_same = new.kind == "duplicate" and not new.is_pinned and old[:2] == new[:2]
+        is_same = new.kind in REMOVING and not new.is_pinned and old[:2] == new[:2]
         return is_same and old[2:4] != new[2:4]
 
 
@@ -128,7 +128,7 @@ class Shelf:
             if line.kind == "undo" and line.own.id in book.decisions and named.lacks(line.own):
                 named.note(Document({}, id=line.own.id))
         decisions = by_document(named.resolved(where), _KEY)
-        book.amended(decisions, renew=True)  # refuses a cycle
+        book.amended(decisions, renew=True).rulings.warn_of_conflicts()  # and refuses a cycle
         return decisions, iter(held)
 
 

@@ -122,7 +122,7 @@ def _merged(
     gone: Collection[str],
 ) -> Judged:
     """With each document that someone has removed, and its copies, under the keeper they chose."""
-    documents, is_empty, decisions = batch.documents, batch.is_empty(), book.decisions
+    documents, is_empty, removed = batch.documents, batch.is_empty(), book.rulings.removals
     positions: dict[Hashable, int] = {each.id: at for at, each in enumerate(batch)}
     keepers = {
         at: documents[keeper].id if isinstance(keeper, int) else keeper.id
@@ -137,8 +137,8 @@ def _merged(
         entry = None if name in gone else store.entries([name]).get(name)
         return Standing(entry.document, entry.keeper, entry.empty) if entry else None
 
-    copies = [at for at, name in keepers.items() if name in decisions]
-    names = [*(n for n in positions if n in decisions), *(documents[at].id for at in copies)]
+    copies = [at for at, name in keepers.items() if name in removed]
+    names = [*(n for n in positions if n in removed), *(documents[at].id for at in copies)]
     moves = Merger(book.rulings, standing, judge.explain).moves(names)
     # A removed document leads nowhere once its own keeper has been deleted by other means.
     astray = {at for at in copies if (own := standing(keepers[at])) and own.keeper is not None}

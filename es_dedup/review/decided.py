@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from es_dedup.decisions.reading import Line, read_decisions
+from es_dedup.decisions.reading import REMOVING, Line, read_decisions
 from es_dedup.decisions.resolving import resolve_among
 from es_dedup.deduplication import deduplicate
 from es_dedup.documents import Document
@@ -40,7 +40,7 @@ def decided_pairs(decisions: Any, documents: Records, settings: Settings) -> lis
         pairs = (pair for each in (result.duplicates, result.close_calls) for pair in each)
         nearest = {pair.document.arrival: pair.keeper for pair in pairs}
     return [  # copies, as a keeper may stand in many pairs, with another turn in each
-        Labelled(document.id, replace(keeper), replace(document), line.kind == "duplicate")
+        Labelled(document.id, replace(keeper), replace(document), line.kind in REMOVING)
         for line, document, other in resolved
         if (keeper := other or nearest.get(document.arrival))
     ]
@@ -56,7 +56,7 @@ def quoted_pairs(rows: Sequence[Row]) -> list[Labelled]:
         if any(not d.text or "…" in (d.text[0], d.text[-1]) for d in doubtful):
             raise InputError(f"{line.origin}: this row does not hold both texts whole. {_ADVICE}")
         inexact += bool(doubtful and line.fingerprint)
-        pairs.append(Labelled(line.own.id, sides[0], sides[1], line.kind == "duplicate"))
+        pairs.append(Labelled(line.own.id, sides[0], sides[1], line.kind in REMOVING))
     if inexact:
         log.warning("%d pairs are judged without their titles or markup. %s", inexact, _ADVICE)
     return pairs

@@ -31,6 +31,10 @@ def remove(name, keeper):
     return {"id": name, "decision": "duplicate", "duplicate_of": keeper}
 
 
+def replace(name, other):
+    return {"id": name, "decision": "replace", "duplicate_of": other}
+
+
 def undo(name):
     return {"id": name, "decision": "undo"}
 
@@ -54,6 +58,31 @@ CASES = {
         [remove("library", "edited")],
         usual(library="edited", edited=None, edited_copy="edited"),
     ),
+    "the first replaced": (
+        [replace("edited", "library")],
+        usual(library="edited", edited=None, edited_copy="edited"),
+    ),
+    "the first replaced by a variant, which takes its copies": (
+        [replace("variant", "library")],
+        usual(library="variant", edited="variant", edited_copy="variant"),
+    ),
+    "the first replaced, in two rows": (
+        [keep("lake-copy", "lake"), remove("lake", "lake-copy")],
+        usual(lake="lake-copy", lake_copy=None),
+    ),
+    "keeping both beats removing the first": (
+        [keep("variant", "library"), remove("library", "lake")],
+        USUAL,
+    ),
+    "keeping one beats replacing it": ([keep("library"), replace("variant", "library")], USUAL),
+    "what replaces another is kept": (
+        [replace("variant", "library"), replace("lake", "variant")],
+        usual(library="variant", edited="variant", edited_copy="variant"),
+    ),
+    "keeping both beats the method": (
+        [keep("blank", "lake-copy")],
+        usual(lake_copy=None),
+    ),
     "unrelated, to a duplicate": (
         [remove("variant", "lake-copy")],
         usual(variant="lake", variant_copy="lake"),
@@ -71,6 +100,8 @@ BAD = {
     "decision 2: .*'lake' conflicts .* decision 1": [keep("lake"), remove("lake", "library")],
     "decision 2: .*'blank' conflicts": [remove("blank", "lake"), remove("blank", "library")],
     "decision 1: .* Fill in duplicate_of": [remove("lake", "")],
+    "decision 1: 'lake' replaces what": [replace("lake", "")],
+    "decision 1: 'lake' cannot replace itself": [replace("lake", "lake")],
     "decision 1: the decision 'yes' is not": [{"id": "lake", "decision": "yes"}],
     "decision 1: no column 'decision'": [{"id": "lake", "verdict": "keep"}],
 }

@@ -16,6 +16,7 @@ from tests.decisions.support import (
     USUAL,
     keep,
     remove,
+    replace,
     undo,
     usual,
 )
@@ -111,6 +112,25 @@ def test_a_removed_document_returns_when_its_keeper_is_deleted(index):
     index.decide([undo("variant")])
     index.add(RECORDS)
     assert duplicates(index) == USUAL
+
+
+def test_a_removal_waits_until_the_decision_that_keeps_its_document_is_undone(index, caplog):
+    index.add(RECORDS, decisions=[keep("variant", "library")])
+    assert index.decide([remove("library", "lake")]) == {}
+    assert "keeps that document (the index's decision on 'variant')" in caplog.text
+    index.decide([undo("variant")])
+    assert duplicates(index) == usual(library="lake", edited="lake", edited_copy="lake")
+    index.decide([keep("variant", "library")])
+    assert duplicates(index) == USUAL
+
+
+def test_a_replaced_document_returns_when_the_other_changes(index):
+    decisions = [replace("variant", "library")]
+    index.add(RECORDS, decisions=decisions)
+    assert keepers_of(index.add([{"id": "new", "text": LIBRARY}])) == {"new": "variant"}
+    assert [row["decision"] for row in index.decisions()] == ["replace"]
+    index.add([{"id": "variant", "text": LATER + "（完）"}], decisions=decisions)
+    assert duplicates(index) == usual(new="library")
 
 
 def test_bad_decisions_change_nothing(index):

@@ -1,6 +1,7 @@
 import csv
 import json
 import random
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -17,6 +18,7 @@ from tests.decisions.support import (
     TEXTS,
     keep,
     remove,
+    replace,
     undo,
     usual,
 )
@@ -81,6 +83,49 @@ def test_any_decisions_leave_each_duplicate_a_keeper():
         for name, decision, other in (row.values() for row in rows):
             assert keepers.get(name) == (keepers.get(other, other) if decision != "keep" else None)
     assert applied > 50
+
+
+def test_no_decision_removes_what_another_keeps():
+    for seed in range(150):
+        rng = random.Random(seed)
+        chosen = rng.sample(list(TEXTS), rng.randint(2, 6))
+        others = [rng.choice([other for other in TEXTS if other != name]) for name in chosen]
+        rows = [
+            rng.choice([keep, remove, replace])(*two) for two in zip(chosen, others, strict=True)
+        ]
+        try:
+            keepers = keepers_of(deduplicate(rng.sample(RECORDS, len(RECORDS)), decisions=rows))
+        except DedupError as error:
+            assert "no document would be kept" in str(error)
+            continue
+        assert not keepers.keys() & keepers.values(), rows
+        for name, decision, other in (row.values() for row in rows):
+            assert decision == "duplicate" or name not in keepers, rows
+            is_swap = remove(other, name) in rows
+            assert decision != "keep" or is_swap or other not in keepers, rows
+
+
+def test_a_conflict_and_an_idle_undo_are_told_and_stop_nothing(caplog):
+    rows = [keep("variant", "library"), remove("library", "lake"), undo("gone")]
+    assert keepers_of(deduplicate(RECORDS, decisions=rows)) == usual()
+    assert caplog.messages == [
+        "decision 3: nothing to undo, as there is no such document in the input",
+        "decision 2: not applied, as another decision keeps that document (decision 1)",
+    ]
+
+
+def test_a_file_that_version_0_2_saved():
+    saved = Path(__file__).with_name("saved-by-0.2.jsonl")
+    result = deduplicate(RECORDS, decisions=saved)
+    assert len(result.summary.decisions) == 3
+    assert keepers_of(result) == usual(
+        edited=None, edited_copy="edited", variant="library", variant_copy="library"
+    )
+
+
+def test_a_reference_cannot_be_replaced():
+    with pytest.raises(DedupError, match="'r' is a reference, and is never removed"):
+        deduplicate([LAKE], against=[{"id": "r", "text": LAKE}], decisions=[replace("0", "r")])
 
 
 def test_the_command_applies_a_table_that_was_filled_in(tmp_path):
