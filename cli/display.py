@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from es_dedup.results import Progress, Summary
 
-_MOST_NAMES = 20
+_MOST_NAMES, _MOST_CLASSES = 20, 15
 _STARTED = time.monotonic()
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -116,10 +116,17 @@ def _print_funnel(summary: "Summary") -> None:
     from rich.text import Text
 
     funnel = summary.funnel()
-    stages = ["read", *(f"after {name}" for name in summary.passes)]
+    stages = ["read", *(f"after {name}" for name in summary.stages)]
     table = Table("class", *(Column(stage, justify="right") for stage in stages), box=None)
-    rows = [(label or "(none)", counts) for label, counts in funnel.items() if len(funnel) > 1]
-    rows.append(("all", [sum(column) for column in zip(*funnel.values(), strict=True)]))
+
+    def total(labels: Iterable[str]) -> list[int]:
+        return [sum(column) for column in zip(*map(funnel.__getitem__, labels), strict=True)]
+
+    by_size = sorted(funnel, key=lambda label: -funnel[label][0]) if len(funnel) > 1 else []
+    rest = by_size[_MOST_CLASSES - 1 :] if len(by_size) > _MOST_CLASSES else []
+    rows = [(label or "(none)", funnel[label]) for label in sorted({*by_size} - {*rest})]
+    rows += [(f"{len(rest):,} more", total(rest))] if rest else []
+    rows.append(("all", total(funnel)))
     for label, counts in rows:
         table.add_row(Text(printable(label)), *(f"{count:,}" for count in counts))
     Console(stderr=True).print(table)

@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from es_dedup.methods import method_type
-from es_dedup.reports.explanation import abridged, marked_pair, meaning, notes
+from es_dedup.reports.explanation import abridged, marked_pair, meaning, notes, shown_reason
 from es_dedup.reports.marks import Marked
 from es_dedup.results import Pair, verdict_json
 from es_dedup.settings import Settings
@@ -52,7 +52,7 @@ def print_comparison(pair: Pair, settings: Settings, full: bool) -> None:
         ("score", f"{verdict.score:.3f}"),
         ("threshold", f"{_threshold(settings):g}"),
         ("method", settings.method_name),
-        ("reason", f"{verdict.reason}. {meaning(verdict.reason)}"),
+        ("reason", f"{verdict.reason}. {meaning(shown_reason(pair))}"),
     ]
     for label, text in [*facts, *notes(verdict)]:
         _print_line(out, literal(f"{label}: ", "dim"), literal(text))

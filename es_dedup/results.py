@@ -156,12 +156,21 @@ class Summary:
                 counts[reason] += count
         return counts
 
+    @property
+    def stages(self) -> list[str]:
+        """The passes, and then whatever else has removed documents: `other`, and `decision`."""
+        return [*self.passes, *sorted({*map(self._stage, self.reasons)} - {*self.passes})[::-1]]
+
+    def _stage(self, reason: str) -> str:
+        return reason if reason in (*self.passes, REMOVED_BY_DECISION) else "other"
+
     def funnel(self) -> dict[str, list[int]]:
-        """For each class: how many documents came in, then how many survived each pass."""
+        """For each class: how many documents came in, then how many survived each of `stages`."""
         table: dict[str, list[int]] = {}
+        stages = self.stages
         for (label, reason), count in sorted(self.outcomes.items()):
-            row = table.setdefault(label, [0] * (len(self.passes) + 1))
-            survived = self.passes.index(reason) if reason in self.passes else len(self.passes)
+            row = table.setdefault(label, [0] * (len(stages) + 1))
+            survived = stages.index(self._stage(reason)) if reason and count else len(stages)
             for stage in range(survived + 1):
                 row[stage] += count
         return table

@@ -55,5 +55,5 @@ def overflowing(page):
     """The elements that are wider than their place. Only a formula may scroll sideways."""
     return page.evaluate("""() => [...document.querySelectorAll("html, body *")]
         .filter((each) => each.clientWidth && each.scrollWidth > each.clientWidth + 1)
-        .filter((each) => !each.closest(".formula, input, #histogram") && getComputedStyle(each).textOverflow !== "ellipsis")
+        .filter((each) => !each.closest(".formula-line, input, select, #histogram") && getComputedStyle(each).textOverflow !== "ellipsis")
         .map((each) => `${each.tagName} ${each.id} ${each.className}`)""")

@@ -17,9 +17,11 @@ from es_dedup.reports.explanation import (
     Piece,
     abridged,
     change,
+    extent,
     marked_pair,
     notes,
     shortened,
+    shown_reason,
     standing,
 )
 from es_dedup.reports.marks import readable
@@ -55,6 +57,7 @@ class _Brief(NamedTuple):
     score: float
     variant: bool
     reason: str
+    own: tuple[str, int]
     keeper: tuple[str, int]  # a reference set may use the same ids
     risk: Risk
 
@@ -84,9 +87,11 @@ def contents(outcome: Outcome, texts: Texts) -> dict[str, Any]:
     ranked = [*lists.values(), [group[0] for group in by_size[:CLOSEST]]]
     turns = sorted((turn, brief) for each in ranked for turn, brief in enumerate(each))
     numbers = {brief: n for n, brief in enumerate(dict.fromkeys(brief for _, brief in turns))}
+    gone = {brief.own for brief in removed}  # a decision may remove what a variant stands beside
     rows = _Rows(len(numbers), texts)
     for brief in numbers:
-        rows.add(sources[brief.source][brief.position], brief.risk, brief in closest)
+        pair = sources[brief.source][brief.position]
+        rows.add(pair, brief, is_closest=brief in closest, is_keeper_gone=brief.keeper in gone)
     listing = _Listing(outcome, rows.arrivals)
 
     return {
@@ -108,7 +113,7 @@ def contents(outcome: Outcome, texts: Texts) -> dict[str, Any]:
         "reasons": summary.reasons.most_common(),
         "variantReasons": Counter(brief.reason for brief in variants).most_common(),
         "risks": Counter(chain.from_iterable(brief.risk.signs for brief in removed)).most_common(),
-        "passes": summary.passes,
+        "stages": summary.stages,
         "funnel": list(summary.funnel().items()) if summary.passes else [],
         "histogram": {"removed": _histogram(removed), "kept": _histogram(kept)},
         "lists": {name: [numbers[brief] for brief in each] for name, each in lists.items()},
@@ -132,7 +137,8 @@ def _briefs(pairs: Sequence[Pair], source: int, method: str) -> list[_Brief]:
             at,
             pair.score,
             pair.verdict.variant,
-            pair.reason,
+            shown_reason(pair) if pair.verdict.variant else pair.reason,
+            (pair.id, pair.document.arrival),
             (pair.keeper.id, pair.keeper.arrival),
             risk_of(pair, method) if pair.verdict.duplicate else Risk(0, ()),
         )
@@ -171,7 +177,7 @@ class _Rows:
         self._room = CHARACTERS
         self._to_mark = min(expected, MOST_MARKED)
 
-    def add(self, pair: Pair, risk: Risk, is_closest: bool) -> None:
+    def add(self, pair: Pair, brief: _Brief, *, is_closest: bool, is_keeper_gone: bool) -> None:
         documents = pair.keeper, pair.document
         is_marked = self._to_mark > 0
         if is_marked:
@@ -185,7 +191,9 @@ class _Rows:
             self._room -= sum(len(piece.text) for _, body in texts for piece in body)
             self._to_mark -= 1
         else:
-            texts = [(_opening(each.title), _opening(each.text)) for each in documents]
+            texts = [
+                (_opening(each.title, _TITLE_CHARACTERS), _opening(each.text)) for each in documents
+            ]
             self.unmarked += 1
         sides = [self._side(each, *text) for each, text in zip(documents, texts, strict=True)]
         self.arrivals.update(each.arrival for each in documents)
@@ -195,10 +203,12 @@ class _Rows:
             (
                 standing(verdict),
                 round(pair.score, 6),
-                pair.reason,
-                risk.signs,
+                brief.reason,
+                extent(pair) if verdict.variant else "",
+                int(is_keeper_gone),
+                brief.risk.signs,
                 pair.document.label,
-                _evidence(verdict) if is_marked else None,
+                _evidence(verdict, brief.reason) if is_marked else None,
                 {name: verdict.details[name] for name in _NAMING if name in verdict.details},
                 *sides,
             )
@@ -232,19 +242,24 @@ class _Listing:
         for document, keeper in islice(outcome.placed(), count):
             self.sources[document.source] = None
             is_paired = document.arrival in in_pairs
-            title = _start(document.title, _OPENING_CHARACTERS)
+            title = _start(document.title, _TITLE_CHARACTERS)
             most = _OPENING_CHARACTERS * (not title) if is_paired else max(share, 20 * (not title))
             self.abridged |= not is_paired and len(document.text) > most
+            self.abridged |= len(document.title) > _TITLE_CHARACTERS
             fate = "duplicate" if keeper else "empty" if document.arrival in empty else "kept"
             text = _start(document.text, most)
             self.rows.append((document.id, fate, document.label, int(is_paired), title, text))
 
 
-def _evidence(verdict: Verdict) -> list[tuple[str, str, bool]]:
+def _evidence(verdict: Verdict, reason: str) -> list[tuple[str, str, bool]]:
     """Rows of a kind, what changed, and whether that is harmless."""
-    details = verdict.details
+    details, names = verdict.details, {verdict.reason: reason}
     rows = [
-        (each["rule"], change(each["keeper"], each["text"]), each["harmless"])
+        (
+            names.get(each["rule"], each["rule"]),
+            change(each["keeper"], each["text"]),
+            each["harmless"],
+        )
         for each in details.get("differences", ())[:_MOST_DIFFERENCES]
         if each["keeper"].strip() or each["text"].strip()
     ]

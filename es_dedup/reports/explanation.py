@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
 from es_dedup.methods.base import Verdict
-from es_dedup.reports.marks import Kind, Marked, mark_differences
+from es_dedup.reports.marks import Kind, Marked, mark_characters, mark_differences
 from es_dedup.results import Pair
 from es_dedup.support.encoding import encode
 
@@ -29,16 +29,36 @@ def marked_pair(pair: Pair) -> tuple[tuple[Marked, Marked], tuple[Marked, Marked
     """The title and body of the keeper, and then those of the document."""
     keeper, document = pair.keeper, pair.document
     rows = _telling(pair.verdict)
-    of_titles = [
-        row for row in rows if "at" not in row and row["text"] and row["text"] in document.title
-    ]
+    of_titles = [row for row in rows if _is_of_title(row, pair)]
     # Where the other part decided, a row that names nothing marks all of this one as harmless.
     is_form = pair.reason in ("exact", "form")  # as `questions` reads formulas and numbering
     nothing = [{"text": "", "keeper": ""}] if rows or is_form else []
     of_bodies = [row for row in rows if row not in of_titles or row["text"] in document.text]
     titles = mark_differences(keeper.title, document.title, () if of_titles else nothing)
     bodies = mark_differences(keeper.text, document.text, of_bodies or nothing)
+    marks = [words for each in (*titles, *bodies) for words in each.of_kind("differs")]
+    if pair.verdict.variant and not "".join(marks).strip():  # what decided looks like form
+        titles, bodies = mark_characters(*titles), mark_characters(*bodies)
     return (titles[0], bodies[0]), (titles[1], bodies[1])
+
+
+def shown_reason(pair: Pair) -> str:
+    """Where only titles hint at a picture, what the text introduces may be a poll or a table."""
+    rows = _telling(pair.verdict) if pair.reason == "picture" else ()
+    by_title = any(row.get("rule") == "picture" and _is_of_title(row, pair) for row in rows)
+    return "exhibit" if by_title else pair.reason
+
+
+def extent(pair: Pair) -> str:
+    """Does a variant differ only in its `title`, in `more` ways than its reason, or in `one`?"""
+    rows = _telling(pair.verdict)
+    if rows and all(_is_of_title(row, pair) for row in rows):
+        return "title"
+    return "more" if any(row.get("rule", pair.reason) != pair.reason for row in rows) else "one"
+
+
+def _is_of_title(row: Mapping[str, Any], pair: Pair) -> bool:
+    return "at" not in row and bool(row["text"]) and row["text"] in pair.document.title
 
 
 def _telling(verdict: Verdict) -> list[Mapping[str, Any]]:

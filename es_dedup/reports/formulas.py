@@ -22,8 +22,17 @@ _TAGS = frozenset(
     """math mrow mi mn mo mtext mspace mfrac msqrt mroot msub msup msubsup munder mover munderover
     mtable mtr mtd mstyle""".split()  # noqa: SIM905
 )
-# Converters from Word write these, which belong outside formulas, inside them too.
-_SIGNS = {r"\textgreater": ">", r"\textless": "<", r"\textbar": "|", r"\textbackslash": "\\"}
+# Converters from Word write these, which belong outside formulas, inside them too. Each has the
+# sign that it prints, and its spelling in a formula.
+SIGNS = {
+    "textgreater": (">", ">"),
+    "textless": ("<", "<"),
+    "textbar": ("|", "|"),
+    "textquotesingle": ("'", "'"),
+    "textasciitilde": ("~", r"\sim"),
+    "textbackslash": ("\\", r"\backslash"),
+}
+_SIGN = re.compile(rf"\\({'|'.join(SIGNS)})(?![A-Za-z])(?:\{{\}})?")
 _ATTRIBUTES = ("stretchy", "fence", "form", "accent", "mathvariant", "linethickness")
 
 
@@ -56,8 +65,9 @@ def typeset(latex: str, differs: Sequence[bool]) -> tuple[Tree, bool] | None:
 
     if _MACRO.search(latex):
         return None
+    latex = _SIGN.sub(lambda sign: SIGNS[sign[1]][1].ljust(len(sign[0])), latex)  # places stay
     try:
-        root = convert_to_element(latex)
+        root = convert_to_element(latex.strip() or "~")
     except Exception:  # its errors share no base class, and bad input also raises built-in ones
         return None
     if any(each.tag == "mfrac" and len(each) != 2 for each in root.iter()):
@@ -73,7 +83,7 @@ def typeset(latex: str, differs: Sequence[bool]) -> tuple[Tree, bool] | None:
         attributes = {name: value for name, value in element.items() if name in _ATTRIBUTES}
         if len(element) or not element.text:
             return tag, attributes, [tree(child) for child in element]
-        text = _SIGNS.get(element.text) or html.unescape(element.text)
+        text = html.unescape(element.text)
         start = source.find(written := text.replace("−", "-"), cursor)
         if start >= 0 and not source[cursor:start].strip("\0{}^_&\\ "):
             cursor = start + len(written)

@@ -5,6 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
+from rapidfuzz.distance import Indel
+
 from es_dedup.judging.alignment import Block
 from es_dedup.judging.differences import Reader
 from es_dedup.judging.story import Story
@@ -16,6 +18,7 @@ from es_dedup.text.normalise import normalise_text
 Kind = Literal["shared", "moved", "harmless", "differs"]
 _KINDS: tuple[Kind, ...] = ("shared", "moved", "harmless", "differs")
 _SHARED, _MOVED, _HARMLESS, _DIFFERS = range(4)
+_MOST_CHARACTERS = 20_000  # to compare one by one, which takes the square of their number
 _BLANK = re.compile(rf"(?<![^\n])[\s{FILLER}]+|{FILLER}+|(?<!\s)[^\S\n]++(?=\n)")
 
 
@@ -87,6 +90,19 @@ def mark_differences(
         return _shown(units.given, kinds, readable(units.plain[units.span(start, start + size)]))
 
     return marked(other, 1, "keeper_at", "keeper"), marked(own, 0, "at", "text")
+
+
+def mark_characters(first: Marked, second: Marked) -> tuple[Marked, Marked]:
+    """Every character that differs, even one of form."""
+    if max(len(first.text), len(second.text)) > _MOST_CHARACTERS:
+        return first, second
+    sides: tuple[list[Span], list[Span]] = [], []
+    for step in Indel.opcodes(first.text, second.text):
+        kind: Kind = "shared" if step.tag == "equal" else "differs"
+        places = (step.src_start, step.src_end), (step.dest_start, step.dest_end)
+        for spans, (start, end) in zip(sides, places, strict=True):
+            spans += [Span(start, end, kind)] * (start < end)
+    return first._replace(spans=sides[0]), second._replace(spans=sides[1])
 
 
 def _tell(named: list[str], literal: list[str], gaps: list[str]) -> list[bool]:

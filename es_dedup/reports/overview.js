@@ -55,20 +55,22 @@ function funnelView() {
     const cells = counts.map((count, stage) => {
       if (!stage) return link("", { view: "documents", ...where }, number(count));
       const gone = element("small", "", ` −${number(counts[stage - 1] - count)}`);
-      return link("", { view: "removed", reason: data.passes[stage - 1], ...where }, number(count), gone);
+      return link("", { view: "removed", ...(data.stages[stage - 1] !== "other" && { reason: data.stages[stage - 1] }), ...where }, number(count), gone);
     });
     return element("tr", "", [name, ...cells].map((cell) => element("td", "", cell)));
   };
-  const heads = [say("class"), say("read"), ...data.passes.map((pass) => say("after", nameOf(pass)))];
+  const heads = [say("class"), say("read"), ...data.stages.map((stage) => (stage === "other" ? say("afterOthers") : stage === "decision" ? say("afterDecisions") : say("after", nameOf(stage))))];
   const table = element("table", "", element("tr", "", heads.map((head) => element("th", "", head))), row(say("allClasses"), all, {}));
-  const classes = data.funnel.length > 1 ? data.funnel.map(([label, counts]) => row(label || say("noClass"), counts, { label })) : [];
-  const more = button("plain more", say("showClasses", classes.length), () => {
-    more.remove();
-    table.append(...classes);
-    classes[0].querySelector("a").focus();
-  });
-  if (classes.length <= 4) table.append(...classes);
-  return figure("funnel", say("funnel"), table, classes.length > 4 && more);
+  const classes = data.funnel.length > 1 ? [...data.funnel].sort(([, one], [, other]) => other[0] - one[0]) : [];
+  const addRows = (count) => {
+    const rows = classes.splice(0, count).map(([label, counts]) => row(label || say("noClass"), counts, { label }));
+    table.append(...rows);
+    Object.assign(more, { textContent: say("showClasses", classes.length), hidden: !classes.length });
+    return rows;
+  };
+  const more = button("plain more", "", () => addRows(20)[0].querySelector("a").focus());
+  addRows(classes.length <= 4 ? 4 : 0);
+  return figure("funnel", say("funnel"), table, more);
 }
 
 function showOverview() {

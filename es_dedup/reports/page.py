@@ -7,7 +7,8 @@ from es_dedup.reports.frame import write_page
 from es_dedup.reports.texts import Texts
 from es_dedup.results import Outcome
 
-_PARTS = "page.css data.js words.js choices.js pairs.js overview.js page.js".split()  # noqa: SIM905
+_SCRIPTS = ("data", "words", "choices", "deciding", "pairs", "overview", "lists", "moving", "page")
+_PARTS = ("page.css", *(f"{name}.js" for name in _SCRIPTS))
 
 
 def write_report(path: str | Path, outcome: Outcome) -> None:

@@ -10,6 +10,7 @@ from es_dedup.documents import Document, leaves, value_at
 from es_dedup.methods.questions.cleaning import BEFORE_OPTION
 from es_dedup.reports.explanation import Piece, abridged
 from es_dedup.reports.formulas import find_formulas, typeset
+from es_dedup.reports.latex_text import is_latex, markup_in
 from es_dedup.reports.marks import mark_differences, readable
 
 _SIGNS = {"shared": "=", "moved": "~", "harmless": "?", "differs": "!"}
@@ -21,7 +22,8 @@ class Texts:
     """Each distinct text is stored once, and named by its number.
 
     A text is a list of pieces, whose first character tells their kind: one of `_SIGNS`; `#` before
-    the number of characters left out; `@` before an option's letter; `$` before a formula's number.
+    the number of characters left out; `@` before an option's letter; `$` before a formula's number;
+    `*` before the styles of what follows.
     """
 
     def __init__(self) -> None:
@@ -54,24 +56,32 @@ class Texts:
 
     def _whole(self, pieces: list[Piece], options: list[str]) -> Iterator[str]:
         text = "".join(piece.text for piece in pieces)
-        if not (options or "$" in text or "\\" in text):
+        if not (options or "$" in text or "\\" in text or "~" in text):
             yield from (_SIGNS[kind] + words for kind, words in pieces)
             return
         signs = "".join(_SIGNS[kind] * len(words) for kind, words in pieces)
         letters = _letters(text, options)
-        formulas = {
+        # Stretches that are not shown as they are written: where each ends, and its piece.
+        replaced = {
             found.start(): (found.end(), piece)
             for found in find_formulas(text)
             if (piece := self._formula(found, signs[slice(*found.span(found.lastindex or 0))]))
         }
+        if replaced or is_latex(text):
+            outside = list(text)
+            for start, (end, _) in replaced.items():
+                outside[start:end] = " " * (end - start)
+            for start, end, printed, styles in markup_in("".join(outside)):
+                sign = "!" if "!" in signs[start:end] else signs[start]
+                replaced[start] = end, sign + printed if styles is None else f"*{styles}"
         edges = {run.start() for run in re.finditer(r"(.)\1*", signs)} | {len(text), *letters}
-        edges |= {*formulas, *(end for end, _ in formulas.values())}
+        edges |= {*replaced, *(end for end, _ in replaced.values())}
         done = 0
         for start, end in pairwise(sorted(edges)):
             if start in letters:
                 yield "@" + letters[start]
-            if start in formulas:
-                done, piece = formulas[start]
+            if start in replaced and start >= done:
+                done, piece = replaced[start]
                 yield piece
             elif start >= done:
                 yield signs[start] + text[start:end]

@@ -33,6 +33,13 @@ def totals(page):
     return dict(zip(texts(page, "#totals span"), counts, strict=True))
 
 
+def save(page, folder):
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
+
+
 def outcome_of(pairs):
     """From (keeper's id, keeper's text, id, text, verdict), with every pair on disk."""
     summary, spools = Summary("overlap", 0.8), (Spool(0), Spool(0))

@@ -13,7 +13,7 @@ from es_dedup.methods.questions.differences import HARMFUL, HARMLESS
 from es_dedup.reports import contents
 from es_dedup.reports.explanation import REASONS
 from es_dedup.reports.formulas import find_formulas
-from tests.browser import texts
+from tests.browser import PHONE, overflowing, texts
 from tests.helpers import run, write_jsonl
 from tests.reports.support import LAKE, LIBRARY, RECORDS, outcome_of, totals
 
@@ -52,7 +52,7 @@ def test_the_command_writes_totals_removals_variants_and_groups(show, tmp_path):
 def test_it_speaks_the_browsers_language_until_it_is_switched(show):
     records = [{**record, "id": number} for number, record in enumerate(RECORDS)]
     page = show(deduplicate(records, method="news"), locale="zh-TW")
-    assert re.findall("[A-Za-z]+", page.inner_text("body")) == ["English", "news"]
+    assert re.findall("[A-Za-z]{2,}", page.inner_text("body")) == ["English", "news"]
     assert totals(page)["删除"] == "3"
     page.click("#language")
     page.reload()
@@ -71,7 +71,7 @@ def test_every_count_opens_its_list(show):
     for each in links.all():
         count = int(each.locator("b").evaluate("b => b.firstChild.data"))
         each.click()
-        assert page.locator("section > div > :is(article, details)").count() == count
+        assert page.locator(".items > :is(article, details)").count() == count
         expect(page.locator("section h2")).to_be_in_viewport()
 
 
@@ -140,6 +140,24 @@ def test_search_tells_kept_from_unknown_from_hidden(show):
     assert texts(page, ".pair .id") == ["library", "edited"]
 
 
+def test_search_finds_a_long_title_however_it_is_punctuated(show):
+    title = "北山村蜂农改用“智能蜂箱”：手机上就能查看温度、湿度 " + "不必再每天开箱检查蜂群" * 3
+    page = show(
+        deduplicate([*RECORDS, {"id": "long", "title": title, "text": "今年的蜂蜜增产了。"}])
+    )
+    for words in (title, re.sub(r"\W", "", title), re.sub(r"\W", " ", title)):
+        page.fill("#search", words)
+        assert texts(page, ".document .id") == ["long"]
+
+
+def test_the_document_with_the_very_id_comes_first(show):
+    names = ["170", "171", "1-7", "172", "173", "174", "175", "17", "176"]
+    page = show(deduplicate([{**each, "id": n} for each, n in zip(RECORDS, names, strict=True)]))
+    page.fill("#search", "17")
+    assert (sections(page)[0], texts(page, ".id")[0]) == ("documents", "17")
+    assert "groups" in sections(page)
+
+
 def test_a_search_survives_back_and_a_reload(show):
     page = show(deduplicate(RECORDS))
     page.locator("#search").press_sequentially("lake")
@@ -165,6 +183,58 @@ def test_the_news_funnel(show):
     assert {row[0]: list(map(int, row[1:])) for row in rows[1:]} == result.summary.funnel()
     page.locator("tr:has-text('天气') a").nth(1).click()
     assert texts(page, ".id")[1::2] == ["lake-1", "lake-2"]
+
+
+def test_the_funnel_counts_decisions_and_few_classes(show, tmp_path):
+    records = [*RECORDS, *({"id": n, "text": f"{n}", "category": f"第{n}类"} for n in range(60))]
+    row = {"id": "bees", "decision": "duplicate", "duplicate_of": "lake"}
+    files = write_jsonl(tmp_path / "in.jsonl", records), write_jsonl(tmp_path / "d.jsonl", [row])
+    options = "--method", "news", "--remove-variants", "--report", tmp_path / "report.html"
+    printed = run("dedup", files[0], "--decisions", files[1], *options).stderr
+    rows = [line.split() for line in printed.splitlines() if line.startswith(" ")]
+    assert "69 read = 64 kept" in printed
+    assert (rows[-2][:3], rows[-1][0], rows[-1][-3:]) == (
+        ["48", "more", "48"],
+        "all",
+        ["66", "65", "64"],
+    )
+    page = show(width=PHONE)
+    assert (texts(page, "th")[-1], texts(page, "td")[-1]) == ("After decisions", "64 −1")
+    page.click("#funnel .more")
+    assert (page.locator("tr").count(), overflowing(page)) == (22, [])
+
+
+def test_latex_outside_formulas_is_typeset_too(show):
+    stem = r"\textbf{（难）}Jane\textquotesingle s ``$%d\textasciitilde9$''里，\uline{画线的数}是~\uline{~~~}~（~ ~）3~5个"
+    wide = r"$\frac{" + "+".join(f"x_{{{number}}}" for number in range(30)) + "}{2}$"
+    records = [{"text": stem % n + wide, "subject": "数学"} for n in (1, 2)]
+    page = show(deduplicate(records, method="questions"), width=PHONE)
+    text = page.locator("#variants .text").last
+    shown = text.text_content().replace("\xa0", "_")
+    assert shown.startswith("（难）Jane's “2~9”里，画线的数是_____（_ _）3~5个")
+    assert texts(text, ".bold") + texts(text, ".underlined")[:1] == ["（难）", "画线的数"]
+    assert overflowing(page) == []
+
+
+def test_every_variant_shows_what_differs(show):
+    variant = {"rule": "wording", "text": "", "keeper": "，", "after": "", "harmless": False}
+    verdict = Verdict(1.0, False, "wording", {"differences": [variant]}, variant=True)
+    pairs = [
+        ("a", LAKE, "b", LAKE.replace("上涨，", "上涨、"), verdict),
+        ("c", LAKE, "d", LAKE, verdict),
+    ]
+    page = show(outcome_of(pairs))
+    assert texts(page, "#variants :is(del, ins)") == ["，", "、"]
+    assert texts(page, "#variants .risk") == ["the texts read the same: see below"]
+
+
+def test_a_poll_is_not_said_to_have_another_picture(show):
+    records = [
+        {"title": title, "text": LAKE} for title in ("白鹭湖水位上涨", "调查：您怎么看公园封闭？")
+    ]
+    page = show(deduplicate(records, method="news"), locale="zh-CN")
+    assert page.locator("#variants .pair").count() == 1
+    assert "图片不同" not in page.inner_text("body")
 
 
 @pytest.mark.parametrize("method", ["questions", "overlap"])
@@ -235,11 +305,7 @@ def test_nothing_hides_beyond_an_edge(show, width):
     ]
     page = show(deduplicate(records, threshold=0.5, method="news"), width=width)
     assert page.locator("ins").count() > 50
-    overflowing = """() => [...document.querySelectorAll("html, main *")].filter((each) =>
-        each.clientWidth && !each.closest("math") && (each.scrollWidth > each.clientWidth + 1
-        || each.tagName !== "HTML" && getComputedStyle(each).overflowY !== "visible")
-    ).map((each) => each.className)"""
-    assert page.evaluate(overflowing) == []
+    assert overflowing(page) == []
     assert page.inner_text("summary .name") == title
     page.locator("summary").scroll_into_view_if_needed()
     expect(page.locator("#search")).to_be_in_viewport(ratio=1)
@@ -267,7 +333,7 @@ def test_a_large_run_is_rationed_and_says_so(show, monkeypatch, tmp_path):
     assert "600 pairs show only how their texts open" in page.inner_text("#limits")
     assert texts(page, "#removed ins") == ["999", "998", "997"]
     assert page.locator(".group").count() == 20
-    page.locator("#groups > div > .more").press("Enter")
+    page.locator("#groups > .items > .more").press("Enter")
     assert page.locator(".group").count() == 40
     expect(page.locator(".group").nth(20)).to_be_focused()
     page.fill("#search", "k50")

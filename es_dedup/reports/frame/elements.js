@@ -50,19 +50,23 @@ function tile(tone, label, value, target) {
 }
 const tiles = (...all) => Object.assign(element("div", "", all), { id: "totals" });
 
-// Only the items that are asked for are built.
-function paged(className, items, view, count) {
-  let shown = 0;
-  const more = button("plain more", "", () => focus(show(20)[0]));
-  const list = element("div", className, more);
-  function show(count) {
-    const views = items.slice(shown, shown + count).map((item, at) => view(item, shown + at));
-    more.before(...views);
-    shown += count;
-    more.textContent = say("showMore", items.length - shown);
-    more.hidden = shown >= items.length;
-    return views;
+// Only the items that are asked for are built: at first `count` of them, from `start` on.
+function paged(className, items, view, count, start = 0) {
+  let end = start;
+  const views = (from, to) => items.slice(from, to).map((item, at) => view(item, from + at));
+  const earlier = button("plain earlier", "", () => {
+    const to = start;
+    start = Math.max(start - 20, 0);
+    focus(add(earlier, "after", views(start, to)).at(-1));
+  });
+  const later = button("plain more", "", () => focus(add(later, "before", views(end, (end += 20)))[0]));
+  const list = element("div", className, start > 0 && earlier, later);
+  function add(beside, side, made) {
+    beside[side](...made);
+    Object.assign(earlier, { textContent: say("showEarlier", start), hidden: !start });
+    Object.assign(later, { textContent: say("showMore", items.length - end), hidden: end >= items.length });
+    return made;
   }
-  show(count);
+  add(later, "before", views(start, (end += count)));
   return list;
 }

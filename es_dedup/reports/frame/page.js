@@ -23,7 +23,8 @@ function link(className, target, ...children) {
 
 // A message that stays at the foot of the window until it is closed.
 function tell(...message) {
-  $("message").replaceChildren(...message, button("plain", say("close"), () => ($("message").hidden = true)));
+  const close = button("plain", say("close"), () => ($("message").hidden = true));
+  $("message").replaceChildren(...message.flat().filter(Boolean), close);
   $("message").hidden = false;
 }
 

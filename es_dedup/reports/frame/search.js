@@ -1,9 +1,10 @@
-// Search forgives width, case and Traditional characters, and takes words in any order.
+// Search forgives width, case, punctuation and Traditional characters, and takes words in any order.
 
 const simplified = [...common.scripts[1]];
 const SIMPLER = new Map([...common.scripts[0]].map((character, at) => [character, simplified[at]]));
 const TRADITIONAL = new RegExp(`[${common.scripts[0]}]`, "g");
-const fold = (text) => text.normalize("NFKC").toLowerCase().replace(TRADITIONAL, (found) => SIMPLER.get(found));
+const foldId = (text) => text.normalize("NFKC").toLowerCase().replace(TRADITIONAL, (found) => SIMPLER.get(found));
+const fold = (text) => foldId(text).replace(/[\p{P}\p{Cf}\s|~]+/gu, "");
 
 const foldedTexts = [];
 const folded = (text) => (foldedTexts[text] ??= fold(plain(text)));
@@ -11,8 +12,9 @@ const folded = (text) => (foldedTexts[text] ??= fold(plain(text)));
 const search = { whole: "", terms: [] };
 
 function setSearch(words) {
-  search.whole = fold(words).trim();
-  search.terms = search.whole.split(/\s+/).filter(Boolean);
+  search.whole = foldId(words).trim();
+  const terms = search.whole.split(/\s+/).map(fold).filter(Boolean);
+  search.terms = terms.length || !search.whole ? terms : [search.whole]; // punctuation alone is in no text
 }
 
 const holdsAll = (...texts) => search.terms.every((term) => texts.some((text) => text.includes(term)));

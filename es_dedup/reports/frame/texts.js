@@ -3,10 +3,10 @@
 const CONTEXT = 60; // characters that stay on either side of a folded stretch
 const LONG = 500; // a shorter text is never folded
 
-// texts.py describes the pieces. An option's letter and a cut's size are not the author's words.
+// texts.py describes the pieces. An option's letter, a style and a cut's size are not the author's words.
 function written(piece) {
   if (piece[0] === "$") return common.formulas[piece.slice(1)][0];
-  return piece[0] === "@" ? "" : piece[0] === "#" ? " … " : piece.slice(1);
+  return "@*".includes(piece[0]) ? "" : piece[0] === "#" ? " … " : piece.slice(1);
 }
 const plainTexts = [];
 const plain = (text) => (plainTexts[text] ??= common.texts[text].map(written).join(""));
@@ -41,15 +41,15 @@ function formulaView([, , [[, , terms]]]) {
     lines.at(-1).push([tag, breaks ? { ...attributes, form: "infix" } : attributes, content]);
     if (breaks) lines.push([]);
   }
-  return lines.map((line) => [mathView(["math", {}, line]), element("wbr")]);
+  return lines.map((line) => [element("span", "formula-line", mathView(["math", {}, line])), element("wbr")]);
 }
 
 // What only this text has stands in a `changeTag`: "del" for the first of two, "ins" for the second.
 function markedText(className, text, changeTag) {
   const shown = plain(text).length > LONG ? foldedStretch : highlighted;
   const allHits = hitsIn(plain(text));
-  let at = 0;
-  const pieces = common.texts[text].map((piece) => {
+  let [at, styles] = [0, ""];
+  const pieceView = (piece) => {
     const [sign, words] = [piece[0], piece.slice(1)];
     const hits = allHits.subarray(at, (at += written(piece).length));
     if (sign === "#") return element("span", "cut", say("leftOut", Number(words)));
@@ -59,6 +59,10 @@ function markedText(className, text, changeTag) {
       return Object.assign(element(differs ? changeTag : hits.includes(1) ? "mark" : "span", "formula", formulaView(tree)), { title });
     }
     return element(sign === "!" ? changeTag : "span", { "?": "harmless", "~": "moved" }[sign], shown(words, hits));
+  };
+  const pieces = common.texts[text].map((piece) => {
+    if (piece[0] !== "*") return styles ? element("span", styles, pieceView(piece)) : pieceView(piece);
+    styles = piece.slice(1);
   });
   return usersText("div", className, pieces);
 }

@@ -18,6 +18,7 @@ const WORDS = {
   moved: ["moved", "位置不同"],
   didNotDecide: ["differs, but did not decide", "不同，但不影响结果"],
   size: ["{} documents", "共 {} 篇"],
+  showEarlier: ["Show earlier ({} above)", "显示前面的（还有 {} 条）"],
   showMore: ["Show more ({} left)", "显示更多（还有 {} 条）"],
   of: ["{} of {}", "{} / {}"],
   close: ["Close", "关闭"],
