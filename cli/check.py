@@ -22,10 +22,15 @@ from .outputs import RejectOptions
 
 if TYPE_CHECKING:
     from es_dedup.index.api import DedupIndex
-    from es_dedup.passages.copied import Checked
+    from es_dedup.passages.copied import Checked, Passage
     from es_dedup.results import Answer
 
 _MOST_SOURCES = 20
+_NOT_COUNTED = {
+    "template": "template",
+    "references": "reference list",
+    "boilerplate": "boilerplate",
+}
 
 
 def check(
@@ -40,9 +45,20 @@ def check(
     against_text_field: Annotated[
         str | None, option(help="The field with the text in --against.", metavar="PATH")
     ] = None,
+    template: Annotated[
+        list[str] | None,
+        option(help="Words that everyone was given. They count for nothing.", metavar="FILE"),
+    ] = None,
     min_length: Annotated[
         int, option(help="The shortest passage: 25 Chinese characters. A word counts as 2.5.")
     ] = 25,
+    read_index: Annotated[
+        bool | None,
+        option(
+            "--read-index/--no-read-index",
+            help="Read the index once, to find passages too short for its keys. Default: if small.",
+        ),
+    ] = None,
     as_json: AsJson = False,
     report: ReportPath = None,
     rejects: RejectOptions,
@@ -64,7 +80,7 @@ def check(
 
     if bool(name) == bool(against):
         raise SettingsError("give either --index NAME or --against FILE")
-    check_outputs([*files, *(against or [])], [rejects.rejects], others=[report])
+    check_outputs([*files, *(against or []), *(template or [])], [rejects.rejects], others=[report])
     index = server.open(name, method, **fields.given()) if name else None
     settings = index.settings if index else method.settings(**fields.given())
     reference = settings.overridden({"text_field": against_text_field})
@@ -75,7 +91,9 @@ def check(
             index=index,
             against=read_texts(against, reference) if against else None,
             against_text_field=against_text_field,
+            template=read_texts(template) if template else None,
             min_length=min_length,
+            read_index=read_index,
             progress=progress,
         )
     results, count, copied = [], 0, 0
@@ -96,19 +114,38 @@ def check(
 
 
 def _print(checked: "Checked") -> None:
-    from es_dedup.reports.explanation import shortened
-
-    found = f"{checked.copied:.1%} copied" if checked.passages else "no copied passage"
+    found = f"{_percent(checked.copied)} copied" if checked.passages else "no copied passage"
     lines = [f"{checked.id}: {found if checked.text.strip() else 'no text to check'}"]
     for name, share in list(checked.sources.items())[:_MOST_SOURCES]:
         own = [passage for passage in checked.passages if passage.source == name]
-        longest = max(own, key=lambda passage: passage.end - passage.start)
-        count = f"{len(own)} passages" if len(own) > 1 else "1 passage"
-        quoted = shortened(" ".join(checked.text[longest.start : longest.end].split()), 40)
-        lines.append(f"{share:>8.1%}  {name}  {count}: {quoted}")
+        lines.append(f"{_percent(share):>8}  {name}  {_described(checked, own)}")
     if (more := len(checked.sources) - _MOST_SOURCES) > 0:
         lines.append(f"  and {more:,} more, which --json and --report list")
+    for reason, what in _NOT_COUNTED.items():
+        if own := [passage for passage in checked.not_counted if passage.reason == reason]:
+            name = own[0].source + " and others" * any(p.source != own[0].source for p in own)
+            lines.append(f"  not counted, {what}:  {name}  {_described(checked, own)}")
     print(printable("\n".join(lines)))
+
+
+def _described(checked: "Checked", passages: list["Passage"]) -> str:
+    """How many there are, of which kinds, and how the longest starts."""
+    from es_dedup.reports.explanation import shortened
+
+    counts = {
+        "quoted": sum(each.quoted for each in passages),
+        "widely shared": sum(each.widely_shared for each in passages),
+    }
+    is_one = len(passages) == 1
+    kinds = ", ".join(kind if is_one else f"{n} {kind}" for kind, n in counts.items() if n)
+    longest = max(passages, key=lambda passage: passage.end - passage.start)
+    start = shortened(checked.text[longest.start : longest.end], 40)
+    return f"{len(passages)} passage{'s' * (not is_one)}{f' ({kinds})' * bool(kinds)}: {start}"
+
+
+def _percent(share: float) -> str:
+    """For a share that is not nothing."""
+    return f"{share:.1%}" if share >= 0.001 else "<0.1%"
 
 
 def with_passages(
@@ -118,7 +155,7 @@ def with_passages(
     from es_dedup.passages.checking import Checker, searches_in_place
     from es_dedup.support.parallel import batched
 
-    checker = Checker(index=index) if most and searches_in_place(index) else None
+    checker = Checker(index=index, read_index=False) if most and searches_in_place(index) else None
     for some in batched(answers, 200):
         unmatched = [answer.query for answer in some if not answer.matches][:most]
         most -= len(unmatched)
@@ -130,6 +167,6 @@ def with_passages(
 def _note(checked: "Checked") -> str:
     names = ", ".join(list(checked.sources)[:5]) + ", ..." * (len(checked.sources) > 5)
     return (
-        f"No stored document matches as a whole, but {checked.copied:.0%} of the text is in "
+        f"No stored document matches as a whole, but {_percent(checked.copied)} of the text is in "
         f"passages shared with {names}. `es-dedup check` shows them."
     )

@@ -7,7 +7,8 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.passages import checking, decontaminating, stripping
+from benchmarks.passages import checking, decontaminating, disguising, plagdet, stripping
+from benchmarks.peers import read
 from benchmarks.planting import Record
 from es_dedup import Checker, DedupIndex, Settings, connect, read_documents
 from es_dedup.records.intake import Intake
@@ -17,6 +18,10 @@ PARTS = [
     "latency",
     "revised",
     "reworded",
+    "book",
+    "plagdet",
+    "plagdet-tuning",
+    "plagdet-chinese",
     "leaks",
     "leaks-speed",
     "cuts",
@@ -37,6 +42,7 @@ def check(options: argparse.Namespace) -> None:
         if not index.stored_settings().method:
             index.add(sources)
         checkers["index"] = Checker(index=index)
+        checkers["index, not read"] = Checker(index=index, read_index=False)
     original = checking.original(others, sources)
     if options.part == "stitched":
         fillers = {"original articles": original, "any other articles": others}
@@ -61,6 +67,13 @@ def main() -> None:
         options.folder = Path(folder)
         if options.part == "reworded":
             checking.reworded(load(options.corpus), options.other, options.seed)
+        elif options.part == "book":
+            checking.book(load(options.corpus), options.seed)
+        elif options.part == "plagdet-chinese":
+            articles, rewordings = list(read(options.corpus)), list(read(options.other))
+            plagdet.report("pairs", disguising.chinese_pairs(articles, rewordings, options.seed))
+        elif options.part.startswith("plagdet"):
+            plagdet.pan(options.corpus, for_tuning=options.part == "plagdet-tuning")
         elif options.part == "leaks":
             decontaminating.quality(load(options.corpus), options.other, options.seed)
         elif options.part == "leaks-speed":

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.measuring import Table
+from benchmarks.passages.disguising import edited
 from benchmarks.peers import read
 from benchmarks.planting import Record
 from es_dedup.passages.checking import Checker
@@ -107,19 +108,25 @@ def latency(
             table.row(f"{store}, {kind}", median=f"{median:.3f}", slowest=f"{max(seconds):.3f}")
 
 
+def book(records: list[Record], seed: int) -> None:
+    table = Table("500 excerpts of 400 characters against one book")
+    whole, rng = "\n".join(each["text"] for each in records[:20_000]), random.Random(seed)
+    Checker(against=[whole[:1000]]).check(whole[:400])  # loads the compiled loops
+    for size in (30_000, 300_000, 3_000_000):
+        starts = [rng.randrange(size - 400) for _ in range(500)]
+        started = time.perf_counter()
+        results = Checker(against=[whole[:size]]).check_many(whole[n : n + 400] for n in starts)
+        found = statistics.mean(each.copied for each in results)
+        seconds = time.perf_counter() - started
+        table.row(f"{size:,} characters", seconds=f"{seconds:.2f}", found=f"{found:.1%}")
+
+
 def revise(text: str, rate: float, vocabulary: list[str], rng: random.Random) -> str:
     """Words replaced, dropped, added and swapped; and from a rate of 0.2 on, sentences moved."""
     sentences = re.split(r"(?<=\.)\s+", " ".join(text.split()))
     if rate >= 0.2:
         rng.shuffle(sentences)
-    words: list[str] = []
-    for word in " ".join(sentences).split():
-        edit = rng.randrange(4) if rng.random() < rate else -1
-        if edit == 3:
-            words.insert(max(len(words) - 1, 0), word)
-        else:
-            words += [rng.choice(vocabulary)] * (edit in (0, 2)) + [word] * (edit in (-1, 2))
-    return " ".join(words)
+    return " ".join(edited(" ".join(sentences).split(), rate, vocabulary, rng))
 
 
 def five_gram_coverage(text: str, source: str) -> float:

@@ -1,7 +1,7 @@
 """Which passages of a document were copied, and from where."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from es_dedup.documents import Document, Record
@@ -9,7 +9,9 @@ from es_dedup.engine.judge import Judge
 from es_dedup.errors import SettingsError, spelled
 from es_dedup.methods import method_type
 from es_dedup.methods.prose import Prose
-from es_dedup.passages.copied import Checked
+from es_dedup.passages.chains import PIECE
+from es_dedup.passages.copied import Checked, Source
+from es_dedup.passages.evidence import SURE
 from es_dedup.passages.retrieval import Search
 from es_dedup.passages.sources import IndexSources, MemorySources
 from es_dedup.records.intake import Intake, OnReject, Records
@@ -19,18 +21,20 @@ from es_dedup.support.parallel import batched, default_workers, map_ahead
 
 if TYPE_CHECKING:
     from es_dedup.index.api import DedupIndex
-    from es_dedup.passages.reworded import Rewordings
 
-MIN_LENGTH = 25  # Chinese characters, or ten words
+MIN_LENGTH = SURE
 
 _BATCH_DOCUMENTS, _BATCH_CHARACTERS = 500, 50_000
+_SMALL_KEEPERS, _SMALL_CHARACTERS = 20_000, 20_000_000  # what takes a few seconds to read
 
 
 class Checker:
     """Checks texts against an index, or against records, which it reads once.
 
-    One object can be shared between threads. Further keyword arguments are settings; an index
-    brings its own.
+    `template` holds words that everyone was given, which count for nothing. `read_index` says
+    whether to read an index once, to find passages that are too short for its stored keys; by
+    default a small one is read. Further keyword arguments are settings; an index brings its own.
+    One object can be shared between threads.
     """
 
     def __init__(
@@ -40,14 +44,18 @@ class Checker:
         index: "DedupIndex | None" = None,
         against: Records | None = None,
         against_text_field: str | None = None,
+        template: str | Records | None = None,
         min_length: int = MIN_LENGTH,
+        read_index: bool | None = None,
         progress: Progress = no_progress,
         **changes: Any,
     ) -> None:
         if (index is None) == (against is None):
             raise SettingsError(f"give either {spelled('index')} or {spelled('against')}")
-        if min_length < 12:
-            raise SettingsError(f"{spelled('min_length')} must be 12 or more; got {min_length}")
+        if min_length < PIECE:
+            raise SettingsError(
+                f"{spelled('min_length')} must be {PIECE} or more; got {min_length}"
+            )
         settings = resolve(settings, changes)
         self._is_stored = index is not None
         documents: Iterable[Document]
@@ -65,20 +73,21 @@ class Checker:
         self._workers = self._settings.workers or default_workers()
         self._method, self._scope = judge.method, judge.scope
         ignore = [re.compile(each, re.MULTILINE) for each in self._settings.ignore or ()]
-        self._rewordings: Rewordings | None = None
+        sources: IndexSources | MemorySources
+        rewordings = None
         if index is not None and searches_in_place(index):
-            salts = self._scope.salts if self._scope else None
-            sources = IndexSources(index.store)
-            self._search = Search(sources, min_length, self._admits, salts, ignore)
-            return
-        held = MemorySources(documents, self._workers, progress)
-        self._search = Search(held, min_length, self._admits, None, ignore)
-        if self._settings.method_name == "semantic":
-            from es_dedup.passages import reworded
+            sources = IndexSources(index.store, self._scope.salts if self._scope else None)
+            if read_index or (read_index is None and index.stats().groups <= _SMALL_KEEPERS):
+                keepers = index.documents(keepers_only=True)
+                sources.add_keys(keepers if read_index else _few(keepers), self._workers, progress)
+        else:
+            sources = MemorySources(documents, self._workers, progress)
+            if self._settings.method_name == "semantic" and not self._settings.vector_field:
+                from es_dedup.passages.reworded import Rewordings
 
-            self._rewordings = reworded.Rewordings(
-                held, judge, min_length, self._admits, ignore, progress
-            )
+                rewordings = Rewordings(sources, judge, min_length, self._admits, ignore, progress)
+        templates = list(_templates(template)) if template is not None else []
+        self._search = Search(sources, min_length, self._admits, ignore, templates, rewordings)
 
     def check(self, record: str | Record | Document) -> Checked:
         return next(self.check_many([record]))
@@ -94,16 +103,10 @@ class Checker:
         intake = Intake(self._settings, self._method, on_reject, is_query=True)
         documents = intake.numbered(records, distinct_ids=False)
         batches = batched(documents, _BATCH_DOCUMENTS, lambda d: len(d.text), _BATCH_CHARACTERS)
-        for checked in map_ahead(self._checked, batches, min(self._workers, 2)):
+        for checked in map_ahead(self._search.check, batches, min(self._workers, 2)):
             yield from checked
             progress("Checking", len(checked))
         intake.require_named()
-
-    def _checked(self, documents: Sequence[Document]) -> list[Checked]:
-        passages = self._search.passages(documents)
-        if self._rewordings:
-            passages = self._rewordings.added(documents, passages)
-        return list(map(Checked, documents, passages))
 
     def _admits(self, document: Document, source: Document) -> bool:
         """No document is its own source."""
@@ -137,3 +140,15 @@ def check(
 def searches_in_place(index: "DedupIndex") -> bool:
     """Do the index's keys lead to passages? Any other index is read into memory."""
     return issubclass(method_type(index.settings.method_name), Prose)
+
+
+def _few(documents: Iterable[Document]) -> list[Document]:
+    """As many as take a few seconds to read. The rest are still found by their stored keys."""
+    batches = batched(documents, _SMALL_KEEPERS, lambda each: len(each.text), _SMALL_CHARACTERS)
+    return next(batches, [])
+
+
+def _templates(given: str | Records) -> Iterator[Source]:
+    reader = Intake(Settings(), is_reference=True, guesses_text=True)
+    for each in reader.numbered([given] if isinstance(given, str) else given, distinct_ids=False):
+        yield Source(each.id if each.source or each.fields.id else "template", each)

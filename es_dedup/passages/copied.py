@@ -1,12 +1,16 @@
 """What `check` finds in a document."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from es_dedup.documents import Document
 from es_dedup.text.markup import FILLER, plain_text
+
+# Why a shared passage does not count as copied.
+Reason = Literal["template", "references", "boilerplate"]
 
 
 class Source(NamedTuple):
@@ -32,22 +36,26 @@ class Passage:
     score: float  # the share that is word for word; for a reworded passage, the cosine
     reworded: bool
     origin: Source = field(repr=False, compare=False)
+    quoted: bool = False  # it stands in quotation marks
+    widely_shared: bool = False  # many sources hold it, and `source` is one of them
+    reason: Reason | None = None  # only for a passage that is not counted
 
     @property
     def source_text(self) -> str:
         return self.origin.text[self.source_start : self.source_end]
 
     def as_json(self) -> dict[str, Any]:
-        names = ("start", "end", "source", "source_start", "source_end", "score", "reworded")
-        return {name: getattr(self, name) for name in names}
+        values = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        return {name: value for name, value in values.items() if value is not None}
 
 
 @dataclass(frozen=True)
 class Checked:
-    """A document and its passages, which are in order and do not overlap."""
+    """A document and what it shares with the sources, in order. No two passages overlap."""
 
     document: Document = field(repr=False)
-    passages: list[Passage]
+    passages: list[Passage]  # those that count as copied
+    not_counted: list[Passage] = field(default_factory=list)  # each has its `reason`
 
     @property
     def id(self) -> str:
@@ -60,17 +68,34 @@ class Checked:
 
     @cached_property
     def sources(self) -> dict[str, float]:
-        """Each source's share of the characters, the largest first. Spaces and markup are none."""
-        shown = plain_text(self.text, FILLER) if self.passages else ""
-        sizes: Counter[str] = Counter()
+        """Each source's share of the text, the largest first."""
+        by_source: dict[str, list[Passage]] = defaultdict(list)
         for passage in self.passages:
-            sizes[passage.source] += _size(shown[passage.start : passage.end])
-        total = max(_size(shown), 1)
-        return {name: size / total for name, size in sizes.most_common()}
+            by_source[passage.source].append(passage)
+        shares = {name: self.share(own) for name, own in by_source.items()}
+        return dict(sorted(shares.items(), key=lambda each: -each[1]))
 
     @property
     def copied(self) -> float:
-        return round(sum(self.sources.values(), 0.0), 4)
+        share = round(self.share(self.passages), 4)
+        return max(share, 0.0001) if self.passages else 0.0  # one passage in a book is not nothing
+
+    def share(self, passages: Iterable[Passage]) -> float:
+        """Their share of the characters. Spaces, markup and a template's words are none."""
+        size = self._size(passages)
+        return size / self._own_size if size else 0.0
+
+    @cached_property
+    def _shown(self) -> str:
+        return plain_text(self.text, FILLER)
+
+    @cached_property
+    def _own_size(self) -> int:
+        given = (each for each in self.not_counted if each.reason == "template")
+        return max(_size(self._shown) - self._size(given), 1)
+
+    def _size(self, passages: Iterable[Passage]) -> int:
+        return sum(_size(self._shown[each.start : each.end]) for each in passages)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -78,6 +103,7 @@ class Checked:
             "copied": self.copied,
             "sources": [{"id": name, "share": round(n, 4)} for name, n in self.sources.items()],
             "passages": [passage.as_json() for passage in self.passages],
+            "not_counted": [passage.as_json() for passage in self.not_counted],
         }
 
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.judging.units import END, Units
+from es_dedup.judging.units import END
 from es_dedup.keys import Hashes, Ints, starts_of, to_keys
+from es_dedup.passages.lookalikes import with_plain_letters
+from es_dedup.passages.terms import Terms
 from es_dedup.text.folding import SPACE, Codes, fold_in_place
 from es_dedup.text.markup import FILLER, plain_text, without_typesetting
 from es_dedup.text.normalise import Normalised, is_word, normalise_plain
@@ -30,7 +32,6 @@ class Probes(NamedTuple):
     """A text's k shingles of one size, in reading order."""
 
     keys: Hashes  # (k,)
-    order: Codes  # (k,) what winnowing compares
     firsts: Ints  # (k,) the first of the `Units` that each depends on,
     lasts: Ints  # (k,) and the last
 
@@ -45,8 +46,7 @@ class Text:
 
     def probes(self, size: int) -> Probes:
         hashes = every_shingle(self._normalised, size).hashes
-        order = (hashes >> np.uint64(32)).astype(np.uint32)
-        return Probes(to_keys(hashes), order, self._places[: len(hashes)], self._places[size:])
+        return Probes(to_keys(hashes), self._places[: len(hashes)], self._places[size:])
 
     def _unit_places(self) -> Ints:
         """Shingles count `3.5` as three units, and `Units` as one. Letters and digits link them."""
@@ -60,8 +60,8 @@ class Text:
         return np.minimum(units, len(self.units) - 1)
 
 
-def units_of(given: str, ignore: Sequence[re.Pattern[str]]) -> Units:
-    return Units(masked(given, ignore))
+def units_of(given: str, ignore: Sequence[re.Pattern[str]]) -> Terms:
+    return Terms(with_plain_letters(masked(given, ignore)))
 
 
 def masked(given: str, ignore: Sequence[re.Pattern[str]]) -> str:

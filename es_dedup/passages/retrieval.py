@@ -1,26 +1,35 @@
-"""Word-for-word passages of a batch of texts: look up their keys, and align whoever holds them."""
+"""The passages of a batch of texts: look up their keys, and align whoever holds them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from es_dedup.documents import Document
 from es_dedup.keys import Hashes, Ints, distinct, held
-from es_dedup.passages.copied import Passage, Source, given_text
-from es_dedup.passages.literal import Finder
-from es_dedup.passages.probes import Text, units_of
-from es_dedup.passages.sources import Handle, Holders, Sources
-from es_dedup.passages.stock import Lookup, Stock
+from es_dedup.passages.copied import Checked, Source, given_text
+from es_dedup.passages.finding import Finder, Link
+from es_dedup.passages.probes import Probes, Text, units_of
+from es_dedup.passages.sources import COMMON, Handle, Holders, KeyTable, Sources
+from es_dedup.passages.terms import Terms
 from es_dedup.support.caching import TextCache
 from es_dedup.support.parallel import batched
 
+if TYPE_CHECKING:
+    from es_dedup.passages.reworded import Rewordings
+
 Admits = Callable[[Document, Document], bool]  # may the second be a source of the first?
-Salts = Callable[[Document], Hashes]
+# A key that sources hold: its unit, how many units on either side it stands for, and its holders.
+_Hit = tuple[int, int, Sequence[Handle]]
 
 _PLAIN = np.zeros(1, np.uint64)
 _FETCHED = 1000  # sources in hand at a time
+_CACHED_CHARACTERS = 1_000_000  # a book stays prepared for all its excerpts
+_COMMON_HOLDERS = 3  # any one will do as the source of widely shared text, but for the text itself
 
 
 class Search:
@@ -29,78 +38,113 @@ class Search:
         sources: Sources,
         shortest: float,
         admits: Admits,
-        salts: Salts | None = None,
-        ignore: Sequence[re.Pattern[str]] = (),
+        ignore: Sequence[re.Pattern[str]],
+        templates: Sequence[Source],
+        rewordings: "Rewordings | None",
     ) -> None:
-        """`salts` are what an index mixes into the keys of a document's scope."""
         self._sources, self._shortest, self._admits = sources, shortest, admits
-        self._salts, self._ignore = salts, ignore
-        self._units = TextCache(lambda texts: [units_of(text, ignore) for text in texts])
+        self._ignore, self._rewordings = ignore, rewordings
+        self._templates = [(each, units_of(each.text, ignore)) for each in templates]
+        self._units: TextCache[Terms] = TextCache(
+            lambda texts: [units_of(text, ignore) for text in texts], _CACHED_CHARACTERS
+        )
 
-    def passages(self, documents: Sequence[Document]) -> list[list[Passage]]:
-        queries = [
-            _Query(each, self._sources, self._ignore, self._salts(each) if self._salts else _PLAIN)
-            for each in documents
-        ]
-        holders = self._sources.holders(distinct(np.concatenate([q.asked for q in queries])))
-        known = np.sort(np.fromiter(holders, np.uint64, len(holders)))
-        finders = [query.finder(holders, known, self._shortest) for query in queries]
+    def check(self, documents: Sequence[Document]) -> list[Checked]:
+        queries = [_Query(each, self._ignore) for each in documents]
+        for table in self._sources.tables:
+            asked = [query.ask(table) for query in queries]
+            holders = table.holders(distinct(np.concatenate(asked)))
+            known = np.sort(np.fromiter(holders, np.uint64, len(holders)))
+            for query in queries:
+                query.note(table, holders, known)
+        if self._rewordings:
+            for query, links in zip(queries, self._rewordings.links(documents), strict=True):
+                query.links = links
+        finders = [Finder(each.text.units, each.holders, self._shortest) for each in queries]
+        for finder, template in product(finders, self._templates):
+            finder.set_aside(*template)
+        pairs = list(zip(queries, finders, strict=True))
+        self._align(pairs, [query.likely() for query in queries])
         # A source with few keys matters only where the ones with more have left something.
-        for is_first in (True, False):
-            wanted: dict[Handle, list[tuple[int, Ints]]] = defaultdict(list)
-            for number, (query, finder) in enumerate(zip(queries, finders, strict=True)):
-                for handle, places in query.places.items():
-                    if len(places) > self._sources.least_keys:
-                        is_wanted = is_first
-                    else:
-                        is_wanted = not is_first and not finder.found[places].all()
-                    if is_wanted:
-                        wanted[handle].append((number, np.sort(places)))
-            for some in batched(sorted(wanted), _FETCHED):
-                for handle, source in self._sources.get(some).items():
-                    for number, hits in wanted[handle]:
-                        self._consider(documents[number], finders[number], source, hits)
-        return [finder.passages() for finder in finders]
+        self._align(pairs, [query.possible(finder.found) for query, finder in pairs])
+        return [Checked(query.document, *finder.passages()) for query, finder in pairs]
 
-    def _consider(self, document: Document, finder: Finder, source: Source, places: Ints) -> None:
-        if self._admits(document, source.document):
-            finder.consider(source, self._units[source.text], places)
+    def _align(self, pairs: Sequence[tuple["_Query", Finder]], chosen: list[set[Handle]]) -> None:
+        """Show each finder its chosen sources. A source is fetched once for all of them."""
+        wanted: dict[Handle, list[tuple[_Query, Finder]]] = defaultdict(list)
+        for pair, handles in zip(pairs, chosen, strict=True):
+            for handle in handles:
+                wanted[handle].append(pair)
+        for some in batched(sorted(wanted), _FETCHED):
+            for handle, source in self._sources.get(some).items():
+                text = source.text
+                for query, finder in wanted[handle]:
+                    if self._admits(query.document, source.document):
+                        places = np.array(sorted(query.places[handle]), np.int64)
+                        links = query.links.get(handle, ())
+                        finder.consider(source, self._units[text], places, links)
 
 
 class _Query:
-    def __init__(
-        self,
-        document: Document,
-        sources: Sources,
-        ignore: Sequence[re.Pattern[str]],
-        salts: Hashes,
-    ) -> None:
-        self._text, self._sources = Text(given_text(document), ignore), sources
-        self._salts = salts[:, None]
-        self._probes = [self._text.probes(sampling.size) for sampling in sources.samplings]
-        keys = np.concatenate([self._text.key, *(probes.keys for probes in self._probes)])
-        self.asked: Hashes = (keys ^ self._salts).ravel()
-        self.places: dict[Handle, list[int]] = {}  # for each likely source, units with its keys
+    """One text's keys, and what the tables say of them."""
 
-    def finder(self, holders: Holders, known: Hashes, shortest: float) -> Finder:
-        units, least = self._text.units, self._sources.least_keys
-        places: dict[Handle, list[int]] = defaultdict(list)
-        lookups = []
-        for probes, sampling in zip(self._probes, self._sources.samplings, strict=True):
-            is_common = np.zeros(len(probes.keys), bool)
+    def __init__(self, document: Document, ignore: Sequence[re.Pattern[str]]) -> None:
+        self.document, self.text = document, Text(given_text(document), ignore)
+        self.places: dict[Handle, list[int]] = defaultdict(list)  # the units with a source's keys
+        self._strengths: dict[Handle, float] = {}  # its keys, in times what makes it worth aligning
+        self.holders = np.ones(len(self.text.units), np.int64)  # how many sources hold each unit
+        self.links: dict[Handle, list[Link]] = {}
+        self._probes: list[Probes] = []
+        self._salts = _PLAIN[:, None]
+
+    def likely(self) -> set[Handle]:
+        return {handle for handle, each in self._strengths.items() if each > 1} | self.links.keys()
+
+    def possible(self, found: NDArray[np.bool_]) -> set[Handle]:
+        """The sources with just enough keys, unless those are in units that are accounted for."""
+        rest = self._strengths.keys() - self.likely()
+        return {handle for handle in rest if not found[self.places[handle]].all()}
+
+    def ask(self, table: KeyTable) -> Hashes:
+        self._probes = [self.text.probes(sampling.size) for sampling in table.samplings]
+        self._salts = (table.salts(self.document) if table.salts else _PLAIN)[:, None]
+        keys = np.concatenate([self.text.key, *(probes.keys for probes in self._probes)])
+        return (keys ^ self._salts).ravel()
+
+    def note(self, table: KeyTable, holders: Holders, known: Hashes) -> None:
+        """Take in the answer to `ask`. `known` are the keys of `holders`, ascending."""
+        counts: dict[Handle, float] = defaultdict(float)
+        hits = list(self._hits(table, holders, known))
+        for place, _, some in hits:
+            is_common = len(some) > COMMON
+            for handle in some[:_COMMON_HOLDERS] if is_common else some:
+                self.places[handle].append(place)
+                counts[handle] += 0.5 if is_common else 1
+        for key in (self.text.key ^ self._salts).ravel().tolist() if len(self.holders) else ():
+            for handle in holders.get(key, ()):  # the whole text, which may be too short for others
+                self.places[handle].append(0)
+                counts[handle] += table.least_keys + 1
+        for handle, count in counts.items():
+            if (strength := count / table.least_keys) >= self._strengths.get(handle, 1):
+                self._strengths[handle] = strength
+        if hits:
+            self.holders = _holders_of_units(hits, len(self.holders))
+
+    def _hits(self, table: KeyTable, holders: Holders, known: Hashes) -> Iterator[_Hit]:
+        for probes, sampling in zip(self._probes, table.samplings, strict=True):
             middles = (probes.firsts + probes.lasts) // 2
             for keys in probes.keys ^ self._salts:
                 hit = np.flatnonzero(held(keys, known))
-                found = zip(hit.tolist(), keys[hit].tolist(), middles[hit].tolist(), strict=True)
-                for at, key, place in found:
-                    if (some := holders[key]) is None:
-                        is_common[at] = True
-                    for handle in some or ():
-                        places[handle].append(place)
-            lookups.append(Lookup(probes, sampling.window, is_common))
-        for key in (self._text.key ^ self._salts).ravel().tolist() if len(units) else ():
-            for handle in holders.get(key) or ():
-                places[handle] += [0] * (least + 1)
-        self.places = {handle: own for handle, own in places.items() if len(own) >= least}
-        is_wordy = 3 * int(np.count_nonzero(units.codes >> 31)) > len(units)
-        return Finder(units, Stock(units, lookups, is_wordy), shortest)
+                for key, place in zip(keys[hit].tolist(), middles[hit].tolist(), strict=True):
+                    yield place, sampling.window // 2, holders[key]
+
+
+def _holders_of_units(hits: list[_Hit], units: int) -> Ints:
+    """A unit goes by the nearest key, or by a common one that was sampled in its place."""
+    places, numbers = np.array(sorted((place, len(some)) for place, _, some in hits)).T
+    borders = (places[:-1] + places[1:]) / 2
+    holders: Ints = numbers[borders.searchsorted(np.arange(units))]
+    for place, reach, some in hits:
+        if reach and len(some) > COMMON:
+            holders[max(place - reach, 0) : place + reach] = len(some)
+    return holders

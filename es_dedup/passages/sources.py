@@ -1,6 +1,6 @@
 """Where `check` looks for sources: in an index, or among documents held in memory."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -11,9 +11,10 @@ from es_dedup.errors import InputError
 from es_dedup.keys import KEY_BITS, MAX_BATCH, Hashes, Ints, first_of_run, to_keys
 from es_dedup.methods.prose import RETRIEVAL
 from es_dedup.passages.copied import Source, given_text
+from es_dedup.passages.lookalikes import with_plain_letters
 from es_dedup.passages.probes import Sampling, every_shingle
 from es_dedup.results import Progress
-from es_dedup.stores.base import Store
+from es_dedup.stores.opensearch.store import OpenSearchStore
 from es_dedup.support.compiled import compiled
 from es_dedup.support.parallel import batched, map_ahead
 from es_dedup.support.spool import Spool
@@ -23,72 +24,121 @@ from es_dedup.text.normalise import normalise_plain
 from es_dedup.text.shingles import shingles
 
 Handle = str | int  # a source's id in an index, or its position in memory
-Holders = Mapping[int, Sequence[Handle] | None]  # by key; None where the key is common
+Holders = Mapping[int, Sequence[Handle]]  # by key. With more than COMMON, there are others too
+Salts = Callable[[Document], Hashes]
 Sketches = NDArray[np.uint16]
 
-COMMON = RETRIEVAL.common  # what more distinct documents share is boilerplate
+COMMON = RETRIEVAL.common  # what more distinct documents hold is widely shared
 
 _BY_CHARACTER, _BY_WORD = Sampling(7, 8), Sampling(4, 1)  # both give a key in 5 or 6 characters
 _WORD_CHARACTERS = 2.5  # a text whose units are longer, on average, is sampled by word
 _NUMBER_BITS = 64 - KEY_BITS
 _SLOTS, _ALIKE, _MOST_COMPARED = 32, 0.66, 64  # a copy of 0.8 shares two thirds of all keys
 _VACANT = 0xFFFF
+_FEW_SOURCES = 1000  # among more, many share one key with any text by chance
 _HELD_CHARACTERS = 150_000_000
 
 
-class Sources(Protocol):
+class KeyTable(Protocol):
     samplings: Sequence[Sampling]
     least_keys: int  # of a text's keys, so many make a source worth aligning
+    salts: Salts | None  # what is mixed into the keys of a document's scope
 
     def holders(self, keys: Hashes) -> Holders:
         """Who holds these distinct keys."""
+
+
+class Sources(Protocol):
+    tables: Sequence[KeyTable]  # the one with the most keys comes last
 
     def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
         """Those of the sources that exist."""
 
 
 class IndexSources:
-    """An index's keepers, by the signatures that it holds anyway."""
+    """An index's keepers. They are always fetched from it, so a `Checker` never goes stale."""
+
+    def __init__(self, store: OpenSearchStore, salts: Salts | None) -> None:
+        self._store = store
+        self.tables: Sequence[KeyTable] = [_StoredKeys(store, salts)]
+
+    def add_keys(self, keepers: Iterable[Document], workers: int, progress: Progress) -> None:
+        """The stored keys are too few to find every short or disguised passage. These are not."""
+        ids: list[str] = []
+
+        def noted() -> Iterator[Document]:
+            for each in keepers:
+                ids.append(each.id)
+                yield each
+
+        self.tables = [*self.tables, _HeldKeys(noted(), workers, progress, ids.__getitem__)]
+
+    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
+        stored = self._store.documents(list(map(str, handles)))
+        return {name: Source(name, document) for name, document in stored.items()}
+
+
+class MemorySources:
+    def __init__(self, documents: Iterable[Document], workers: int, progress: Progress) -> None:
+        self.documents: Spool[Document] = Spool(_HELD_CHARACTERS)
+        self._files: dict[str, str | None] = {}  # for each id; None if several files use it
+        self.tables: Sequence[KeyTable] = [_HeldKeys(self._kept(documents), workers, progress, int)]
+
+    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
+        return {handle: self._named(self.documents[int(handle)]) for handle in handles}
+
+    def _kept(self, documents: Iterable[Document]) -> Iterator[Document]:
+        for each in documents:
+            self.documents.append(each, len(each.text))
+            if self._files.setdefault(each.id, each.source) != each.source:
+                self._files[each.id] = None
+            yield each
+
+    def _named(self, document: Document) -> Source:
+        is_shared = self._files[document.id] is None
+        return Source(f"{document.source}:{document.id}" if is_shared else document.id, document)
+
+
+class _StoredKeys:
+    """The signatures that an index holds anyway."""
 
     samplings: Sequence[Sampling] = (
         Sampling(signatures.SETTINGS["shingle_units"], signatures.SETTINGS["window"]),
     )
     least_keys = 1
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: OpenSearchStore, salts: Salts | None) -> None:
+        self._store, self.salts = store, salts
 
     def holders(self, keys: Hashes) -> Holders:
-        found = self.store.holders("signatures", keys, COMMON)
-        return {key: some and [each.id for each in some] for key, some in found.items()}  # type: ignore[misc]
-
-    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
-        stored = self.store.documents(list(map(str, handles)))
-        return {name: Source(name, document) for name, document in stored.items()}
+        return self._store.some_holders("signatures", keys, COMMON + 1)
 
 
-class MemorySources:
-    """Documents with five times as many keys as an index has, as they cost little here."""
+class _HeldKeys:
+    """Five times as many keys as an index has, or more, as they cost little in memory."""
 
     samplings: Sequence[Sampling] = (_BY_CHARACTER, _BY_WORD)
-    least_keys = 2
+    salts: Salts | None = None
 
-    def __init__(self, documents: Iterable[Document], workers: int, progress: Progress) -> None:
-        self.documents: Spool[Document] = Spool(_HELD_CHARACTERS)
-        self._files: dict[str, str | None] = {}  # for each id; None if several files use it
+    def __init__(
+        self,
+        documents: Iterable[Document],
+        workers: int,
+        progress: Progress,
+        handle_at: Callable[[int], Handle],
+    ) -> None:
+        self._handle_at, count = handle_at, 0
         entries, sketches = [np.empty(0, np.uint64)], [np.empty((0, _SLOTS), np.uint16)]
         chunks = batched(documents, 2000, lambda document: len(document.text), 128_000)
-        for chunk, (own, sketch) in map_ahead(lambda some: (some, _sign(some)), chunks, workers):
-            if len(self.documents) + len(chunk) > MAX_BATCH:
+        for own, sketch in map_ahead(_sign, chunks, workers):
+            if count + len(sketch) > MAX_BATCH:
                 raise InputError(f"over {MAX_BATCH:,} sources: index them, and check against that")
-            entries.append(own + np.uint64(len(self.documents)))
+            entries.append(own + np.uint64(count))
             sketches.append(sketch)
-            self.documents.extend(chunk, [len(document.text) for document in chunk])
-            for each in chunk:
-                if self._files.setdefault(each.id, each.source) != each.source:
-                    self._files[each.id] = None
-            progress("Reading sources", len(chunk))
+            count += len(sketch)
+            progress("Reading sources", len(sketch))
         self._entries, self._sketches = np.concatenate(entries), np.concatenate(sketches)
+        self.least_keys = 1 if count < _FEW_SOURCES else 2
         self._entries.sort()  # each is a key, then its holder's number
 
     def holders(self, keys: Hashes) -> Holders:
@@ -98,22 +148,15 @@ class MemorySources:
         held = starts < ends
         rows = _holders(self._entries, starts[held], ends[held], self._sketches, COMMON).tolist()
         return {
-            key: row[1 : 1 + row[0]] if row[0] <= COMMON else None
+            key: list(map(self._handle_at, row[1 : 1 + row[0]]))
             for key, row in zip(keys[held].tolist(), rows, strict=True)
         }
-
-    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
-        return {handle: self.named(int(handle)) for handle in handles}
-
-    def named(self, position: int) -> Source:
-        document = self.documents[position]
-        is_shared = self._files[document.id] is None
-        return Source(f"{document.source}:{document.id}" if is_shared else document.id, document)
 
 
 def _sign(documents: Sequence[Document]) -> tuple[Hashes, Sketches]:
     """Each key with its document's position, and a sketch of each document."""
-    bare = [without_typesetting(plain_text(given_text(document))) for document in documents]
+    given = (with_plain_letters(given_text(document)) for document in documents)
+    bare = [without_typesetting(plain_text(text)) for text in given]
     texts = normalise_plain(bare)
     filled = np.flatnonzero(texts.lengths)
     sample = shingles(texts, *_BY_CHARACTER, 0)
@@ -145,7 +188,7 @@ def _sketched(keys: Hashes, owners: Ints, size: int) -> Sketches:
 def _holders(entries: Hashes, starts: Ints, ends: Ints, sketches: Sketches, most: int) -> Ints:
     """For each run of entries, a count and so many holders. A count over `most` means common.
 
-    A story that is reposted is no boilerplate, so of many holders only distinct ones count.
+    A story that is reposted is not widely shared, so of many holders only distinct ones count.
     """
     rows = np.zeros((len(starts), most + 2), np.int64)
     for number in range(len(starts)):

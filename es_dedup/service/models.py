@@ -92,6 +92,11 @@ class Passage(BaseModel):
     source_end: int
     score: float
     reworded: bool
+    quoted: bool
+    widely_shared: bool
+    reason: Literal["template", "references", "boilerplate"] | None = Field(
+        None, description="Why it is not counted."
+    )
 
 
 class Source(BaseModel):
@@ -104,6 +109,7 @@ class Checked(BaseModel):
     copied: float
     sources: list[Source]
     passages: list[Passage]
+    not_counted: list[Passage]
 
 
 class Health(BaseModel):

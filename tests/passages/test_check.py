@@ -20,7 +20,9 @@ ENGLISH = (
 )
 
 
-@pytest.fixture(params=["files", pytest.param("index", marks=pytest.mark.server)])
+@pytest.fixture(
+    params=["files", *(pytest.param(n, marks=pytest.mark.server) for n in ("index", "keys"))]
+)
 def checker_of(request):
     def make(sources, **settings):
         if request.param == "files":
@@ -28,7 +30,7 @@ def checker_of(request):
         client, name = map(request.getfixturevalue, ("client", "index_name"))
         index = DedupIndex(client, name, **settings)
         index.add(sources)
-        return Checker(index=index)
+        return Checker(index=index, read_index=None if request.param == "index" else False)
 
     return make
 
@@ -105,22 +107,45 @@ def test_a_passage_that_recurs_is_found_each_time(checker_of):
     assert found(checked) == [("a6", passage, passage)] * 2
 
 
-def test_boilerplate_is_left_out_but_a_much_reposted_story_is_not(checker_of):
-    footer, story = article("footer", 1), article("story")
-    sources = [{**each, "text": f"{each['text']}\n{footer}"} for each in SOURCES]
-    sources += [
-        {"id": f"r{n}", "text": f"{story}（{n}号网转载）"[: len(story) + 9]} for n in range(2)
-    ]
-    sources += [{"id": f"s{n}", "text": story} for n in range(30)]
-    checker = checker_of(sources)
-    assert checker.check(f"{article('own')}\n{footer}").passages == []
+def test_a_sites_footer_is_shown_apart(checker_of):
+    footer = (
+        "免责声明：本文仅代表作者个人观点，与本网无关。本站对文中内容的真实性、完整性不作任何保证或承诺，"
+        "请读者仅作参考，并自行核实相关内容。转载请注明出处。"
+    )
+    checker = checker_of([{**each, "text": f"{each['text']}\n{footer}"} for each in SOURCES])
     last = paragraph("a7", 3)
-    assert found(checker.check(f"{article('own')}\n{last}\n{footer}")) == [("a7", last, last)]
-    assert checker.check(story + article("own")).copied > 0.4
+    for copied in ([], [("a7", last, last)]):
+        checked = checker.check("\n".join([article("own"), last * len(copied), footer]))
+        assert found(checked) == copied
+        [apart] = checked.not_counted
+        assert (apart.reason, apart.widely_shared, apart.source_text) == (
+            "boilerplate",
+            True,
+            footer,
+        )
+
+
+def test_a_paragraph_that_a_whole_class_copied_counts(checker_of):
+    shared = article("shared", 1)
+    essays = [
+        {"id": f"s{n}", "text": f"{article(n, 2)}\n{shared}\n{article(-n - 1, 2)}"}
+        for n in range(12)
+    ]
+    for checked in checker_of(essays).check_many(essays):
+        [passage] = checked.passages
+        assert (passage.source_text, passage.widely_shared) == (shared, True)
+        assert passage.source != checked.id
+
+
+def test_a_much_reposted_story_is_not_widely_shared(checker_of):
+    story = article("story")
+    checker = checker_of([*SOURCES, *({"id": f"s{n}", "text": story} for n in range(30))])
+    [passage] = checker.check(story + article("own")).passages
+    assert (passage.source_text, passage.widely_shared) == (story, False)
 
 
 def test_the_stated_shortest_passage_is_always_found(checker_of, request):
-    size = 47 if "index" in request.node.name else 25
+    size = 47 if "keys" in request.node.name else 25
     checker, bare = checker_of(SOURCES), str.maketrans("", "", "，。\n")
     cuts = [
         (name, text.translate(bare)[n : n + size])
@@ -143,6 +168,15 @@ def test_scopes_and_ignored_text_hold(checker_of):
     noisy = "{广告广告广告广告广告广告广告广告}".join([passage[:20], passage[20:40], passage[40:]])
     assert found(checker.check({"text": noisy, "site": "a1"})) == [("a1", noisy, passage)]
     assert checker.check({"text": noisy, "site": "a2"}).passages == []
+
+
+def test_a_checker_that_has_read_an_index_follows_its_changes(index):
+    index.add(SOURCES[:10])
+    checker = Checker(index=index)
+    index.add(SOURCES[10:])
+    index.delete(["a1"])
+    text = "\n".join(paragraph(name, 1) for name in ("a1", "a2", "a20"))
+    assert sorted(checker.check(text).sources) == ["a2", "a20"]
 
 
 def test_an_index_of_another_method_is_searched_too(client, index_name):

@@ -1,6 +1,4 @@
-"""`check` and its report, and what `query` says of passages."""
-
-from lxml import html
+"""`check` as a command, and what `query` says of passages."""
 
 from tests.corpus import article, articles
 from tests.helpers import parse_jsonl, read_jsonl, run, write_jsonl
@@ -25,22 +23,26 @@ def test_a_text_file_is_one_document_with_offsets_as_saved(tmp_path):
     assert "1 checked, 1 with copied passages" in shown.stderr
 
 
-def test_the_report_colours_by_source_and_keeps_text_as_text(tmp_path):
-    name = '"><script>alert(1)</script>'
-    sources = write_jsonl(tmp_path / "s.jsonl", [{**SOURCES[0], "id": name}, *SOURCES[1:]])
-    given = write_jsonl(tmp_path / "in.jsonl", [{"id": name, "text": ESSAY + "<x y=$z>"}, {"a": 1}])
+def test_a_bad_record_leaves_no_report(tmp_path):
+    sources = write_jsonl(tmp_path / "s.jsonl", SOURCES)
+    given = write_jsonl(tmp_path / "in.jsonl", [{"id": "essay", "text": ESSAY}, {"a": 1}])
     command = "check", given, "--against", sources, "--report", tmp_path / "r.html"
     assert "line 2" in run(*command, ok=False).stderr
     assert not (tmp_path / "r.html").exists()
     run(*command, "--rejects", tmp_path / "bad.jsonl")
     assert len(read_jsonl(tmp_path / "bad.jsonl")) == 1
-    page = html.parse(tmp_path / "r.html").getroot()
-    passages = page.find_class("passage")
-    assert [each.text for each in passages] == COPIED
-    assert len({each.get("style") for each in passages}) == 3
-    assert [page.get_element_by_id(p.get("href")[1:]).findtext("mark") for p in passages] == COPIED
-    assert passages[0].get("title") == name
-    assert not page.xpath("//script | //x")
+    assert COPIED[0] in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_a_template_is_named_and_not_counted(tmp_path):
+    (tmp_path / "class").mkdir()
+    (tmp_path / "task.txt").write_text(COPIED[0], "utf-8")
+    for name in "ab":
+        (tmp_path / "class" / f"{name}.txt").write_text(f"{COPIED[0]}\n{article(name)}", "utf-8")
+    shown = run(
+        "check", "class", "--against", "class", "--template", "task.txt", cwd=tmp_path
+    ).stdout
+    assert shown.count("no copied passage\n  not counted, template:  task.txt  1 passage") == 2
 
 
 def test_query_says_when_only_passages_are_shared(tmp_path, index, url):
@@ -50,6 +52,6 @@ def test_query_says_when_only_passages_are_shared(tmp_path, index, url):
     first, second = parse_jsonl(run("check", given, *where, "--json").stdout)
     assert (len(first["passages"]), second["copied"]) == (3, 0)
     shown = run("query", "--file", given, *where).stdout
-    assert f"but {first['copied']:.0%} of the text is in passages" in shown
+    assert f"but {first['copied']:.1%} of the text is in passages" in shown
     assert shown.count("No stored document matches.") == 1
     assert "es-dedup check" in run("query", ESSAY, *where, "--json").stderr

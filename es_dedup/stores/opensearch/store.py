@@ -80,6 +80,10 @@ class OpenSearchStore:
                 found[key] = list(map(holder, bucket.values))
         return found
 
+    def some_holders(self, field: KeyField, keys: Hashes, most: int) -> dict[int, list[str]]:
+        """For each key that is held, however common, the ids of up to `most` of its keepers."""
+        return {each.term: each.values for each in self._count(field, keys.tolist(), "id", most)}
+
     def known_common(self, field: KeyField, common: int) -> Hashes:
         """The keys that `holders` has lately found to be common, ascending."""
         return np.sort(np.array(list(self._common.get((field, common), ())), np.uint64))

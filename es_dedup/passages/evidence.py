@@ -1,0 +1,74 @@
+"""Whether a chain of matches shows copying, rather than chance, set phrases or a shared form."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from es_dedup.judging.units import SENTENCE
+from es_dedup.keys import Ints, starts_of
+from es_dedup.passages.chains import Chain
+from es_dedup.passages.sources import COMMON
+from es_dedup.passages.terms import Terms
+
+SURE = 25  # Chinese characters, or ten words: a shared run of this size is no chance
+
+_VERBATIM_WEIGHT, _DISGUISED_WEIGHT = 30, 50  # what a passage must weigh
+_FIGURE_COST = 20
+_DISCOUNT = 0.7  # a unit that n sources hold keeps 1 / n ** _DISCOUNT of its weight
+_COMMON_WORTH = 0.3  # so some 25 words are a passage, however many sources hold them
+_COMMON_LINE = 0.8
+
+
+class Evidence:
+    def __init__(self, units: Terms, holders: Ints, shortest: float) -> None:
+        """`holders` says how many sources hold each of the text's units."""
+        self._units, self._shortest = units, shortest
+        self._common = starts_of(holders > COMMON)
+        worth = np.where(holders > COMMON, _COMMON_WORTH, holders**-_DISCOUNT)
+        self._worth = np.append(0, worth.cumsum())
+
+    def is_weighty(self, chain: Chain) -> bool:
+        """Does it stand as a whole, edits and all?"""
+        if chain.is_whole_copy or any(each.cosine for each in chain.matches):
+            return True
+        if chain.size < self._shortest:
+            return False
+        needed = _VERBATIM_WEIGHT if chain.is_verbatim else _DISGUISED_WEIGHT
+        spare = chain.weight - needed * min(self._shortest / SURE, 1)
+        for start, end, _, _, weight, _ in chain.matches:
+            worth = (self._worth.item(end) - self._worth.item(start)) / (end - start)
+            spare -= max(weight, 0) * (1 - worth)
+        return spare >= 0 and spare >= _FIGURE_COST * chain.changed_figures()
+
+    def long_runs(self, chain: Chain) -> list[Chain]:
+        """Its matches that stand alone. They are shown, whether or not they count."""
+        sized = zip(chain.matches, chain.sizes, strict=True)
+        return [chain.of([each]) for each, size in sized if size >= self._shortest]
+
+    def counts(self, chain: Chain) -> bool:
+        """Is it copied, and no set phrase or site's footer?"""
+        if self.is_widely_shared(chain):
+            start, end = chain.source_span
+            is_furniture = 2 * chain.other.furniture.count(1, start, end) > end - start
+            return chain.is_whole_copy or (not is_furniture and self.is_weighty(chain))
+        return max(chain.sizes) >= self._shortest or self.is_weighty(chain)
+
+    def is_widely_shared(self, chain: Chain) -> bool:
+        return self._common_share(chain.start, chain.end) > 0.5
+
+    def cut_at_common_lines(self, chain: Chain) -> list[Chain]:
+        """Widely shared lines at either end stand apart. Inside a passage they are part of it."""
+        units, start, end = self._units, chain.start, chain.end
+        if chain.is_whole_copy or not self._common_share(start, end):
+            return [chain]
+        stops = (at for at in range(start + 1, end) if units.pauses[at] == SENTENCE)
+        breaks = [start, *(at for at in stops if "\n" in units.plain[units.before(at)]), end]
+        rare = [line for line in pairwise(breaks) if self._common_share(*line) < _COMMON_LINE]
+        if not rare:
+            return [chain]
+        first = rare[0][0] if units.size_of(start, rare[0][0]) >= self._shortest else start
+        last = rare[-1][1] if units.size_of(rare[-1][1], end) >= self._shortest else end
+        return chain.within_each(pairwise(sorted({start, first, last, end})))
+
+    def _common_share(self, start: int, end: int) -> float:
+        return float(self._common.item(end) - self._common.item(start)) / (end - start)
