@@ -18,6 +18,7 @@ _SMALLEST, _LARGEST = limits.MIB, 16 * limits.MIB
 _UNPACKED = 4 * limits.MIB  # of a piece that is handed over in memory
 _GROWTH = 16  # a piece is this share of all before it: small inputs still get many
 _VALUE_WEIGHT = 50
+_WORKBOOK_WORKERS = 2  # parsing takes most of the time, and each further one 90 MB
 
 Items = Iterable[Document | Rejected]
 
@@ -29,6 +30,7 @@ class Piece:
     size: int  # about its bytes on disk, or in memory if it is parsed already
     read: Callable[..., Items]
     arguments: tuple[Any, ...]
+    most_workers: int | None = None  # that its reader can keep busy
 
     def __iter__(self) -> Iterator[Document | Rejected]:
         return iter(self.read(*self.arguments))
@@ -72,7 +74,8 @@ class Cutter:
             return self._json(given)
         if given.kind == "parquet" and given.status:
             return self._row_groups(given)
-        return _parsed(_whole_files([given], self._how))
+        most = _WORKBOOK_WORKERS if given.kind in ("xlsx", "xls") else None
+        return _parsed(_whole_files([given], self._how), most)
 
     def _json(self, given: Input) -> Iterator[Piece]:
         source = self._how.of(given)
@@ -121,10 +124,10 @@ class Cutter:
                 line += own
 
 
-def _parsed(items: Items) -> Iterator[Piece]:
+def _parsed(items: Items, most_workers: int | None = None) -> Iterator[Piece]:
     """Where only parsing tells where a record starts. A workbook is ten times its size on disk."""
     for some in batched(items, _SMALLEST, _weight, _SMALLEST):
-        yield Piece(sum(map(_weight, some)), iter, (some,))
+        yield Piece(sum(map(_weight, some)), iter, (some,), most_workers)
 
 
 def _weight(item: Document | Rejected) -> int:

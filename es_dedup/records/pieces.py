@@ -21,6 +21,7 @@ class Piece(NamedTuple):
     size: int  # about its bytes
     first: int  # the number of its first record, for those that come from no file
     is_packed: bool = False
+    most_workers: int | None = None
 
     @property
     def weight(self) -> int:
@@ -31,7 +32,7 @@ def pieces_of(records: Records, settings: Settings) -> Iterator[Piece]:
     items = items_of(records, settings)
     if isinstance(items, Reading) and (pieces := items.pieces()) is not None:
         is_packed = any(split_name(each.name)[1] for each in items.inputs)
-        return (Piece(each, each.size, 1, is_packed) for each in pieces)
+        return (Piece(each, each.size, 1, is_packed, each.most_workers) for each in pieces)
     return _cut(items)
 
 

@@ -35,6 +35,10 @@ class _Weighed(Protocol):
     def weight(self) -> int:
         """About its bytes, unpacked."""
 
+    @property
+    def most_workers(self) -> int | None:
+        """That its reader can keep busy."""
+
 
 P = TypeVar("P", bound=_Weighed)
 R = TypeVar("R")
@@ -52,7 +56,7 @@ class Tasks:
     ) -> None:
         self.resumed = 0  # tasks that an earlier run had finished
         self.shelf = Shelf()
-        self._most = workers or cores()
+        self._asked = workers
         self._workers: Workers | None = None
         if work_dir is not None:
             if "://" in str(work_dir):
@@ -85,11 +89,13 @@ class Tasks:
         by the caller, as holding it costs nothing more.
         """
         rest, ahead, size, each = iter(pieces), deque[P](), 0, bytes_worth_a_process()
-        enough = min(self._most * each, _MOST_AHEAD) if self._most > 1 else _HELD_BYTES
+        most, enough = (usable := cores()), 1
         while not self._workers and size < enough and (piece := next(rest, None)) is not None:
             ahead.append(piece)
             size += piece.weight
-        count = self._most if size >= _MOST_AHEAD else min(size // each, self._most)
+            most = self._asked or min(usable, piece.most_workers or usable)
+            enough = min(most * each, _MOST_AHEAD) if most > 1 else _HELD_BYTES
+        count = most if size >= _MOST_AHEAD else min(size // each, most)
         if (count > 1 or size >= _HELD_BYTES) and _pickles((ahead[0], shared)):
             if count > 1 and _can_start_processes():
                 self._workers = Pool(count, self._use_disk())
