@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from es_dedup.documents import Document, Record, Rejected, paths_in, value_at
 from es_dedup.errors import SettingsError, spelled
 from es_dedup.files import KeptOutput
+from es_dedup.files.columns import stem
 from es_dedup.files.shards import Run, rows_in
 from es_dedup.keys import Hashes, Ints, starts_of
 from es_dedup.passages import repeats
@@ -76,6 +77,7 @@ class Stripper:
         if min_documents is not None and min_documents < 2:
             raise SettingsError(f"{spelled('min_documents')} is 2 or more; got {min_documents}")
         settings = resolve(settings, changes)
+        settings = _less_ignored(settings)
         self._keep_first, self._progress = keep_first, progress
         self._tasks = Tasks(settings.workers, ray=ray, work_dir=work_dir)
         self._scan = Scan(records, settings, self._tasks)
@@ -251,6 +253,15 @@ def strip(records: Records, settings: Settings | None = None, **more: Any) -> St
         for document, changed in stripper.edits()
     ]
     return Stripped([document.given for document in edited], stripper.cuts, stripper.counts)
+
+
+def _less_ignored(settings: Settings) -> Settings:
+    """A field that is to be left stays as it is, even if it is named among the texts."""
+    ignored = set(map(stem, settings.ignore_fields or ()))
+    paths = [path for path in (settings.text_field or "").split(",") if stem(path) not in ignored]
+    if not paths:
+        raise SettingsError(f"{spelled('text_field', settings.text_field)} is also to be ignored")
+    return settings.overridden({"text_field": ",".join(paths) or None})
 
 
 def _texts(document: Document) -> dict[str, str]:

@@ -169,7 +169,7 @@ def written(folder, extension, data, seed, name, *options):
     """Into one file, into a folder, or from a pipe."""
     given, out = save(folder / "in" / f"a.{extension}", data), folder / "out" / f"a.{extension}"
     out.parent.mkdir(exist_ok=True)
-    if seed % 5 == 2 and (name, *options[:1]) != ("dedup", "--against"):  # which takes --format too
+    if seed % 5 == 2:
         with piped(data):
             command(name, "-", "--format", extension.removesuffix(".gz"), "-o", out, *options)
     else:
