@@ -5,10 +5,12 @@ follows two, stories never merge. A verdict bears on no other, so any range is j
 """
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
 
+from es_dedup.documents import Document
 from es_dedup.engine.choosing import Signed, Span, best_or_strong, with_documents
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Postings, Proposals
@@ -17,7 +19,7 @@ from es_dedup.support.shelf import Held
 
 Name = TypeVar("Name", bound=Hashable)
 
-SHARE = 0.4  # of the keys that a copy must share, what a version must
+SHARE = 0.55  # of the keys that a copy must share, what a version must
 
 
 def enough(needed: Ints, other_needed: Ints) -> Ints:
@@ -42,18 +44,31 @@ def follow(
         retrieval = judge.retrieval["signatures"]
         sharing = _sharing(postings, needed.get(), retrieval.common, retrieval.for_stories)
         pairs = Proposals.join([pairs, sharing])
-    best: dict[int, tuple[float, int]] = {}
-    for some, documents in with_documents(pairs, held.get()):
-        asked = {
+    signed = held.get()
+    followed: dict[int, int] = {}
+    for some, documents in with_documents(pairs, signed):
+        both = {
             (own, other): (document, keeper)
             for own, other in zip(some.documents.tolist(), some.keepers.tolist(), strict=True)
             if (document := documents[own]) and (keeper := documents[other])
-            if other < len(held.get().lengths) or keeper.place < document.place  # a stored one
+            if other < len(signed.lengths) or keeper.place < document.place  # a stored one
         }
-        for (own, other), score in zip(asked, judge.kinship(list(asked.values())), strict=True):
-            if score > best.get(own, (0.0,))[0]:
-                best[own] = score, other
-    return {own: other for own, (_, other) in best.items()}
+        followed |= _closest(both, judge)
+    return followed
+
+
+def _closest(
+    pairs: Mapping[tuple[int, int], tuple[Document, Document]], judge: Judge
+) -> dict[int, int]:
+    """A document's further candidates are judged only if its first is of another story."""
+    found: dict[int, int] = {}
+    likeliest = set(dict(reversed(list(pairs))).items())
+    for is_first in (True, False):
+        asked = [each for each in pairs if (each in likeliest) == is_first and each[0] not in found]
+        scores = judge.kinship([pairs[each] for each in asked])
+        for _, (own, other) in sorted(compress(zip(scores, asked, strict=True), scores)):
+            found[own] = other
+    return found
 
 
 def firsts(names: Iterable[Name], leader_of: Callable[[Name], Name | None]) -> Mapping[Name, Name]:

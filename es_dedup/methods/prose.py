@@ -1,12 +1,16 @@
 """What the methods for prose share: their keys, their score, and the way to a verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import Field
 
 from es_dedup.documents import Document
+from es_dedup.judging import versions
+from es_dedup.judging.articles import Article
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.edits import Edit
 from es_dedup.judging.family import family_hashes
@@ -29,7 +33,7 @@ from es_dedup.text import signatures
 from es_dedup.text.normalise import normalise
 from es_dedup.text.words import Segmenter
 
-RETRIEVAL = Retrieval(common=8, candidates=8, probes=10)
+RETRIEVAL = Retrieval(common=8, candidates=8, probes=10, for_stories=3)
 EQUAL = Verdict(1.0, True, "equal")
 
 _FEW_SLICES = 16  # less than a sentence or two
@@ -128,6 +132,19 @@ class Prose(Method[OptionsT]):
             return verdict.details
         weighed = self._weigh(document, keeper, all_of_them=True)
         return {**verdict.details, "differences": self._as_json(document, keeper, weighed)}
+
+    def kinship(self, pairs: Pairs) -> list[float]:
+        near = versions.may_share([(own.text, other.text) for own, other in pairs])
+        self._headlines.fill(each.title for pair in compress(pairs, near) for each in pair)
+        article = cache(self.article)
+        return [
+            versions.closeness(*map(article, pair)) if is_near else 0.0
+            for pair, is_near in zip(pairs, near, strict=True)
+        ]
+
+    def article(self, document: Document) -> Article:
+        title = document.title
+        return Article(self._stories[document.text], self._headlines[title][1], title)
 
     def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]

@@ -15,12 +15,13 @@ from pydantic import Field
 from es_dedup.documents import Document, value_at
 from es_dedup.judging import lexicons, typography
 from es_dedup.judging.lexicons import longest_of
-from es_dedup.methods.base import Method, Options, Retrieval, Signed, Verdict
+from es_dedup.methods.base import Method, Options, Pairs, Retrieval, Signed, Verdict
 from es_dedup.methods.questions.cleaning import END, Cleaner
 from es_dedup.methods.questions.differences import HARMFUL, HARMLESS, MOST_EDITS, Difference
 from es_dedup.methods.questions.labels import without_answers, without_labels
 from es_dedup.methods.questions.question import Question, with_options
 from es_dedup.methods.questions.signing import Signer
+from es_dedup.methods.questions.stories import as_one_exercise
 from es_dedup.methods.questions.tables import read_mapping, read_rows, sets_of
 from es_dedup.methods.questions.tokens import Strictness, Vocabulary
 from es_dedup.methods.questions.verdict import Judge, likeness
@@ -139,6 +140,13 @@ class Questions(Method[QuestionOptions]):
 
     def explain(self, document: Document, keeper: Document, verdict: Verdict) -> dict[str, Any]:
         return self._explain(document, keeper, duplicate=False)
+
+    def kinship(self, pairs: Pairs) -> list[float]:
+        self.prepare([document for pair in pairs for document in pair])
+        return [
+            0.0 if _typography(*pair) else as_one_exercise(self._judge(*pair), self.threshold)
+            for pair in pairs
+        ]
 
     def _decide(self, document: Document, keeper: Document) -> tuple[str, float]:
         """The reason and the score."""

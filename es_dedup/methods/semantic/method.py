@@ -1,6 +1,8 @@
 """The `semantic` method: documents that say the same in other words, section by section."""
 
+import copy
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from es_dedup.documents import Document
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.keys import Keys
-from es_dedup.methods.base import Method, Retrieval, Signed, Verdict
+from es_dedup.methods.base import Method, Pairs, Retrieval, Signed, Verdict
 from es_dedup.methods.semantic.alignment import (
     Link,
     Pairing,
@@ -23,6 +25,7 @@ from es_dedup.methods.semantic.options import SemanticOptions
 from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.screening import check_stage, screening_stage
 from es_dedup.methods.semantic.sections import UNTAGGED, WHOLE, Sectioner
+from es_dedup.methods.semantic.stories import is_paraphrase
 from es_dedup.methods.semantic.vectors import Embedded, Section
 from es_dedup.methods.semantic.wording import Difference, Wording
 from es_dedup.text.normalise import normalise
@@ -141,6 +144,12 @@ class Semantic(Method[SemanticOptions]):
     def judge(self, document: Document, keeper: Document) -> Verdict:
         """The score is the cosine of the section that the keeper covers least."""
         return self._verdict(document, keeper, _pairings(document, [keeper])[0])
+
+    def kinship(self, pairs: Pairs) -> list[float]:
+        """Nothing is lost by a story, so its threshold lies halfway to that of a match."""
+        bold, halfway = copy.copy(self), (self.threshold + self.removal_threshold) / 2
+        bold.options = self.options.model_copy(update={"removal_threshold": halfway})
+        return [v.score if is_paraphrase(v) else 0.0 for v in starmap(bold.judge, pairs)]
 
     def search(
         self, query: Document, candidates: Sequence[Document], top: int

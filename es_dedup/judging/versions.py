@@ -1,0 +1,244 @@
+"""Do two texts that both stay tell one story, or do they only look alike?
+
+A version adds, cuts and rewrites. A lookalike puts another date, figure or name in the same place,
+and rules refuse it. That leaves texts which share a passage, such as a product's description,
+under headlines of their own. A logistic model weighs those; `benchmarks/stories.py` fits it.
+Sizes are in Chinese characters, and a word counts as two.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from operator import attrgetter, mul
+from typing import NamedTuple
+
+from es_dedup.judging.alignment import Block, align
+from es_dedup.judging.articles import Article, Stated
+from es_dedup.judging.headlines import title_difference, warns
+from es_dedup.judging.screen import TextPairs, _estimates
+from es_dedup.judging.titles import announces_exhibit, without_noise, without_shared_noise
+from es_dedup.judging.wording import names, tagged
+from es_dedup.text.folding import fold_in_place, from_codes
+from es_dedup.text.numerals import numbers
+
+_LEAST_SHARE, _RUN = (
+    0.45,
+    4,
+)  # the longer text has this share of the shorter's runs of so many units
+_LEAST_SHARED, _OWN_PART, _OPENING, _INTRODUCTION = 16, 12, 100, 550  # sizes
+_SLOT_UNITS = 6  # a longer stretch in the place of another is a rewrite
+# Such a share of its figures, replaced, makes another bulletin: in the lead, and anywhere.
+_IN_LEAD, _ANYWHERE = 0.13, 0.2
+_DATE_UNITS = tuple("日月期届")
+_TERM = re.compile(r"[^\W\d\u3040-\u9fff]{2,}|(?=([\u3040-\u9fff]{2}))")
+
+
+class Evidence(NamedTuple):
+    """What the model reads. Headings are the titles or, if one is missing, the first sentences."""
+
+    known: float  # the share of a heading's terms that the other document has; the greater of two
+    unknown: float  # the rest of them, where the two headings are alike
+    own: float  # the share of the shorter one's heading that only its own text bears out
+    rivals: float  # units, such as 元, for which the two leads give other figures
+    edits: float  # the logarithm of how many small places differ in words
+    size: float  # and that of how much the two share
+    is_held: float  # the longer has all of the shorter
+    is_even: float  # they are of one length, as two fillings of a form are
+    is_exhibit: float  # a few lines beside pictures, under another title
+
+
+WEIGHTS = Evidence(
+    known=1.43,
+    unknown=-1.49,
+    own=-4.58,
+    rivals=-1.59,
+    edits=0.34,
+    size=0.46,
+    is_held=1.14,
+    is_even=-1.36,
+    is_exhibit=-1.25,
+)
+BIAS = -1.87
+
+
+def may_share(pairs: TextPairs) -> list[bool]:
+    """A quick look at many pairs: does the longer text hold enough of the shorter?"""
+    ordered = [pair if len(pair[0]) <= len(pair[1]) else pair[::-1] for pair in pairs]
+    return (
+        [share >= _LEAST_SHARE for share in _estimates(ordered, _RUN)[0].tolist()] if pairs else []
+    )
+
+
+def closeness(first: Article, second: Article) -> float:
+    """0, or for two versions of one story, how sure the model is. Their order does not matter."""
+    pair = Comparison(first, second)
+    if pair.differ_plainly():
+        return 0.0
+    odds = sum(map(mul, WEIGHTS, pair.evidence())) + BIAS
+    return 0.0 if odds <= 0 or pair.differ_in_subject() else 1 / (1 + math.exp(-odds))
+
+
+class _Slot(NamedTuple):
+    """A few units of each text that stand between the same two shared blocks."""
+
+    words: str
+    other_words: str
+    own: tuple[int, int]
+    other: tuple[int, int]
+
+    def has_other_figure(self) -> bool:
+        own, others = ({value.lstrip("0") for value in numbers(words)} for words in self[:2])
+        return bool(own - others and others - own)
+
+
+class Comparison:
+    def __init__(self, first: Article, second: Article) -> None:
+        self._short, self._long = a, b = sorted((first, second), key=lambda e: (len(e), e.whole))
+        self._are_titled = bool(a.title and b.title)
+        self._is_correction = a.title != b.title and (
+            warns(a.title, b.title) or warns(b.title, a.title)
+        )
+
+    def differ_plainly(self) -> bool:
+        """Have they other dates or figures in the same places, or too little in common?"""
+        short = self._short
+        if not len(short) or self._lead_differently():
+            return True
+        if self._size < max(_LEAST_SHARED, _LEAST_SHARE * len(short) * short.unit_size):
+            return True
+        return self._are_many(self._refilled, _ANYWHERE) and not self._is_correction
+
+    def differ_in_subject(self) -> bool:
+        """This takes longest, so it is asked last."""
+        if self._is_correction:
+            return False
+        return self._swap_names() or (
+            self._titles_differ() if self._are_titled else self._part_ways()
+        )
+
+    def evidence(self) -> Evidence:
+        short, long = self._short, self._long
+        terms, others = ({e[1] or e[0][:5] for e in _TERM.finditer(h)} for h in self._headings)
+        known = max(
+            _share(terms, long.whole.__contains__), _share(others, short.whole.__contains__)
+        )
+        are_alike = 2 * len(terms & others) >= min(len(terms), len(others))
+        is_caption = terms != others and self._size < _INTRODUCTION
+        return Evidence(
+            known=known,
+            unknown=(1 - known) * are_alike,
+            own=_share(terms, lambda term: term in short.text.folded and term not in long.whole),
+            rivals=min(len(self._rivals(attrgetter("unit"))), 3),
+            edits=math.log1p(len(self._slots) - self._refilled),
+            size=math.log(min(self._size, _INTRODUCTION)),
+            is_held=self._size > 0.97 * len(short) * short.unit_size,
+            is_even=len(short) > 0.9 * len(long),
+            is_exhibit=is_caption and any(announces_exhibit(e.given_title) for e in (short, long)),
+        )
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return align(self._short.codes, self._long.codes, self._short.pauses, self._long.pauses)
+
+    @cached_property
+    def _size(self) -> float:
+        return sum(size for _, _, size in self._blocks) * self._short.unit_size
+
+    @cached_property
+    def _slots(self) -> list[_Slot]:
+        return list(_slots(self._short, self._long, self._blocks))
+
+    @cached_property
+    def _refilled(self) -> int:
+        return sum(map(_Slot.has_other_figure, self._slots))
+
+    @cached_property
+    def _titles(self) -> tuple[str, str]:
+        given = self._short.given_title, self._long.given_title
+        return without_shared_noise(*map(without_noise, given))
+
+    @cached_property
+    def _headings(self) -> list[str]:
+        if not self._are_titled:
+            return [self._short.first_sentence, self._long.first_sentence]
+        return [from_codes(fold_in_place(title)[0]) for title in self._titles]
+
+    @cached_property
+    def _new_figures(self) -> tuple[list[Stated], list[Stated]]:
+        """Those in each lead that the other document lacks. A correction is there to change one."""
+        own = [] if self._is_correction else self._short.figures_not_in(self._long)
+        return own, self._long.figures_not_in(self._short) if own else []
+
+    def _rivals(self, kind: Callable[[Stated], str | bool]) -> set[str | bool]:
+        """The kinds of figure of which each lead has one of its own."""
+        own, others = self._new_figures
+        return {*filter(None, map(kind, own))}.intersection(map(kind, others))
+
+    def _lead_differently(self) -> bool:
+        if not all(self._new_figures):
+            return False
+        slots, units = self._rivals(attrgetter("slot")), self._rivals(attrgetter("unit"))
+        return bool(
+            len(slots) > 1
+            or any(str(slot).endswith(_DATE_UNITS) for slot in slots)
+            or self._rivals(lambda each: each.is_in_title and f" {each.unit}")
+            or self._are_many(len(units) if len(units) > 1 else len(slots), _IN_LEAD)
+        )
+
+    def _are_many(self, replaced: int, share: float) -> bool:
+        agreed = len(self._short.numbers & self._long.numbers) if replaced else 0
+        return replaced > share * (replaced + agreed + 1)
+
+    def _titles_differ(self) -> bool:
+        """Would each title keep its text from being removed as a copy of the other?"""
+        short, long = self._short, self._long
+        return bool(
+            short.title != long.title
+            and title_difference(*self._titles[::-1], long.text, short.text)
+            and title_difference(*self._titles, short.text, long.text)
+        )
+
+    def _part_ways(self) -> bool:
+        """Does each open, or each end, in words of its own? Then what they share may be a form."""
+        blocks = [each for each in self._blocks if each[2] > _SLOT_UNITS] or self._blocks
+        opening = min(min(i, j) for i, j, _ in blocks)
+        ending = min(min(len(self._short) - i, len(self._long) - j) - size for i, j, size in blocks)
+        return max(opening, ending) * self._short.unit_size >= _OWN_PART
+
+    def _swap_names(self) -> bool:
+        """Does an opening have another subject in the same place?"""
+        short, long, times = self._short, self._long, Counter(each[:2] for each in self._slots)
+        for word, rival, own, other in self._slots:
+            if min(own[0], other[0]) * short.unit_size > _OPENING or min(len(word), len(rival)) < 2:
+                continue
+            places = [each in heading for each in (word, rival) for heading in self._headings]
+            if self._are_titled and places == [True, False, False, True]:
+                return True
+            if word not in long.whole and rival not in short.whole:
+                is_filled_in = times[word, rival] > 1 and not self._are_titled
+                if is_filled_in or (_is_name(short, *own, long) and _is_name(long, *other, short)):
+                    return True
+        return False
+
+
+def _slots(first: Article, second: Article, blocks: list[Block]) -> Iterator[_Slot]:
+    ends = [(0, 0, 0), *blocks, (len(first), len(second), 0)]
+    for (i, j, size), (next_i, next_j, _) in pairwise(ends):
+        if 0 < next_i - i - size <= _SLOT_UNITS and 0 < next_j - j - size <= _SLOT_UNITS:
+            own, other = (i + size, next_i), (j + size, next_j)
+            words = first.text.folded[first.words(*own)], second.text.folded[second.words(*other)]
+            yield _Slot(*words, own, other)
+
+
+def _is_name(article: Article, start: int, end: int, other: Article) -> bool:
+    """Are these units part of a name that the other document lacks?"""
+    around = article.words(start - 2, end + 2)
+    found = names(tagged(article.text.folded[around]), f"a {article.text.plain[around]}")
+    return any(name not in other.whole for name in found)
+
+
+def _share(terms: set[str], test: Callable[[str], bool]) -> float:
+    return sum(map(test, terms)) / max(len(terms), 1)
