@@ -7,6 +7,7 @@
     python -m benchmarks.semantic growth NEWS
     python -m benchmarks.semantic served ABSTRACTS NEWS --url URL
     python -m benchmarks.semantic edits ABSTRACTS
+    python -m benchmarks.semantic retold ABSTRACTS --url URL    # --split tuning for the others
     python -m benchmarks.semantic patents PATENTS ABSTRACTS --url URL
 
 `--cache FILE.npz` keeps the passages' vectors from one run to the next.
@@ -16,13 +17,16 @@
 
 import argparse
 import random
+import re
 import secrets
 import time
 from collections import Counter
 from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+from opensearchpy.helpers import bulk
 
 from benchmarks.reposts import is_aside
 from es_dedup import DedupIndex, deduplicate, read_documents
@@ -36,6 +40,8 @@ from es_dedup.methods.semantic.vectors import Embedded, unit
 from es_dedup.records.intake import Intake
 from es_dedup.settings import Settings
 from es_dedup.stores.base import Holder
+from es_dedup.text.normalise import normalise_text
+from es_dedup.text.words import Segmenter
 
 # The abstracts of the eight patents, retold by a model.
 RETOLD = {
@@ -48,6 +54,7 @@ RETOLD = {
     "app2018103932133": "一台把报废动力电池的电芯切成规整小块的机器。电池从料斗落下，先被破碎成长条薄片，再由传送带匀速送到刀具下面，推杆带动刀具把它们均匀切块，最后落入收集箱。",
     "app2018103932383": "利用两种液体之间的温度差来发电的系统，由螺杆压缩机、螺杆膨胀机、高低压缓冲罐和气液分离罐依次连成回路，分离出的液体带动发电机。它按卡诺循环工作，把废弃能源变成电，减少浪费和污染。",
 }  # fmt: skip
+OTHER_CLAIMS = "一种折叠自行车，包括车架、前后车轮和座管，其特征在于，车架中部设有带锁扣的铰链，折叠后两个车轮并排靠在一起。所述座管可以完全缩入车架，座垫下方装有便于拖行的把手。所述车轮的轮毂内藏有发电线圈，为前灯和尾灯供电。"
 
 
 class CachingEncoder:
@@ -65,6 +72,9 @@ class CachingEncoder:
         if new := [text for text in texts if text not in self._vectors]:
             self._vectors.update(zip(new, self._encoder.encode(new), strict=True))
         return [self._vectors[text] for text in texts]
+
+    def encode_tokens(self, texts):
+        return self._encoder.encode_tokens(texts)
 
     def save(self):
         if self._path and len(self._vectors) > self._saved:
@@ -300,23 +310,81 @@ def edits(arguments, settings):
         )
 
 
+def retold(arguments, settings):
+    """How often an abstract is first for its retelling: by `query`, and by either half alone."""
+    path = Path(__file__).parent / "retold" / f"{arguments.split or 'set_aside'}.tsv"
+    rows = [line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]]
+    sources, texts = zip(*rows, strict=True)
+    stored = [record for path in arguments.corpora for record in records(path)]
+    with scratch_index(arguments.url, settings) as index:
+        index.add(stored)
+        answers = list(index.query_many(texts, top=5))
+        ranks = {"query": [[match.id for match in answer.ranked] for answer in answers]}
+        ranks |= _by_bm25(index.client, f"{index.name}-bm25", stored, texts)
+    own, others = (
+        [unit(Embedded.unpack(each.payload).section_vectors) for each in signed(settings, side)[1]]
+        for side in (texts, stored)
+    )
+    cosines = np.array([[(one @ other.T).max() for other in others] for one in own])
+    ranks["vectors alone"] = [[stored[n]["id"] for n in np.argsort(-row)[:5]] for row in cosines]
+    for name, found in ranks.items():
+        first = sum(ids[:1] == [source] for source, ids in zip(sources, found, strict=True))
+        among = sum(source in ids for source, ids in zip(sources, found, strict=True))
+        print(f"{name}: first for {first} of {len(texts)}, among five for {among}")
+    matched = sum(s in [m.id for m in a.matches] for s, a in zip(sources, answers, strict=True))
+    print(f"the source reaches the threshold for {matched}")
+
+
+def _by_bm25(client, name, stored, texts):
+    """The server's own ranking of titles and texts, with each usual way to split Chinese."""
+    splits = {
+        "characters": lambda text: re.findall(r"[a-z0-9]+|\S", text),
+        "pairs of characters": lambda text: map("".join, pairwise(text)),
+        "jieba's words": Segmenter().words,
+    }
+
+    def fields(text):
+        return {field: " ".join(split(normalise_text(text))) for field, split in splits.items()}
+
+    mapped = {field: {"type": "text", "analyzer": "whitespace"} for field in splits}
+    client.indices.create(index=name, body={"mappings": {"properties": mapped}})
+    try:
+        actions = ({"_id": r["id"], **fields(f"{r['title']} {r['text']}")} for r in stored)
+        bulk(client, actions, index=name, refresh=True)
+        found = {f"BM25 on {field}": [] for field in splits}
+        for field, terms in (pair for text in texts for pair in fields(text).items()):
+            body = {"query": {"match": {field: terms}}, "size": 5, "_source": False}
+            hits = client.search(index=name, body=body)["hits"]["hits"]
+            found[f"BM25 on {field}"].append([hit["_id"] for hit in hits])
+        return found
+    finally:
+        client.indices.delete(index=name)
+
+
 def patents(arguments, settings):
-    """Index the patents among the abstracts, and query with each patent's abstract retold."""
+    """Index the patents among the abstracts, and ask for each in four ways."""
     with scratch_index(arguments.url, settings) as index:
         outcome = index.add([record for path in arguments.corpora for record in records(path)])
         print(f"{outcome.summary.documents} indexed, {outcome.summary.duplicates} duplicates")
-        for name, text in RETOLD.items():
-            found = [
-                (m.id, m.verdict.details["sections"][0]["matched_tag"], round(m.score, 3))
-                for m in index.query(text, top=3)
-            ]
-            print(name, "first" if found and found[0][0] == name else "NOT first", found)
+        own, first = records(arguments.corpora[0]), Counter()
+        for patent in own:
+            claims = patent["claims"].strip().split("\n")
+            asked = {
+                "its abstract retold": RETOLD[patent["id"]],
+                "the same as a claim": {"claims": RETOLD[patent["id"]]},
+                "its claims": {"claims": patent["claims"]},
+                "its longest claim, below a new text": f"{OTHER_CLAIMS}{max(claims, key=len)}",
+            }
+            for name, query in asked.items():
+                first[name] += index.query(query, top=5, nearest=True)[0].id == patent["id"]
+        for name, count in first.items():
+            print(f"{name}: first for {count} of {len(own)}")
 
 
 def main():
     measures = {
         each.__name__: each
-        for each in (speed, thresholds, removals, bands, growth, served, edits, patents)
+        for each in (speed, thresholds, removals, bands, growth, served, edits, retold, patents)
     }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter

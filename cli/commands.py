@@ -4,7 +4,19 @@ from typing import Annotated
 
 import typer
 
-from . import attach, check, decontaminate, dedup, indices, review, server, service, strip, train
+from . import (
+    attach,
+    check,
+    decontaminate,
+    dedup,
+    indices,
+    query,
+    review,
+    server,
+    service,
+    strip,
+    train,
+)
 from .options import flatten
 
 app = typer.Typer(
@@ -18,7 +30,7 @@ app = typer.Typer(
 for command in (
     dedup.dedup,
     indices.index,
-    indices.query,
+    query.query,
     check.check,
     decontaminate.decontaminate,
     strip.strip,

@@ -1,14 +1,10 @@
 """The commands that work on an index."""
 
-import sys
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from es_dedup.errors import InputError
-
-from .check import with_passages
 from .display import print_json, print_summary, printable, progress_bars, say
 from .options import (
     AsJson,
@@ -27,9 +23,6 @@ from .outputs import OutputOptions, RejectOptions
 
 if TYPE_CHECKING:
     from es_dedup.documents import Document
-    from es_dedup.settings import Settings
-
-_NOTED = 20
 
 
 def index(
@@ -73,80 +66,6 @@ def index(
         outputs.write(outcome)
         rejects.write()
     print_summary(outcome.summary)
-
-
-def query(
-    text: Annotated[str | None, typer.Argument(help="The text to look for.")] = None,
-    *,
-    name: IndexName,
-    file: Annotated[
-        list[str] | None, option(help="Look for each record of this file.", metavar="FILE")
-    ] = None,
-    id: Annotated[str | None, option(help="Look for a stored document's copies.")] = None,
-    top: Annotated[int, option(help="The most matches for one query: 10.")] = 10,
-    filters: Annotated[
-        list[str] | None,
-        option("--filter", "--where", help="Only matches with this value.", metavar="FIELD=VALUE"),
-    ] = None,
-    as_json: AsJson = False,
-    rejects: RejectOptions,
-    method: MethodOptions,
-    fields: FieldOptions,
-    reading: FileOptions,
-    server: ServerOptions,
-) -> None:
-    """Find the stored documents that a text copies or contains. Writes nothing to the index.
-
-    Example: es-dedup query --index articles --file today.jsonl --json
-    """
-    from es_dedup.files import check_outputs
-    from es_dedup.index.querying import parse_filters
-
-    if [text, file or None, id].count(None) != 2:
-        raise InputError("give exactly one of TEXT, --file FILE and --id ID")
-    where = parse_filters(filters or [])
-    check_outputs(file or [], [rejects.rejects])
-    target = server.open(name, method, **fields.given())
-    queries: Any
-    if file:
-        queries = reading.read(file, target.settings, verbatim=False)
-    elif id is not None:
-        queries = [target.get(id)]
-    else:
-        queries = [_in_scope(str(text), where, target.settings)]
-    with progress_bars(wanted=bool(file) and not sys.stdout.isatty()) as progress:
-        answers = target.query_many(
-            queries, top=top, where=where, on_reject=rejects.on_reject, progress=progress
-        )
-        asked = matched = 0
-        # A search for passages takes ten times as long, which a script should not wait for.
-        most = 0 if where else _NOTED if as_json else sys.maxsize
-        for answer, shared in with_passages(answers, target, most):
-            asked, matched = asked + 1, matched + bool(answer.matches)
-            if as_json:
-                print_json([answer.as_json()])
-                if shared:
-                    say(f"Query {answer.query.id}: {shared}")
-            else:
-                from .matches import print_answer
-
-                print_answer(answer, shared)
-    rejects.write()
-    if file:
-        say(f"{asked:,} queries, {matched:,} with a match, {len(rejects.rejected):,} rejected")
-
-
-def _in_scope(text: str, where: dict[str, list[str]], settings: "Settings") -> "Document":
-    """A bare text has no fields, so it takes those of --same and --within out of `where`."""
-    from es_dedup.documents import STRING_FIELDS, Document
-
-    record = {"text": text}
-    dates = [settings.date_field or "date"] * (settings.within is not None)
-    for path in (*(settings.same or ()), *dates):
-        if len(values := where.pop(path, [])) != 1:
-            raise InputError(f"this index compares by {path!r}. Add one --filter {path}=VALUE")
-        record[path] = values[0]
-    return Document(record, STRING_FIELDS, line=1)
 
 
 def groups(

@@ -94,6 +94,10 @@ class MethodOptions:
     model: Annotated[
         str | None, _method(help="news: a trained classifier. semantic: a hub name or a folder.")
     ] = None
+    vector_field: Annotated[
+        str | None,
+        _method(help="semantic: each record's own embedding. No model is loaded.", metavar="FIELD"),
+    ] = None
     dictionary: Annotated[
         list[Path] | None, _method(help="Your own words, in jieba's format.", metavar="FILE")
     ] = None
@@ -124,6 +128,7 @@ class MethodOptions:
             "workers",
             "within",
             "date_field",
+            "vector_field",
         )
         lists = {"same": self.same, "ignore": self.ignore, "ignore_fields": self.ignore_field}
         plain = {name: getattr(self, name) for name in names}

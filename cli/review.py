@@ -124,7 +124,7 @@ def evaluate(
             documents=reading.read(pairs, settings) if decisions else None,
             cutoff=cutoff,
             columns=columns,
-            thresholds=at or evaluation.THRESHOLDS,
+            thresholds=at or None,
             removal_cost=evaluation.REMOVAL_COST if removal_cost is None else removal_cost,
             progress=progress,
         )

@@ -119,7 +119,7 @@ class Settings(BaseModel):
 
     @property
     def method_name(self) -> str:
-        return self.method or "overlap"
+        return self.method or ("semantic" if self.vector_field else "overlap")
 
     @property
     def named_fields(self) -> dict[str, str]:
@@ -146,6 +146,11 @@ class Settings(BaseModel):
 
     def build_method(self) -> Method[Any]:
         """The method alone. `engine.judge.Judge` adds what the other settings ask for."""
+        if self.vector_field:
+            from es_dedup.methods.semantic.given import with_given_vectors
+
+            options = self.options_of(self.method_name)
+            return with_given_vectors(self.threshold, options, self.vector_field)
         chosen = method_type(self.method_name)
         threshold = chosen.default_threshold if self.threshold is None else self.threshold
         if "common" in inspect.signature(chosen.judge).parameters:

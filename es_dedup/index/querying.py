@@ -10,17 +10,21 @@ from es_dedup.documents import Document, has_field, value_at
 from es_dedup.engine.batch import look_up
 from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError, SettingsError, spelled
+from es_dedup.index import nearest
 from es_dedup.index.changes import sign
 from es_dedup.methods.base import Pairs
+from es_dedup.methods.semantic import Semantic
 from es_dedup.results import Answer, Match, Progress
 from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
 from es_dedup.stores.opensearch.store import OpenSearchStore
 from es_dedup.support.parallel import batched, map_ahead
 
 Where = Mapping[str, Any]  # for each declared field, a value or a list of values
+Gathered = list[tuple[Document, list[Entry]]]  # each query with its candidates
 
 MAX_TOP = 1000
 _CHUNK, _CHUNK_CHARACTERS = 500, 500_000  # queries whose texts are read together
+_RANKED_AT_ONCE = 25  # queries of a semantic index, each of which reads hundreds of documents
 
 
 def parse_filters(given: Iterable[str]) -> dict[str, list[str]]:
@@ -53,14 +57,25 @@ def answers(
 ) -> Iterator[Answer]:
     """Threads ask the server about the next batches while this one judges."""
     gather = partial(_gather, judge=judge, store=store, top=top, filters=filters)
+    if ranks := isinstance(judge.method, Semantic):
+        batches = (some for batch in batches for some in batched(batch, _RANKED_AT_ONCE))
     for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
         for chunk in batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS):
-            near = _near(judge, [(query, e.document) for query, found in chunk for e in found])
-            for query, found in chunk:
-                groups = {e.document: e.group for e in found if (query, e.document) in near}
-                shown = judge.search(query, list(groups), top) if groups else []
-                yield Answer(query, [Match(each, groups[each], verdict) for each, verdict in shown])
+            yield from (_ranked if ranks else _judged)(chunk, judge, top)
         progress("Querying", len(gathered))
+
+
+def _judged(chunk: Gathered, judge: Judge, top: int) -> Iterator[Answer]:
+    near = _near(judge, [(query, e.document) for query, found in chunk for e in found])
+    for query, found in chunk:
+        groups = {e.document: e.group for e in found if (query, e.document) in near}
+        shown = judge.search(query, list(groups), top) if groups else []
+        yield Answer(query, [Match(each, groups[each], verdict) for each, verdict in shown])
+
+
+def _ranked(chunk: Gathered, judge: Judge, top: int) -> Iterator[Answer]:
+    for query, found in chunk:
+        yield nearest.answer(query, {entry.document: entry.group for entry in found}, judge, top)
 
 
 def _characters(gathered: tuple[Document, list[Entry]]) -> int:
@@ -82,19 +97,20 @@ def _gather(
     store: OpenSearchStore,
     top: int,
     filters: Mapping[str, list[str]],
-) -> list[tuple[Document, list[Entry]]]:
-    """Each query with its candidates.
-
-    Keys lead to keepers, and each keeper brings some of its duplicates.
-    """
+) -> Gathered:
+    """Keys lead to keepers, and each keeper brings some of its duplicates."""
     # A filter may pass any one of the candidates, so none can be dropped before it.
     least = MAX_TOP if filters else 2 * top
     signed = sign(judge, store, queries)
+    if ranks := isinstance(judge.method, Semantic):
+        signed, top = nearest.with_any_key(judge, signed), max(top, nearest.DEPTH)
     seen: set[str] = set()
     members: dict[str, list[str]] = {}
     entries: dict[str, Entry] = {}
     while True:
         lookups = look_up(judge, signed, store, least=least)
+        for query, lookup in zip(queries, lookups, strict=True) if ranks else ():
+            lookup += nearest.by_words(query, judge, store, top, filters)
         keepers = {name for lookup in lookups for name in lookup} - seen
         seen |= keepers
         members |= (brought := store.some_members(keepers, top + 1, list(filters.values())))

@@ -21,6 +21,7 @@ from es_dedup.settings import Settings, resolve
 from es_dedup.support.parallel import batched
 
 THRESHOLDS = (0.1, 0.2, *(step / 20 for step in range(6, 21)))
+_HIGH_COSINES = (0.92, 0.94, 0.96, 0.97, 0.98, 0.99)  # where many models put all related texts
 REMOVAL_COST = 5.0  # a wrong removal, in misses
 _FEW_PAIRS = 30  # of one label
 _CHUNK_PAIRS, _CHUNK_CHARACTERS = 1000, 500_000  # stays in a method's caches for all thresholds
@@ -97,7 +98,7 @@ def evaluate(
     documents: Records | None = None,
     cutoff: float | None = None,
     columns: Mapping[str, str] | None = None,
-    thresholds: Iterable[float] = THRESHOLDS,
+    thresholds: Iterable[float] | None = None,
     removal_cost: float = REMOVAL_COST,
     progress: Progress = no_progress,
     **changes: Any,
@@ -109,6 +110,8 @@ def evaluate(
     The recommended threshold has the fewest mistakes; a wrong removal counts `removal_cost` times.
     """
     settings = resolve(settings, changes)
+    if thresholds is None:
+        thresholds = THRESHOLDS + _HIGH_COSINES * bool(settings.vector_field)
     tried = {settings.overridden({"threshold": each}).threshold or 0.0 for each in thresholds}
     if not 0 < removal_cost < math.inf:
         raise SettingsError(f"the cost of a wrong removal must be above 0; got {removal_cost}")

@@ -23,7 +23,8 @@ _LABELS = (
     "标签 是否重复 重复 是否相同 是否相似 标注 相似度"
 )
 _SIDES = {"a": "a 1 一", "b": "b 2 二"}
-_OWN = {"title": "title 标题", "options": "options 选项"}  # each side has a column
+# Each side has a column of its own for these.
+_OWN = {"title": "title 标题", "options": "options 选项", "vector": "vector embedding 向量"}
 _SHARED = {"subject": "subject 学科 科目", "category": "category 分类 类别"}
 
 
@@ -81,7 +82,9 @@ def labelled_pairs(
                 f"label, and this one has: {', '.join(map(str, list(row.record)[:20]))}. "
                 f"Name the column in --{missing[0]}-field; a table needs a header row"
             )
-        first, second = (_document(values, side, row, nested) for side in _SIDES)
+        first, second = (
+            _document(values, side, row, nested, settings.vector_field) for side in _SIDES
+        )
         name = origin if values.get("id") in (None, "") else str(values["id"])
         yield Labelled(name, first, second, _is_duplicate(values["label"], cutoff, origin))
 
@@ -107,10 +110,16 @@ def pair_rows(pairs: Pairs, named: Mapping[str, str]) -> Iterator[Row]:
         yield Row(item, columns.of_keys(tuple(map(str, item))), "", number)
 
 
-def _document(values: Record, side: str, row: Row, nested: DocumentColumns) -> Document:
+def _document(
+    values: Record, side: str, row: Row, nested: DocumentColumns, vector_field: str | None
+) -> Document:
     """A side is a whole record, or a text with what the other columns say of it."""
     beside = {role: values.get(f"{role}_{side}") for role in _OWN}
     beside |= {role: values.get(role) for role in _SHARED}
+    vector = beside.pop("vector")
+    if vector_field:
+        names = (f"{vector_field}{gap}{mark}" for gap in ("_", "") for mark in _SIDES[side].split())
+        beside[vector_field] = next((row.record[n] for n in names if n in row.record), vector)
     beside = {role: value for role, value in beside.items() if value is not None}
     given = values[side]
     if not isinstance(given, Mapping):

@@ -13,6 +13,7 @@ from es_dedup.documents import Document
 from es_dedup.errors import InputError, SettingsError
 from es_dedup.methods.semantic import method as method_module
 from es_dedup.methods.semantic.bands import BAND_BITS, BANDS, band_hashes, bands_needed
+from es_dedup.methods.semantic.searching import UNMATCHED
 from es_dedup.methods.semantic.vectors import scattered, to_stored, unit
 
 
@@ -47,8 +48,10 @@ def search(query, stored, top=10, **options):
     method = settings(**options).build_method()
     documents = [Document(record, id=name) for name, record in {"query": query, **stored}.items()]
     method.sign(documents)
-    found = method.search(documents[0], documents[1:], top)
-    return {document.id: verdict.details["section"] for document, verdict in found}
+    found = method.search(documents[0], documents[1:], 2 * top)[:top]
+    return {
+        d.id: verdict.details["section"] for d, verdict in found if verdict.reason not in UNMATCHED
+    }
 
 
 QUERY = {"abstract": "a", "claims": "c"}
@@ -63,10 +66,11 @@ STORED = {
 
 
 def test_each_match_names_its_section_and_the_best_comes_first():
+    """Two close sections count for more than one."""
     assert list(search(QUERY, STORED).items()) == [
         ("by claims", "claims"),
+        ("by both", "claims"),
         ("by abstract", "abstract"),
-        ("by both", "abstract"),
         ("only claims", "claims"),
     ]
 
@@ -80,7 +84,6 @@ def test_each_match_names_its_section_and_the_best_comes_first():
         ({"list_size": 1}, {"by abstract"}),
         ({"list_size": 1, "screen_tags": ["claims", "abstract"]}, {"by claims"}),
         ({"max_results": 2}, {"by abstract", "by both"}),
-        ({"top": 1}, {"by abstract"}),
         ({"threshold": 0.95}, {"by claims"}),
         ({"screen_tags": ["background"], "threshold": 0.95}, {"by claims"}),  # the query lacks it
     ],

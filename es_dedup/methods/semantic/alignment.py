@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from es_dedup.documents import Document
 from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.sections import UNTAGGED, WHOLE
 from es_dedup.methods.semantic.vectors import Embedded, Floats, Section, Stored, unit
@@ -22,8 +23,13 @@ class Pairing(NamedTuple):
     cosine: float
 
 
+def pair_documents(signed: Document, candidates: Sequence[Document]) -> list[list[Pairing]]:
+    """For each candidate, a pairing for each of the document's sections."""
+    keepers = [Embedded.unpack(each.payload) for each in candidates]
+    return list(pair_sections(Embedded.unpack(signed.payload), keepers))
+
+
 def pair_sections(document: Embedded, keepers: Sequence[Embedded]) -> Iterator[list[Pairing]]:
-    """For each keeper, a pairing for each of `document.sections`."""
     if not keepers:
         return
     others = np.concatenate([keeper.section_vectors for keeper in keepers])
@@ -56,6 +62,18 @@ def _pairings(document: Embedded, keeper: Embedded, cosines: list[list[float]]) 
     return pairings
 
 
+def to_cover(pairings: list[Pairing]) -> list[Pairing]:
+    """Every section; or the whole, if that is closer to a keeper which has lost its headings."""
+    *sections, last = pairings
+    if last.own.tag != WHOLE:
+        return pairings
+    return [last] if last.cosine > min(pairing.cosine for pairing in sections) else sections
+
+
+def least_covered(pairings: list[Pairing]) -> float:
+    return min(pairing.cosine for pairing in to_cover(pairings))
+
+
 class Passages(NamedTuple):
     texts: Sequence[str]
     vectors: Stored
@@ -86,6 +104,14 @@ def link_passages(own: Passages, other: Passages) -> Iterator[Link]:
             max(int(start * scale) - _REACH, 0), int((start + _REACH) * scale) + _REACH
         )
         yield from _links(near, far)[before : before + _REACH]
+
+
+def closest_passages(own: Passages, other: Passages) -> Iterator[tuple[int, float]]:
+    """For each passage in `own`, the closest one anywhere in `other`, and their cosine."""
+    others = unit(other.vectors).T
+    for start in range(0, len(own.texts), _REACH):
+        cosines = np.clip(unit(own.vectors[start : start + _REACH]) @ others, 0, 1)
+        yield from zip(cosines.argmax(axis=1).tolist(), cosines.max(axis=1).tolist(), strict=True)
 
 
 def _links(own: Passages, other: Passages) -> list[Link]:

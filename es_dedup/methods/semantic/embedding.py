@@ -8,15 +8,27 @@ import numpy as np
 
 from es_dedup.documents import Document
 from es_dedup.errors import SettingsError
-from es_dedup.methods.semantic.encoder import Encoder
+from es_dedup.methods.semantic.encoder import Encoder, TokenEncoder
 from es_dedup.methods.semantic.passages import size_of, split_passages
+from es_dedup.methods.semantic.ranking import Sections
 from es_dedup.methods.semantic.sections import WHOLE, Sectioner
-from es_dedup.methods.semantic.vectors import Embedded, Section, Stored, mean_direction, to_stored
+from es_dedup.methods.semantic.terms import terms_of
+from es_dedup.methods.semantic.vectors import (
+    Embedded,
+    Floats,
+    Section,
+    Stored,
+    mean_direction,
+    to_stored,
+    unit,
+)
 from es_dedup.support.caching import TextCache
 from es_dedup.support.parallel import batched
 from es_dedup.text.normalise import normalise
 
 _CACHE_CHARACTERS = 20_000_000  # about 150,000 passages, in 100 MB
+_TERM_CHARACTERS = 1_000_000  # about 25 MB
+_TOKEN_CHARACTERS = 10_000  # about 10 MB
 _PASSAGES_AT_A_TIME = 128  # a query or Ctrl-C waits for at most so many
 
 
@@ -27,12 +39,17 @@ class Outline(NamedTuple):
     sections: list[Section]  # only those with content
     passages: list[str]
 
+    def tag_of(self, passage: int) -> str:
+        return next(section.tag for section in self.sections if passage < section.stop)
+
 
 class Embedder:
     def __init__(self, encoder: Encoder, sectioner: Sectioner, passage_bytes: int) -> None:
         self._encoder, self._sectioner, self._passage_bytes = encoder, sectioner, passage_bytes
         self._vectors = TextCache(self._encode, _CACHE_CHARACTERS)
         self._outlines = TextCache(lambda texts: list(map(self._outline, texts)))
+        self._tokens = TextCache(self._encode_tokens, _TOKEN_CHARACTERS)
+        self._terms = TextCache(terms_of, _TERM_CHARACTERS)
         self._stored: dict[str, Stored] = {}
         self._lock = Lock()
 
@@ -58,6 +75,23 @@ class Embedder:
                 rows += [self._vectors[text] for text in some]
         return np.array(rows, np.int8)
 
+    def with_terms(self, signed: Sequence[Document]) -> list[Sections]:
+        embedded = [Embedded.unpack(each.payload) for each in signed]
+        texts = [self.section_texts(d, e.sections) for d, e in zip(signed, embedded, strict=True)]
+        self._terms.fill(text for own in texts for text in own)
+        return list(map(Sections, embedded, ([self._terms[text] for text in own] for own in texts)))
+
+    def section_texts(self, document: Document, sections: Iterable[Section]) -> list[str]:
+        """Each behind the title, whose words count for every section."""
+        title, passages = document.title, self.outline(document).passages
+        return [" ".join([title, *passages[each.start : each.stop]]) for each in sections]
+
+    def token_vectors(self, texts: Sequence[str]) -> Floats:
+        """A row for each token of these texts. It takes a `TokenEncoder`."""
+        with self._lock:
+            self._tokens.fill(texts)
+            return np.concatenate([self._tokens[text] for text in texts])
+
     def learn(self, document: Document) -> None:
         """Take over the vectors of a stored document's passages."""
         vectors = Embedded.unpack(document.payload).passage_vectors
@@ -78,6 +112,10 @@ class Embedder:
         if not np.isfinite(vectors).all():
             raise SettingsError(f"the encoder {self._encoder.name!r} gave NaN or infinity")
         return list(to_stored(vectors))
+
+    def _encode_tokens(self, texts: list[str]) -> list[Floats]:
+        assert isinstance(self._encoder, TokenEncoder)
+        return [unit(np.asarray(rows)) for rows in self._encoder.encode_tokens(texts)]
 
     def _outline(self, text: str) -> Outline:
         by_tag = self._sectioner.split(text)

@@ -1,7 +1,7 @@
 """The `semantic` method: documents that say the same in other words, section by section."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from typing import Any
 
@@ -15,15 +15,18 @@ from es_dedup.methods.semantic.alignment import (
     Link,
     Pairing,
     Passages,
+    least_covered,
     link_passages,
-    pair_sections,
+    pair_documents,
+    to_cover,
 )
 from es_dedup.methods.semantic.bands import BAND_BITS, BANDS, band_hashes, bands_needed
 from es_dedup.methods.semantic.embedding import Embedder
 from es_dedup.methods.semantic.encoder import load_encoder
 from es_dedup.methods.semantic.options import SemanticOptions
 from es_dedup.methods.semantic.passages import size_of
-from es_dedup.methods.semantic.screening import check_stage, screening_stage
+from es_dedup.methods.semantic.places import Places
+from es_dedup.methods.semantic.searching import Search
 from es_dedup.methods.semantic.sections import UNTAGGED, WHOLE, Sectioner
 from es_dedup.methods.semantic.stories import is_paraphrase
 from es_dedup.methods.semantic.vectors import Embedded, Section
@@ -34,7 +37,7 @@ MAX_PASSAGES = 100_000  # their vectors still fit one request
 _FORMAT = 1  # raise it when sections, passages, payloads or keys come out differently
 _PASSAGE_SLACK = 0.1  # one sentence of a reworded section may fall this far under the section
 _MARGIN = 0.03  # of cosine; it makes a missed removal rare
-_ALONE_BYTES = 360  # a sentence or two
+ALONE_BYTES = 360  # a sentence or two
 _MOST_JUDGED = 10
 _RESCORED = 360  # counts of bands rank roughly, so many more are rescored than are listed
 _FIRST_SCREENED = ("abstract", "claims", UNTAGGED)
@@ -50,22 +53,22 @@ class Semantic(Method[SemanticOptions]):
         super().__init__(threshold, options)
         self._sectioner = Sectioner(options.tags)
         known = list(dict.fromkeys([*_FIRST_SCREENED, *self._sectioner.tags, WHOLE]))
-        self._screen_tags = options.screen_tags or known
-        if unknown := [tag for tag in self._screen_tags if tag not in known]:
+        self.screen_tags = options.screen_tags or known
+        if unknown := [tag for tag in self.screen_tags if tag not in known]:
             raise SettingsError(
                 f"semantic.screen_tags: unknown tag {unknown[0]!r}. "
                 f"The tags are: {', '.join(known)}"
             )
         self.encoder = options.encoder or load_encoder(options.model, options.threads)
-        self._embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
-        self.vectors = self._embedder.vectors
+        self.embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
+        self.vectors = self.embedder.vectors
         self._wording = Wording(self.vectors)
         self._serves_queries = True
         self.retrieval = {
             # Equal sections, which are found even where thousands of keepers crowd their bands.
             "signatures": Retrieval(common=200, candidates=20),
             "bands": Retrieval(
-                common=2000, candidates=60, for_queries=max(_RESCORED, 3 * options.list_size)
+                common=2000, candidates=60, for_queries=max(_RESCORED, 3 * (options.list_size or 0))
             ),
         }
 
@@ -78,6 +81,16 @@ class Semantic(Method[SemanticOptions]):
     def removal_threshold(self) -> float:
         given = self.options.removal_threshold
         return round((1 + self.threshold) / 2, 6) if given is None else max(given, self.threshold)
+
+    @property
+    def passage_threshold(self) -> float:
+        """The cosine from which a query lists two passages."""
+        return self.threshold
+
+    @property
+    def _least_link(self) -> float:
+        """The cosine from which a keeper's passage may stand for one of the document's."""
+        return self.removal_threshold - _PASSAGE_SLACK
 
     def in_memory(self) -> None:
         """The loose matches that a query wants grow with the square of the corpus."""
@@ -102,7 +115,7 @@ class Semantic(Method[SemanticOptions]):
         if not self._sectioner.has_fields(document):
             super().check(document)
         if len(document.text) > MAX_PASSAGES:
-            count = len(self._embedder.outline(document).passages)
+            count = len(self.embedder.outline(document).passages)
             if count > MAX_PASSAGES:
                 raise InputError(
                     f"{document.origin}: the text has {count:,} sentences; "
@@ -110,16 +123,16 @@ class Semantic(Method[SemanticOptions]):
                 )
 
     def payload_keys(self, document: Document) -> list[int]:
-        return [section.digest for section in self._embedder.outline(document).sections]
+        return [section.digest for section in self.embedder.outline(document).sections]
 
     def reuse(self, stored: Sequence[Document]) -> None:
         for document in stored:
             if document.payload:
-                self._embedder.learn(document)
+                self.embedder.learn(document)
 
     def sign(self, documents: Sequence[Document]) -> Signed:
         digests, bands = [], []
-        for document, embedded in zip(documents, self._embedder.embed(documents), strict=True):
+        for document, embedded in zip(documents, self._embed(documents), strict=True):
             document.payload = embedded.pack() if embedded else b""
             own = [each.digest for each in embedded.sections] if embedded else []
             digests.append(np.array(own, np.uint64))
@@ -136,51 +149,19 @@ class Semantic(Method[SemanticOptions]):
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         """The closest keeper, and the next few if they are close enough for a removal."""
-        scores = list(map(_score, _pairings(document, keepers)))
+        scores = list(map(least_covered, pair_documents(document, keepers)))
         ranked = sorted(range(len(keepers)), key=lambda n: (-scores[n], keepers[n].place))
         close = sum(score >= self.removal_threshold for score in scores)
         return [keepers[n] for n in ranked[: min(max(close, 1), _MOST_JUDGED)]]
 
     def judge(self, document: Document, keeper: Document) -> Verdict:
         """The score is the cosine of the section that the keeper covers least."""
-        return self._verdict(document, keeper, _pairings(document, [keeper])[0])
-
-    def kinship(self, pairs: Pairs) -> list[float]:
-        """Nothing is lost by a story, so its threshold lies halfway to that of a match."""
-        bold, halfway = copy.copy(self), (self.threshold + self.removal_threshold) / 2
-        bold.options = self.options.model_copy(update={"removal_threshold": halfway})
-        return [v.score if is_paraphrase(v) else 0.0 for v in starmap(bold.judge, pairs)]
-
-    def search(
-        self, query: Document, candidates: Sequence[Document], top: int
-    ) -> list[tuple[Document, Verdict]]:
-        """The score of a match is the cosine of the section that brought it into the results."""
-        pairings = _pairings(query, candidates)
-        cosines = [{each.own.tag: each.cosine for each in own if each.other} for own in pairings]
-        tags = [each.tag for each in Embedded.unpack(query.payload).sections]
-        screen_tags = [tag for tag in self._screen_tags if tag in tags] or tags
-        listed = screening_stage(
-            cosines, screen_tags, self.screen_threshold, self.options.list_size
-        )
-        wanted = min(top, self.options.max_results or top)
-        matches = []
-        for number, tag in check_stage(cosines, listed, tags, self.threshold, wanted):
-            candidate = candidates[number]
-            verdict = self._verdict(query, candidate, pairings[number])
-            reason = verdict.reason if verdict.duplicate or verdict.variant else "section"
-            details = {"section": tag, **verdict.details}
-            shown = Verdict(
-                cosines[number][tag], verdict.duplicate, reason, details, verdict.variant
-            )
-            matches.append((candidate, shown))
-        return sorted(matches, key=lambda match: (not match[1].duplicate, -match[1].score))
-
-    def _verdict(self, document: Document, keeper: Document, pairings: list[Pairing]) -> Verdict:
-        needed, score = _to_cover(pairings), _score(pairings)
+        [pairings] = pair_documents(document, [keeper])
+        needed, score = to_cover(pairings), least_covered(pairings)
         if max(pairing.cosine for pairing in pairings) < self.threshold:
             return Verdict(score, False, "below_threshold")  # most candidates: read no text
 
-        own, other = self._passages(document), self._passages(keeper)
+        own, other = self.passages(document), self.passages(keeper)
         shown = [each for each in pairings if each in needed or each.cosine >= self.threshold]
         links = {
             pairing: list(link_passages(_part(own, pairing.own), _part(other, pairing.other)))
@@ -209,6 +190,29 @@ class Semantic(Method[SemanticOptions]):
                 return Verdict(score, False, difference.reason, details, variant=True)
         return Verdict(score, True, "same_meaning", details)
 
+    def kinship(self, pairs: Pairs) -> list[float]:
+        """Nothing is lost by a story, so its threshold lies halfway to that of a match."""
+        bold, halfway = copy.copy(self), (self.threshold + self.removal_threshold) / 2
+        bold.options = self.options.model_copy(update={"removal_threshold": halfway})
+        return [v.score if is_paraphrase(v) else 0.0 for v in starmap(bold.judge, pairs)]
+
+    def search(
+        self, query: Document, candidates: Sequence[Document], top: int
+    ) -> list[tuple[Document, Verdict]]:
+        """The best candidates, also those that are no match, with a reason that says so."""
+        candidates = sorted((each for each in candidates if each.payload), key=lambda c: c.place)
+        return Search(self, query, candidates).best(top) if query.payload and candidates else []
+
+    def passages(self, document: Document) -> Passages:
+        vectors = Embedded.unpack(document.payload).passage_vectors
+        return Passages(self.embedder.outline(document).passages, vectors)
+
+    def places(self, document: Document) -> Places:
+        return Places(self._sectioner.parts(document))
+
+    def _embed(self, documents: Sequence[Document]) -> Iterable[Embedded | None]:
+        return self.embedder.embed(documents)
+
     def _differences(
         self, pairing: Pairing, links: list[Link], own: Passages, other: Passages
     ) -> Iterator[tuple[Link, Difference]]:
@@ -218,43 +222,22 @@ class Semantic(Method[SemanticOptions]):
         texts = normalise(_part(own, pairing.own).texts).texts()
         other_texts = _part(other, pairing.other).texts
         held = dict(zip(other_texts, normalise(other_texts).texts(), strict=True))
-        is_alone = len(texts) == len(own.texts) and sum(map(size_of, texts)) <= _ALONE_BYTES
+        is_alone = len(texts) == len(own.texts) and sum(map(size_of, texts)) <= ALONE_BYTES
         copied = {"", *held.values()}.intersection(texts)
         for text, link in zip(texts, links, strict=True):
             if text in copied:
                 continue
             # A passage that the document has word for word cannot answer for another one too.
             is_taken = held.get(link.other) in copied
-            if is_taken or link.cosine < self.removal_threshold - _PASSAGE_SLACK:
+            if is_taken or link.cosine < self._least_link:
                 yield link, Difference("new_passage")
             elif difference := self._wording.difference(link.own, link.other, is_alone=is_alone):
                 yield link, difference
-
-    def _passages(self, document: Document) -> Passages:
-        vectors = Embedded.unpack(document.payload).passage_vectors
-        return Passages(self._embedder.outline(document).passages, vectors)
 
 
 def _keys(hashes: Sequence[Any], share: Any) -> Keys:
     owners = np.repeat(np.arange(len(hashes)), [len(own) for own in hashes])
     return Keys.of(owners, np.concatenate([np.empty(0, np.uint64), *hashes]), len(hashes), share)
-
-
-def _pairings(document: Document, keepers: Sequence[Document]) -> list[list[Pairing]]:
-    others = [Embedded.unpack(keeper.payload) for keeper in keepers]
-    return list(pair_sections(Embedded.unpack(document.payload), others))
-
-
-def _score(pairings: list[Pairing]) -> float:
-    return min(pairing.cosine for pairing in _to_cover(pairings))
-
-
-def _to_cover(pairings: list[Pairing]) -> list[Pairing]:
-    """Every section; or the whole, if that is closer to a keeper which has lost its headings."""
-    *sections, last = pairings
-    if last.own.tag != WHOLE:
-        return pairings
-    return [last] if last.cosine > min(pairing.cosine for pairing in sections) else sections
 
 
 def _part(passages: Passages, section: Section | None) -> Passages:

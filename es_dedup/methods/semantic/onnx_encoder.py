@@ -1,20 +1,19 @@
 """The built-in encoder: a sentence-transformers model on ONNX Runtime."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import mmh3
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
 from es_dedup.errors import SettingsError
 from es_dedup.methods.semantic.model_files import ModelFiles
-from es_dedup.methods.semantic.vectors import scattered, unit
+from es_dedup.methods.semantic.vectors import Floats, scattered, unit
 from es_dedup.support.parallel import default_workers
 
 
@@ -30,9 +29,16 @@ class OnnxEncoder:
         self._threads = threads or default_workers()
         self.name = self._files.fingerprint  # the same by hub name and from any copy of the folder
 
-    def encode(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    def encode(self, texts: Sequence[str]) -> Floats:
+        return np.array(self._each(self._vector, texts))
+
+    def encode_tokens(self, texts: Sequence[str]) -> list[Floats]:
+        return self._each(self._token_vectors, texts)
+
+    def _each(self, read: Callable[[str], Floats], texts: Sequence[str]) -> list[Floats]:
+        assert self._loaded  # before there are threads, which would each load it
         with ThreadPoolExecutor(self._threads) as pool:
-            return np.array(list(pool.map(partial(self._vector, *self._loaded), texts)))
+            return list(pool.map(read, map(str.lower, texts) if self._files.lower_case else texts))
 
     @cached_property
     def _loaded(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
@@ -53,16 +59,11 @@ class OnnxEncoder:
         tokenizer.no_truncation()
         return tokenizer, session
 
-    def _vector(
-        self, tokenizer: Tokenizer, session: onnxruntime.InferenceSession, text: str
-    ) -> NDArray[np.float32]:
-        """A text longer than the model's window is the mean of its windows."""
-        text = text.lower() if self._files.lower_case else text
-        encoding = tokenizer.encode(text, add_special_tokens=False)
-        unread = _unread(tokenizer, encoding, text)
+    def _windows(self, encoding: Encoding) -> Iterator[tuple[Encoding, Floats]]:
+        """Each part of a text that fits the model, with a row for each of its tokens."""
+        tokenizer, session = self._loaded
         encoding.truncate(self._files.window - tokenizer.num_special_tokens_to_add(False))
         encoding = tokenizer.post_process(encoding)
-        vectors, lengths = [], []
         for window in (encoding, *encoding.overflowing):
             ids = np.array([window.ids], np.int64)
             known = {
@@ -71,10 +72,22 @@ class OnnxEncoder:
                 "token_type_ids": np.zeros_like(ids),
             }
             inputs = {needed.name: known[needed.name] for needed in session.get_inputs()}
-            (tokens,) = session.run(None, inputs)[0]
-            vectors.append(tokens[0] if self._files.pooling == "cls" else tokens.mean(axis=0))
-            lengths.append(len(tokens))
-        vector = unit(np.average(vectors, axis=0, weights=lengths))
+            yield window, session.run(None, inputs)[0][0]
+
+    def _token_vectors(self, text: str) -> Floats:
+        windows = self._windows(self._loaded[0].encode(text, add_special_tokens=False))
+        return np.concatenate([rows[np.equal(w.special_tokens_mask, 0)] for w, rows in windows])
+
+    def _vector(self, text: str) -> Floats:
+        """A text longer than the model's window is the mean of its windows."""
+        tokenizer = self._loaded[0]
+        encoding = tokenizer.encode(text, add_special_tokens=False)
+        unread = _unread(tokenizer, encoding, text)
+        windows = [rows for _, rows in self._windows(encoding)]
+        pooled = [
+            rows[0] if self._files.pooling == "cls" else rows.mean(axis=0) for rows in windows
+        ]
+        vector = unit(np.average(pooled, axis=0, weights=list(map(len, windows))))
         if not unread:
             return vector
         # To the model all unknown characters are one, and two texts in a script that it lacks

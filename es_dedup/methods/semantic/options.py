@@ -30,8 +30,8 @@ class SemanticOptions(Options):
 
     screen_tags: list[Name] | None = None  # None: every tag, the abstract and claims first
     screen_threshold: Cosine | None = None  # None: the threshold
-    list_size: Count = 100  # screening stops when the comparison list holds so many
-    max_results: Count | None = None  # checking stops at so many, or at the query's `top`
+    list_size: Count | None = None  # screening stops when the comparison list holds so many
+    max_results: Count | None = None  # checking stops at so many
     removal_threshold: Cosine | None = None  # None: halfway from the threshold to 1
 
     @field_validator("model")

@@ -14,6 +14,7 @@ _SHORTEST = 24  # a shorter sentence, such as a claim's number, says too little 
 _WIDE = "\u3000-\u9fff\uff00-\uffef"
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f]+")
+UNREAD = re.compile(f"{_INVISIBLE.pattern}|{_BLANKS.pattern}")  # all that passages may lack
 _WRAP = re.compile(f"(?<=[{_WIDE}]) (?=[{_WIDE}])")
 _SENTENCE_END = re.compile(
     rf"""(?:[。！？；!?;]++ | [.．](?=\ [^a-z0-9]|[{_WIDE}]) | (?<=[{_WIDE}])[.．])

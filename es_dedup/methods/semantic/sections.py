@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from es_dedup.documents import Document, Record, has_field, leaves, value_at
 from es_dedup.errors import SettingsError
@@ -43,6 +44,14 @@ _HEADING = re.compile(
 )
 
 
+class Part(NamedTuple):
+    """A field that is read, with its text as given. A list has a line for each item."""
+
+    path: str
+    tag: str
+    text: str
+
+
 class Sectioner:
     """Splits documents by the ready tags, which `own` adds to, extends, or with no names drops."""
 
@@ -69,14 +78,22 @@ class Sectioner:
     def has_fields(self, document: Document) -> bool:
         return bool(self._paths_in(document.record))
 
+    def parts(self, document: Document) -> list[Part]:
+        path, record = document.fields.text, document.record
+        parts = [] if path in self.fields else [Part(path, UNTAGGED, document.text_with_options())]
+        for field in self._paths_in(record):
+            parts.append(
+                Part(field, self.fields[field], "\n".join(leaves(value_at(record, field))))
+            )
+        return [part for part in parts if part.text]
+
     def text_of(self, document: Document) -> str:
         """The document as one plain text, with a heading for each field that is a section."""
-        path = document.fields.text
-        parts = [] if path in self.fields else [plain_text(document.text_with_options())]
-        for field in self._paths_in(document.record):
-            if text := "\n".join(leaves(value_at(document.record, field))):
-                parts.append(f"【{self.fields[field]}】{plain_text(text)}")
-        return "\n".join(filter(None, parts))
+        texts = (
+            f"【{part.tag}】" * (part.tag != UNTAGGED) + plain_text(part.text)
+            for part in self.parts(document)
+        )
+        return "\n".join(filter(None, texts))
 
     def _paths_in(self, record: Record) -> list[str]:
         nested = [path for path in self._nested if has_field(record, path)]

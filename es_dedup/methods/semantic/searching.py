@@ -1,0 +1,112 @@
+"""Answering one query from its candidates."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from es_dedup.documents import Document
+from es_dedup.methods.base import Verdict
+from es_dedup.methods.semantic.alignment import closest_passages, least_covered, pair_documents
+from es_dedup.methods.semantic.encoder import TokenEncoder
+from es_dedup.methods.semantic.ranking import Ranked, rank, reread
+from es_dedup.methods.semantic.screening import check_stage, screening_stage
+from es_dedup.methods.semantic.vectors import Embedded, unit
+
+if TYPE_CHECKING:
+    from es_dedup.methods.semantic.method import Semantic
+
+UNMATCHED = ("below_threshold", "other_section", "screened_out")  # why a document is only near
+_MOST_JUDGED = 10  # beyond the best, as the query may be a duplicate of one of them
+
+
+class Search:
+    """A candidate is named by its number in `candidates`."""
+
+    def __init__(self, method: "Semantic", query: Document, candidates: Sequence[Document]) -> None:
+        self._method, self._query, self._candidates = method, query, candidates
+        self._pairings = pair_documents(query, candidates)
+        self._matches = set(self._pass_stages())
+
+    def best(self, top: int) -> list[tuple[Document, Verdict]]:
+        """Half of `top` goes to the best documents, and the rest to further matches.
+
+        So a document that ranks high is never hidden by the threshold, nor a match by its rank.
+        One that the query is a duplicate of comes first.
+        """
+        ranked, half = [each.number for each in self._ranked()], (top + 1) // 2
+        if len(self._matches) == self._method.options.max_results:
+            ranked = [number for number in ranked if number in self._matches]
+        verdict, least = cache(self._verdict), self._method.removal_threshold
+        close = [n for n in ranked if least_covered(self._pairings[n]) >= least]
+        copied = {number for number in close[: half + _MOST_JUDGED] if verdict(number).duplicate}
+        ranked.sort(key=lambda number: number not in copied)
+        matches = [number for number in ranked if number in self._matches]
+        chosen = {*ranked[:half], *matches[: top - half]}
+        return [
+            self._shown(self._candidates[number], verdict(number), place)
+            for place, number in enumerate(ranked, 1)
+            if number in chosen
+        ]
+
+    def _verdict(self, number: int) -> Verdict:
+        return self._match(number) if number in self._matches else self._near(number)
+
+    def _shown(self, found: Document, verdict: Verdict, place: int) -> tuple[Document, Verdict]:
+        details = {"rank": place, **verdict.details, "passages": self._passages(found)}
+        return found, replace(verdict, details=details)
+
+    def _pass_stages(self) -> list[int]:
+        method, options = self._method, self._method.options
+        cosines = [{p.own.tag: p.cosine for p in own if p.other} for own in self._pairings]
+        tags = [pairing.own.tag for pairing in self._pairings[0]]
+        screen_tags = [tag for tag in method.screen_tags if tag in tags] or tags
+        listed = screening_stage(cosines, screen_tags, method.screen_threshold, options.list_size)
+        return check_stage(cosines, listed, tags, method.threshold, options.max_results)
+
+    def _ranked(self) -> list[Ranked]:
+        method, candidates = self._method, self._candidates
+        own, *others = method.embedder.with_terms([self._query, *candidates])
+        ranked = rank(own, others)
+        if not isinstance(method.encoder, TokenEncoder):
+            return ranked
+        asked, tokens = method.passages(self._query), method.embedder.token_vectors
+        return reread(ranked, asked, lambda number: method.passages(candidates[number]), tokens)
+
+    def _match(self, number: int) -> Verdict:
+        """The score is the cosine of the closest section."""
+        verdict = self._method.judge(self._query, self._candidates[number])
+        best = max(self._pairings[number], key=lambda pairing: pairing.cosine)
+        reason = verdict.reason if verdict.duplicate or verdict.variant else "section"
+        details = {"section": best.own.tag, **verdict.details}
+        return replace(verdict, score=best.cosine, reason=reason, details=details)
+
+    def _near(self, number: int) -> Verdict:
+        """The score is the cosine of the closest two sections, whatever their tags."""
+        sides = self._query, self._candidates[number]
+        own, other = (unit(Embedded.unpack(each.payload).section_vectors) for each in sides)
+        score, threshold = float(np.clip((own @ other.T).max(), 0, 1)), self._method.threshold
+        if any(pairing.cosine >= threshold for pairing in self._pairings[number]):
+            return Verdict(score, False, "screened_out")
+        return Verdict(score, False, "other_section" if score >= threshold else "below_threshold")
+
+    def _passages(self, candidate: Document) -> list[dict[str, Any]]:
+        """Each of the query's passages that has a counterpart there; or else the closest one."""
+        method, sides = self._method, (self._query, candidate)
+        own, other = map(method.embedder.outline, sides)
+        closest = list(closest_passages(*map(method.passages, sides)))
+        best = max(cosine for _, cosine in closest)
+        return [
+            {
+                "tag": own.tag_of(number),
+                "text": own.passages[number],
+                "source_tag": other.tag_of(found),
+                "source_text": other.passages[found],
+                "score": round(cosine, 4),
+                "matches": cosine >= method.passage_threshold,
+            }
+            for number, (found, cosine) in enumerate(closest)
+            if cosine >= min(method.passage_threshold, best)
+        ]
