@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -12,13 +13,14 @@ from es_dedup.engine.choosing import FAMILY
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Run
 from es_dedup.engine.rounds import Keyed, Runs
-from es_dedup.keys import Hashes, Ints, KeyField, Keys, distinct, grouped, held
+from es_dedup.keys import KEY_BITS, Hashes, Ints, KeyField, Keys, distinct, grouped, held
 from es_dedup.stores.base import FAMILY_KEY, Holder, Store
 from es_dedup.support.shelf import InMemory
 
 Found = dict[int, Sequence[Holder] | None]  # for each key its holders, or None if it is common
 
 _FEW_KEYS = 4
+_LEAD_BYTES = 400
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 _MOST_UNMARKED = 64  # holders of a signature that were stored without family keys
 _RELATIVES = 3  # that a query is shown
@@ -72,12 +74,13 @@ class StoredKeepers:
         # Where a few keys make a candidate, a sample could miss them all.
         most = np.where(keys.needed <= _FEW_KEYS, keys.counts, retrieval.probes or keys.counts)
         probes = keys.take(everyone, most)
+        slack = _PROBE_SLACK * (stories.SHARE if retrieval.for_stories else 1)
+        least = np.maximum((probes.needed * slack).round(), 1)
+        if self._store and retrieval.for_stories:
+            probes = self._with_leads(field, probes)
         self._found[field] = found = self._ask(field, asked := probes.values, retrieval.common)
         hit = probes.all_owners()[held(asked, _ascending(found))]
-        slack = _PROBE_SLACK * (stories.SHARE if retrieval.for_stories else 1)
-        is_suspect = np.bincount(hit, minlength=len(keys)) >= np.maximum(
-            (probes.needed * slack).round(), 1
-        )
+        is_suspect = np.bincount(hit, minlength=len(keys)) >= least
         rest = keys.take(np.flatnonzero(is_suspect)).values
         found |= self._ask(field, rest[~held(rest, distinct(asked))], retrieval.common)
         return self._beside(runs, found)
@@ -87,6 +90,19 @@ class StoredKeepers:
         found = (each for some in self._found["signatures"].values() for each in some or ())
         marked = self._numbered({each for each in found if each.in_family})
         return np.concatenate([members[~held(members, np.sort(marked))], self._unmarked(crowded)])
+
+    def _with_leads(self, field: KeyField, probes: Keys) -> Keys:
+        """A flash that an article has grown from holds the keys of its lead, and few others."""
+        keys = self._keys[field]
+        long = np.flatnonzero(keys.counts > 2 * probes.counts)
+        if not len(long):
+            return probes
+        leads = self._judge.sign([_lead_of(self._documents[n]) for n in long.tolist()])[field]
+        owners = long[leads.all_owners()]
+        is_own = held(_owned(owners, leads.values), _owned(keys.all_owners(), keys.values))
+        return probes.with_values(
+            [probes.all_owners(), owners[is_own]], [probes.values, leads.values[is_own]]
+        )
 
     def _unmarked(self, crowded: Ints) -> Ints:
         """Keepers that share these documents' common keys, and were stored with no family keys."""
@@ -169,6 +185,15 @@ class StoredKeepers:
             self._ids.append(name)
             self._needed.append(needed[name])
         return np.fromiter(map(self._positions.__getitem__, ids), np.int64, len(ids))
+
+
+def _lead_of(document: Document) -> Document:
+    lead = document.text[:_LEAD_BYTES].encode(errors="ignore")[:_LEAD_BYTES]
+    return replace(document, text=lead.decode(errors="ignore"))
+
+
+def _owned(owners: Ints, values: Hashes) -> Hashes:
+    return owners.astype(np.uint64) << np.uint64(KEY_BITS) | values
 
 
 def _votes(keys: Keys, found: Found) -> dict[int, tuple[Counter[Holder], int]]:

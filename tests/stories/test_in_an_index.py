@@ -10,6 +10,7 @@ from opensearchpy import helpers
 from es_dedup import DedupError, DedupIndex, attach, with_groups
 from es_dedup.connection import connect
 from es_dedup.stores.opensearch import schema
+from tests.corpus import article
 from tests.faults.support import actions, kind, refusal, with_actions
 from tests.index.test_format import FERRY, ORCHARD, dump, golden, restored
 from tests.proxy import Proxy
@@ -31,6 +32,15 @@ def test_an_index_agrees_with_dedup_in_any_batches(index, size):
         standings = index.submit(given[start : start + size])
         assert all(each.story == firsts(given)[each.id] for each in standings)
     assert held(index) == firsts(given) == stories_in(given)
+
+
+def test_an_article_finds_the_flash_that_it_grew_from(index):
+    """The flash has too few of its keys for a sample of them to show it."""
+    grown = [{"id": f"{n}-article", "text": article(n, paragraphs=25)} for n in range(12)]
+    flashes = [{"id": f"{n}-flash", "text": each["text"][:90]} for n, each in enumerate(grown)]
+    index.add(flashes)
+    index.add(grown)
+    assert held(index) == firsts(flashes + grown)
 
 
 @pytest.mark.parametrize("keep", ["first", "rank"])
