@@ -54,8 +54,8 @@ class Rulings:
     def __init__(self, decisions: Mapping[Hashable, Decision], key: Key) -> None:
         self.decisions, self.key = decisions, key
         self.removals: dict[Hashable, Removal] = {}
-        # For a key and the fingerprint of its text, a row that keeps that document.
-        self._kept: dict[tuple[Hashable, str], str] = {}
+        # For each document that is kept: by the fingerprint of its text then, a row that says so.
+        self._kept: dict[Hashable, dict[str, str]] = {}
         for name, each in decisions.items():
             origin = origin_of(name, each)
             own, other = each.fingerprint, each.other_fingerprint
@@ -64,8 +64,9 @@ class Rulings:
             elif each.kind == "replace":
                 self.removals.setdefault(each.other, Removal(name, other, own, origin))
         for name, each in decisions.items():
+            origin = origin_of(name, each)
             if each.kind in ("keep", "replace"):
-                self._kept[name, each.fingerprint] = origin_of(name, each)
+                self._kept.setdefault(name, {})[each.fingerprint] = origin
             # Both stay, unless the other is removed in favour of this very one.
             removal = self.removals.get(each.other)
             if (
@@ -73,11 +74,11 @@ class Rulings:
                 and each.other is not None
                 and not (removal and removal.keeper == name)
             ):
-                self._kept[each.other, each.other_fingerprint] = origin_of(name, each)
+                self._kept.setdefault(each.other, {})[each.other_fingerprint] = origin
 
     def overrule(self, document: Document, keeper: Document, verdict: Verdict) -> Verdict:
         """The verdict, unless it removes a document that someone has kept."""
-        if verdict.duplicate and self.decisions and self._stays(document, keeper):
+        if verdict.duplicate and self._stays(document, keeper):
             return _instead(verdict, KEPT_BY_DECISION)
         return verdict
 
@@ -85,7 +86,7 @@ class Rulings:
         """None if its text has changed since, or if another decision keeps it."""
         name = self.key(document)
         removal = self.removals.get(name)
-        if not removal or (name, removal.fingerprint) in self._kept:
+        if not removal or removal.fingerprint in self._kept.get(name, ()):
             return None
         return removal if removal.fingerprint == fingerprint(document) else None
 
@@ -93,20 +94,22 @@ class Rulings:
         conflicts = {
             removal.origin: keeping
             for name, removal in self.removals.items()
-            if (keeping := self._kept.get((name, removal.fingerprint)))
+            if (keeping := self._kept.get(name, {}).get(removal.fingerprint))
         }
         for keeping in islice(conflicts.values(), 1):
             warn([*conflicts], f"not applied, as another decision keeps that document ({keeping})")
 
     def _stays(self, document: Document, keeper: Document) -> bool:
-        name, own = self.key(document), fingerprint(document)
-        if (name, own) in self._kept:
+        name = self.key(document)
+        if name in self._kept and fingerprint(document) in self._kept[name]:
             decision = self.decisions.get(name)
             if decision and decision.other == self.key(keeper):  # it was kept beside this one
                 return decision.other_fingerprint == fingerprint(keeper)
             return True
         removal = self.removal_of(keeper)  # someone may have preferred the later of the two
-        return removal is not None and (removal.keeper, removal.keeper_fingerprint) == (name, own)
+        if not removal or removal.keeper != name:
+            return False
+        return removal.keeper_fingerprint == fingerprint(document)
 
 
 def obeying(

@@ -65,6 +65,9 @@ def typeset(latex: str, differs: Sequence[bool]) -> tuple[Tree, bool] | None:
 
     if _MACRO.search(latex):
         return None
+    differs = list(differs)
+    for sign in _SIGN.finditer(latex):
+        differs[sign.start()] = any(differs[sign.start() : sign.end()])
     latex = _SIGN.sub(lambda sign: SIGNS[sign[1]][1].ljust(len(sign[0])), latex)  # places stay
     try:
         root = convert_to_element(latex.strip() or "~")

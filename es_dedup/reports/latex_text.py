@@ -20,7 +20,7 @@ _WRITTEN = {
     "qquad": "  ",
 }
 _NAMES = "|".join([*_STYLES, *_WRITTEN])
-_IS_LATEX = re.compile(rf"\\(?:{_NAMES})(?![A-Za-z])|~ ~|[(（] ?~+ ?[)）]")
+_IS_LATEX = re.compile(rf"\\(?:{_NAMES})(?![A-Za-z])|~ ~|~~\d|[(（] ?~+ ?[)）]")
 _MARKUP = re.compile(
     rf"\\(?P<style>{'|'.join(_STYLES)})\{{"
     rf"|\\(?P<name>{'|'.join(_WRITTEN)})(?![A-Za-z])(?:\{{\}}| )?"

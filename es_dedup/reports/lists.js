@@ -58,7 +58,7 @@ function kindsView(variants) {
   const kinds = grouped(variants, (pair) => `${pair.reason} ${pair.extent}`);
   const row = ([, some]) => {
     const [{ reason, extent }, typical] = [some[0], some[some.length >> 1]];
-    const name = link("", { ...state, view: "variants", reason, extent }, nameOf(reason), extent !== "one" && element("small", "", say(`${extent}Extent`)));
+    const name = link("", { ...state, view: "variants", reason, extent }, nameOf(reason), extent !== "one" && [" ", element("small", "", say(`${extent}Extent`))]);
     const [, change] = typical.notes?.find(([kind]) => kind === reason) ?? [];
     const about = element("div", "", Object.assign(name, { title: meaningOf(reason) ?? "" }), change && usersText("p", "hint", say("example"), changeOf(change)));
     return element("div", "kind", element("b", "", number(some.length)), about, bulkView(some));

@@ -12,7 +12,7 @@ from es_dedup.methods.base import Verdict
 from es_dedup.methods.questions.differences import HARMFUL, HARMLESS
 from es_dedup.reports import contents
 from es_dedup.reports.explanation import REASONS
-from es_dedup.reports.formulas import find_formulas
+from es_dedup.reports.formulas import find_formulas, typeset
 from tests.browser import PHONE, overflowing, texts
 from tests.helpers import run, write_jsonl
 from tests.reports.support import LAKE, LIBRARY, RECORDS, outcome_of, totals
@@ -214,6 +214,12 @@ def test_latex_outside_formulas_is_typeset_too(show):
     assert shown.startswith("（难）Jane's “2~9”里，画线的数是_____（_ _）3~5个")
     assert texts(text, ".bold") + texts(text, ".underlined")[:1] == ["（难）", "画线的数"]
     assert overflowing(page) == []
+
+
+def test_a_sign_that_is_spelled_out_keeps_its_mark():
+    latex = r"0\textless{}k"
+    tree, _ = typeset(latex, [1 < at < 10 for at in range(len(latex))])
+    assert tree[2][0][2][1] == ("mo", {"class": "differs"}, "<")
 
 
 def test_every_variant_shows_what_differs(show):

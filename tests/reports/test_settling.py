@@ -43,7 +43,7 @@ def test_kinds_are_decided_at_once_and_exceptions_stay(show, result, tmp_path, w
     page = show(result, width=width)
     page.click("#tabs [data-view=variants]")
     assert texts(page, ".kind > b") == ["40", "20"]
-    assert texts(page, ".kind a") == ["another figureonly in the title", "negation"]
+    assert texts(page, ".kind a") == ["another figure only in the title", "negation"]
     page.locator(".pair [value=keep]").first.click()
     page.locator(".kind [value=duplicate]").first.click()
     page.click(".list-tools [value=duplicate]")
