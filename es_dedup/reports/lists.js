@@ -13,10 +13,10 @@ const FILTERS = {
 };
 
 const foldedId = (named) => (named.foldedId ??= fold(named.id));
-const sideMatches = (side) => isNamed(side) || holdsAll(foldedId(side), folded(side.title), folded(side.body));
+const sideMatches = (side) => holdsAll(foldedId(side), folded(side.title), folded(side.body));
 const pairMatches = (pair) => !search.whole || sideMatches(pair.own) || sideMatches(pair.keeper);
-const documentMatches = (each) => !search.whole || isNamed(each) || holdsAll(foldedId(each), (each.folded ??= `${fold(each.title)}\n${fold(each.text)}`));
-const isNamed = (named) => (named.wholeId ??= foldId(named.id)) === search.whole;
+const documentMatches = (each) => !search.whole || holdsAll(foldedId(each), (each.folded ??= fold(`${each.title}\n${each.text}`)));
+const isNamed = (named) => foldedId(named) === search.whole;
 const pairIsNamed = (pair) => isNamed(pair.own) || isNamed(pair.keeper);
 
 // Searching for 17 finds 170 too, so the document with that very id comes first.

@@ -3,8 +3,9 @@
 const simplified = [...common.scripts[1]];
 const SIMPLER = new Map([...common.scripts[0]].map((character, at) => [character, simplified[at]]));
 const TRADITIONAL = new RegExp(`[${common.scripts[0]}]`, "g");
-const foldId = (text) => text.normalize("NFKC").toLowerCase().replace(TRADITIONAL, (found) => SIMPLER.get(found));
-const fold = (text) => foldId(text).replace(/[\p{P}\p{Cf}\s|~]+/gu, "");
+const fold = (text) => text.normalize("NFKC").toLowerCase().replace(TRADITIONAL, (found) => SIMPLER.get(found));
+const IGNORED = String.raw`[\p{P}\p{Cf}\s|~]`;
+const LONGEST_TERM = 200;
 
 const foldedTexts = [];
 const folded = (text) => (foldedTexts[text] ??= fold(plain(text)));
@@ -12,17 +13,19 @@ const folded = (text) => (foldedTexts[text] ??= fold(plain(text)));
 const search = { whole: "", terms: [] };
 
 function setSearch(words) {
-  search.whole = foldId(words).trim();
-  const terms = search.whole.split(/\s+/).map(fold).filter(Boolean);
-  search.terms = terms.length || !search.whole ? terms : [search.whole]; // punctuation alone is in no text
+  search.whole = fold(words).trim();
+  const terms = search.whole.split(/\s+/).map((term) => term.replace(new RegExp(IGNORED, "gu"), "")).filter(Boolean);
+  const pattern = (term, between) => new RegExp([...term].slice(0, LONGEST_TERM).map((each) => `\\u{${each.codePointAt(0).toString(16)}}`).join(between), "gu");
+  // Punctuation alone is sought as it is typed.
+  search.terms = terms.length || !search.whole ? terms.map((term) => pattern(term, `${IGNORED}*`)) : [pattern(search.whole, "")];
 }
 
-const holdsAll = (...texts) => search.terms.every((term) => texts.some((text) => text.includes(term)));
+const holdsAll = (...texts) => search.terms.every((term) => texts.some((text) => text.search(term) >= 0));
 
 // For each code unit of a text as written, whether it is part of a word that is sought.
 function hitsIn(text) {
   const hits = new Uint8Array(text.length);
-  if (!search.whole || !search.terms.some((term) => fold(text).includes(term))) return hits;
+  if (!search.whole || !search.terms.some((term) => fold(text).search(term) >= 0)) return hits;
   let [whole, at] = ["", 0];
   const [starts, ends] = [[], []];
   for (const [character] of text.matchAll(/\P{M}\p{M}*|\p{M}+/gu)) {
@@ -31,9 +34,7 @@ function hitsIn(text) {
     at += character.length;
   }
   for (const term of search.terms) {
-    for (let found = whole.indexOf(term); found >= 0; found = whole.indexOf(term, found + term.length)) {
-      hits.fill(1, starts[found], ends[found + term.length - 1]);
-    }
+    for (const found of whole.matchAll(term)) hits.fill(1, starts[found.index], ends[found.index + found[0].length - 1]);
   }
   return hits;
 }
