@@ -31,8 +31,8 @@ def opensearch(folder, version, plugins):
     home = folder / "libexec" / "opensearch"
     for module in ("analysis-common", "ingest-geoip"):  # as in the local node
         shutil.rmtree(home / "modules" / module)
-    for plugin in plugins:
-        _unzip(f"org.opensearch.plugin:{plugin}:{version}.0", home / "plugins" / plugin)
+    for name in (f"opensearch-{plugin}" for plugin in plugins):
+        _unzip(f"org.opensearch.plugin:{name}:{version}.0", home / "plugins" / name)
     return home / "bin" / "opensearch"
 
 

@@ -1,4 +1,4 @@
-"""The users of a server that has the security plugin, and what the plugin needs to start."""
+"""Servers that demand a login: what they need to start, and their users."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _PAGE = Path(__file__).parents[1] / "docs" / "connecting.md"
 _API = "/_plugins/_security/api"
 
 
-def configure(home):
+def configure_opensearch(home):
     """Gives the server in `home` a certificate and an administrator. Returns its settings."""
     config, authority = home / "config", trustme.CA(key_type=trustme.KeyType.RSA)
     node = authority.issue_cert("127.0.0.1", common_name="node", key_type=trustme.KeyType.RSA)
@@ -38,13 +38,27 @@ def configure(home):
     }
 
 
+def elasticsearch_files(roles):
+    """Its configuration for a user of each role, named like it. The bare server can store none."""
+    roles = {
+        "admin": {"cluster": ["all"], "indices": [{"names": ["*"], "privileges": ["all"]}]},
+        **roles,
+    }
+    return {
+        "roles.yml": "".join(f"{name}: {json.dumps(role)}\n" for name, role in roles.items()),
+        "users": "".join(f"{name}:{_HASH}\n" for name in roles),
+        "users_roles": "".join(f"{name}:{name}\n" for name in roles),
+    }
+
+
 def logged_in(url, user="admin"):
     return url.replace("://", f"://{user}:{PASSWORD}@")
 
 
-def manuals_role():
-    """The manual's role. Its patterns are `dedup-*` for our indices and `articles*` for sources."""
-    return json.loads(re.search(r"```json\n(.*?)```", _PAGE.read_text("utf-8"), re.DOTALL)[1])
+def manuals_role(place=0):
+    """OpenSearch's, then Elasticsearch's. `dedup-*` are our indices and `articles*` the sources."""
+    roles = re.findall(r"```json\n(.*?)```", _PAGE.read_text("utf-8"), re.DOTALL)
+    return json.loads(roles[place])
 
 
 class Secured(ExitStack):
@@ -57,15 +71,16 @@ class Secured(ExitStack):
         super().__init__()
         self.url = url
         self.admin = self.enter_context(OpenSearch(logged_in(url), timeout=120))
-        # The stock configuration gives everyone some rights, which would hide a gap in a role.
-        self.admin.security.delete_role_mapping(role="own_index", ignore=404)
         own = uuid.uuid4().hex[:12]
         self.source, self.index_name = Source(self.admin, f"articles-{own}"), f"dedup-{own}"
-        self.callback(self.admin.indices.delete, index=f"articles-{own}*,dedup-{own}*")
+        for name in (self.source.name, self.index_name):
+            self.callback(self.admin.indices.delete, index=name, ignore=404)
 
     def user(self, role):
-        """A URL with the login of a new user, who has only this role."""
+        """A URL with the login of a new user of OpenSearch's, who has only this role."""
         name, request = f"user-{uuid.uuid4().hex[:12]}", self.admin.transport.perform_request
+        # The stock configuration gives everyone some rights, which would hide a gap in a role.
+        self.admin.security.delete_role_mapping(role="own_index", ignore=404)
         account = {"hash": _HASH, "opendistro_security_roles": [name]}
         for kind, body in (("roles", role), ("internalusers", account)):
             request("PUT", path := f"{_API}/{kind}/{name}", body=body)

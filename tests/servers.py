@@ -11,7 +11,7 @@ import socket
 import sys
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -22,11 +22,12 @@ from es_dedup.server import DEFAULT_VERSION, VERSIONS, LocalNode
 from tests import bare, secured
 
 ELASTICSEARCH = "7.17.29", "8.19.21", "9.2.0"
-SECURITY, KNN = "opensearch-security", "opensearch-knn"
+SECURITY, KNN = "security", "knn"  # plugins; Elasticsearch has the first built in
 
 SHARED_VERSION = os.environ.get("ES_DEDUP_TEST_VERSION") or DEFAULT_VERSION
 # Of a test's own `LocalNode`, which is always OpenSearch.
 VERSION = SHARED_VERSION if SHARED_VERSION in VERSIONS else DEFAULT_VERSION
+ELASTICSEARCH_VERSION = SHARED_VERSION if SHARED_VERSION in ELASTICSEARCH else ELASTICSEARCH[-1]
 
 _HEAP = "-Xms768m -Xmx768m"
 _QUICK_START = "-XX:TieredStopAtLevel=1"  # a test is over before the second compiler pays off
@@ -37,12 +38,15 @@ _SETTINGS = {
 
 
 @contextmanager
-def started(version, *plugins, settings=None, java_options=f"{_HEAP} {_QUICK_START}"):
-    """The URL of a new server. Versions from 7 on are Elasticsearch's."""
+def started(version, *plugins, settings=None, files=None, java_options=f"{_HEAP} {_QUICK_START}"):
+    """The URL of a new server. Versions from 7 on are Elasticsearch's, which takes config `files`."""
+    settings = {**_SETTINGS, **(settings or {})}
     if is_elasticsearch(version):
-        settings = {"xpack.security.enabled": "false", **(settings or {})}
+        settings["xpack.security.enabled"] = str(SECURITY in plugins).lower()
+        if SECURITY in plugins:  # the basic licence has no document- or field-level security
+            settings["xpack.license.self_generated.type"] = "trial"
     start = _container if _docker_answers() else _process
-    with start(version, plugins, {**_SETTINGS, **(settings or {})}, java_options) as url:
+    with start(version, plugins, settings, files or {}, java_options) as url:
         _wait_until_ready(secured.logged_in(url) if SECURITY in plugins else url)
         yield url
 
@@ -75,33 +79,26 @@ def _docker_answers():
 
 
 @contextmanager
-def _process(version, plugins, settings, java_options):
-    with open_home() as folder:
+def _process(version, plugins, settings, files, java_options):
+    with open_home() as folder, ExitStack() as stack:
         if is_elasticsearch(version):
-            server = bare.running(
-                bare.elasticsearch(folder, version), folder, settings, java_options
-            )
+            script = bare.elasticsearch(folder, version)
+            for name, text in files.items():
+                (script.parents[1] / "config" / name).write_text(text)
         elif plugins:
             script = bare.opensearch(folder, version, plugins)
             if SECURITY in plugins:
-                settings = {**settings, **secured.configure(script.parents[1])}
-            server = bare.running(script, folder, settings, java_options)
+                settings = {**settings, **secured.configure_opensearch(script.parents[1])}
         else:
-            server = _local_node(LocalNode(folder, version=version, port=0, settings=settings))
-        with server as url:
-            yield url
+            node = LocalNode(folder, version=version, port=0, settings=settings)
+            stack.callback(node.kill)
+            yield node.start().url
+            return
+        yield stack.enter_context(bare.running(script, folder, settings, java_options))
 
 
 @contextmanager
-def _local_node(node):
-    try:
-        yield node.start().url
-    finally:
-        node.kill()
-
-
-@contextmanager
-def _container(version, plugins, settings, java_options):
+def _container(version, plugins, settings, files, java_options):
     """The images have every plugin and module."""
     from testcontainers.core.container import DockerContainer
 
@@ -117,6 +114,8 @@ def _container(version, plugins, settings, java_options):
         else:
             env["DISABLE_SECURITY_PLUGIN"] = env["DISABLE_INSTALL_DEMO_CONFIG"] = "true"
     container = DockerContainer(image, env={**env, **settings})
+    for name, text in files.items():
+        container.with_copy_into_container(text.encode(), f"/usr/share/elasticsearch/config/{name}")
     # `with_bind_ports` cannot name an address, and a test's server belongs on loopback.
     container.ports = {"9200/tcp": ("127.0.0.1", None)}
     with container:

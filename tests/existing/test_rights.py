@@ -1,17 +1,12 @@
-"""The manual's role, missing rights and hidden fields, on the real security plugin."""
-
-import json
+"""The manual's role, missing rights and hidden fields, on OpenSearch's security plugin."""
 
 import pytest
-from opensearchpy import helpers
 
-from es_dedup import DedupError, DedupIndex, attach, connect, with_groups
-from tests.helpers import run, write_jsonl
+from es_dedup import DedupError, DedupIndex, attach, connect
+from tests.existing import rights
+from tests.existing.rights import OWN, READ, WRITE
 from tests.secured import manuals_role
-from tests.service.support import serving
-from tests.sources import OTHER, STORY
-
-OWN, READ, WRITE = range(3)  # the role's entries
+from tests.sources import STORY
 
 
 def index_for(secured, role):
@@ -19,37 +14,11 @@ def index_for(secured, role):
 
 
 def test_the_role_is_enough_for_every_command(secured, tmp_path):
-    url, source = secured.user(manuals_role()), secured.source.create(1).put(a=STORY, b=STORY)
-    source.put_raw("c", '{\n"text": "丙"}')  # which is written back by a request of its own
-    file = write_jsonl(tmp_path / "a.jsonl", [{"id": name, "text": OTHER} for name in "xy"])
-    decided = write_jsonl(tmp_path / "d.jsonl", [{"id": "y", "decision": "keep"}])
-
-    def command(*arguments):
-        return run(*arguments, "--index", secured.index_name, "--url", url).stdout
-
-    command("attach", source.name, "--write-back")
-    assert source.groups() == [["a", "b"], ["c"]]
-    command("index", file)
-    assert len(json.loads(command("query", OTHER, "--json"))["matches"]) == 2
-    assert len(command("groups", "--json").splitlines()) == 2
-    command("check", file)
-    command("decisions", decided)
-    command("regroup", "--threshold", 0.9)
-    command("delete", "x")
-    assert len(command("export", "-o", "-").splitlines()) == 4
-    with serving(url, secured.index_name) as service:
-        assert service.add({"id": "z", "text": STORY})["duplicate"]
-        service.ok("GET", "/health")
-    assert json.loads(command("stats", "--json"))["documents"] == 5
-    command("drop", "--yes")
-    assert not secured.admin.indices.exists(index=secured.index_name)
+    rights.runs_every_command(secured, secured.user(manuals_role()), tmp_path)
 
 
 def test_the_role_is_enough_for_with_groups(secured):
-    source, index = secured.source.create(1), index_for(secured, manuals_role())
-    for actions in ([{"_id": n, "text": STORY} for n in "abc"], [{"_op_type": "delete", "_id": "a"}]):  # fmt: skip
-        helpers.bulk(index.client, with_groups(actions, index, source.name), refresh=True)
-    assert source.groups() == [["b", "c"]]
+    rights.groups_bulk_actions(secured, secured.user(manuals_role()))
 
 
 def test_attach_needs_only_the_rights_to_read(secured):
@@ -97,15 +66,9 @@ def test_a_missing_right_is_named(secured, entry, right):
 )
 @pytest.mark.parametrize("entries", [[READ], [READ, WRITE]])
 def test_a_user_who_sees_only_a_part_may_read_and_not_write_back(secured, limit, visible, entries):
-    desks = {"a": "city", "b": "city", "c": "courts"}
-    source = secured.source.create(1).put(**{n: {"text": STORY, "desk": d} for n, d in desks.items()})  # fmt: skip
-    role, before = manuals_role(), source.state()
+    role = manuals_role()
     for entry in entries:
         role["index_permissions"][entry].update(limit)
-    index = index_for(secured, role)
-    with pytest.raises(DedupError, match="under document- or field-level security"):
-        attach(index, source.name, write_back=True)
-    with pytest.raises(DedupError, match="under document- or field-level security"):
-        list(with_groups([{"_id": "d", "text": STORY}], index, source.name))
-    assert attach(index, source.name).indexed == visible
-    assert source.state() == before
+    rights.reads_and_cannot_write_back(
+        rights.with_desks(secured), index_for(secured, role), visible
+    )

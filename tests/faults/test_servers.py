@@ -22,7 +22,7 @@ from tests.faults.support import (
 )
 from tests.helpers import parse_jsonl, run, stored_groups, write_jsonl
 
-pytestmark = [pytest.mark.slow, pytest.mark.server]
+pytestmark = [pytest.mark.slow, pytest.mark.own_server]
 
 WATERMARKS = [
     f"cluster.routing.allocation.disk.watermark.{name}" for name in ("low", "high", "flood_stage")
@@ -38,12 +38,13 @@ def until(condition, seconds=240):
 
 @pytest.fixture(scope="module")
 def small_node():
-    settings = {"http.max_content_length": "200kb"}
-    with (
-        servers.open_home() as home,
-        LocalNode(home, version=servers.VERSION, port=0, settings=settings) as node,
-    ):
-        yield node.url
+    settings = {
+        "http.max_content_length": "200kb",
+        "cluster.routing.allocation.disk.threshold_enabled": "true",
+        **dict.fromkeys(WATERMARKS, "250mb"),
+    }
+    with servers.started(servers.SHARED_VERSION, settings=settings) as url:
+        yield url
 
 
 def test_a_server_with_a_small_request_limit(small_node, tmp_path):
