@@ -3,30 +3,50 @@
 #   export ES_DEDUP_URL=http://127.0.0.1:9200
 # With `es-dedup http` in front of it, on port 8000:
 #   ES_DEDUP_HTTP_TOKEN=... docker compose --profile service up --detach --wait
+# Or Elasticsearch, on port 9201:
+#   docker compose --profile elasticsearch up --detach --wait elasticsearch
+x-node: &node
+  discovery.type: single-node
+  # With no origin allowed, this refuses what web pages send. Off, their POSTs are carried out.
+  http.cors.enabled: "true"
+  # The stock limits are percentages, and block writes on a large disk with plenty free.
+  cluster.routing.allocation.disk.watermark.low: 1gb
+  cluster.routing.allocation.disk.watermark.high: 500mb
+  cluster.routing.allocation.disk.watermark.flood_stage: 250mb
+
 services:
   opensearch:
     image: opensearchproject/opensearch:${OPENSEARCH_VERSION:-3.5.0}
     environment:
-      discovery.type: single-node
+      <<: *node
       DISABLE_SECURITY_PLUGIN: "true"
       DISABLE_INSTALL_DEMO_CONFIG: "true"
       OPENSEARCH_JAVA_OPTS: -Xms1g -Xmx1g
-      # With no origin allowed, this refuses what web pages send. Off, their POSTs are carried out.
-      http.cors.enabled: "true"
-      # The stock limits are percentages, and block writes on a large disk with plenty free.
-      cluster.routing.allocation.disk.watermark.low: 1gb
-      cluster.routing.allocation.disk.watermark.high: 500mb
-      cluster.routing.allocation.disk.watermark.flood_stage: 250mb
     ports:
       - 127.0.0.1:${OPENSEARCH_PORT:-9200}:9200
     volumes:
       - data:/usr/share/opensearch/data
     ulimits:
       nofile: 65536
-    healthcheck:
+    healthcheck: &answers
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9200/_cluster/health?wait_for_status=yellow"]
       interval: 5s
       retries: 36
+
+  elasticsearch:
+    profiles: [elasticsearch]
+    image: docker.elastic.co/elasticsearch/elasticsearch:${ELASTICSEARCH_VERSION:-9.2.0}
+    environment:
+      <<: *node
+      xpack.security.enabled: "false"
+      ES_JAVA_OPTS: -Xms1g -Xmx1g
+    ports:
+      - 127.0.0.1:${ELASTICSEARCH_PORT:-9201}:9200
+    volumes:
+      - elasticsearch-data:/usr/share/elasticsearch/data
+    ulimits:
+      nofile: 65536
+    healthcheck: *answers
 
   es-dedup:
     profiles: [service]
@@ -51,3 +71,4 @@ services:
 
 volumes:
   data:
+  elasticsearch-data:

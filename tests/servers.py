@@ -29,7 +29,7 @@ SHARED_VERSION = os.environ.get("ES_DEDUP_TEST_VERSION") or DEFAULT_VERSION
 VERSION = SHARED_VERSION if SHARED_VERSION in VERSIONS else DEFAULT_VERSION
 ELASTICSEARCH_VERSION = SHARED_VERSION if SHARED_VERSION in ELASTICSEARCH else ELASTICSEARCH[-1]
 
-_HEAP = "-Xms768m -Xmx768m"
+_HEAP = "-Xms1g -Xmx1g"  # as the local node has
 _QUICK_START = "-XX:TieredStopAtLevel=1"  # a test is over before the second compiler pays off
 _SETTINGS = {
     "discovery.type": "single-node",

@@ -28,8 +28,8 @@ def put(client, index_name):
             return index_name
 
         yield put
-        # 400 is from the bare Elasticsearch, which has no data streams.
-        request("DELETE", f"/_data_stream/{index_name}*", params={"ignore": 400})
+        # The bare Elasticsearch has no data streams.
+        request("DELETE", f"/_data_stream/{index_name}*", params={"ignore": (400, 405)})
         for index in client.indices.get_alias(index=f"{index_name}*"):
             client.indices.delete(index=index)
 
