@@ -66,12 +66,16 @@ function placeNow() {
 }
 
 let drawnAddress; // of the lists on the page
+let isGoingBack = false;
+const places = new Map(); // where she left each address
 
-// Where to draw the lists from: where she is now, or was when she left this address.
+// Where to draw the lists from. A link starts at the top; Back and a reload do not.
 function placeToKeep() {
-  const place = drawnAddress === undefined ? storage.read(PLACE) : placeNow();
-  drawnAddress = location.hash;
-  return place?.report === common.date && place.address === location.hash ? place : null;
+  const left = drawnAddress === undefined ? storage.read(PLACE) : placeNow();
+  if (left?.report === common.date) places.set(left.address, left);
+  const returns = isGoingBack || left?.address === location.hash;
+  [drawnAddress, isGoingBack] = [location.hash, false];
+  return returns ? places.get(location.hash) : undefined;
 }
 
 // Pairs are numbered in the order of their list. If hers has left the list, the next one stands in.
@@ -91,7 +95,6 @@ function returnTo(place) {
   scrollBy(0, view.getBoundingClientRect().top - place.top);
 }
 
-// The browser's own memory is of a list that had been drawn further.
-const rememberPlace = () => storage.write(PLACE, placeNow());
-addEventListener("pagehide", () => ((history.scrollRestoration = "manual"), rememberPlace()));
-addEventListener("visibilitychange", rememberPlace);
+history.scrollRestoration = "manual"; // the browser would scroll a list that is not yet drawn that far
+addEventListener("popstate", () => (isGoingBack = true));
+for (const leaving of ["pagehide", "visibilitychange"]) addEventListener(leaving, () => storage.write(PLACE, placeNow()));

@@ -89,7 +89,7 @@ def test_keys_move_decide_undo_and_save(show, result):
 
 
 @pytest.mark.parametrize("width", [DESKTOP, PHONE])
-def test_her_place_is_kept_over_a_reload_and_a_switch_of_language(show, result, width):
+def test_her_place_is_kept_over_a_reload_a_search_and_a_switch_of_language(show, result, width):
     page = show(result, width=width)
     page.click("#tabs [data-view=variants]")
     page.click("#undecided-variants")
@@ -98,6 +98,8 @@ def test_her_place_is_kept_over_a_reload_and_a_switch_of_language(show, result, 
     pair.evaluate("pair => pair.scrollIntoView()")
     page.reload()
     assert pair.bounding_box()["y"] == pytest.approx(64, abs=2)
+    page.fill("#search", "a3")
+    page.go_back()
     page.click("#language")
     assert pair.bounding_box()["y"] == pytest.approx(64, abs=2)
     pair.locator("[value=keep]").click()
