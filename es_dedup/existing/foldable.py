@@ -112,5 +112,6 @@ def _indices_read(name: str, clause: Mapping[str, Any]) -> list[Any]:
     if name in ("like", "unlike", "percolate"):
         lookups = [clause]
     elif name in ("terms", "runtime_mappings"):  # under the name of a field
-        lookups = [each for each in clause.values() if isinstance(each, Mapping)]
+        objects = (each for each in clause.values() if isinstance(each, Mapping))
+        lookups = [each for each in objects if each.keys() & {"path", "target_index"}]
     return [each[key] for each in lookups for key in _INDEX_KEYS if key in each]
