@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from es_dedup.errors import InputError
+from es_dedup.support.encoding import digest, encode
 
 Json = dict[str, Any]
 
@@ -85,7 +86,9 @@ def checked(body: Mapping[str, Any], params: Mapping[str, Any], source: str) -> 
             raise _refusal("a [wrapper] query, which hides what it reads,")
         if any(index not in own for index in _indices_read(name, clause)):
             raise Unfoldable(f"[{name}] reads another index, and only [{source}] is searched here")
-    return Request(dict(body), dict(params))
+    # Replicas order ties differently, so all pages of one search go to the same ones.
+    preference = digest(encode([body.get("query"), params.get("q")]))
+    return Request(dict(body), {"preference": preference, **params})
 
 
 def _refusal(what: str) -> Unfoldable:

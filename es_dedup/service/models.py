@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from es_dedup.decisions.reading import Kind
+
 _TEXT = "东川市图书馆新馆今天开放，市民凭身份证即可免费借阅图书。"
 
 Record = Annotated[
@@ -27,7 +29,7 @@ class Comparison(_Request):
 
 class Decision(BaseModel):
     id: str | int
-    decision: Literal["keep", "duplicate", "undo"]
+    decision: Kind
     duplicate_of: str | int | None = None
     fingerprint: str | None = Field(None, description="Of the texts that were decided on.")
 
