@@ -53,6 +53,7 @@ class StorySearch:
         def send(request: Request) -> Json:
             return dict(searcher.search(index=self.source, body=request.body, **request.params))
 
+        params = params.pop("params", {}) | params
         params = {k.removesuffix("_"): v for k, v in params.items() if v is not None}  # `from_`
         return self.fold(send, body or {}, params)
 

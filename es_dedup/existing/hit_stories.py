@@ -48,8 +48,11 @@ class HitStories:
         """An index does not remember its field options, but each of its documents does."""
         if not self._settings.named_fields:
             if self._attached_fields is None:
-                own = {"size": 1, "query": {"prefix": {"owner": self._reader.family}}}
-                for hit in self.index.store.transport.search(own)["hits"]["hits"]:
+                # Best one from this source, but attach may know that by another name.
+                own = {"prefix": {"owner": self._reader.family}}
+                query = {"bool": {"filter": {"exists": {"field": "owner"}}, "should": own}}
+                answer = self.index.store.transport.search({"size": 1, "query": query})
+                for hit in answer["hits"]["hits"]:
                     self._attached_fields = read_entry(hit["_source"]).document.fields
             if self._attached_fields and has_field(body, self._attached_fields.text):
                 return self._attached_fields

@@ -9,6 +9,7 @@ from opensearchpy import RequestError
 from es_dedup import DedupError, DedupIndex, StorySearch, attach
 from tests.corpus import article
 from tests.sources import OTHER, STORY, THIRD, Source, ids, others
+from tests.stories.support import firsts, planted
 
 BY_NUMBER = {"sort": ["n"]}
 
@@ -77,6 +78,19 @@ def test_others_are_the_storys_matches_wherever_they_rank(attached):
     assert others(search.search(sort="n", q="NOT _id:c", size=1)) == {"a": ["d"]}
 
 
+def test_versions_fold_whether_attach_has_read_them_or_not(source, index):
+    given = {each["id"]: {**each, "n": n} for n, each in enumerate(planted(3))}
+    source.create().put(**dict(list(given.items())[::2]))
+    attach(index, source.put(nothing={"n": 99}).name)
+    source.put(**dict(list(given.items())[1::2]))
+    search, story_of = StorySearch(index, source.name), firsts(given.values())
+    wanted = {first: [] for first in story_of.values()} | {"nothing": []}
+    for name, first in story_of.items():
+        wanted[first] += [name] * (name != first)
+    assert others(search.search(BY_NUMBER)) == wanted
+    assert [hit["_id"] for hit in by_cursor(search, BY_NUMBER, 1)] == list(wanted)
+
+
 def test_a_story_is_found_by_any_of_its_documents(attached):
     search = attached(roundup=STORY + OTHER, part=STORY)
     assert ids(search.search({"query": {"ids": {"values": ["part"]}}})) == ["part"]
@@ -128,7 +142,8 @@ def test_unread_documents_are_read_with_the_fields_that_attach_was_given(source,
     source.put(a={"page": {"words": STORY}, "n": 0})
     attach(DedupIndex(source.client, index.name, text_field="page.words"), source.name)
     source.put(b={"page": {"words": STORY}, "n": 1}, c={"page": {"words": {"no": "text"}}, "n": 2})
-    assert others(StorySearch(index, source.name).search(BY_NUMBER)) == {"a": ["b"], "c": []}
+    for name in (source.name, f"{source.name}*"):
+        assert others(StorySearch(index, name).search(BY_NUMBER)) == {"a": ["b"], "c": []}
 
 
 def test_equal_ids_in_several_indices_and_a_filtered_alias(source, index, client):
@@ -182,7 +197,7 @@ def test_what_cannot_be_folded_or_reads_elsewhere_is_refused_by_name(attached, s
         with pytest.raises(DedupError, match=rf"\[{name}"):
             search.search(body)
     with pytest.raises(DedupError, match="scroll"):
-        search.search(scroll="1m")
+        search.search(params={"scroll": "1m"})
     assert ids(search.search({"query": {"terms": {"n": {"index": source.name, **lookup}}}})) == [
         "b"
     ]
