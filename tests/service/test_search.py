@@ -12,10 +12,10 @@ from importlib import import_module
 import pytest
 from opensearchpy import OpenSearch, RequestError
 
-from es_dedup import DedupIndex, attach
+from es_dedup import DedupError, DedupIndex, attach, connect
 from es_dedup.server.distribution import cache_folder
+from es_dedup.service.running import serve
 from tests import servers
-from tests.helpers import run
 from tests.proxy import Proxy
 from tests.service.support import serving
 from tests.sources import OTHER, STORY, THIRD, Source, others
@@ -157,21 +157,27 @@ def test_javas_own_client(searching, tmp_path):
 
 def test_it_does_not_start_unsafely_or_in_vain(url, source, index):
     source.create().put(a=STORY)
-    command = "http", "--index", index.name, "--url", url, "--port", 0
+    misread = DedupIndex(source.client, index.name, text_field="txet")
+    given = {"source": source.name, "callers": connect(url, login=False), "port": 0}
     for options, message in [
-        (["--source", source.name, "--host", "0.0.0.0"], "a token is needed"),
-        (["--source", source.name], "attach first"),
-        (["--source", f"{source.name}x"], "no index"),
-        (["--source", source.name, "--follow", "--text-field", "txet"], "txet"),
-        (["--follow"], "needs --source"),
+        ({"host": "0.0.0.0"}, "a token is needed"),
+        ({}, "attach first"),
+        ({"source": f"{source.name}x"}, "no index"),
+        ({"callers": None}, "login=False"),
+        ({"follow": True}, "txet"),
+        ({"follow": True, "source": None}, "needs .*source"),
     ]:
-        assert message in run(*command, *options, ok=False).stderr
+        with pytest.raises(DedupError, match=message):
+            serve(misread, on_ready=pytest.fail, **given | options)
 
 
 def test_following_with_a_token_outlasts_a_cluster_that_is_away(url, source, index):
     source.create().put(a={"text": STORY, "n": 0})
     token, path = {"authorization": "Bearer open-sesame"}, f"/{source.name}/_search?sort=n"
-    prelude = "from es_dedup.service import following, running; following._INTERVAL = running._PATIENCE = 0.1"
+    prelude = (
+        "from es_dedup.service import following; following._INTERVAL = 0.1\n"
+        "from es_dedup.stores.opensearch import transport; transport.BACK_OFF = [0.1]"
+    )
     options, sent = ("--source", source.name, "--follow"), []
     with (
         Proxy(url) as proxy,
