@@ -35,6 +35,7 @@ _JSON = re.compile(r"application/(vnd\.\w+\+)?json(\s*;[^,]*)?", re.IGNORECASE)
 # These shape the answer's text, which has to be read here. An answer is never trimmed.
 _SHAPING = "pretty", "filter_path"
 _ANY_STATUS = range(600)
+_AS_CALLER = "(A caller's search goes without the service's login or client certificate.)"
 
 _log = logging.getLogger("es_dedup.service")
 
@@ -142,7 +143,8 @@ class Relay:
                 )
             except NoAnswerError as error:
                 if (tries := tries + 1) > wire.max_retries or isinstance(error, ConnectionTimeout):
-                    raise ServerError(explain(error, self._client)) from None
+                    cause = explain(error, self._client)
+                    raise ServerError(f"{cause} {_AS_CALLER}") from None
                 wire.mark_dead(connection)
             else:
                 return status, own, text
