@@ -36,7 +36,7 @@ def fit(pairs: Sequence[Record]) -> None:
     method, rows = Overlap(0.8, ProseOptions()), []
     for pair in pairs:
         records = pair["first"], pair["second"]
-        both = Comparison(*(method.article(Document(e, text=e["text"])) for e in records))
+        both = Comparison(*(method.article(Document(e, text=e["text"])) for e in records[::-1]))
         if not (both.differ_plainly() or both.differ_in_subject()):
             is_one = pair["label"] != "distinct"
             weight = _REMOVED if is_removed(*records, "overlap") else 1 if is_one else _DISTINCT

@@ -14,6 +14,7 @@ from . import (
     review,
     server,
     service,
+    stories,
     strip,
     train,
 )
@@ -35,6 +36,7 @@ for command in (
     decontaminate.decontaminate,
     strip.strip,
     review.compare,
+    stories.stories,
     indices.groups,
     indices.delete,
     indices.stats,

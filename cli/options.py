@@ -82,9 +82,9 @@ class MethodOptions:
     within: Annotated[
         float | None, _method(help="Compare only records this close in time.", metavar="DAYS")
     ] = None
-    date_field: Annotated[str | None, _method(help="The date for --within.", metavar="FIELD")] = (
-        None
-    )
+    date_field: Annotated[
+        str | None, _method(help="The date, for --within and stories.", metavar="FIELD")
+    ] = None
     ignore: Annotated[
         list[str] | None, _method(help="Leave matches out of the comparison.", metavar="REGEX")
     ] = None

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from es_dedup.review.evaluation import evaluate as evaluate
     from es_dedup.review.training import train as train
     from es_dedup.settings import Settings as Settings
+    from es_dedup.stories.finding import find_stories as find_stories
 
 # Imported on first use, so that `es-dedup --help` loads neither NumPy nor the client.
 _HOMES = {
@@ -49,6 +50,7 @@ _HOMES = {
     "deduplicate": "deduplication",
     "evaluate": "review.evaluation",
     "train": "review.training",
+    "find_stories": "stories.finding",
     "follow": "existing.attachment",
     "read_documents": "files",
     "search_groups": "existing.searching",

@@ -6,7 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 ROWS = [
     "cli",
-    "service",
+    "service stories",
     "review existing passages",
     "index deduplication reports",
     "decisions",

@@ -43,7 +43,7 @@ def follow(
         postings = [each.get()[span.number].copied() for each in links]
         retrieval = judge.retrieval["signatures"]
         sharing = _sharing(postings, needed.get(), retrieval.common, retrieval.for_stories)
-        pairs = Proposals.join([pairs, sharing])
+        pairs = Proposals.join([sharing, pairs])
     signed = held.get()
     followed: dict[int, int] = {}
     for some, documents in with_documents(pairs, signed):
@@ -84,7 +84,7 @@ def firsts(names: Iterable[Name], leader_of: Callable[[Name], Name | None]) -> M
 
 
 def _sharing(postings: Sequence[Postings], needed: Ints, common: int, most: int) -> Proposals:
-    """For each document, the earlier ones that share most of the keys that are not common."""
+    """For each document, the earlier ones that share most of the shorter's rare keys."""
     codes = []
     for each in postings:
         is_rare = each.earlier <= common
@@ -96,5 +96,6 @@ def _sharing(postings: Sequence[Postings], needed: Ints, common: int, most: int)
     own, others = ordered[starts] >> 32, ordered[starts] & 0xFFFFFFFF
     shared = np.diff(starts, append=len(ordered))
     passing = np.flatnonzero(shared >= enough(needed[own], needed[others]))
-    order = passing[np.lexsort((-shared[passing], own[passing]))]
+    held = shared / np.maximum(np.minimum(needed[own], needed[others]), 1)
+    order = passing[np.lexsort((-held[passing], own[passing]))]
     return best_or_strong(Proposals(own, others, np.zeros(len(own), bool)).where(order), most)

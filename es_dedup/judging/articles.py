@@ -15,6 +15,7 @@ _LEAD = 130  # a sentence or two, in Chinese characters
 _SENTENCE_UNITS = 8, 50  # the least and the most of a first sentence
 _ARTICLES = frozenset(["一", "两", "one", "two"])  # which mostly count nothing
 _FIGURE = re.compile(rf"{NUMERAL.pattern}(?=(\s?(?:[a-z]{{1,3}}|.?)))", re.ASCII | re.DOTALL)
+_DAY_AND_HOUR = re.compile(r"(\d\d?)日\D{0,2}\d\d?[时点:]")
 _ZERO, _NINE = b"09"
 
 
@@ -64,10 +65,19 @@ class Article:
         return set(self.codes[(firsts >= _ZERO) & (firsts <= _NINE)].tolist())
 
     @cached_property
+    def lead(self) -> str:
+        return self.text.folded[self.words(0, int(_LEAD / self.unit_size))]
+
+    @cached_property
+    def issued(self) -> int | None:
+        """The first day that its lead gives with an hour, as a bulletin does."""
+        found = _DAY_AND_HOUR.search(self.lead)
+        return int(found[1]) if found else None
+
+    @cached_property
     def figures(self) -> list[Stated]:
         """Those of its title and its lead."""
-        lead = self.text.folded[self.words(0, int(_LEAD / self.unit_size))]
-        text, found = f"{self.title}\n{lead}", []
+        text, found = f"{self.title}\n{self.lead}", []
         for figure in _FIGURE.finditer(text):
             (numeral, after), start = figure.groups(), figure.start()
             before, unit = text[max(start - 3, 0) : start].rstrip()[-2:], after.strip()

@@ -28,7 +28,8 @@ _LEAST_SHARE, _RUN = (
     0.45,
     4,
 )  # the longer text has this share of the shorter's runs of so many units
-_LEAST_SHARED, _OWN_PART, _OPENING, _INTRODUCTION = 16, 12, 100, 550  # sizes
+_LEAST_SHARED, _OWN_PART, _OPENING, _ARTICLE, _INTRODUCTION = 16, 12, 100, 250, 550  # sizes
+_BACKGROUND = 0.3  # of a text, at most
 _SLOT_UNITS = 6  # a longer stretch in the place of another is a rewrite
 # Such a share of its figures, replaced, makes another bulletin: in the lead, and anywhere.
 _IN_LEAD, _ANYWHERE = 0.13, 0.2
@@ -67,14 +68,17 @@ BIAS = -1.87
 def may_share(pairs: TextPairs) -> list[bool]:
     """A quick look at many pairs: does the longer text hold enough of the shorter?"""
     ordered = [pair if len(pair[0]) <= len(pair[1]) else pair[::-1] for pair in pairs]
-    return (
-        [share >= _LEAST_SHARE for share in _estimates(ordered, _RUN)[0].tolist()] if pairs else []
-    )
+    return [share >= _LEAST_SHARE for share in shares(ordered)]
 
 
-def closeness(first: Article, second: Article) -> float:
-    """0, or for two versions of one story, how sure the model is. Their order does not matter."""
-    pair = Comparison(first, second)
+def shares(pairs: TextPairs) -> list[float]:
+    """About how much of each pair's first text the second has."""
+    return _estimates(pairs, _RUN)[0].tolist() if pairs else []
+
+
+def closeness(later: Article, earlier: Article) -> float:
+    """0, or for two versions of one story, how sure the model is."""
+    pair = Comparison(later, earlier)
     if pair.differ_plainly():
         return 0.0
     odds = sum(map(mul, WEIGHTS, pair.evidence())) + BIAS
@@ -95,8 +99,9 @@ class _Slot(NamedTuple):
 
 
 class Comparison:
-    def __init__(self, first: Article, second: Article) -> None:
-        self._short, self._long = a, b = sorted((first, second), key=lambda e: (len(e), e.whole))
+    def __init__(self, later: Article, earlier: Article) -> None:
+        self._short, self._long = a, b = sorted((later, earlier), key=lambda e: (len(e), e.whole))
+        self._has_grown = later is b
         self._are_titled = bool(a.title and b.title)
         self._is_correction = a.title != b.title and (
             warns(a.title, b.title) or warns(b.title, a.title)
@@ -109,7 +114,11 @@ class Comparison:
             return True
         if self._size < max(_LEAST_SHARED, _LEAST_SHARE * len(short) * short.unit_size):
             return True
-        return self._are_many(self._refilled, _ANYWHERE) and not self._is_correction
+        days = sum(
+            "日" in short.text.folded[short.words(i, j + 1)] for _, _, (i, j), _ in self._refilled
+        )
+        is_refilled = days > 1 or self._are_many(len(self._refilled), _ANYWHERE)
+        return (is_refilled and not self._is_correction) or self._is_background()
 
     def differ_in_subject(self) -> bool:
         """This takes longest, so it is asked last."""
@@ -121,7 +130,7 @@ class Comparison:
 
     def evidence(self) -> Evidence:
         short, long = self._short, self._long
-        terms, others = ({e[1] or e[0][:5] for e in _TERM.finditer(h)} for h in self._headings)
+        terms, others = map(_terms, self._headings)
         known = max(
             _share(terms, long.whole.__contains__), _share(others, short.whole.__contains__)
         )
@@ -132,9 +141,9 @@ class Comparison:
             unknown=(1 - known) * are_alike,
             own=_share(terms, lambda term: term in short.text.folded and term not in long.whole),
             rivals=min(len(self._rivals(attrgetter("unit"))), 3),
-            edits=math.log1p(len(self._slots) - self._refilled),
+            edits=math.log1p(len(self._slots) - len(self._refilled)),
             size=math.log(min(self._size, _INTRODUCTION)),
-            is_held=self._size > 0.97 * len(short) * short.unit_size,
+            is_held=self._is_held,
             is_even=len(short) > 0.9 * len(long),
             is_exhibit=is_caption and any(announces_exhibit(e.given_title) for e in (short, long)),
         )
@@ -147,13 +156,22 @@ class Comparison:
     def _size(self) -> float:
         return sum(size for _, _, size in self._blocks) * self._short.unit_size
 
+    @property
+    def _is_held(self) -> bool:
+        return self._size > 0.97 * len(self._short) * self._short.unit_size
+
     @cached_property
     def _slots(self) -> list[_Slot]:
         return list(_slots(self._short, self._long, self._blocks))
 
     @cached_property
-    def _refilled(self) -> int:
-        return sum(map(_Slot.has_other_figure, self._slots))
+    def _refilled(self) -> list[_Slot]:
+        return list(filter(_Slot.has_other_figure, self._slots))
+
+    @cached_property
+    def _passages(self) -> list[Block]:
+        """The blocks that are no chance."""
+        return [each for each in self._blocks if each[2] > _SLOT_UNITS] or self._blocks
 
     @cached_property
     def _titles(self) -> tuple[str, str]:
@@ -178,6 +196,9 @@ class Comparison:
         return {*filter(None, map(kind, own))}.intersection(map(kind, others))
 
     def _lead_differently(self) -> bool:
+        issued = self._short.issued, self._long.issued
+        if all(issued) and issued[0] != issued[1]:  # though one may well forecast the other's day
+            return True
         if not all(self._new_figures):
             return False
         slots, units = self._rivals(attrgetter("slot")), self._rivals(attrgetter("unit"))
@@ -192,6 +213,15 @@ class Comparison:
         agreed = len(self._short.numbers & self._long.numbers) if replaced else 0
         return replaced > share * (replaced + agreed + 1)
 
+    def _is_background(self) -> bool:
+        """Does a long text only recall an earlier one, far down and under another heading?"""
+        long = self._long
+        if not self._has_grown or self._size > _BACKGROUND * len(long) * long.unit_size:
+            return False
+        start = min(j for _, j, _ in self._passages) * long.unit_size
+        known = _share(_terms(self._headings[1]), self._short.whole.__contains__)
+        return start > _OPENING and known < 0.5 and not (self._is_held and self._size > _ARTICLE)
+
     def _titles_differ(self) -> bool:
         """Would each title keep its text from being removed as a copy of the other?"""
         short, long = self._short, self._long
@@ -203,7 +233,7 @@ class Comparison:
 
     def _part_ways(self) -> bool:
         """Does each open, or each end, in words of its own? Then what they share may be a form."""
-        blocks = [each for each in self._blocks if each[2] > _SLOT_UNITS] or self._blocks
+        blocks = self._passages
         opening = min(min(i, j) for i, j, _ in blocks)
         ending = min(min(len(self._short) - i, len(self._long) - j) - size for i, j, size in blocks)
         return max(opening, ending) * self._short.unit_size >= _OWN_PART
@@ -238,6 +268,11 @@ def _is_name(article: Article, start: int, end: int, other: Article) -> bool:
     around = article.words(start - 2, end + 2)
     found = names(tagged(article.text.folded[around]), f"a {article.text.plain[around]}")
     return any(name not in other.whole for name in found)
+
+
+def _terms(heading: str) -> set[str]:
+    """Pairs of Chinese characters, and the stems of words."""
+    return {each[1] or each[0][:5] for each in _TERM.finditer(heading)}
 
 
 def _share(terms: set[str], test: Callable[[str], bool]) -> float:

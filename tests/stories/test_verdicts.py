@@ -54,6 +54,10 @@ LOOKALIKES = {
     "another day": (warning(), warning(day=12)),
     "another day, with more": (warning(), {**warning(), "text": warning(day=12)["text"] + TYPHOON}),
     "another day, with no titles": (warning(titled=False), warning(day=12, titled=False)),
+    "another day, and each names the other's": tuple(
+        {**warning(), "text": warning(day=a)["text"] + f"{b}日的雨量也很大。"}
+        for a, b in ((11, 12), (12, 11))
+    ),
     "another place": (warning(), warning("天津")),
     "another place, with no titles": (warning(titled=False), warning("天津", titled=False)),
     "another issue": tuple({"title": f"第{n}期交通简报", "text": REST} for n in (31, 32)),
@@ -113,6 +117,12 @@ def test_nothing_more_is_removed_and_copies_come_with_their_keepers():
     given = [*planted(6), *articles(5)]
     assert stories_in(given) == firsts(given)
     assert deduplicate(given, stories=True).kept == deduplicate(given).kept
+
+
+def test_an_article_that_recalls_a_flash_far_down_is_another_story():
+    flash = {"title": "青石镇跨河大桥通车", "text": FLASH}
+    later = {"title": "县里年底集中招商", "text": f"{article('park', 4)}\n{FLASH}"}
+    assert stories_in([flash, later]) == {"0": "0", "1": "1"}
 
 
 def test_a_roundup_ties_no_stories_together():

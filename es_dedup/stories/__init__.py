@@ -1,0 +1,1 @@
+"""Stories, ranked: who was first, who copied, and who rewrote how much."""
