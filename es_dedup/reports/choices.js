@@ -4,9 +4,9 @@
 const STORED = `choices:${data.index}:${data.inputs}`;
 const MIRRORED = { keep: "keep", duplicate: "replace", replace: "duplicate" };
 
-// A document is named by its fingerprint, so a choice lapses with its text.
-const ownKey = (row) => `${row.fingerprint.split("-")[0]}:${row.file ?? ""}`;
-const otherKey = (row) => row.duplicate_of && `${row.fingerprint.split("-")[1]}:${row.keeper_file ?? ""}${row.against ? ":reference" : ""}`;
+// A document is named by its id and its fingerprint, so a choice lapses with its text.
+const ownKey = (row) => `${row.id}:${row.fingerprint.split("-")[0]}:${row.file ?? ""}`;
+const otherKey = (row) => row.duplicate_of && `${row.duplicate_of}:${row.fingerprint.split("-")[1]}:${row.keeper_file ?? ""}${row.against ? ":reference" : ""}`;
 const removedKey = (row) => (row.decision === "replace" ? otherKey(row) : ownKey(row));
 // The row for a choice on this pair, but for its decision.
 const namesOf = (pair) =>
@@ -29,7 +29,7 @@ let keeping; // for each document that someone keeps, the rows that say so
 let removing; // and for each that someone removes
 
 function loadChoices() {
-  if (storage.works) made = storage.read(STORED) ?? made;
+  if (storage.works) made = Object.fromEntries(Object.values(storage.read(STORED) ?? made).map((row) => [ownKey(row), row]));
   [choices, leftovers, keeping, removing] = [new Map(applied), [], new Map(), new Map()];
   for (const [key, row] of Object.entries(made)) {
     if (row.report === common.date) choices.set(key, row);

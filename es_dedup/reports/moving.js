@@ -50,7 +50,7 @@ addEventListener("keydown", (event) => {
   if (event.target === $("search") && event.key === "Enter" && !event.isComposing) moveBy(1);
   if (!action) return;
   event.preventDefault();
-  action();
+  if (!event.repeat || "JK".includes(key)) action(); // a key that is held down decides no pair unseen
 });
 
 const KEY_WORDS = { J: "next", K: "previous", A: "keep", D: "duplicate", F: "replace", U: "undo", S: "saveKey" };

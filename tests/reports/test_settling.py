@@ -73,6 +73,15 @@ def test_only_the_filtered_list_is_decided(show, result, tmp_path):
     assert page.inner_text("#variants h2 .count") == "50"
 
 
+def test_equal_texts_with_equal_fingerprints_are_each_kept(show, tmp_path):
+    result = deduplicate([LAKE] * 600)
+    assert len({pair.fingerprint for pair in result.duplicates}) < 599
+    page = show(result)
+    page.click("#tabs [data-view=removed]")
+    page.click(".list-tools [value=keep]")
+    assert len(read_jsonl(save(page, tmp_path))) == 599
+
+
 def test_keys_move_decide_undo_and_save(show, result):
     page = show(result)
     page.click("#tabs [data-view=variants]")
