@@ -108,7 +108,7 @@ def grouped(
 @brief
 def _pack(owners: Ints, values: Hashes, are_keys: bool) -> None:
     if not are_keys:
-        _mix_in_place(values)
+        mix_in_place(values)
     shift = np.uint64(0 if are_keys else 64 - KEY_BITS)
     for at, owner in enumerate(owners):
         values[at] = np.uint64(owner) << np.uint64(KEY_BITS) | values[at] >> shift
@@ -165,12 +165,12 @@ def held(values: NDArray[Whole], ascending: NDArray[Whole]) -> NDArray[np.bool_]
 def mix(hashes: ArrayLike) -> Hashes:
     """Scramble 64-bit values, so that every bit of the result depends on every bit given."""
     mixed = np.array(hashes, np.uint64, order="C", ndmin=1)
-    _mix_in_place(mixed.ravel())
+    mix_in_place(mixed.ravel())
     return mixed
 
 
 @brief
-def _mix_in_place(values: Hashes) -> None:
+def mix_in_place(values: Hashes) -> None:
     shift = np.uint64(33)
     for at, value in enumerate(values):
         value = (value ^ value >> shift) * np.uint64(0xFF51AFD7ED558CCD)  # MurmurHash3's constants

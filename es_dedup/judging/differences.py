@@ -52,6 +52,13 @@ class Reader:
         self._editor = Editor(own, other, optional, (title, other_title))
         self._titles = title + other_title
 
+    def figure_first(self) -> Iterator[Difference]:
+        """`differences`, but a changed number leads. It is by far the quickest to read."""
+        read = map(self._read, self.alignment.swapped_numbers())
+        if first := next((each for each in read if each.kind == "figures"), None):
+            yield first
+        yield from (each for each in self.differences() if not first or each.gap != first.gap)
+
     def differences(self) -> Iterator[Difference]:
         own, other = self._own, self._other
         replaced = set()

@@ -59,7 +59,8 @@ def _end_dateline(text: Units, marks: bytearray) -> None:
 
     Words that run on into it with a comma, or a name before a colon, are no dateline at all.
     """
-    story = marks.find(0)
+    if not (story := marks.find(0)):
+        return
     opening = text.folded[: text.starts[story]]
     line = opening.rfind("\n") + 1
     if closed := _CLOSED_DATELINE.match(opening):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from es_dedup.judging.alignment import Block, align
 from es_dedup.judging.story import Story
 from es_dedup.judging.units import CAPITALS, PAUSE, SENTENCE, SIGNS, Table
+from es_dedup.support.caching import cached_property
 from es_dedup.support.compiled import brief
 
 CONTEXT = 6  # units on either side of a gap, enough to complete a word or a date
@@ -29,14 +30,33 @@ class Alignment:
     def __init__(self, own: Story, other: Story) -> None:
         self.own, self.other = own, other
         self.blocks = align(own.codes, other.codes, own.table[PAUSE], other.table[PAUSE])
-        self.gaps: list[Gap] = []
-        self.seams: list[int] = []  # where the document joins what the keeper has apart
-        self.junctions = 0  # places where the document leaves the keeper's order
-        blocks = [each for each in self.blocks if not self._is_chance(*each)]
-        self._starts = [*sorted(j for _, j, _ in blocks), len(other)]
-        self._ends = [0, *sorted(j + size for _, j, size in blocks)]
-        for first, second in pairwise([(0, 0, 0), *blocks, (len(own), len(other), 0)]):
-            self.gaps += (g for g in self._between(first, second) if g[0] < g[1] or g[2] < g[3])
+        self._firm = blocks = [b for b in self.blocks if b[2] >= _SMALL or not self._is_chance(*b)]
+        self._starts = [*sorted([j for _, j, _ in blocks]), len(other)]
+        self._ends = [0, *sorted([j + size for _, j, size in blocks])]
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        found = (gap for both in self._neighbours() for gap in self._between(*both))
+        return [gap for gap in found if gap[0] < gap[1] or gap[2] < gap[3]]
+
+    @cached_property
+    def seams(self) -> list[int]:
+        """Where the document joins, inside a sentence, what the keeper has apart."""
+        spans = [(first[0] + first[2], second[0]) for first, second in self._out_of_order]
+        return [start for start, end in spans if self.own.pauses.find(SENTENCE, start, end + 1) < 0]
+
+    @property
+    def junctions(self) -> int:
+        """Places where the document leaves the keeper's order."""
+        return len(self._out_of_order)
+
+    def swapped_numbers(self) -> Iterator[Gap]:
+        """The gaps with one number on either side. The others need not be worked out for this."""
+        own, other = self.own, self.other
+        for first, second in pairwise(self._firm):
+            i, j = first[0] + first[2], first[1] + first[2]
+            if (i + 1, j + 1) == second[:2] and own.is_number(i) and other.is_number(j):
+                yield from self._between(first, second)
 
     def is_paired(self, other_unit: int) -> bool:
         return bisect_left(self._starts, other_unit + 1) == bisect_left(self._ends, other_unit + 1)
@@ -55,11 +75,20 @@ class Alignment:
     def _is_chance(self, i: int, j: int, size: int) -> bool:
         """One unit between two gaps, or a few in furniture, such as a dateline's day."""
         own, other = self.own, self.other
-        if size >= _SMALL:
-            return False
         if size == 1 and (i, j) not in ((0, 0), (len(own) - 1, len(other) - 1)):
             return True
         return 0 not in own.furniture[i : i + size] or 0 not in other.furniture[j : j + size]
+
+    def _neighbours(self) -> Iterator[tuple[Block, Block]]:
+        return pairwise([(0, 0, 0), *self._firm, (len(self.own), len(self.other), 0)])
+
+    @cached_property
+    def _out_of_order(self) -> list[tuple[Block, Block]]:
+        return [both for both in self._neighbours() if not self._is_in_order(*both)]
+
+    def _is_in_order(self, first: Block, second: Block) -> bool:
+        """Is the second block the keeper's next one too?"""
+        return self._starts[bisect_left(self._starts, first[1] + first[2])] == second[1]
 
     def _between(self, first: Block, second: Block) -> Iterator[Gap]:
         """The rest of the first block's sentence, whole sentences, and the opening of the next."""
@@ -69,8 +98,7 @@ class Alignment:
         # The keeper's unpaired units after the first block, and before the second.
         free_end = self._starts[bisect_left(self._starts, other_start)]
         free_start = self._ends[bisect_left(self._ends, other_end + 1) - 1]
-        is_in_order = free_end == other_end and other_start <= other_end
-        self.junctions += not is_in_order
+        is_in_order = self._is_in_order(first, second)
         head = self.own.pauses.find(SENTENCE, start, end + 1)
         other_head = self.other.pauses.find(SENTENCE, other_start, free_end + 1)
         sizes = end - start, other_end - other_start
@@ -85,8 +113,6 @@ class Alignment:
         other_tail = free_start if other_tail < 0 else other_tail
         if head < 0:
             head = tail = end if other_head > other_start or other_tail == other_end else start
-            if not is_in_order:
-                self.seams.append(start)
         yield Gap(start, head, other_start, other_head, before, 0)
         yield Gap(head, tail, other_head, other_tail if is_in_order else other_head)
         yield Gap(tail, end, other_tail, other_end, 0, after)

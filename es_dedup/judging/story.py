@@ -1,13 +1,13 @@
 """A text with what the readers work out from it, kept for each pair that it is part of."""
 
 import re
-from functools import cached_property
 
 import numpy as np
 
 from es_dedup.judging.figures import stated
 from es_dedup.judging.furniture import furniture
 from es_dedup.judging.units import Units
+from es_dedup.support.caching import cached_property
 from es_dedup.text.folding import from_codes
 
 _IS_LETTER = np.char.isalnum(np.arange(0x10001, dtype=np.uint32).view("U1"))

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from es_dedup.support.caching import cached_property
 from es_dedup.support.compiled import brief, inner
 from es_dedup.text.folding import SPACE, Codes, fold_in_place, from_codes, to_codes
 from es_dedup.text.markup import FILLER, plain_text, without_typesetting
@@ -66,6 +66,9 @@ class Units:
     @cached_property
     def pauses(self) -> bytes:
         return bytes(self.table[PAUSE].astype(np.uint8).data)
+
+    def is_number(self, unit: int) -> bool:
+        return "0" <= self.folded[self.starts[unit]] <= "9"
 
     def without(self, marks: bytearray) -> str:
         """The plain text without the marked units."""

@@ -2,13 +2,15 @@
 
 import gzip
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 
 import msgspec
+import numpy as np
 
 from es_dedup.judging import lexicons
+from es_dedup.keys import Ints, held
 from es_dedup.text.normalise import WORD_CHARACTERS
 
 Word = tuple[str, str]  # with jieba's tag for its part of speech; LATIN for other scripts
@@ -134,8 +136,9 @@ def only_describe(words: Sequence[Word], written: str) -> bool:
     )
 
 
+@lru_cache(4096)
 def is_english(word: str) -> bool:
-    return word in _english() or (word.endswith("s") and word[:-1] in _english())
+    return bool(held(np.array([hash(word), hash(word.removesuffix("s"))]), _english()).any())
 
 
 def _is_plain_english(word: str) -> bool:
@@ -143,7 +146,9 @@ def _is_plain_english(word: str) -> bool:
 
 
 @cache
-def _english() -> Container[str]:
+def _english() -> Ints:
+    """The words' hashes, ascending. The words themselves would take 20 MB in each process."""
     # A `SpellChecker` would take four times as long, to count letters that we have no use for.
     words = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
-    return msgspec.json.decode(gzip.decompress(words), type=dict[str, int])
+    counts = msgspec.json.decode(gzip.decompress(words), type=dict[str, int])
+    return np.sort(np.fromiter(map(hash, counts), np.int64))

@@ -167,7 +167,7 @@ class Prose(Method[OptionsT]):
             is_retitled = False
         if document.text != keeper.text:
             optional = self.scorer.segmenter.own_stop_words
-            yield from Reader(own, other, optional, given).differences()
+            yield from Reader(own, other, optional, given).figure_first()
         if is_retitled and (found := title_difference(title, rival, own, other)):
             yield found
 

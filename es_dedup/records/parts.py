@@ -11,6 +11,8 @@ from es_dedup.files.columns import is_text_name, stem
 from es_dedup.files.office.parts import PICTURE_TAG
 from es_dedup.support.encoding import canonical
 
+_CHATS = ("chat", "tools", "history")  # fields that may hold their turns as JSON
+
 
 class Part(NamedTuple):
     """A field, or a piece of a turn."""
@@ -26,6 +28,7 @@ class Media:
 
     def __init__(self, ignored: Sequence[str] | None) -> None:
         self._ignored = frozenset(map(stem, ignored or ()))
+        self._by_name = lru_cache(4096)(lambda name: self.is_named(name, []))
 
     def is_named(self, name: Any, values: list[Any]) -> bool:
         folded = stem(str(name))
@@ -47,13 +50,19 @@ class Media:
         for name, value in shapes.opened(document.record).items():
             if name in texts:
                 value = (turns.is_chat(value) and turns.media_of(value)) or None
-            elif not self.is_named(name, [value]):
+            elif (_is_no_file(value) and not self._by_name(name)) or not self.is_named(
+                name, [value]
+            ):
                 continue
             if isinstance(value, dict) and value.get("bytes"):  # Hugging Face adds a path
                 value = value["bytes"]
             if value is not None and (text := canonical(value)):
                 found[name] = text
         return found
+
+
+def _is_no_file(value: Any) -> bool:
+    return "." not in value if type(value) is str else type(value) is not list
 
 
 def lacks_parts(keeper: Document, document: Document) -> bool:
@@ -63,12 +72,14 @@ def lacks_parts(keeper: Document, document: Document) -> bool:
 
 def is_one_text(document: Document) -> bool:
     path = document.fields.text
+    if type(document.record.get(path)) is str and _label(path) not in _CHATS:
+        return "," not in path
     return "," not in path and not turns.is_chat(_content(document, path))
 
 
 def _content(document: Document, path: str) -> Any:
     value = value_at(document.record, path)
-    return turns.parsed(value) if _label(path) in ("chat", "tools", "history") else value
+    return turns.parsed(value) if _label(path) in _CHATS else value
 
 
 def counterparts(document: Document, keeper: Document) -> list[tuple[Part, Part]] | None:

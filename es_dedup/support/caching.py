@@ -1,15 +1,28 @@
-"""A cache for what methods work out from a text, bounded by the texts' length."""
+"""Caches for what methods work out from a text."""
 
 from collections.abc import Callable, Iterable
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 T = TypeVar("T")
 
 _ENTRY_CHARACTERS = 150  # what an entry costs beyond its text
 
 
+class cached_property(Generic[T]):
+    """Before Python 3.12, that of `functools` takes a lock, which costs more than many of ours."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self._name = compute, compute.__name__
+
+    def __get__(self, instance: object, owner: type | None = None) -> T:
+        if instance is None:  # as for `help`
+            return cast(T, self)
+        value = instance.__dict__[self._name] = self._compute(instance)
+        return value
+
+
 class TextCache(Generic[T]):
-    """Keeps recent results of `compute`, which takes texts in batches.
+    """Keeps recent results of `compute`, which takes texts in batches, up to so many characters.
 
     There are two generations: when the young one is full, the old one is dropped. Threads need no
     lock, as a race costs only a repeated computation.

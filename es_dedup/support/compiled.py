@@ -1,6 +1,6 @@
 """Loops that numba compiles, and their cache on disk.
 
-The cache notices changes only in a loop's own file, so a loop calls no other file's.
+The cache notices changes in a loop's own file, and in those of the loops that this file imports.
 Characters are numbers from outside the loop: `ord` there would load numba's strings in each run.
 """
 
@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
 from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
@@ -57,7 +58,9 @@ class _Cache(NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__name__
         # Now, as the file may be replaced by an upgrade before the loop is first called.
-        self._source = _digest(function.__code__.co_filename)
+        loops: Any = (e for e in function.__globals__.values() if isinstance(e, Dispatcher))
+        others = {each._cache._source for each in loops if each.__module__ != function.__module__}
+        self._source = _digest(function.__code__.co_filename) + "".join(sorted(others))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
