@@ -1,21 +1,22 @@
 """The stages that read texts: screening proposed pairs, and choosing keepers among them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.documents import Document
+from es_dedup.engine.details import packed
 from es_dedup.engine.judge import Judge, Overrule, passes
 from es_dedup.engine.linking import Postings, Proposals, Run, propose
-from es_dedup.keys import Ints, KeyField, distinct, first_of_run
+from es_dedup.keys import Ints, KeyField, distinct, first_of_run, held
 from es_dedup.methods.base import Retrieval
 from es_dedup.results import Verdict
-from es_dedup.support.shelf import Held, Shelf
+from es_dedup.support.shelf import Held, InMemory, Shelf
 
-FAMILY = Retrieval(common=32, candidates=8)
+FAMILY = Retrieval(common=256, candidates=8)
 
 _WEAK_IN_FAMILY = 2  # candidates that are screened though they share few of its own keys
 _CHARACTERS = 250_000  # of the texts that are read together, besides the longest
@@ -50,17 +51,18 @@ class Screened(NamedTuple):
     pairs: Proposals
     crowded: Ints  # documents, half of whose keys are common
     relatives: Ints  # their candidates, where the method has families
+    twins: Ints  # documents that equal their best candidate, and so were given no other
 
 
 def screen(
     span: Span,
     links: Mapping[KeyField, Sequence[Held[list[Postings]]]],
-    held: Held[Signed],
+    shared: Held[Signed],
     judge: Judge,
 ) -> Screened:
     """A task: the pairs that share enough keys, and may pass."""
-    signed, within = held.get(), slice(span.start, span.stop)
-    parts, crowded, relatives = [], [], np.empty(0, np.int64)
+    signed, within = shared.get(), slice(span.start, span.stop)
+    parts, crowded, waiting = [], [], []
     for field, own in links.items():
         retrieval, has_families = judge.retrieval[field], judge.method.has_families
         by_common = field == "signatures" or not has_families
@@ -76,17 +78,19 @@ def screen(
         crowded.append(np.flatnonzero(is_crowded & by_common) + span.start)
         # Family keys will rank a crowded document's candidates better.
         waits = is_crowded[pairs.documents - span.start] & (has_families and by_common)
-        relatives = np.concatenate([relatives, pairs.keepers[waits]])
+        waiting.append(pairs.where(waits))
         parts.append(best_or_strong(pairs._replace(is_strong=pairs.is_strong | ~waits), 1))
-    pairs = _passing(Proposals.join(parts), signed, judge)
-    return Screened(pairs, distinct(np.concatenate(crowded)), distinct(relatives))
+    pairs, twins = _passing(Proposals.join(parts), signed, judge, trusts_twins=not span.is_again)
+    documents, relatives, _ = Proposals.end_to_end(waiting)
+    relatives = distinct(relatives[~held(documents, twins)])
+    return Screened(pairs, distinct(np.concatenate(crowded)), relatives, twins)
 
 
 def sign_family(
-    positions: Ints, held: Held[Signed], judge: Judge, shelf: Shelf
+    positions: Ints, shared: Held[Signed], judge: Judge, shelf: Shelf
 ) -> tuple[Held[Run], Ints]:
     """A task: these documents' family keys, and how many each has."""
-    keys = judge.family_keys(held.get().documents.take(positions))
+    keys = judge.family_keys(shared.get().documents.take(positions))
     return shelf.put(Run.of(keys, positions)), keys.counts
 
 
@@ -94,42 +98,47 @@ def screen_family(
     span: Span,
     links: Sequence[Held[list[Postings]]],
     counts: Held[Ints],
-    held: Held[Signed],
+    shared: Held[Signed],
     judge: Judge,
 ) -> Proposals:
     """A task: crowded documents with the relatives that hold most of their family keys."""
     own = counts.get()[span.start : span.stop]
     postings = [each.get()[span.number].copied() for each in links]
     pairs, _ = propose(postings, span.start, own, np.zeros(len(own)), FAMILY[:2], by_common=True)
-    return _passing(best_or_strong(pairs, _WEAK_IN_FAMILY), held.get(), judge)
+    return _passing(best_or_strong(pairs, _WEAK_IN_FAMILY), shared.get(), judge)[0]
 
 
 def choose(
-    pairs: Proposals, held: Held[Signed], judge: Judge, overrule: Overrule | None
+    pairs: Proposals, shared: Held[Signed], judge: Judge, overrule: Overrule | None
 ) -> list[Chosen]:
     """A task: each document in turn, against its best candidate and its strong ones.
 
     The others are judged if those settle nothing. One that has been removed stands for its keeper.
     """
-    signed, chosen = held.get(), []
+    signed, chosen = shared.get(), []
     keeper_of: dict[int, int] = {}
     for some, documents in with_documents(pairs, signed):
         judge.prepare(_as_documents(best_or_strong(some, 1), documents))
-        starts = [*np.flatnonzero(first_of_run(some.documents)).tolist(), len(some.documents)]
         owners, keepers, is_strong = (each.tolist() for each in some)
-        for start, end in pairwise(starts):
-            own = [keeper_of.get(each, each) for each in keepers[start:end]]
-            if unread := sorted(set(own).difference(documents)):
-                documents.update(zip(unread, signed.documents.take(np.array(unread)), strict=True))
-            first = {own[0], *compress(own, is_strong[start:end])}
-            positions = {other: each for each in own if (other := documents[each])}
-            likely = [other for other, each in positions.items() if each in first]
+        for start, end in pairwise([*_firsts(some).tolist(), len(owners)]):
+            likely: dict[Document, int] = {}
+            every: dict[Document, int] = {}
+            for row in range(start, end):
+                position = keeper_of.get(keepers[row], keepers[row])
+                if position not in documents:
+                    [documents[position]] = signed.documents.take(np.array([position]))
+                if keeper := documents[position]:
+                    every[keeper] = position
+                    if row == start or is_strong[row]:
+                        likely[keeper] = position
             document = documents[owners[start]]
-            if document and (best := _best(document, likely, list(positions), judge, overrule)):
-                chosen.append((owners[start], positions[best[0]], best[1]))
+            if document and (best := _best(document, [*likely], [*every], judge, overrule)):
+                chosen.append((owners[start], every[best[0]], best[1]))
                 if best[1].duplicate:
-                    keeper_of[owners[start]] = positions[best[0]]
-    return chosen
+                    keeper_of[owners[start]] = every[best[0]]
+    if isinstance(shared, InMemory):
+        return chosen
+    return [(position, keeper, packed(verdict)) for position, keeper, verdict in chosen]
 
 
 def _best(
@@ -154,16 +163,33 @@ def best_or_strong(pairs: Proposals, best: int) -> Proposals:
     return pairs.where(is_best | pairs.is_strong)
 
 
-def _passing(pairs: Proposals, signed: Signed, judge: Judge) -> Proposals:
-    passed, size = [], len(signed.lengths)
+def _firsts(pairs: Proposals) -> Ints:
+    """The row of each document's best pair."""
+    return np.flatnonzero(first_of_run(pairs.documents))
+
+
+def _passing(
+    pairs: Proposals, signed: Signed, judge: Judge, *, trusts_twins: bool = False
+) -> tuple[Proposals, Ints]:
+    """The pairs that may pass; and the twins, so that a flood costs one pair for each copy."""
+    passed, twins, size = [], [np.empty(0, np.int64)], len(signed.lengths)
     for some, documents in with_documents(pairs, signed):
         is_earlier = np.ones(len(some.keepers), bool)
         for n in np.flatnonzero(some.keepers >= size).tolist():  # a stored one may rank lower
             own, other = documents[some.documents.item(n)], documents[some.keepers.item(n)]
             is_earlier[n] = bool(own and other and other.place < own.place)
         some = some.where(is_earlier)
+        if trusts_twins:
+            best = some.where(_firsts(some))
+            equal = [
+                a.text == b.text and a.title == b.title for a, b in _as_documents(best, documents)
+            ]
+            passed.append(best := best.where(np.array(equal, bool)))
+            twins.append(best.documents)
+            some = some.where(~held(some.documents, best.documents))
         passed.append(some.where(np.array(judge.screen(_as_documents(some, documents)), bool)))
-    return Proposals.end_to_end(passed)
+    joined = Proposals.end_to_end(passed)
+    return joined.where(joined.documents.argsort(kind="stable")), np.concatenate(twins)
 
 
 def _as_documents(

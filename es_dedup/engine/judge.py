@@ -3,9 +3,9 @@
 import os
 import pickle
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from es_dedup.documents import Document, leaves, value_at
+from es_dedup.engine.details import Deferred, worked_out
 from es_dedup.engine.fieldwise import Fieldwise
 from es_dedup.judging.placeholders import is_placeholder
 from es_dedup.keys import Hashes, Keys
@@ -137,7 +138,7 @@ class Judge:
                 best = merit, keeper, found
             if found.duplicate and found.score == 1 and keeper.text == document.text:
                 break
-        return best and best[1:]
+        return best and (best[1], worked_out(best[2]))
 
     def kinship(self, pairs: Pairs) -> list[float]:
         """For each pair of keepers: 0, or if they tell one story, how close they are."""
@@ -160,10 +161,9 @@ class Judge:
     def shown(self, document: Document, keeper: Document, verdict: Verdict) -> Verdict:
         """A verdict for the user. If it keeps the document, it is explained when someone looks."""
         if verdict.duplicate:
-            return verdict
-        return replace(
-            verdict, details=_Explanation(partial(self._details, document, keeper, verdict))
-        )
+            return worked_out(verdict)
+        details = Deferred(partial(self._details, document, keeper, verdict))
+        return replace(verdict, details=details)
 
     def search(
         self, query: Document, candidates: Sequence[Document], top: int
@@ -187,7 +187,7 @@ class Judge:
             return Verdict(whole.score, False, "placeholder")
         verdict = self._by_field(document, keeper, whole, in_full=in_full)
         if verdict.variant and self.settings.remove_variants and not in_full:
-            return self.explain(document, keeper)
+            verdict = self.shown(document, keeper, verdict)
         return self._outcome(verdict)
 
     def _outcome(self, verdict: Verdict) -> Verdict:
@@ -228,7 +228,8 @@ class Judge:
 
     def _in_scope(self, document: Document, others: Sequence[Document]) -> dict[Document, Document]:
         """Those that it may be compared with, each under the form in which the method sees it."""
-        scope = self.scope
+        if not (scope := self.scope) and not self._patterns:
+            return dict(zip(others, others, strict=True))
         return {self._seen(o): o for o in others if not scope or scope.admits(document, o)}
 
     def _seen_pairs(self, pairs: Pairs) -> Pairs:
@@ -260,30 +261,6 @@ class Judge:
         for pattern in self._patterns:
             text = pattern.sub("", text)
         return text
-
-
-class _Explanation(Mapping[str, Any]):
-    def __init__(self, explain: Callable[[], dict[str, Any]]) -> None:
-        self._explain = explain
-
-    @cached_property
-    def _details(self) -> dict[str, Any]:
-        return self._explain()
-
-    def __getitem__(self, name: str) -> Any:
-        return self._details[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._details)
-
-    def __len__(self) -> int:
-        return len(self._details)
-
-    def __repr__(self) -> str:
-        return repr(self._details)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (self._details,)
 
 
 def passes(verdict: Verdict) -> bool:

@@ -29,6 +29,7 @@ Flags = NDArray[np.bool_]
 Numbers = NDArray[np.int32]
 
 _LOW_BITS = np.uint64(64 - KEY_BITS)
+_FEW_HOLDERS = 32
 _CLOSED = np.iinfo(np.int32).max  # for a count of holders: a store has too many, and names none
 
 
@@ -87,7 +88,7 @@ class Proposals(NamedTuple):
 
     documents: Ints
     keepers: Ints
-    is_strong: Flags  # the keeper holds most of those of its keys that are not common
+    is_strong: Flags  # the keeper holds most of those of its keys that few others hold
 
     def where(self, chosen: Flags | Ints | slice) -> "Proposals":
         return Proposals(self.documents[chosen], self.keepers[chosen], self.is_strong[chosen])
@@ -269,34 +270,40 @@ def _tally(
     The keeper with most keys that are not common is best, and then the one with the rarest key.
     """
     pairs = np.empty((min(len(ends) * most, len(earlier) * common), 3), np.int64)
-    crowded, found, end = np.zeros(len(ends), np.bool_), 0, 0
-    # For each keeper that a document meets: its number, its rare keys, all, the rarest, its slot.
-    met, slots = np.empty((32, 5), np.int64), np.full(64, -1, np.int64)
+    crowded, found, end, few = np.zeros(len(ends), np.bool_), 0, 0, min(common, _FEW_HOLDERS)
+    # For each keeper that a document meets: its number, its rare keys, all, the rarest, its slot,
+    # and its keys that few hold.
+    met, slots = np.empty((32, 6), np.int64), np.full(64, -1, np.int64)
     for document in range(len(ends)):
-        start, end, commons, votes = end, ends[document], 0, 0
+        start, end, commons, votes, scarce = end, ends[document], 0, 0, counts[document]
         for row in range(start, end):
             commons += earlier[row] > common
+            scarce -= earlier[row] > few
             votes += min(earlier[row], common)
         crowded[document] = commons > 0 and 2 * commons >= counts[document]
         leans, mask, size = crowded[document] and by_common, 63, 0
         while mask < 2 * min(votes, len(holders)):
             mask = 2 * mask + 1
         if mask >= len(slots):
-            met, slots = np.empty((mask // 2 + 1, 5), np.int64), np.full(mask + 1, -1, np.int64)
-        for row in range(start, end):
-            count = earlier[row]
-            if count == _CLOSED or (count > common and not leans):
+            met, slots = np.empty((mask // 2 + 1, 6), np.int64), np.full(mask + 1, -1, np.int64)
+        for row in range(start, start + 2 * (end - start)):  # the rare keys, then the common ones
+            if row == end and (not leans or (size >= most and shares[document] == 0)):
+                break
+            key = row if row < end else row - end + start
+            count = earlier[key]
+            if count == _CLOSED or (count > common) != (row >= end):
                 continue
-            for keeper in holders[firsts[row] : firsts[row] + min(count, common)]:
+            for keeper in holders[firsts[key] : firsts[key] + min(count, common)]:
                 at = keeper * 0x9E3779B1 >> 16 & mask
                 while slots[at] >= 0 and met[slots[at], 0] != keeper:
                     at = (at + 1) & mask
                 if slots[at] < 0:
                     slots[at], met[size, 0], met[size, 3], met[size, 4] = size, keeper, count, at
-                    met[size, 1] = met[size, 2] = 0
+                    met[size, 1] = met[size, 2] = met[size, 5] = 0
                     size += 1
                 met[slots[at], 1] += count <= common
                 met[slots[at], 2] += 1
+                met[slots[at], 5] += count <= few
                 met[slots[at], 3] = min(met[slots[at], 3], count)
         rare, share, passing = counts[document] - commons, shares[document], 0
         for each in range(size):
@@ -305,7 +312,12 @@ def _tally(
                 leans and met[each, 2] >= int(share * counts[document])
             ):
                 merit = met[each, 1] << 32 | _CLOSED - met[each, 3]
-                met[passing, 0], met[passing, 1], passing = met[each, 0], merit, passing + 1
+                met[passing, 0], met[passing, 1], met[passing, 5] = (
+                    met[each, 0],
+                    merit,
+                    met[each, 5],
+                )
+                passing += 1
         # Among so many relatives, a tie may cut its own keeper off.
         crowded[document] |= 4 * commons >= counts[document] and passing > most
         for _ in range(min(passing, most)):
@@ -313,6 +325,6 @@ def _tally(
             for each in range(passing):
                 best = each if met[each, 1] > met[best, 1] else best
             pairs[found, 0], pairs[found, 1] = document, met[best, 0]
-            pairs[found, 2] = 2 * (met[best, 1] >> 32) > rare or not rare
+            pairs[found, 2] = 2 * met[best, 5] > scarce or not rare
             met[best, 1], found = -1, found + 1
     return pairs[:found], crowded

@@ -27,7 +27,7 @@ R = TypeVar("R")
 Runs = list[tuple[Held[Run], int]]  # each with what to add to its positions
 
 _MOST_ROUNDS = 12
-_FEWEST_KEYS, _MOST_KEYS = 100_000, 1_000_000  # of one task,
+_FEWEST_KEYS, _MOST_KEYS = 30_000, 500_000  # of one task,
 _MOST_TASKS = 2000  # unless there would be more tasks: each reads from all of the stage before
 _MOST_SLICES, _MOST_MERGED = 2000, 500
 _FAMILY_CHARACTERS = 200_000
@@ -98,15 +98,16 @@ class Rounds:
         tried, is_kept = Proposals.join([]), is_kept.copy()
         for number in range(_MOST_ROUNDS if self._size else 0):
             self._is_again = number > 0
-            pairs, is_crowded = self._candidates(is_kept, seeks)
+            pairs, is_crowded, is_twin = self._candidates(is_kept, seeks)
             has_pairs = self._flags(pairs.documents)
             has_news = self._flags(pairs.documents[~held(pairs.codes, np.sort(tried.codes))])
             pairs = pairs.where(has_news[pairs.documents])
-            in_doubt = is_crowded & has_pairs & (not number)
+            in_doubt = is_twin | is_crowded & has_pairs & (not number)
             for position, keeper, verdict in self._choose(pairs, overrule):
                 decisions[position] = Decision(keeper, verdict)
                 is_kept[position] = not verdict.duplicate
-                if verdict.duplicate or verdict.variant or verdict.score < self._judge.threshold:
+                is_other = verdict.variant or verdict.score < self._judge.threshold
+                if verdict.duplicate or (is_other and not is_twin[position]):
                     in_doubt[position] = False
             # In doubt are those that the first holders of their keys match, and do not remove: for
             # their dates, say. And a keeper may be gone, as a large set is judged in parts.
@@ -151,8 +152,8 @@ class Rounds:
         found = self._run("Stories", stories.follow, jobs, sizes, shared)
         return dict(chain.from_iterable(each.items() for each in found))
 
-    def _candidates(self, is_kept: Flags, seeks: Flags) -> tuple[Proposals, Flags]:
-        """The pairs that may pass, and which documents are crowded."""
+    def _candidates(self, is_kept: Flags, seeks: Flags) -> tuple[Proposals, Flags, Flags]:
+        """The pairs that may pass, which documents are crowded, and which are twins."""
         spans, state = self._spans(self._weights * seeks), self._state(is_kept, seeks)
         links = {
             field: self._link(tables, state, spans, self._judge.retrieval[field].common)
@@ -163,14 +164,15 @@ class Rounds:
         parts, *found = zip(
             *self._run("Screening", choosing.screen, spans, sizes, shared), strict=True
         )
-        pairs, (crowded, relatives) = Proposals.end_to_end(parts), map(np.concatenate, found)
-        is_crowded = self._flags(crowded)
-        if len(crowded) and self._judge.method.has_families:
+        pairs = Proposals.end_to_end(parts)
+        crowded, relatives, twins = map(np.concatenate, found)
+        is_crowded, is_twin = self._flags(crowded), self._flags(twins)
+        if len(crowded := crowded[~is_twin[crowded]]) and self._judge.method.has_families:
             # The last members before a family's keys became common are nobody's first holders.
             late = pairs.documents[held(pairs.keepers, relatives := distinct(relatives))]
-            self._admit(np.concatenate([crowded, relatives, late]), crowded)
-            pairs = Proposals.join([self._in_families(is_kept, is_crowded), pairs])
-        return pairs, is_crowded
+            self._admit(np.concatenate([crowded, relatives, late[~is_twin[late]]]), crowded)
+            pairs = Proposals.join([self._in_families(is_kept, is_crowded & ~is_twin), pairs])
+        return pairs, is_crowded, is_twin
 
     def _admit(self, members: Ints, crowded: Ints) -> None:
         """Give family keys to those of these documents that have none yet."""

@@ -8,8 +8,8 @@ from es_dedup.engine.linking import Proposals
 from es_dedup.keys import Ints, distinct, first_of_run
 from es_dedup.support.compiled import compiled
 
-_WEIGHT, _DOCUMENT_WEIGHT = 16_000, 24  # of a bundle, in keys: a tenth of a second or two
-_WHOLE_WEIGHT = 4 * _WEIGHT  # a set that is no heavier is never cut
+_WEIGHT, _DOCUMENT_WEIGHT = 8000, 24  # of a bundle, in keys: about a tenth of a second
+_WHOLE_WEIGHT = 8 * _WEIGHT  # a set that is no heavier is never cut
 
 
 def bundles(

@@ -7,6 +7,7 @@ from typing import Any
 
 from es_dedup.documents import Document, Rejected
 from es_dedup.files import columnar, json_files, limits, storage
+from es_dedup.files.formats import split_name
 from es_dedup.files.inputs import Input
 from es_dedup.files.readers import as_documents, rows_of
 from es_dedup.files.source import Source
@@ -17,6 +18,7 @@ _MANY_FILES = 8  # so many keep the cores busy without being cut
 _SMALLEST, _LARGEST = limits.MIB, 16 * limits.MIB
 _UNPACKED = 4 * limits.MIB  # of a piece that is handed over in memory
 _GROWTH = 16  # a piece is this share of all before it: small inputs still get many
+PACKING = 4  # how much smaller compression makes text, more or less
 _VALUE_WEIGHT = 50
 _WORKBOOK_WORKERS = 2  # parsing takes most of the time, and each further one 90 MB
 
@@ -64,7 +66,7 @@ class Cutter:
             return False
         if len(self._inputs) >= _MANY_FILES:
             return given.kind != "parquet" or given.size <= _LARGEST
-        return given.size <= _SMALLEST
+        return given.size * (PACKING if split_name(given.name)[1] else 1) <= _SMALLEST
 
     def _next_size(self) -> int:
         return min(max(self._done // _GROWTH, _SMALLEST), _LARGEST)

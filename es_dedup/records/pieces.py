@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from es_dedup.documents import Document
 from es_dedup.files import Reading
 from es_dedup.files.formats import split_name
+from es_dedup.files.pieces import PACKING
 from es_dedup.records.intake import Records, items_of
 from es_dedup.settings import Settings
 from es_dedup.support.parallel import batched
 
 _BYTES, _RECORDS = 1 << 20, 5000
 _WEIGHED_DEPTH = 5
-_PACKING = 4  # how much smaller compression makes text, more or less
 
 
 class Piece(NamedTuple):
@@ -25,7 +25,7 @@ class Piece(NamedTuple):
 
     @property
     def weight(self) -> int:
-        return self.size * (_PACKING if self.is_packed else 1)
+        return self.size * (PACKING if self.is_packed else 1)
 
 
 def pieces_of(records: Records, settings: Settings) -> Iterator[Piece]:

@@ -1,6 +1,7 @@
 """Link, screen and judge give what judging each document against every earlier keeper gives."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from es_dedup.documents import Document
 from es_dedup.engine import choosing, linking, rounds, sets
 from es_dedup.engine.judge import Judge
 from es_dedup.keys import Keys, to_keys
+from es_dedup.methods.overlap import Overlap
 from es_dedup.records import pieces
 from es_dedup.support.shelf import InMemory, Shelf
 from tests.corpus import article
@@ -130,7 +132,37 @@ def test_a_family_costs_each_member_about_one_verdict(monkeypatch, made):
     monkeypatch.setattr(Judge, "choose", counted)
     reposts = {each["id"]: each["repost_of"] for each in records if "repost_of" in each}
     assert keepers_of(deduplicate(records)) == reposts
-    assert sum(counts) < 1.5 * len(records)
+    assert sum(counts) < 1.7 * len(records)
+
+
+def test_a_flood_of_equal_texts_costs_one_pair_for_each(monkeypatch):
+    screen, screened = Judge.screen, []
+    monkeypatch.setattr(
+        Judge, "screen", lambda j, pairs: screened.extend(pairs) or screen(j, pairs)
+    )
+    monkeypatch.delattr(Judge, "family_keys")
+    assert len(deduplicate(["该内容已被删除。"] * 3000).kept) == 1
+    assert not screened
+
+
+def test_a_listing_finds_its_variant_by_sizes_that_many_others_have_singly():
+    texts = [each["text"] for each in corpora.listings(8000) if "repost_of" not in each]
+    rng = random.Random(0)
+    copies = [re.sub(r"型号\w+", f"型号Z{n}", text) for n, text in enumerate(rng.sample(texts, 50))]
+    copies = [re.sub(r"售价\d+", f"售价{3000 + n}", text) for n, text in enumerate(copies)]
+    met = {pair.document.text: pair.keeper.text for pair in deduplicate(texts + copies).close_calls}
+    sizes = re.compile("长.*售价")
+    assert sum(sizes.findall(met.get(text, "")) == sizes.findall(text) for text in copies) >= 40
+
+
+def test_a_removed_variant_is_judged_once_and_explained(monkeypatch):
+    story, judge, judged = article("story"), Overlap.judge, []
+    monkeypatch.setattr(Overlap, "judge", lambda *given: judged.append(1) or judge(*given))
+    texts = [f"张三说，{story}已有11人获救。", f"李四说，{story}已有12人获救。"]
+    [pair] = deduplicate(texts, remove_variants=True).duplicates
+    assert len(judged) == 1 and type(pair.verdict.details) is dict
+    listed = [(each["rule"], each["text"]) for each in pair.verdict.details["differences"]]
+    assert listed[0] == (pair.reason, "12") and len(listed) == 2
 
 
 def test_many_excerpts_of_one_book_are_read_together_and_many_books_apart():

@@ -1,0 +1,61 @@
+"""A verdict's details, for when few of them will be looked at, or not soon."""
+
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from es_dedup.results import Verdict
+
+
+class Deferred(Mapping[str, Any]):
+    """Worked out when someone looks. It pickles as a plain dictionary."""
+
+    __slots__ = ("_details", "work_out")
+
+    def __init__(self, work_out: Callable[[], dict[str, Any]]) -> None:
+        self.work_out = work_out
+        self._details: dict[str, Any] | None = None
+
+    def _get(self) -> dict[str, Any]:
+        if self._details is None:
+            self._details = self.work_out()
+        return self._details
+
+    def __getitem__(self, name: str) -> Any:
+        return self._get()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._get())
+
+    def __len__(self) -> int:
+        return len(self._get())
+
+    def __repr__(self) -> str:
+        return repr(self._get())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self._get(),)
+
+
+class _Packed(Deferred):
+    __slots__ = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Packed, (self.work_out,)
+
+
+def packed(verdict: Verdict) -> Verdict:
+    """A duplicate's list of differences takes a fifth of the memory as bytes."""
+    if not (verdict.duplicate and verdict.details.get("differences")):
+        return verdict
+    return replace(verdict, details=_Packed(partial(pickle.loads, pickle.dumps(verdict.details))))
+
+
+def worked_out(verdict: Verdict) -> Verdict:
+    """With its details in a plain dictionary."""
+    details = verdict.details
+    return (
+        replace(verdict, details=details.work_out()) if isinstance(details, Deferred) else verdict
+    )
