@@ -81,6 +81,9 @@ def test_a_high_cosine_does_not_hide_a_change(semantic, reason, first, second):
         ("壳体由塑料和橡胶制成，表面印有防滑花纹。", "壳体由橡胶和塑料制成，表面印有防滑花纹。"),
         (PLANTER, f"【权利要求书】{PLANTER['claims']}\n摘要：{PLANTER['abstract']}"),
         ("哪个牌子的空调比较好？", "请问什么牌子的空调好？"),
+        ("怎么把阳台上的旧沙发搬走？", "如何搬走阳台的旧沙发"),
+        ("用什么办法能让绿萝长得快", "什么办法能让绿萝长得快？"),
+        ("怎么查公积金的缴存记录", "如何查询公积金缴存记录？"),
         (PLANTER, {"abstract": PLANTER["abstract"]}),
         (PLANTER, PLANTER["abstract"]),
         (PLANTER["abstract"] + PLANTER["claims"], PLANTER),
@@ -103,12 +106,29 @@ def test_the_same_meaning_is_a_duplicate(semantic, first, second):
         ("邻居家的猫怕狗吗？", "邻居家的狗怕猫吗？"),
         ("爷爷的哥哥应该叫什么", "哥哥的爷爷应该叫什么"),
         ("他出生在南岭镇，四岁时随父母搬到了东湾。", "他出生在东湾，四岁时随父母搬到了南岭镇。"),
+        ("改用铝制外壳会减少成本和提高散热效率。", "换成铝制的外壳将增加成本并降低散热效率。"),
         ("ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ ᎠᏕᎶᏆᏍᏗ", "ᎣᏏᏲ ᏙᎯᏧ ᎣᏍᏓ"),  # a script that the model lacks
         ("……", "……"),
     ],
 )
 def test_these_are_both_kept(semantic, first, second):
     assert not compare(first, second, **semantic).verdict.duplicate
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reason", "words"),
+    [
+        ("请问阳台上的绿萝冬天应该怎么浇水呢", "阳台上的绿萝冬天怎么施肥", "wording", ("施肥", "浇水")),
+        ("这台洗衣机的滚筒怎么清洗", "这台迷你洗衣机的滚筒怎么清洗", "wording", ("迷你", "")),
+        ("青禾小区左侧的停车场几点关门", "青禾小区右侧的停车场几点关门", "opposite", ("右侧", "左侧")),
+        ("怎样把表格转成图片", "怎样把图片转成表格", "word_order", ("图片", "表格")),
+        ("How do I clean a cast iron pan?", "How do I clean a rusty cast iron pan?", "wording", ("rusty", "")),
+    ],
+)  # fmt: skip
+def test_a_short_question_stays_for_its_costliest_edit(semantic, first, second, reason, words):
+    verdict = compare(first, second, threshold=0.3, **semantic).verdict
+    found = verdict.details["difference"]
+    assert (verdict.reason, (found["words"], found["matched_words"])) == (reason, words)
 
 
 def test_text_past_the_window_counts_without_any_punctuation(semantic):

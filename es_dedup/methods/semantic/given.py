@@ -123,7 +123,9 @@ class GivenVectors(Semantic):
         text, rival = " ".join(own.texts), " ".join(other.texts)
         if size_of(text) > _VOUCHED_BYTES or any(link.cosine >= self._least_link for link in links):
             yield from super()._differences(pairing, links, own, other)
-        elif found := self._wording.difference(text, rival, is_alone=size_of(text) <= ALONE_BYTES):
+            return
+        is_alone = size_of(text) <= ALONE_BYTES
+        if found := self._wording.difference(text, rival, pairing.cosine, is_alone=is_alone):
             yield Link(text, rival, pairing.cosine), found
 
 

@@ -224,6 +224,7 @@ class Semantic(Method[SemanticOptions]):
         held = dict(zip(other_texts, normalise(other_texts).texts(), strict=True))
         is_alone = len(texts) == len(own.texts) and sum(map(size_of, texts)) <= ALONE_BYTES
         copied = {"", *held.values()}.intersection(texts)
+        differ = self._wording.difference
         for text, link in zip(texts, links, strict=True):
             if text in copied:
                 continue
@@ -231,8 +232,8 @@ class Semantic(Method[SemanticOptions]):
             is_taken = held.get(link.other) in copied
             if is_taken or link.cosine < self._least_link:
                 yield link, Difference("new_passage")
-            elif difference := self._wording.difference(link.own, link.other, is_alone=is_alone):
-                yield link, difference
+            elif found := differ(link.own, link.other, pairing.cosine, is_alone=is_alone):
+                yield link, found
 
 
 def _keys(hashes: Sequence[Any], share: Any) -> Keys:

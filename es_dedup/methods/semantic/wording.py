@@ -6,23 +6,25 @@ from functools import cached_property
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
+from rapidfuzz.distance import Indel
+
 from es_dedup.judging.alignment import align_items
 from es_dedup.judging.changes import unexplained
 from es_dedup.judging.figures import by_value, changed_figure, figures
 from es_dedup.judging.polarity import changed_negation, differ_in_opposites, opposite
-from es_dedup.judging.wording import HAN, names, tagged, texts_of
-from es_dedup.methods.semantic import queries
+from es_dedup.judging.wording import HAN, are_synonyms, names, tagged, texts_of
+from es_dedup.methods.semantic import prices, queries
 from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.vectors import Stored, unit
 from es_dedup.text.normalise import normalise
 from es_dedup.text.words import Segmenter, joined
 
-_FEW_BYTES = 15  # the model finds most texts of under five characters alike
+FEW_BYTES = 15  # the model finds most texts of under five characters alike
 _SOME = 0.3  # with this share of words in common, those of a lone sentence must all agree
+_HALF_THE_TEXT = 0.5  # the same for this share of its characters, however words are split
 _HALF = 0.5  # with this share of words in common, their order is compared
 _MOSTLY = 0.7  # with this share of words in common, a passage is an edit and no rewording
 _SAME_THING, _SAME_ACT = 0.85, 0.7  # the cosine of synonyms; related nouns also score high
-_SAME_WORD = 0.9  # the same, where nothing else bears a word out
 _CLAUSE_BYTES = 18  # feature words that say something of their own
 _MUCH_LONGER = 1.7
 
@@ -52,7 +54,9 @@ class Wording:
     def _segmenter(self) -> Segmenter:
         return Segmenter()
 
-    def difference(self, passage: str, other: str, *, is_alone: bool) -> Difference | None:
+    def difference(
+        self, passage: str, other: str, cosine: float, *, is_alone: bool
+    ) -> Difference | None:
         """What tells apart two passages whose vectors are close.
 
         One that `is_alone` is most of its document, and must agree in every word.
@@ -66,7 +70,7 @@ class Wording:
             and not is_translation
             and all(map(queries.is_query, (passage, other), (own, others)))
         ):
-            return self._between_queries(own, others)
+            return self._between_queries(own, others, cosine)
         checks = (
             ("figures", lambda *sides: changed_figure(*map(figures, sides))),
             ("negation", changed_negation),
@@ -75,7 +79,7 @@ class Wording:
         for reason, check in checks:
             if found := check(own, others):
                 return Difference(reason, *found)
-        if min(size_of(own), size_of(others)) < _FEW_BYTES:
+        if min(size_of(own), size_of(others)) < FEW_BYTES:
             return Difference("few_words")
         if size_of(own) > _MUCH_LONGER * size_of(others):
             return Difference("addition")
@@ -96,43 +100,44 @@ class Wording:
             return edit
         if (is_alone or shared >= _MOSTLY) and (moved := _reordered(words, other_words)):
             return moved
-        return self._unmatched(own, others) if is_alone and shared >= _SOME else None
+        is_edit = shared >= _SOME or Indel.normalized_similarity(own, others) >= _HALF_THE_TEXT
+        return self._unmatched(own, others) if is_alone and is_edit else None
 
     def _unmatched(self, text: str, other: str) -> Difference | None:
         """Words of either sentence that nothing in the other stands for."""
         words, other_words = (tagged(by_value(each, figures(each))) for each in (text, other))
+        rest = unexplained(words, other_words, "", ())
         own, others = (
             [word for word in texts_of(side) if word[1:] and not word.isdigit()]
-            for side in unexplained(words, other_words, "", ())[:2]
+            for side in rest[:2]
         )
+        if rest.is_reordered and own:  # who does what can no longer be followed
+            return Difference("word_order", joined(own), joined(others))
         for word in list(own):
-            alike = (w for w in others if self._are_one_word(word, w))
+            alike = (w for w in others if self.likeness(word, w) >= queries.SAME_WORD)
             if same := next(alike, None):
                 own.remove(word)
                 others.remove(same)
         return Difference("wording", joined(own), joined(others)) if own or others else None
 
-    def _between_queries(self, own: str, other: str) -> Difference | None:
-        if min(size_of(own), size_of(other)) < _FEW_BYTES:
+    def _between_queries(self, own: str, other: str, cosine: float) -> Difference | None:
+        if min(size_of(own), size_of(other)) < FEW_BYTES:
             return Difference("few_words")
-        if sides := changed_figure(figures(own), figures(other)):
-            return Difference("figures", *sides)
-        if sides := queries.other_words(own, other, self._are_one_word):
-            return Difference("negation" if changed_negation(*sides) else "wording", *sides)
-        return (sides := queries.exchanged(own, other)) and Difference("word_order", *sides)
+        pair = queries.Questions(own, other)
+        if conflict := pair.conflict():
+            return Difference(*conflict)
+        edit = prices.fitted().objection(pair.edits(self.likeness), cosine)
+        return edit and Difference(edit.reason, edit.own, edit.other)
 
-    def _are_one_word(self, first: str, second: str) -> bool:
-        """Stricter than `_are_synonyms`, for where all hangs on this word."""
-        if (
-            opposite(first, second)
-            or differ_in_opposites(first, second)
-            or changed_negation(first, second)
-        ):
-            return False
-        if names(tagged(first), "") or names(tagged(second), ""):
-            return False
+    def likeness(self, first: str, second: str) -> float:
+        """The cosine of two words; but 0 for names and opposites, which a model finds alike."""
+        is_opposed = any(
+            differ(first, second) for differ in (opposite, differ_in_opposites, changed_negation)
+        )
+        if is_opposed or names(tagged(first), "") or names(tagged(second), ""):
+            return 0.0
         vectors = unit(self._embed([first, second]))
-        return bool(vectors[0] @ vectors[1] >= _SAME_WORD)
+        return float(vectors[0] @ vectors[1])
 
     def _exchange(
         self, words: list[str], others: list[str], runs: list[Run], shared: float
@@ -173,6 +178,8 @@ class Wording:
                 yield Difference("wording", new, old)
 
     def _are_synonyms(self, first: str, second: str) -> bool:
+        if are_synonyms([first], [second]):
+            return True
         # jieba tags nouns n..., and the words of other scripts eng.
         are_things = all(any(tag[0] in "ne" for _, tag in tagged(side)) for side in (first, second))
         vectors = unit(self._embed([first, second]))

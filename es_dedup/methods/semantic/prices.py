@@ -1,0 +1,72 @@
+"""What each edit between two short questions costs, in log odds of their asking the same.
+
+No edit is free, so harmless ones excuse nothing. `python -m benchmarks.prices` fits the weights.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from es_dedup.keys import keys_for
+
+WEIGHTS = Path(__file__).with_name("prices.npz")
+LEAST_ODDS = 2.2  # for a removal: 9 to 1 for the most doubtful pair that goes
+_LEAST_COSINE = 0.89  # of the pairs that are fitted. Below it, the user's threshold decides
+
+
+class Edit(NamedTuple):
+    """Words that only one question has, or that one has in the place of the other's."""
+
+    own: str
+    other: str
+    features: list[str]  # the first names this very edit
+    is_slight: bool  # by its kind. Any other edit must have been seen to be harmless
+    reason: str = "wording"
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Features are known by their hashes."""
+
+    weights: dict[int, float]
+    harmless: frozenset[int]
+    odds: float  # of two questions with no edit and equal vectors
+    per_distance: float
+
+    def cost(self, edit: Edit) -> float:
+        keys = keys_for(edit.features).tolist()
+        if not (edit.is_slight or keys[0] in self.harmless):
+            return np.inf
+        return float(np.logaddexp(0, sum(self.weights.get(key, 0.0) for key in keys)))
+
+    def log_odds(self, edits: Sequence[Edit], cosine: float) -> float:
+        return self.odds - self.per_distance * distance(cosine) - sum(map(self.cost, edits))
+
+    def objection(self, edits: Sequence[Edit], cosine: float) -> Edit | None:
+        """The costliest edit, if together they cost too much."""
+        is_sure = self.log_odds(edits, cosine) >= LEAST_ODDS
+        return None if is_sure else max(edits, key=self.cost, default=None)
+
+    def save(self, path: Path) -> None:
+        np.savez_compressed(
+            path,
+            keys=np.array(list(self.weights), np.uint64),
+            weights=np.array(list(self.weights.values()), np.float32),
+            harmless=np.array(sorted(self.harmless), np.uint64),
+            constants=[self.odds, self.per_distance],
+        )
+
+
+def distance(cosine: float) -> float:
+    return 10 * (1 - max(cosine, _LEAST_COSINE))
+
+
+@cache
+def fitted() -> Prices:
+    with np.load(WEIGHTS) as saved:
+        weights = dict(zip(saved["keys"].tolist(), saved["weights"].tolist(), strict=True))
+        return Prices(weights, frozenset(saved["harmless"].tolist()), *saved["constants"].tolist())
