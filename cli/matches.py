@@ -32,7 +32,7 @@ def print_answer(answer: Answer, threshold: float, shared: str = "") -> None:
     out.print(literal(f"Query {query.id}: {opening}", "bold"))
     if answer.ranked:
         if not answer.matches:
-            said = f"No document reaches the threshold of {threshold:g}. These are the nearest:"
+            said = f"No document reaches the threshold of {threshold:g} in a section. The nearest:"
             out.print(literal(said, "yellow"))
         matched = {match.id for match in answer.matches}
         for rank, match in enumerate(answer.ranked, 1):
@@ -77,17 +77,19 @@ def _table(answer: Answer) -> Table:
 
 def _print_ranked(out: Console, rank: int, match: Match, *, is_match: bool) -> None:
     """A document of a semantic index, and under it each pair of passages."""
-    reason = match.verdict.reason
+    reason, passages = match.verdict.reason, match.verdict.details["passages"]
     if match.duplicate or match.verdict.variant:
         said, style = f"{'duplicate' if match.duplicate else 'variant'}: {reason}", "red"
     elif is_match:
         said, style = "match", "yellow"
+    elif any(passage["matches"] for passage in passages):
+        said, style = "some passages match", "yellow"
     else:
         said, style = "near" if reason == "below_threshold" else f"near: {reason}", "green"
     name = " ".join(filter(None, [f"{rank}.", match.id, _title(match)]))
     group = f"  in the group of {match.group}" * (match.group != match.id)
     out.print(literal(name, "bold") + literal(f"  {match.score:.3f} {said}{group}", style))
-    for passage in match.verdict.details["passages"]:
+    for passage in passages:
         sign = "=" if passage["matches"] else "~"
         for side, mark in (("", f"{passage['score']:.2f}"), ("source_", f"   {sign}")):
             claim = passage.get(f"{side}claim")

@@ -11,8 +11,9 @@ addWords({
   duplicate: ["Duplicate", "重复"],
   variant: ["Variant", "相似但有差异"],
   match: ["Match", "匹配"],
+  partly: ["Some passages match", "部分句子匹配"],
   near: ["Near, no match", "接近，未匹配"],
-  onlyNearest: ["No document reaches the threshold of {}. These are the nearest: read them before you call the text new.", "没有文档达到阈值 {}。以下是最接近的文档，请看过之后再下结论。"],
+  onlyNearest: ["No document reaches the threshold of {} in a whole section. These are the nearest: read them before you call the text new.", "没有文档的整个部分达到阈值 {}。以下是最接近的文档，请看过之后再下结论。"],
   lowerMatches: ["Others reach the threshold, but rank lower. A higher --top shows them.", "还有文档达到阈值，但排名靠后。加大 --top 可以看到。"],
   nothing: ["No stored document matches as a whole. es-dedup check looks for copied passages.", "库中没有整篇匹配的文档。要查找抄录的段落，请用 es-dedup check。"],
   claim: ["claim {}", "权利要求 {}"],
@@ -22,7 +23,7 @@ addWords({
   queriesLeftOut: ["This page has the first {} queries. --json gives them all.", "本页只列出前 {} 条查询，完整结果请用 --json。"],
 });
 
-const TONES = { duplicate: "duplicate", variant: "variant", match: "kept", near: "near" };
+const TONES = { duplicate: "duplicate", variant: "variant", match: "kept", partly: "kept", near: "near" };
 const hasMatch = (query) => query.matches > 0;
 const VIEWS = { all: () => true, matched: hasMatch, unmatched: (query) => !hasMatch(query) };
 const named = (each) => [usersText("span", "id", highlighted(each.id)), usersText("span", "title", highlighted(each.title))];
@@ -53,7 +54,7 @@ function documentView(found, at) {
     element("span", "hint", say("similarity", percent(found.score))),
     reason && element("span", "hint", nameOf(found.reason)),
   );
-  const pairView = (pair) => element("div", "sides", sideView(pair, ""), sideView(pair, "source_"));
+  const pairView = (pair) => element("div", "sides", sideView(pair, "source_"), sideView(pair, ""));
   return element("article", `pair ${TONES[found.kind]}`, verdict, paged("", found.pairs, pairView, 10));
 }
 
@@ -83,7 +84,7 @@ function queryView(query) {
     notice && element("p", "notice", notice),
     claimsView(query, views),
     views,
-    query.matches > query.documents.filter((each) => each.kind !== "near").length && element("p", "hint", say("lowerMatches")),
+    query.matches > query.documents.filter((each) => !["partly", "near"].includes(each.kind)).length && element("p", "hint", say("lowerMatches")),
   );
 }
 
@@ -93,7 +94,7 @@ function draw() {
   const each = Object.entries(counts).map(([view, count]) => tile(view === "matched" ? "kept" : "", say(view), number(count), { view }));
   $("overview").replaceChildren(data.asked > 1 ? tiles(each) : "");
   $("notices").replaceChildren(data.queries.length < data.asked ? element("p", "notice", say("queriesLeftOut", data.queries.length)) : "");
-  $("lists").replaceChildren(shown.length ? paged("", shown, queryView, 10) : element("p", "hint", say("emptyList")));
+  $("lists").replaceChildren(shown.length ? legendView() : "", shown.length ? paged("", shown, queryView, 10) : element("p", "hint", say("emptyList")));
 }
 
 startPage({ title: "title", source: () => say("index", data.index), about: () => [say("threshold", String(data.threshold))], searches: true, draw });

@@ -53,7 +53,9 @@ def _query(answer: Answer, texts: Texts) -> dict[str, Any]:
 def _kind(match: Match, *, is_match: bool) -> str:
     if match.duplicate:
         return "duplicate"
-    return "variant" if match.verdict.variant else "match" if is_match else "near"
+    if is_match:
+        return "variant" if match.verdict.variant else "match"
+    return "partly" if any(p["matches"] for p in match.verdict.details["passages"]) else "near"
 
 
 def _pairs(answer: Answer, match: Match, texts: Texts) -> Iterator[dict[str, Any]]:

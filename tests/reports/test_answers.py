@@ -39,7 +39,7 @@ def test_a_semantic_query_shows_claims_and_the_nearest(client, url, index_name, 
     assert texts(page, "#totals b") == ["2", "1", "1"]
     assert texts(page, ".badge") == ["Variant"] + ["Near, no match"] * 3
     assert texts(page, ".claim b") == ["claim 1", "claim 2"]
-    assert texts(page, ".text :is(del, ins)") == ["9", "2.5"]
+    assert texts(page, ".text :is(del, ins)") == ["2.5", "9"]
     assert overflowing(page) == []
     page.click("#totals a:last-child")
     assert texts(page, "h2 .id") == ["novel"]
@@ -58,4 +58,4 @@ def test_another_method_shows_whole_texts(client, url, index_name, show, tmp_pat
     assert (
         "花盆" in run("query", text.replace("红蓝", "黄绿"), *given).stdout.split("planter")[1][:9]
     )
-    assert texts(show(), ".text :is(del, ins)") == ["黄绿", "红蓝"]
+    assert texts(show(), ".text :is(del, ins)") == ["红蓝", "黄绿"]
