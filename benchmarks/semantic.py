@@ -162,7 +162,7 @@ def thresholds(arguments, settings):
 
 
 def removals(arguments, settings):
-    """Each labelled pair through `dedup`. Nothing is tuned on the third that is set aside."""
+    """Each labelled pair through `dedup`. Nothing is fitted to the third that is set aside."""
     for path in arguments.corpora:
         pairs = records(path)
         removed = np.array(

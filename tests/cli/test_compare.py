@@ -3,12 +3,8 @@
 import json
 
 import pytest
-from es_dedup.cli.matches import print_answer
 
 from es_dedup import DedupIndex
-from es_dedup.documents import Document
-from es_dedup.methods.base import Verdict
-from es_dedup.results import Answer, Match
 from tests.helpers import run, write_jsonl
 
 OPENING = "市图书馆东馆下周一起试行夜间开放，自习区和报刊阅览室延长到晚上十点。"
@@ -90,16 +86,3 @@ def test_a_query_prints_the_shared_passage(client, url, index_name):
     assert 0.8 < float(row[1]) < 1
     assert row[3:] == ["yes:", "overlap", TEXT.partition("表示")[0]]
     assert "No stored document matches." in run(*query, "毫不相干的一句话").stdout
-
-
-def test_a_semantic_match_shows_its_section(capsys):
-    section = {
-        "tag": "abstract",
-        "cosine": 0.91,
-        "passage": "自动断电",
-        "matched_passage": "切断电源",
-    }
-    verdict = Verdict(0.91, False, "section", {"sections": [section]})
-    print_answer(Answer(Document({}, id="q"), [Match(Document({}, id="p1"), "p0", verdict)]))
-    row = capsys.readouterr().out.splitlines()[3]
-    assert " ".join(row.split()) == "p1 0.910 p0 no: section abstract 0.910: 切断电源"

@@ -82,7 +82,7 @@ def test_a_high_cosine_does_not_hide_a_change(semantic, reason, first, second):
         (PLANTER, f"【权利要求书】{PLANTER['claims']}\n摘要：{PLANTER['abstract']}"),
         ("哪个牌子的空调比较好？", "请问什么牌子的空调好？"),
         ("怎么把阳台上的旧沙发搬走？", "如何搬走阳台的旧沙发"),
-        ("用什么办法能让绿萝长得快", "什么办法能让绿萝长得快？"),
+        ("鱼缸里的水为什么会发绿", "鱼缸的水为啥会发绿？"),
         ("怎么查公积金的缴存记录", "如何查询公积金缴存记录？"),
         (PLANTER, {"abstract": PLANTER["abstract"]}),
         (PLANTER, PLANTER["abstract"]),

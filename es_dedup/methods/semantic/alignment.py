@@ -1,6 +1,7 @@
 """Which section answers which, and within them which passages."""
 
 from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,20 +26,17 @@ class Pairing(NamedTuple):
 
 def pair_documents(signed: Document, candidates: Sequence[Document]) -> list[list[Pairing]]:
     """For each candidate, a pairing for each of the document's sections."""
-    keepers = [Embedded.unpack(each.payload) for each in candidates]
-    return list(pair_sections(Embedded.unpack(signed.payload), keepers))
-
-
-def pair_sections(document: Embedded, keepers: Sequence[Embedded]) -> Iterator[list[Pairing]]:
-    if not keepers:
-        return
+    if not candidates:
+        return []
+    document, *keepers = (Embedded.unpack(each.payload) for each in (signed, *candidates))
     others = np.concatenate([keeper.section_vectors for keeper in keepers])
     # Only equal texts score 1.
     rows = np.clip(unit(document.section_vectors) @ unit(others).T, 0, 0.9999).tolist()
-    stop = 0
-    for keeper in keepers:
-        start, stop = stop, stop + len(keeper.sections)
-        yield _pairings(document, keeper, [row[start:stop] for row in rows])
+    bounds = pairwise(accumulate((len(keeper.sections) for keeper in keepers), initial=0))
+    return [
+        _pairings(document, keeper, [row[start:stop] for row in rows])
+        for keeper, (start, stop) in zip(keepers, bounds, strict=True)
+    ]
 
 
 def _pairings(document: Embedded, keeper: Embedded, cosines: list[list[float]]) -> list[Pairing]:

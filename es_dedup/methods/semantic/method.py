@@ -199,7 +199,7 @@ class Semantic(Method[SemanticOptions]):
     def search(
         self, query: Document, candidates: Sequence[Document], top: int
     ) -> list[tuple[Document, Verdict]]:
-        """The best candidates, also those that are no match, with a reason that says so."""
+        """Also candidates that are no match. `Search.best` says which."""
         candidates = sorted((each for each in candidates if each.payload), key=lambda c: c.place)
         return Search(self, query, candidates).best(top) if query.payload and candidates else []
 
