@@ -84,13 +84,16 @@ def _best_reading(
     steps = [(-1, -1, 0.0, 0.0, 0)]
     best, oldest, place = 0, 1, 0  # from `oldest` on, a step may still be better than a new start
     partners = np.empty(3 * _PLACES, np.int64)
-    for i in range(len(stems)):
+    i = 0
+    while i < len(stems):
         fresh = steps[best][3] - opening
         while oldest < len(steps) and _total_at(i, steps[oldest], sizes) <= fresh:
             oldest += 1
         while place < len(places) and places[place] + reach < i:
             place += 1
-        if oldest == len(steps) and (place == len(places) or i < places[place] - reach):
+        wanted = places[place] - reach if place < len(places) else len(stems)
+        if oldest == len(steps) and i < wanted:
+            i = wanted
             continue
         low, high, repeats = _places_of(runs[i], sorted_runs, 1 if stems[i] >> 31 else 2)
         count = _partners_of(i, stems[i], others, order[low:high], steps, partners)
@@ -112,6 +115,7 @@ def _best_reading(
             steps.append((i, j, earned, highest, follows))
             if highest > steps[best][3]:
                 best = len(steps) - 1
+        i += 1
     return _runs_of(steps, best, stems, others, sizes)
 
 

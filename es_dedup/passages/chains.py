@@ -9,19 +9,20 @@ from statistics import fmean
 
 from es_dedup.judging.figures import figures
 from es_dedup.passages.aligning import GAP_COST, Match
+from es_dedup.passages.citing import QUOTATION_MARKS
 from es_dedup.passages.copied import Passage, Source
 from es_dedup.passages.terms import Terms
 
 PIECE = 12  # the size of a run that is seldom chance
 
 _VERBATIM = _WHOLE = 0.95
-_GAP, _FAR_UNITS = 70, 600  # no passage goes on after a longer gap, or farther off in its source
+_GAP, _FAR_UNITS = 50, 600  # no passage goes on after a longer gap, or farther off in its source
 # Between two long runs less is enough: who copies word for word does not reword what lies between.
-_LONG, _EDIT_UNITS, _MOVED_UNITS = 25, 12, 100
+_LONG, _EDIT_UNITS, _MOVED_UNITS = 18, 12, 100
 _SLIP, _SLIP_UNITS = 5, 4  # the size of an edit that hardly interrupts a run, and its shift
-_EDGE_WEIGHT = 20  # what loose words must weigh to be part of a passage that is word for word
-_SENTENCE_REST = 35  # the size of what may be missing from a sentence at either end
-_OPENING_MARKS = '“‘「『《〈【(["¿¡'
+_EDGE_WEIGHT = 30  # what loose words must weigh to be part of a passage that is word for word
+_SENTENCE_REST = 25  # the size of what may be missing from a sentence at either end
+_OPENING_MARKS = QUOTATION_MARKS + "《〈【([¿¡"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]  # in characters
 
+QUOTATION_MARKS = '“„「『«"‘'  # those that open one
 _PAIRED = "“”", "„“", "「」", "『』", "«»"
 _LINE_BREAK = r"\n(?!\s*\n)"  # no quotation spans an empty line
 # Each pattern opens with a plain character, which is searched for far faster.
@@ -24,7 +25,7 @@ _HEADING = re.compile(
 _DATED = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)|\bn\.d\.|https?://")
 _ENTRY_CHARACTERS = 400  # no entry is longer, so a list has a date or an address this often
 _PART_END, _PART_CHARACTERS = re.compile(r"[.．:：(（\[/]"), 45
-_ENTRY_END = re.compile(r"[.。]\s*?$|\n\s*\n|\Z", re.MULTILINE)
+_ENTRY_END = re.compile(r"[.。]\s*?$|\n\s*\n", re.MULTILINE)
 
 
 def quotations(text: str) -> Iterator[Span]:
@@ -39,8 +40,9 @@ def reference_lists(text: str) -> Iterator[Span]:
             continue
         end = heading.end()
         while dated := _DATED.search(text, end, end + _ENTRY_CHARACTERS):
-            closed = _ENTRY_END.search(text, dated.end(), end + _ENTRY_CHARACTERS)
-            stop = closed.end() if closed else dated.end()
+            limit = min(end + _ENTRY_CHARACTERS, len(text))
+            closed = _ENTRY_END.search(text, dated.end(), limit)
+            stop = closed.end() if closed else limit
             if _is_prose(text[end:stop]):
                 break
             end = stop

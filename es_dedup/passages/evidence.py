@@ -14,8 +14,9 @@ SURE = 25  # Chinese characters, or ten words: a shared run of this size is no c
 
 _VERBATIM_WEIGHT, _DISGUISED_WEIGHT = 30, 50  # what a passage must weigh
 _FIGURE_COST = 20
-_DISCOUNT = 0.7  # a unit that n sources hold keeps 1 / n ** _DISCOUNT of its weight
-_COMMON_WORTH = 0.3  # so some 25 words are a passage, however many sources hold them
+# A unit that n sources hold keeps 1 / n of its weight, but no less than this. So some 30 words are
+# a passage, however many hold them.
+_LEAST_WORTH = 0.25
 _COMMON_LINE = 0.8
 
 
@@ -24,8 +25,7 @@ class Evidence:
         """`holders` says how many sources hold each of the text's units."""
         self._units, self._shortest = units, shortest
         self._common = starts_of(holders > COMMON)
-        worth = np.where(holders > COMMON, _COMMON_WORTH, holders**-_DISCOUNT)
-        self._worth = np.append(0, worth.cumsum())
+        self._worth = np.append(0, np.maximum(1 / holders, _LEAST_WORTH).cumsum())
 
     def is_weighty(self, chain: Chain) -> bool:
         """Does it stand as a whole, edits and all?"""
@@ -51,7 +51,9 @@ class Evidence:
             start, end = chain.source_span
             is_furniture = 2 * chain.other.furniture.count(1, start, end) > end - start
             return chain.is_whole_copy or (not is_furniture and self.is_weighty(chain))
-        return max(chain.sizes) >= self._shortest or self.is_weighty(chain)
+        sized = zip(chain.matches, chain.sizes, strict=True)
+        rare = (size * (1 - self._common_share(each.start, each.end)) for each, size in sized)
+        return max(rare) >= self._shortest or self.is_weighty(chain)
 
     def is_widely_shared(self, chain: Chain) -> bool:
         return self._common_share(chain.start, chain.end) > 0.5

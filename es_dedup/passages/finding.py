@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from es_dedup.keys import Ints
 from es_dedup.passages.aligning import Match, matches
 from es_dedup.passages.chains import PIECE, Chain, chained
-from es_dedup.passages.citing import quotations, reference_lists
+from es_dedup.passages.citing import QUOTATION_MARKS, quotations, reference_lists
 from es_dedup.passages.copied import Passage, Reason, Source
 from es_dedup.passages.evidence import SURE, Evidence
 from es_dedup.passages.terms import Terms
@@ -44,7 +44,7 @@ class Finder:
         self._evidence = Evidence(units, holders, shortest)
         self._chains: list[Chain] = []
         self._given: list[_Piece] = []
-        self._parts = bytearray(len(units))
+        self._parts, self._quoted = bytearray(len(units)), bytearray(len(units))
         self.found = np.zeros(len(units), bool)  # the units known to be copied word for word
 
     def set_aside(self, template: Source, other: Terms) -> None:
@@ -77,9 +77,8 @@ class Finder:
         for start, end in reference_lists(shown):
             for run in _runs_of(_OWN, self._parts, own.unit_at(start), own.unit_at(end)):
                 _mark(self._parts, *run, _REFERENCES)
-        quoted = bytearray(len(shown))
         for start, end in quotations(shown):
-            _mark(quoted, start, end)
+            _mark(self._quoted, own.unit_at(start), own.unit_at(end))
         pieces = self._given + [each for chain in self._credited() for each in self._pieces(chain)]
         pieces.sort(key=lambda piece: piece[0].start)
         limits = [*(chain.start for chain, _ in pieces), len(own)][1:]
@@ -87,9 +86,17 @@ class Finder:
         for (chain, reason), limit in zip(pieces, limits, strict=True):
             passage = chain.placed(own.unit_at(done), limit)
             start, done = max(passage.start, done), passage.end
-            is_quoted = quoted.count(1, start, done) >= _MOSTLY * (done - start)
-            passage = replace(passage, start=start, quoted=is_quoted, reason=reason)
-            passages.append(replace(passage, widely_shared=self._evidence.is_widely_shared(chain)))
+            quoted = self._quoted.count(1, chain.start, chain.end) / (chain.end - chain.start)
+            is_shared = self._evidence.is_widely_shared(chain)
+            passages.append(
+                replace(
+                    passage,
+                    start=start,
+                    quoted=quoted >= _MOSTLY,
+                    widely_shared=is_shared,
+                    reason=reason,
+                )
+            )
         return [p for p in passages if not p.reason], [p for p in passages if p.reason]
 
     def _with_links(self, found: list[Match], links: Sequence[Link], other: Terms) -> list[Match]:
@@ -145,11 +152,26 @@ class Finder:
         if len(own) > 1 and evidence.counts(together):  # such as short answers in a form
             yield from ((each, None) for each in own)
             return
-        for part in (part for each in own for part in evidence.cut_at_common_lines(each)):
+        parts = [part for each in own for part in self._cut_at_quotations(each)]
+        for part in (part for each in parts for part in evidence.cut_at_common_lines(each)):
             if evidence.counts(part):
                 yield part, None
             elif evidence.long_runs(part):
                 yield part, "boilerplate"
+
+    def _cut_at_quotations(self, chain: Chain) -> list[Chain]:
+        """A quotation is a passage of its own, unless its marks were copied with it."""
+        edges = {chain.start, chain.end}
+        for start, end in _runs_of(1, self._quoted, chain.start, chain.end):
+            for part in chain.within_each([(start, end)]):
+                marks = chain.other.folded[chain.other.before(part.matches[0].source_start)]
+                is_added = part.start == start and not set(marks) & set(QUOTATION_MARKS)
+                if is_added and part.is_verbatim and part.size >= self._shortest:
+                    edges |= {start, end}
+        if len(edges) == 2:
+            return [chain]
+        parts = chain.within_each(pairwise(sorted(edges)))
+        return [each for part in parts for each in self._standing(part)]
 
 
 def _mark(marks: bytearray, start: int, end: int, value: int = 1) -> None:

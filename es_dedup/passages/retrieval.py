@@ -119,14 +119,21 @@ class _Query:
             is_common = len(some) > COMMON
             for handle in some[:_COMMON_HOLDERS] if is_common else some:
                 self.places[handle].append(place)
-                counts[handle] += 0.5 if is_common else 1
-        for key in (self.text.key ^ self._salts).ravel().tolist() if len(self.holders) else ():
-            for handle in holders.get(key, ()):  # the whole text, which may be too short for others
-                self.places[handle].append(0)
-                counts[handle] += table.least_keys + 1
+                counts[handle] += 0.5 if is_common else 1  # a set phrase proposes less
+        whole = (self.text.key ^ self._salts).ravel().tolist() if len(self.holders) else []
+        equal = {handle for key in whole for handle in holders.get(key, ())}
+        for handle in equal:  # the text may be too short for any other key
+            self.places[handle].append(0)
+            counts[handle] += table.least_keys + 1
         for handle, count in counts.items():
             if (strength := count / table.least_keys) >= self._strengths.get(handle, 1):
                 self._strengths[handle] = strength
+        if equal:  # mostly the text itself, which says nothing of how widely its words are shared
+            hits = [
+                (place, reach, others)
+                for place, reach, some in hits
+                if (others := some if len(some) > COMMON else list(set(some) - equal))
+            ]
         if hits:
             self.holders = _holders_of_units(hits, len(self.holders))
 

@@ -48,6 +48,17 @@ def test_chinese_with_a_fifth_of_its_words_edited_is_one_passage():
     assert measures(outcomes).plagdet > 0.95
 
 
+def test_being_among_the_sources_hides_no_disguised_passage():
+    rng, vocabulary, sources = random.Random(4), rjieba.cut(article("words")), articles(40)
+    passages = [
+        "".join(edited(rjieba.cut(each["text"][:70]), 0.2, vocabulary, rng)) for each in sources
+    ]
+    essays = [{"id": f"e{n}", "text": article(n, 1) + each} for n, each in enumerate(passages)]
+    alone = [each.copied for each in Checker(against=sources).check_many(essays)]
+    assert [each.copied for each in Checker(against=sources + essays).check_many(essays)] == alone
+    assert sum(map(bool, alone)) > 30
+
+
 def test_a_text_on_the_same_subject_is_not_a_copy():
     own = (
         "Skippers have little faith in the harbour board. A dredger is useless when its pump fails, "

@@ -88,3 +88,17 @@ def test_a_heading_hides_no_prose(before, prose):
 def test_a_quotation_is_marked_and_counted(form, is_quoted):
     checked = Checker(against=[ENGLISH]).check(form.format(SECOND))
     assert [(p.source_text, p.quoted) for p in checked.passages] == [(SECOND, is_quoted)]
+
+
+def test_the_words_around_quotations_are_the_writers_own():
+    checked = Checker(against=[ENGLISH]).check(
+        f"“{FIRST}” It gets worse: “{SECOND}” I agree. {THIRD}"
+    )
+    assert found(checked) == [("0", each, each) for each in (FIRST, SECOND, THIRD)]
+    assert [each.quoted for each in checked.passages] == [True, True, False]
+
+
+def test_a_quotation_that_was_copied_with_its_marks_is_no_quotation():
+    story = f"{FIRST} “{SECOND}” she said. {THIRD}"
+    [passage] = Checker(against=[story]).check(f"{OWN} {story}").passages
+    assert (passage.source_text, passage.quoted) == (story, False)
