@@ -12,12 +12,12 @@ from es_dedup.passages.terms import Terms
 
 SURE = 25  # Chinese characters, or ten words: a shared run of this size is no chance
 
-_VERBATIM_WEIGHT, _DISGUISED_WEIGHT = 30, 50  # what a passage must weigh
-_FIGURE_COST = 20
+_VERBATIM_WEIGHT, _DISGUISED_WEIGHT = 30, 55  # what a passage must weigh
+_FIGURE_COST = 30
 # A unit that n sources hold keeps 1 / n of its weight, but no less than this. So some 30 words are
 # a passage, however many hold them.
 _LEAST_WORTH = 0.25
-_COMMON_LINE = 0.8
+_COMMON_LINE = 0.9
 
 
 class Evidence:

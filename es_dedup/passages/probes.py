@@ -14,7 +14,7 @@ from es_dedup.passages.terms import Terms
 from es_dedup.text.folding import SPACE, Codes, fold_in_place
 from es_dedup.text.markup import FILLER, plain_text, without_typesetting
 from es_dedup.text.normalise import Normalised, is_word, normalise_plain
-from es_dedup.text.shingles import Shingles, shingles
+from es_dedup.text.shingles import Shingles, shingles, winnowed
 
 LETTER = 0.4  # of a Chinese character, where sizes are counted by character
 
@@ -32,8 +32,9 @@ class Probes(NamedTuple):
     """A text's k shingles of one size, in reading order."""
 
     keys: Hashes  # (k,)
-    firsts: Ints  # (k,) the first of the `Units` that each depends on,
-    lasts: Ints  # (k,) and the last
+    places: Ints  # (k,) the unit in the middle of each
+    # (k,) which are sampled in this text, and so in all that share the stretch around them
+    are_least: NDArray[np.bool_]
 
 
 class Text:
@@ -44,9 +45,12 @@ class Text:
         self.key = to_keys(self._normalised.digests())  # (1,) of the whole
         self._places = self._unit_places()
 
-    def probes(self, size: int) -> Probes:
-        hashes = every_shingle(self._normalised, size).hashes
-        return Probes(to_keys(hashes), self._places[: len(hashes)], self._places[size:])
+    def probes(self, sampling: Sampling) -> Probes:
+        hashes = every_shingle(self._normalised, sampling.size).hashes
+        order = (hashes >> np.uint64(32)).astype(np.uint32)
+        middles = (self._places[: len(hashes)] + self._places[sampling.size :]) // 2
+        are_least = winnowed(order, max(min(sampling.window, len(order)), 1))
+        return Probes(to_keys(hashes), middles, are_least)
 
     def _unit_places(self) -> Ints:
         """Shingles count `3.5` as three units, and `Units` as one. Letters and digits link them."""

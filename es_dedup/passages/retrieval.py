@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.documents import Document
-from es_dedup.keys import Hashes, Ints, distinct, held
+from es_dedup.keys import Hashes, distinct, held
 from es_dedup.passages.copied import Checked, Source, given_text
 from es_dedup.passages.finding import Finder, Link
 from es_dedup.passages.probes import Probes, Text, units_of
@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from es_dedup.passages.reworded import Rewordings
 
 Admits = Callable[[Document, Document], bool]  # may the second be a source of the first?
-# A key that sources hold: its unit, how many units on either side it stands for, and its holders.
-_Hit = tuple[int, int, Sequence[Handle]]
 
 _PLAIN = np.zeros(1, np.uint64)
 _FETCHED = 1000  # sources in hand at a time
@@ -106,7 +104,7 @@ class _Query:
         return {handle for handle in rest if not found[self.places[handle]].all()}
 
     def ask(self, table: KeyTable) -> Hashes:
-        self._probes = [self.text.probes(sampling.size) for sampling in table.samplings]
+        self._probes = [self.text.probes(sampling) for sampling in table.samplings]
         self._salts = (table.salts(self.document) if table.salts else _PLAIN)[:, None]
         keys = np.concatenate([self.text.key, *(probes.keys for probes in self._probes)])
         return (keys ^ self._salts).ravel()
@@ -114,7 +112,7 @@ class _Query:
     def note(self, table: KeyTable, holders: Holders, known: Hashes) -> None:
         """Take in the answer to `ask`. `known` are the keys of `holders`, ascending."""
         counts: dict[Handle, float] = defaultdict(float)
-        hits = list(self._hits(table, holders, known))
+        hits = list(self._hits(holders, known))
         for place, _, some in hits:
             is_common = len(some) > COMMON
             for handle in some[:_COMMON_HOLDERS] if is_common else some:
@@ -128,30 +126,25 @@ class _Query:
         for handle, count in counts.items():
             if (strength := count / table.least_keys) >= self._strengths.get(handle, 1):
                 self._strengths[handle] = strength
-        if equal:  # mostly the text itself, which says nothing of how widely its words are shared
-            hits = [
-                (place, reach, others)
-                for place, reach, some in hits
-                if (others := some if len(some) > COMMON else list(set(some) - equal))
-            ]
-        if hits:
-            self.holders = _holders_of_units(hits, len(self.holders))
+        # An equal text is mostly this very one, and says nothing of how widely words are shared.
+        spread = [
+            (place, number)
+            for place, is_least, some in hits
+            if is_least and (number := len(some) if len(some) > COMMON else len(set(some) - equal))
+        ]
+        if spread:  # each unit goes by the nearest key
+            places, numbers = np.array(sorted(spread)).T
+            borders = (places[:-1] + places[1:]) / 2
+            self.holders = numbers[borders.searchsorted(np.arange(len(self.holders)))]
 
-    def _hits(self, table: KeyTable, holders: Holders, known: Hashes) -> Iterator[_Hit]:
-        for probes, sampling in zip(self._probes, table.samplings, strict=True):
-            middles = (probes.firsts + probes.lasts) // 2
+    def _hits(
+        self, holders: Holders, known: Hashes
+    ) -> Iterator[tuple[int, bool, Sequence[Handle]]]:
+        """For each of its keys that is held: its unit, `Probes.are_least`, and its holders."""
+        for probes in self._probes:
             for keys in probes.keys ^ self._salts:
                 hit = np.flatnonzero(held(keys, known))
-                for key, place in zip(keys[hit].tolist(), middles[hit].tolist(), strict=True):
-                    yield place, sampling.window // 2, holders[key]
-
-
-def _holders_of_units(hits: list[_Hit], units: int) -> Ints:
-    """A unit goes by the nearest key, or by a common one that was sampled in its place."""
-    places, numbers = np.array(sorted((place, len(some)) for place, _, some in hits)).T
-    borders = (places[:-1] + places[1:]) / 2
-    holders: Ints = numbers[borders.searchsorted(np.arange(units))]
-    for place, reach, some in hits:
-        if reach and len(some) > COMMON:
-            holders[max(place - reach, 0) : place + reach] = len(some)
-    return holders
+                some = map(holders.__getitem__, keys[hit].tolist())
+                yield from zip(
+                    probes.places[hit].tolist(), probes.are_least[hit].tolist(), some, strict=True
+                )

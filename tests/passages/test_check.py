@@ -126,7 +126,7 @@ def test_a_sites_footer_is_shown_apart(checker_of):
 
 
 def test_a_paragraph_that_a_whole_class_copied_counts(checker_of):
-    shared = article("shared", 1)
+    shared = article("shared", 2)
     essays = [
         {"id": f"s{n}", "text": f"{article(n, 2)}\n{shared}\n{article(-n - 1, 2)}"}
         for n in range(12)
