@@ -59,7 +59,7 @@ class Evidence:
         return self._common_share(chain.start, chain.end) > 0.5
 
     def cut_at_common_lines(self, chain: Chain) -> list[Chain]:
-        """Widely shared lines at either end stand apart. Inside a passage they are part of it."""
+        """Lines of boilerplate at either end stand apart. Inside a passage they are part of it."""
         units, start, end = self._units, chain.start, chain.end
         if chain.is_whole_copy or not self._common_share(start, end):
             return [chain]
@@ -68,9 +68,12 @@ class Evidence:
         rare = [line for line in pairwise(breaks) if self._common_share(*line) < _COMMON_LINE]
         if not rare:
             return [chain]
-        first = rare[0][0] if units.size_of(start, rare[0][0]) >= self._shortest else start
-        last = rare[-1][1] if units.size_of(rare[-1][1], end) >= self._shortest else end
-        return chain.within_each(pairwise(sorted({start, first, last, end})))
+        edges = {start, end}
+        for span in ((start, rare[0][0]), (rare[-1][1], end)):
+            lines = chain.within_each([span]) if span[0] < span[1] else []
+            if lines and self.long_runs(lines[0]) and not self.counts(lines[0]):
+                edges.update(span)
+        return chain.within_each(pairwise(sorted(edges)))
 
     def _common_share(self, start: int, end: int) -> float:
         return float(self._common.item(end) - self._common.item(start)) / (end - start)
