@@ -23,6 +23,7 @@ PARTS = [
     "plagdet-tuning",
     "plagdet-chinese",
     "leaks",
+    "leaks-code",
     "leaks-speed",
     "cuts",
     "strip-growth",
@@ -76,6 +77,8 @@ def main() -> None:
             plagdet.pan(options.corpus, for_tuning=options.part == "plagdet-tuning")
         elif options.part == "leaks":
             decontaminating.quality(load(options.corpus), options.other, options.seed)
+        elif options.part == "leaks-code":
+            decontaminating.code(options.other, load(options.corpus))
         elif options.part == "leaks-speed":
             decontaminating.speed(options.corpus, options.other, options.folder)
         elif options.part == "cuts":

@@ -34,7 +34,7 @@ class _Line(NamedTuple):
 
 class _Table(NamedTuple):
     delimiter: str
-    above: list[_Line]  # titles and notes, and last the header
+    above: list[_Line]  # titles and notes, and last the header, if it has one
     header: grid.Header
     rows: Iterator[_Line]
 
@@ -76,7 +76,8 @@ def copy(
         heading = {name: name for name in added if name not in names}
         names += heading
         output.writelines(line.raw for line in table.above[:-1])
-        output.write(_edited(table.above[-1], heading, names, table.delimiter))
+        if table.above:
+            output.write(_edited(table.above[-1], heading, names, table.delimiter))
         for line in table.rows:
             if (changes := staying.take(line.number)) is not None:
                 output.write(_edited(line, changes, names, table.delimiter))
@@ -124,8 +125,10 @@ def _table(source: Source, stream: Stream, text: Iterable[str], usual: str) -> _
         start.append(line)
     if not filled:
         return start
-    end = filled[grid.header_position([start[at].cells for at in filled], source.columns)] + 1
-    header = grid.Header(start[end - 1].cells, source.name, source.columns, "")
+    rows = [start[at].cells for at in filled]
+    implied = grid.quiz_header(rows, source.columns)
+    end = 0 if implied else filled[grid.header_position(rows, source.columns)] + 1
+    header = grid.Header(implied or start[end - 1].cells, source.name, source.columns, "")
     return _Table(delimiter, start[:end], header, chain(start[end:], lines))
 
 

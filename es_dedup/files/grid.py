@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import date, time
+from string import ascii_uppercase
 from typing import Any
 
 from es_dedup.documents import Record
@@ -11,6 +12,7 @@ from es_dedup.files.columns import Columns
 from es_dedup.files.json_files import to_json
 
 LOOK_AHEAD = 30  # the header is among this many rows that are not empty
+_SHORTEST_QUESTION = 5
 
 
 class Unfit(Exception):
@@ -34,6 +36,20 @@ def header_position(rows: Sequence[Sequence[Any]], columns: Columns) -> int:
     if best is None:
         return next((position for position, width in enumerate(widths) if width > 1), 0)
     return best
+
+
+def quiz_header(rows: Sequence[Sequence[str]], columns: Columns) -> list[str] | None:
+    """For rows like MMLU's, which have none: a question, its options and the right letter."""
+    letters = list(ascii_uppercase[: len(rows[0]) - 2])
+    is_quiz = all(len(row) == len(letters) + 2 and row[-1].strip() in letters for row in rows)
+    if (
+        is_quiz
+        and len(letters) > 1
+        and len(rows[0][0]) > _SHORTEST_QUESTION
+        and not columns.known(rows[0][:1])
+    ):
+        return ["question", *letters, "answer"]
+    return None
 
 
 def unique_names(header: Sequence[Any], origin: str) -> list[str]:

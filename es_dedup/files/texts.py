@@ -59,9 +59,17 @@ def text_of(source: Source, kind: str) -> tuple[str, str]:
     text = _file_text(source)
     if kind != "html":
         return text, ""
-    shown = "\n".join(filter(None, map(str.strip, plain_text(text).splitlines())))
     embedded = (_EMBEDDED.match(tag[0]) for tag in TAG.finditer("".join(split_hidden(text)[::2])))
-    return shown, "".join(dict.fromkeys(tag_for(found[1]) for found in embedded if found))
+    return _shown(text), "".join(dict.fromkeys(tag_for(found[1]) for found in embedded if found))
+
+
+def shown_record(page: Record) -> Record:
+    """The record of an HTML file, from the one that it gives as a text file."""
+    return FileRecord(page, text=_shown(page["text"]))
+
+
+def _shown(page: str) -> str:
+    return "\n".join(filter(None, map(str.strip, plain_text(page).splitlines())))
 
 
 def _file_text(source: Source) -> str:

@@ -2,22 +2,26 @@
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from es_dedup import turns
-from es_dedup.documents import Document, Rejected, has_field, value_at
-from es_dedup.errors import InputError, spelled
+from es_dedup.documents import Document, Rejected
+from es_dedup.errors import InputError
+from es_dedup.files import Reading
 from es_dedup.files.columns import stem
 from es_dedup.files.kept import Fate, KeptOutput
 from es_dedup.files.shards import Run
+from es_dedup.files.texts import shown_record
+from es_dedup.passages.item_fields import as_item
 from es_dedup.passages.items import Item, read_items
 from es_dedup.passages.leaks import LeakFinder
+from es_dedup.passages.reading import with_markup
 from es_dedup.passages.scanning import Batch, Job, Scan, chunks
+from es_dedup.passages.searched import all_text, named_text, with_hidden
 from es_dedup.records.intake import Intake, OnReject, Records
 from es_dedup.results import Pair, Progress, Verdict, no_progress
 from es_dedup.settings import Settings, resolve
@@ -56,15 +60,14 @@ class Decontaminator:
         self._settings = settings = resolve(settings, changes)
         ignore = [re.compile(each, re.MULTILINE) for each in settings.ignore or ()]
         own = settings.overridden({"text_field": against_text_field})
-        reader = Intake(
-            own, text_of=_question, is_reference=True, guesses_text=not against_text_field
-        )
-        self.items: list[Item] = read_items(reader.numbered(against, distinct_ids=False), ignore)
+        is_named = bool(against_text_field)
+        reader = Intake(own, text_of=lambda _: "", is_reference=True, guesses_text=not is_named)
+        documents = reader.numbered(against, distinct_ids=False)
+        self.items: list[Item] = read_items((as_item(d, is_named) for d in documents), ignore)
         if not self.items:
             raise InputError("the benchmark has no item, so nothing could be found")
         threshold = THRESHOLD if settings.threshold is None else settings.threshold
-        finder = LeakFinder(self.items, threshold, bool(settings.remove_variants), ignore)
-        self._sought = _Sought(finder, {item: number for number, item in enumerate(self.items)})
+        self._finder = LeakFinder(self.items, threshold, bool(settings.remove_variants), ignore)
         self._tasks = partial(Tasks, settings.workers, ray=ray, work_dir=work_dir)
         self.scanned = 0  # records, so far
 
@@ -76,13 +79,16 @@ class Decontaminator:
         progress: Progress = no_progress,
     ) -> Iterator[tuple[Document, Pair | None]]:
         """Each document in input order, with the item that it holds, if any. None is held on to."""
+        records, pages = _with_tags(records)
         with self._tasks() as tasks:
             scan = Scan(records, self._settings, tasks)
-            for batch in scan.batches(self._job(True), self._sought, on_reject, progress):
+            for batch in scan.batches(self._job(True), self._finder, on_reject, progress):
                 self.scanned += batch.size
                 leaks = {leak.position: leak for leak in batch.found}
                 for position, document in enumerate(scan.documents(batch)):
                     leak = leaks.get(position)
+                    if document.source in pages:
+                        document.record = shown_record(document.record)
                     yield document, self._counted(document, leak) if leak else None
 
     def write(
@@ -107,8 +113,8 @@ class Decontaminator:
             kept.write_fates(fates(), rejected)
             return
         with self._tasks() as tasks:
-            scan, runs = Scan(records, self._settings, tasks), list[Run]()
-            for batch in scan.batches(self._job(False), self._sought, on_reject, progress):
+            scan, runs = Scan(_with_tags(records)[0], self._settings, tasks), list[Run]()
+            for batch in scan.batches(self._job(False), self._finder, on_reject, progress):
                 self.scanned += batch.size
                 runs += _clean(batch) if kept else []
                 for leak in batch.found:
@@ -118,7 +124,7 @@ class Decontaminator:
 
     def _job(self, keeps_documents: bool) -> Job:
         ignored = tuple(sorted(map(stem, self._settings.ignore_fields or ())))
-        text_of = _named_text if self._settings.text_field else partial(_all_text, ignored)
+        text_of = named_text if self._settings.text_field else partial(all_text, ignored)
         return Job(_search, text_of, keeps_documents)
 
     def _counted(self, document: Document, leak: "_Leak") -> Pair:
@@ -188,13 +194,6 @@ def decontaminate(
     return Decontaminated(kept, leaks, finder.items, finder.unusable, finder.leakage)
 
 
-class _Sought(NamedTuple):
-    """What every task is given."""
-
-    finder: LeakFinder
-    numbers: dict[Item, int]  # by which a task names an item, as it has its own copies
-
-
 class _Leak(NamedTuple):
     position: int  # in its batch
     document: Document
@@ -203,11 +202,19 @@ class _Leak(NamedTuple):
     reason: str
 
 
-def _search(documents: list[Document], sought: _Sought) -> list[_Leak]:
+def _with_tags(records: Records) -> tuple[Records, set[str]]:
+    """HTML files are searched with their markup. Also gives their names."""
+    if not isinstance(records, Reading):
+        return records, set()
+    pages = {each.name for each in records.inputs if each.kind == "html"}
+    return with_markup(records) if pages else records, pages
+
+
+def _search(documents: list[Document], finder: LeakFinder) -> list[_Leak]:
     leaks, first = [], 0
     for some in chunks(documents):
-        for at, hits in sorted(sought.finder.hits([each.text for each in some]).items()):
-            items = [sought.numbers[item] for hit in hits for item in hit.items]
+        for at, hits in sorted(finder.hits([with_hidden(each.text) for each in some]).items()):
+            items = [item for hit in hits for item in hit.items]
             leaks.append(_Leak(first + at, some[at], items, hits[0].score, hits[0].reason))
         first += len(some)
     return leaks
@@ -217,41 +224,3 @@ def _clean(batch: Batch) -> Iterator[Run]:
     going, positions = {leak.position for leak in batch.found}, count()
     for source, lines in batch.places:
         yield Run(source, array("q", [line for line in lines if next(positions) not in going]))
-
-
-def _question(document: Document) -> str:
-    if not has_field(document.record, document.fields.text):
-        advice = f"Name the question's in {spelled('against_text_field')}, or add a header row"
-        raise document.lacks(document.fields.text, advice)
-    return document.text_with_options()
-
-
-def _named_text(document: Document) -> str:
-    record, fields = document.record, document.fields
-    return _joined([value_at(record, fields.text), value_at(record, fields.options)])
-
-
-def _all_text(ignored: Sequence[str], document: Document) -> str:
-    """All that a record says anywhere."""
-    record = document.record
-    if ignored:
-        record = {name: value for name, value in record.items() if stem(str(name)) not in ignored}
-    return _joined([value for name, value in record.items() if name != document.fields.id])
-
-
-def _joined(values: Iterable[Any], depth: int = 0) -> str:
-    texts = []
-    for value in values:
-        if type(value) is str:
-            # Tables hold chats as JSON, whose escapes hide the words.
-            if value[:1] not in "[{" or "\\" not in value or depth > 50:
-                texts.append(value)
-                continue
-            value = turns.parsed(value)
-        if isinstance(value, Mapping):
-            texts.append(_joined(value.values(), depth + 1))
-        elif isinstance(value, list | tuple):
-            texts.append(_joined(value, depth + 1))
-        elif isinstance(value, str | int | float):
-            texts.append(str(value))
-    return "\n".join(texts)

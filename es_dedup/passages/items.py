@@ -13,6 +13,7 @@ from es_dedup.files import shapes
 from es_dedup.files.columns import stem as folded_name
 from es_dedup.methods.questions.cleaning import BEFORE_OPTION
 from es_dedup.methods.questions.question import BLANK, Question, with_options
+from es_dedup.passages.exercises import task_in
 from es_dedup.passages.probes import LETTER, masked
 from es_dedup.support.parallel import batched
 from es_dedup.text.markup import plain_text, without_typesetting
@@ -31,6 +32,10 @@ _NUMBER = re.compile(r"\A\s*\d{1,3}(?:[.)](?!\d)|、(?!\d))")
 _SMALL_LABEL = re.compile(r"(?<![^\s(])[a-h](?=\)|\. )")
 _POINTS = re.compile(r"\D*(?:下列|以下|下面|下述|following|these|below)\D*$")  # at its options
 _BLANK = re.compile(r"\([\s~]*+\)\s*")
+_GAP = re.compile(
+    rf"{BLANK}|_(?:_++(?![a-z]++__)|(?<![!-~].)(?![0-9A-Za-z{{]))|[<\[](?i:mask|blank)[>\]]"
+)
+_ANSWER_NAME = re.compile("solution|answer|response|output|completion|rationale|explanation|答案")
 _ANSWERING = ("system", "tools", "history", "assistant", "chosen", "rejected")
 
 
@@ -40,6 +45,8 @@ class Parts(NamedTuple):
     question: str
     options: tuple[str, ...]
     context: str  # a passage that it asks about, or an instruction's input
+    task: str = ""  # what the question asks for, where it also has code or examples
+    segments: tuple[str, ...] = ()  # the question between its blanks, if one is inside it
 
 
 @dataclass(eq=False, slots=True)
@@ -76,11 +83,17 @@ def read_items(documents: Iterable[Document], ignore: Sequence[re.Pattern[str]])
     items, lengths = [], []
     for some in batched(documents, 2000):
         given = list(map(_given_parts, some))
-        flat = (text for each in given for text in (each.question, each.context, *each.options))
+        flat = (
+            text
+            for each in given
+            for text in (each.question, each.context, each.task, *each.options, *each.segments)
+        )
         texts = iter(comparable(flat, ignore).texts())
         for document, own in zip(some, given, strict=True):
-            question, context, *options = islice(texts, 2 + len(own.options))
-            parts = Parts(question, tuple(sorted(filter(None, options))), context)
+            question, context, task, *options = islice(texts, 3 + len(own.options))
+            segments = tuple(filter(None, islice(texts, len(own.segments))))
+            segments = segments if len(segments) > 1 else ()
+            parts = Parts(question, tuple(sorted(filter(None, options))), context, task, segments)
             items.append(Item(document, document.id, parts))
             lengths.append(len(own.question.strip()))
     askers = Counter(parts.question for parts in {item.parts for item in items})
@@ -123,12 +136,14 @@ def _given_parts(document: Document) -> Parts:
     context = "\n".join(by_part["context"]).strip()
     if not asked:
         asked, context = context or "\n".join(by_part["other"]), ""
-    asked = _BLANK.sub(BLANK, _NUMBER.sub("", asked.translate(_NARROW)))
+    task = task_in(asked := asked.translate(_NARROW))
+    asked = _BLANK.sub(BLANK, _NUMBER.sub("", asked))
     options = (option.translate(_NARROW) for option in _options(document))
     question = Question.parted(
         *(_SMALL_LABEL.sub(lambda label: label[0].upper(), text) for text in (asked, *options))
     )
-    return Parts(question.stem, question.options, context)
+    segments = tuple(filter(None, _GAP.split(question.stem)))
+    return Parts(question.stem, question.options, context, task, segments * (len(segments) > 1))
 
 
 def _options(document: Document) -> list[str]:
@@ -137,7 +152,8 @@ def _options(document: Document) -> list[str]:
 
 def _fields(document: Document) -> Iterator[tuple[str | None, str]]:
     for path in paths_in(document.record, document.fields.text):
-        value, part = value_at(document.record, path), shapes.part_of(folded_name(path))
+        value, name = value_at(document.record, path), folded_name(path)
+        part = shapes.part_of(name) or ("assistant" if _ANSWER_NAME.search(name) else None)
         value = turns.parsed(value) if part == "chat" else value
         if turns.is_chat(value) and part not in _ANSWERING:
             said = (each for each in turns.pieces(value) if each.kind == "text")

@@ -1,38 +1,35 @@
 """Finding a benchmark's items in texts: a few rare shingles of each lead to a close look."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from es_dedup.judging.alignment import Block, align_items
-from es_dedup.keys import Hashes, Ints, starts_of
+from es_dedup.keys import Hashes, Ints, first_of_run, starts_of
+from es_dedup.passages.holding import RUN, is_filled_in, options_held, share_held
 from es_dedup.passages.items import ENOUGH, SURE, Item, Parts, comparable, size_of
 from es_dedup.passages.probes import every_shingle, unit_starts
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import compiled, inner
 from es_dedup.support.parallel import batched
 from es_dedup.text.folding import from_codes, to_codes
-from es_dedup.text.normalise import WORD_CHARACTERS, Normalised
+from es_dedup.text.normalise import Normalised
+from es_dedup.text.numerals import NUMERAL
 
-_SHINGLE = 4
 _ANCHORS, _NEEDED = 24, 0.3  # shingles that stand for a text, and the share that must turn up
+_LOOSE_ANCHORS, _LOOSE_NEEDED = 8, 0.7
 _FEW_HOLDERS = 8
 _MARGIN = 200  # characters that a prompt's template may put between an item's parts
-_EDITS = 0.2  # of what a question has beyond `ENOUGH`, so much may differ
-_TOKEN = re.compile(rf"-?\d+(?:[.:/*]\d+)*|[{WORD_CHARACTERS.removeprefix('0-9')}]+|\S")
-_FIGURE = re.compile(
-    r"-?\d.*|[零二两三四五六七八九十百千万亿+×÷=＜>≤≥≠²³]|[b-hj-z]|two|three|four|five|six|seven"
-    r"|eight|nine|ten|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-    r"|hundred|thousand|[mb]illion|half|twice"
-)
+_END = 10  # characters by which a question's start or end is found in another field
 _OTHER_OPTIONS = re.compile(r" ?a(?![a-z]).{0,120}?b(?![a-z]).{0,120}?c(?![a-z])")
 
 
 class Hit(NamedTuple):
-    items: list[Item]  # all with the same parts
+    items: list[int]  # their positions; all have the same parts
     score: float  # the share of the question that the text holds
     reason: str
 
@@ -45,11 +42,21 @@ class _Anchors(NamedTuple):
     bits: Ints  # (k,) and which of its anchors it is
     needed: Ints  # (n,)
     spans: Ints  # (n,) the most units between two anchors
-    sieve: NDArray[np.uint8]  # a bit for each hash
+    sieve: Hashes  # a Bloom filter, with each hash's bits in one number
+
+
+class _Clue(NamedTuple):
+    """One way to know an item: its question, that with its options or its context, or its task."""
+
+    items: list[int]
+    parts: Parts
+    is_enough: bool  # the question alone
+    texts: Sequence[str]  # whose shingles lead to it
+    is_loose: bool = False  # these are only the words between its numbers and blanks
 
 
 class LeakFinder:
-    """A clue is one way to know an item: its question, or that with its options or its context."""
+    """It holds none of the items, as each worker gets a copy."""
 
     def __init__(
         self,
@@ -58,138 +65,169 @@ class LeakFinder:
         any_figures: bool,
         ignore: Sequence[re.Pattern[str]],
     ) -> None:
-        self._threshold, self._any_figures, self._ignore = threshold, any_figures, ignore
-        equal: dict[Parts, list[Item]] = defaultdict(list)
-        for item in items:
-            equal[item.parts].append(item)
-        self._clues: list[list[Item]] = []
-        texts = []
+        self._share = partial(share_held, threshold=threshold, any_figures=any_figures)
+        self._ignore = ignore
+        equal: dict[Parts, list[int]] = defaultdict(list)
+        for number, item in enumerate(items):
+            equal[item.parts].append(number)
+        askers, clues = Counter(parts.task for parts in equal), list[_Clue]()
+        for parts, own in equal.items():
+            own.sort(key=lambda n: bool(items[n].why))  # they differ in punctuation at most
+            clues += _clues(own, items[own[0]], askers[parts.task])
+        self._anchors = _anchors(clues)
+        self._clues = [clue[:3] for clue in clues]
+        sought = {clues[clue].items[0] for clue in set(self._anchors.clues.tolist())}
         for own in equal.values():
-            own.sort(key=lambda item: bool(item.why))  # they differ in punctuation at most
-            for clue in _clues(own[0]):
-                self._clues.append(own)
-                texts.append(clue)
-        self._anchors = _anchors(texts)
-        sought = {id(self._clues[clue]) for clue in set(self._anchors.clues.tolist())}
-        for own in equal.values():
-            found_by = (own[0].evidence, own[0].why) if id(own) in sought else None
-            for item in own:
+            found_by = (items[own[0]].evidence, items[own[0]].why) if own[0] in sought else None
+            for item in map(items.__getitem__, own):
                 item.evidence, item.why = found_by or ("none", item.why or "short")
 
     def hits(self, texts: Sequence[str]) -> dict[int, list[Hit]]:
         """For the position of each text that holds any item, those items, the surest first."""
         normalised = comparable(texts, self._ignore)
-        sample = every_shingle(normalised, _SHINGLE)
-        found: dict[int, dict[int, Hit]] = defaultdict(dict)
-        last, starts = -1, np.empty(0, np.int64)
-        for owner, unit, clue in _suspects(sample.hashes, sample.owners, *self._anchors).tolist():
-            items = self._clues[clue]
-            if (known := found[owner].get(id(items))) and known.score == 1:
-                continue
+        sample = every_shingle(normalised, RUN)
+        suspects = _suspects(sample.hashes, sample.owners, *self._anchors).tolist()
+        found = {}
+        for owner, own in groupby(suspects, itemgetter(0)):
             codes = normalised.codes[normalised.starts[owner] : normalised.starts[owner + 1]]
-            if owner != last:
-                last, starts = owner, unit_starts(codes)
-            question, options, context = items[0].parts
-            reach = 2 * (len(question) + sum(map(len, options))) + len(context) + _MARGIN
-            near = from_codes(codes[max(starts[unit] - reach, 0) : starts[unit] + reach])
-            if (hit := self._judged(items, near)) and not (known and known.score >= hit.score):
-                found[owner][id(items)] = hit
-        return {
-            owner: sorted(own.values(), key=lambda h: (-h.score, -len(h.items[0].parts.question)))
-            for owner, own in found.items()
-            if own
-        }
+            starts = unit_starts(codes)
+            places = ((starts.item(unit), clue) for _, unit, clue in own)
+            if hits := self._hits_in(from_codes(codes), places):
+                found[owner] = hits
+        return found
 
-    def _judged(self, items: list[Item], text: str) -> Hit | None:
-        question, options, context = items[0].parts
+    def _hits_in(self, text: str, places: Iterable[tuple[int, int]]) -> list[Hit]:
+        """Each of the ascending `places` has the number of the clue that led to it."""
+        best: dict[int, tuple[float, int, list[int]]] = {}  # by the first of its items
+        looked: dict[tuple[int, str], int] = {}
+        for at, clue in places:
+            items, parts, is_enough = self._clues[clue]
+            known, sought = best.get(items[0], (0,))[0], (items[0], parts.question)
+            if known == 1 or at < looked.get(sought, 0):
+                continue
+            looked[sought] = at + len(parts.question)
+            if (score := self._score(parts, is_enough, _near(parts, text, at))) > known:
+                best[items[0]] = score, len(parts.question), items
+        return [
+            Hit(items, score, "contains_item" if score == 1 else "edited_item")
+            for score, _, items in sorted(best.values(), key=lambda own: (-own[0], -own[1]))
+        ]
+
+    def _score(self, parts: Parts, is_enough: bool, text: str) -> float:
+        """0 if the text does not hold the item."""
+        question, options, context, _, segments = parts
         size, at = size_of(question), text.find(question)
-        score = 1.0 if at >= 0 else self._share(question, text)
+        score = 1.0 if at >= 0 or is_filled_in(segments, text) else self._share(question, text)
         if not score:
-            return None
-        reason = "contains_item" if score == 1 else "edited_item"
-        if not items[0].why:
+            return 0.0
+        if is_enough:
             is_other = (
                 at >= 0
                 and size < SURE
                 and options
                 and _OTHER_OPTIONS.match(text, at + len(question))
-                and not _held(options, text.replace(question, " "))
+                and not options_held(options, text.replace(question, " "))
             )
-            return None if is_other else Hit(items, score, reason)
+            return 0.0 if is_other else score
         rest = text.replace(question, " ", 1) if at >= 0 else text
-        held = _held(options, rest)
+        held = options_held(options, rest)
         spare = len(options) > 3 and min(map(len, options)) > 3  # one long option may be edited
         has_options = len(options) > 1 and len(held) >= len(options) - spare
         if has_options and size + sum(map(size_of, held)) >= ENOUGH:
-            return Hit(items, score, reason)
+            return score
         has_context = context and (context in rest or self._share(context, rest))
-        if has_context and size + size_of(context) >= ENOUGH:
-            return Hit(items, score, reason)
-        return None
-
-    def _share(self, part: str, text: str) -> float:
-        """How much of it the text holds in one place; 0 if too little, or with other figures."""
-        size = size_of(part)
-        allowed = min((1 - self._threshold) * size, _EDITS * max(size - ENOUGH, 0)) + 1e-6
-        own, other = _TOKEN.findall(part), _TOKEN.findall(text)
-        if not (own and other):
-            return 0.0
-        # First the place, by long runs. Words that recur around it must not count.
-        blocks = max(_runs(align_items(own, other, _SHINGLE)), key=_units, default=[])
-        if blocks:
-            low = max(blocks[0][1] - blocks[0][0] - 2, 0)
-            other = other[low : blocks[-1][1] + len(own) - blocks[-1][0] + 2]
-            blocks = align_items(own, other)
-        if not blocks:
-            return 0.0
-        shared = size_of("".join(token for i, _, n in blocks for token in own[i : i + n]))
-        spanned = size_of("".join(other[blocks[0][1] : blocks[-1][1] + blocks[-1][2]]))
-        if max(size, spanned) - shared > allowed:
-            return 0.0
-        if not self._any_figures and _has_other_figure(own, other, blocks):
-            return 0.0
-        return min(round(shared / size, 4), 0.9999)
+        return score if has_context and size + size_of(context) >= ENOUGH else 0.0
 
 
-def _clues(item: Item) -> Iterator[list[str]]:
-    question, options, context = item.parts
+def _near(parts: Parts, text: str, at: int) -> str:
+    """Around a place, and around the question's start or end if that stands far from it."""
+    question = parts.question
+    reach = 2 * (len(question) + sum(map(len, parts.options))) + len(parts.context) + _MARGIN
+    near = text[max(at - reach, 0) : at + reach]
+    for end in (question[:_END], question[-_END:]):
+        if end not in near and (place := text.find(end)) >= 0:
+            near += " " + text[max(place - len(question), 0) : place + len(question)]
+    return near
+
+
+def _clues(items: list[int], item: Item, askers: int) -> Iterator[_Clue]:
+    """`item` stands for them all. `askers` is how many distinct items have its task."""
+    question, options, context, task, segments = parts = item.parts
+    clue = partial(_Clue, items, parts, not item.why)
     if not item.why:
-        yield [question]
+        yield clue([question])
+        words = [piece for each in segments or [question] for piece in NUMERAL.split(each)[::2]]
+        if len(words) > 1:
+            yield clue([each for each in words if len(each) > RUN], is_loose=True)
+        if task and askers == 1 and size_of(task) >= ENOUGH:
+            yield _Clue(items, Parts(task, (), ""), True, [task])
     elif item.evidence != "none":
         if len(options) > 1:
-            yield [question, *options]
+            yield clue([*(segments or [question]), *options])
         if context:
-            yield [question, context]
+            yield clue([question, context])
 
 
-def _anchors(clues: Sequence[Sequence[str]]) -> _Anchors:
+def _anchors(clues: Sequence[_Clue]) -> _Anchors:
     """Each clue's rarest shingles, so that an instruction which all items share leads to none."""
+    keys, numbers = _shingles_of(clues)
+    is_loose = np.array([clue.is_loose for clue in clues], bool)
+    starts = np.flatnonzero(first_of_run(keys))
+    holders = np.repeat(
+        np.add.reduceat(~is_loose[numbers], starts, dtype=np.int64),
+        np.diff(starts, append=len(keys)),
+    )
+    order = np.argsort(numbers << 32 | holders, kind="stable")  # by clue, the rarest first
+    ordered, holders = numbers[order], holders[order]
+    firsts = starts_of(np.bincount(numbers, minlength=len(clues)))[ordered]
+    ranks = np.arange(len(keys)) - firsts
+    # A template's variants all have its words, and each would be looked at closely.
+    few = np.where(is_loose[ordered], _FEW_HOLDERS, np.maximum(holders[firsts], _FEW_HOLDERS))
+    is_anchor = (holders <= few) & (ranks < np.where(is_loose, _LOOSE_ANCHORS, _ANCHORS)[ordered])
+    bits = np.zeros(len(keys), np.int64)
+    bits[order[is_anchor]] = 1 << ranks[is_anchor]
+    keys, numbers, bits = keys[bits > 0], numbers[bits > 0], bits[bits > 0]
+    shares = np.bincount(numbers, minlength=len(clues)) * np.where(is_loose, _LOOSE_NEEDED, _NEEDED)
+    needed = np.maximum(shares.astype(np.int64), 1 + is_loose)
+    spans = [sum(map(len, clue.texts)) + _MARGIN * (len(clue.texts) > 1) for clue in clues]
+    return _Anchors(keys, numbers, bits, needed, np.array(spans, np.int64), _sieve(keys))
+
+
+def _shingles_of(clues: Sequence[_Clue]) -> tuple[Hashes, Ints]:
+    """In ascending order, each with the number of a clue that has it."""
     hashes, owners = [np.empty(0, np.uint64)], [np.empty(0, np.int64)]
     for some in batched(enumerate(clues), 2000):
-        texts = [text for _, own in some for text in own]
+        texts = [text for _, clue in some for text in clue.texts]
         codes = to_codes("".join(texts)).copy()
-        sample = every_shingle(Normalised(codes, starts_of(list(map(len, texts)))), _SHINGLE)
+        sample = every_shingle(Normalised(codes, starts_of(list(map(len, texts)))), RUN)
         hashes.append(sample.hashes)
-        owners.append(np.array([n for n, own in some for _ in own])[sample.owners])
+        owners.append(
+            np.array([n for n, clue in some for _ in clue.texts], np.int64)[sample.owners]
+        )
     keys, numbers = np.concatenate(hashes), np.concatenate(owners)
     order = np.argsort(keys, kind="stable")
     keys, numbers = keys[order], numbers[order]
-    is_new = np.ones(len(keys), bool)
-    is_new[1:] = (keys[1:] != keys[:-1]) | (numbers[1:] != numbers[:-1])
-    keys, numbers = keys[is_new], numbers[is_new]
-    holders = keys.searchsorted(keys, "right") - keys.searchsorted(keys)
-    order = np.lexsort((holders, numbers))  # by clue, the rarest first
-    firsts = starts_of(np.bincount(numbers, minlength=len(clues)))[numbers[order]]
-    ranks = np.arange(len(keys)) - firsts
-    is_rare = holders[order] <= np.maximum(holders[order[firsts]], _FEW_HOLDERS)
-    bits = np.zeros(len(keys), np.int64)
-    bits[order] = np.where(is_rare & (ranks < _ANCHORS), 1 << np.minimum(ranks, _ANCHORS), 0)
-    keys, numbers, bits = keys[bits > 0], numbers[bits > 0], bits[bits > 0]
-    needed = np.maximum((np.bincount(numbers, minlength=len(clues)) * _NEEDED).astype(np.int64), 1)
-    spans = np.array([sum(map(len, own)) + _MARGIN * (len(own) > 1) for own in clues], np.int64)
-    sieve = np.zeros(1 << (32 * len(keys) + 64).bit_length(), bool)
-    sieve[(keys >> np.uint64(32)).astype(np.int64) & len(sieve) - 1] = True
-    return _Anchors(keys, numbers, bits, needed, spans, np.packbits(sieve, bitorder="little"))
+    is_new = first_of_run(keys) | first_of_run(numbers)
+    return keys[is_new], numbers[is_new]
+
+
+@compiled
+def _sieve(hashes: Hashes) -> Hashes:
+    size = 1
+    while 4 * size < len(hashes):
+        size *= 2
+    sieve = np.zeros(size, np.uint64)
+    for each in hashes:
+        sieve[each >> np.uint64(32) & np.uint64(size - 1)] |= _sieve_bits(each)
+    return sieve
+
+
+@inner
+def _sieve_bits(shingle: np.uint64) -> np.uint64:
+    mixed, bits = shingle * np.uint64(0x9E3779B97F4A7C15), np.uint64(0)
+    for shift in (58, 52, 46):
+        bits |= np.uint64(1) << (mixed >> np.uint64(shift) & np.uint64(63))
+    return bits
 
 
 @compiled
@@ -201,65 +239,29 @@ def _suspects(
     bits: Ints,
     needed: Ints,
     spans: Ints,
-    sieve: NDArray[np.uint8],
+    sieve: Hashes,
 ) -> Ints:
     """(k, 3): a text, a unit in it, and a clue of which enough anchors stand together there."""
-    state = np.zeros((len(needed), 3), np.int64)  # where the last anchor was; which; how many
-    found, mask, first = [(0, 0, 0)], 8 * len(sieve) - 1, 0
+    passed, count, mask = np.empty(len(shingles) + 1, np.int64), 0, np.uint64(len(sieve) - 1)
     for at in range(len(shingles)):
+        own = _sieve_bits(shingles[at])
+        passed[count] = at
+        count += sieve[shingles[at] >> np.uint64(32) & mask] & own == own
+    state = np.zeros((len(needed), 3), np.int64)  # where the last anchor was; which; how many
+    found, first = [(0, 0, 0)], 0
+    for at in passed[:count]:
         if owners[at] != owners[first]:
-            first = at
-        slot = np.int64(shingles[at] >> np.uint64(32)) & mask
-        if sieve[slot >> 3] >> (slot & 7) & 1:
-            entry = np.searchsorted(hashes, shingles[at])
-            while entry < len(hashes) and hashes[entry] == shingles[at]:
-                clue = clues[entry]
-                if state[clue, 0] < max(first, at - spans[clue]):
-                    state[clue, 1] = state[clue, 2] = 0
-                state[clue, 0] = at
-                state[clue, 2] += state[clue, 1] & bits[entry] == 0
-                state[clue, 1] |= bits[entry]
-                if state[clue, 2] >= needed[clue]:
-                    found.append((owners[at], at - first, clue))
-                    state[clue, 1] = state[clue, 2] = 0
-                entry += 1
+            first = np.searchsorted(owners, owners[at])
+        entry = np.searchsorted(hashes, shingles[at])
+        while entry < len(hashes) and hashes[entry] == shingles[at]:
+            clue = clues[entry]
+            if state[clue, 0] < max(first, at - spans[clue]):
+                state[clue, 1] = state[clue, 2] = 0
+            state[clue, 0] = at
+            state[clue, 2] += state[clue, 1] & bits[entry] == 0
+            state[clue, 1] |= bits[entry]
+            if state[clue, 2] >= needed[clue]:
+                found.append((owners[at], at - first, clue))
+                state[clue, 1] = state[clue, 2] = 0
+            entry += 1
     return np.array(found)[1:]
-
-
-def _held(options: Sequence[str], text: str) -> list[str]:
-    """The options that stand in a text, in any order. `12` does not stand in `120`."""
-
-    def is_held(option: str) -> bool:
-        if option not in text or not (option[0].isdigit() or option[-1].isdigit()):
-            return option in text
-        return bool(re.search(rf"(?<![\d.-]){re.escape(option)}(?![\d.])", text))
-
-    return list(filter(is_held, options))
-
-
-def _runs(blocks: Sequence[Block]) -> Iterator[list[Block]]:
-    """Blocks that stand about as far apart in both texts."""
-    run: list[Block] = []
-    for block in blocks:
-        if run and abs(block[1] - block[0] - run[-1][1] + run[-1][0]) > ENOUGH:
-            yield run
-            run = []
-        run.append(block)
-    yield run
-
-
-def _units(blocks: Sequence[Block]) -> int:
-    return sum(size for _, _, size in blocks)
-
-
-def _has_other_figure(own: Sequence[str], other: Sequence[str], blocks: Sequence[Block]) -> bool:
-    """One template with other figures is another exercise."""
-    i = j = 0
-    for next_i, next_j, size in [*blocks, (len(own), len(other), 0)]:
-        ours = any(map(_FIGURE.fullmatch, own[i:next_i]))
-        theirs = any(map(_FIGURE.fullmatch, other[j:next_j]))
-        is_inside = i and size
-        if (ours and theirs) or (is_inside and next_i > i and (ours or theirs)):
-            return True
-        i, j = next_i + size, next_j + size
-    return False

@@ -14,6 +14,7 @@ from es_dedup import Decontaminator, decontaminate
 from es_dedup.errors import InputError
 from es_dedup.files import KeptOutput, read_documents
 from tests.corpus import article, articles, sentence
+from tests.files.support import command, csv_text, save
 from tests.helpers import read_jsonl, run, write_jsonl
 
 TRUCK = "一辆货车上午运了3趟大米，每趟装40袋，下午又运了2趟，每趟比上午多装5袋，这辆货车这一天一共运了多少袋大米？"
@@ -90,6 +91,90 @@ def test_a_number_and_inline_options_are_no_part_of_the_question(labels):
     assert leak_in(article(1) + RIVER, ["12. " + RIVER + lettered(labels, SUPPLIES)]) == "0"
 
 
+HENS = "Ida has 12 hens, 3 ducks and 20 geese. She sells half of the hens for 4 dollars each and keeps all the other birds. How much money does she make?"
+LADDER = "The trophy would not go into the brown suitcase because the _ was far too large."
+POEM = "唐代诗人____在《登高》中写下了“无边落木萧萧下”，这首诗被后人誉为古今（  ）第一。"
+TASK = "Return the longest run of equal letters in the given word, ignoring their case."
+PYTHON = f'from typing import List\n\n\ndef longest_run(word: str) -> int:\n    """ {TASK}\n    >>> longest_run("aAb")\n    2\n    >>> longest_run("mississippi and missouri")\n    2\n    """\n'
+SCRIPT = f"// {TASK}\n// For example:\n// longestRun('aAb') is 2, and longestRun('mississippi') is 2\nfunction longestRun(word) {{\n"
+PUZZLE = "给定一个整数数组，请找出其中连续递增的最长子数组，并返回它的长度。\n示例 1：\n输入：nums = [1,3,5,4,7]\n输出：3\n解释：最长的是 [1,3,5]"
+
+
+def in_script(value):
+    return f'<script type="application/ld+json">{json.dumps(value)}</script><p>测验</p>'
+
+
+@pytest.mark.parametrize(
+    ("item", "record", "is_leak"),
+    [
+        (HENS, HENS.replace("12", "twelve").replace("3", "three").replace("20", "twenty").replace("4", "four"), True),
+        (HENS, HENS.replace("half", "50%"), True),
+        (HENS, HENS.replace("12", "eleven"), False),
+        (FERRY, FERRY.replace("forty", "40").replace("six", "6").replace("three", "3"), True),
+        (TRUCK, TRUCK.translate(str.maketrans("325", "三两五")).replace("40", "四十"), True),
+        (TRUCK, TRUCK.replace("40", "五十"), False),
+        (HENS, {"instruction": HENS[-30:], "input": HENS[:-30]}, True),
+        (TRUCK, {"instruction": TRUCK[-18:], "output": article(1, 9), "input": TRUCK[:-18]}, True),
+        (TRUCK, {"instruction": TRUCK[-18:], "input": TRUCK[:-18].replace("3", "三")}, True),
+        (TRUCK, {"instruction": TRUCK[-18:], "input": TRUCK[:-18].replace("5", "8")}, False),
+        (TRUCK, {"instruction": "下午比上午多运了几趟？", "input": TRUCK[:-18]}, False),
+        (LADDER, LADDER.replace("_", "trophy"), True),
+        (LADDER.replace("_", "[MASK]"), LADDER.replace("_", "trophy"), True),
+        (LADDER, LADDER.replace("_ was far too large", "lid had jammed"), False),
+        (POEM, POEM.replace("____", "杜甫").replace("（  ）", "七言律诗"), True),
+        (PYTHON, f'def longest_run(word):\n    """{TASK}"""\n    return 1', True),
+        ({"prompt": PYTHON, "canonical_solution": "    return 1"}, PYTHON, True),
+        (PYTHON, "def longest_run(word: str) -> int:\n    return max(len(list(g)) for g in word)", False),
+        (SCRIPT, f"/** {TASK} */ const longestRun = (word) => 1", True),
+        (PUZZLE, PUZZLE.partition("\n")[0], True),
+        (TRUCK, in_script({"@type": "Question", "text": f"<p>{TRUCK}</p>"}), True),
+        (FERRY, in_script({"text": FERRY.replace(". ", ".\n")}), True),
+        (FERRY, f'<head><meta name="description" content="{FERRY}"></head>', True),
+        (TRUCK, f"<img src='a.png' alt='{TRUCK}'>", True),
+        (TRUCK, f"<p>练习</p><!-- {TRUCK} -->", True),
+    ],
+)  # fmt: skip
+def test_an_item_in_another_form(item, record, is_leak):
+    assert bool(leak_in(record, [item])) == is_leak
+
+
+def test_a_task_that_several_items_share_is_no_evidence():
+    items = [f"{TASK}\nExample 1:\n{article(n, 1)}" for n in range(2)]
+    assert (leak_in(TASK, items), leak_in(TASK, items[:1])) == (None, "0")
+
+
+def test_an_html_file_is_searched_with_its_markup(tmp_path):
+    save(tmp_path / "a.html", in_script({"text": TRUCK}))
+    save(tmp_path / "b.html", in_script({"text": "无"}))
+    result = decontaminate(read_documents(tmp_path), against=BENCHMARK)
+    assert ([each["text"] for each in result.kept], len(result.duplicates)) == (["测验"], 1)
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"goal": GENERIC, "sol1": CELLS[0], "sol2": CELLS[1], "label": 0},
+        {"ind": 4, "ctx_a": "无", "ctx": GENERIC, "endings": CELLS, "label": 0},
+        {"question": {"stem": GENERIC, "choices": [{"text": c, "label": "A"} for c in CELLS]}},
+        {"question": GENERIC, "choices": {"text": CELLS, "label": [*"ABCD"]}},
+        {"startphrase": GENERIC, **{f"ending{n}": each for n, each in enumerate(CELLS)}},
+        {"premise": GENERIC, "choice1": CELLS[0], "choice2": CELLS[1]},
+    ],
+)
+def test_the_usual_layouts_need_no_option(item):
+    assert (leak_in(GENERIC + " ".join(CELLS), [item]), leak_in(GENERIC, [item])) == ("0", None)
+
+
+def test_a_table_of_questions_may_lack_its_header(tmp_path):
+    rows = [[RIVER, "title", "text", "subject", "id", "B"], [GENERIC, *CELLS, "A"]]
+    for count in (1, 2):
+        table = save(tmp_path / "test.csv", csv_text(rows[:count]))
+        found = decontaminate([RIVER, GENERIC + " ".join(CELLS)], against=read_documents(table))
+        assert (len(found.items), len(found.duplicates)) == (count, count)
+    command("decontaminate", table, "--against", save(tmp_path / "a.md", RIVER), "-o", tmp_path / "b.csv")  # fmt: skip
+    assert (tmp_path / "b.csv").read_bytes() == csv_text(rows[1:]).encode()
+
+
 def test_settings():
     assert leak_in(TRUCK.replace("40", "45"), remove_variants=True) == "truck"
     assert leak_in(TRUCK.replace("这一天", "全天"), threshold=1) is None
@@ -126,7 +211,7 @@ def test_every_placed_item_is_found_and_counted():
 
 def test_an_empty_or_unread_benchmark_is_no_all_clear():
     with pytest.raises(InputError, match="against_text_field"):
-        decontaminate([TRUCK], against=[{"ctx": TRUCK, "label": 1}])
+        decontaminate([TRUCK], against=[{"foo": TRUCK, "label": 1}])
     with pytest.raises(InputError, match="no item"):
         decontaminate([TRUCK], against=[])
 
