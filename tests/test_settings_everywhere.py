@@ -318,7 +318,9 @@ def serving(monkeypatch, url):
     @contextmanager
     def served(name, *options):
         opened = []
-        monkeypatch.setattr("es_dedup.service.running.serve", lambda *given: opened.extend(given))
+        monkeypatch.setattr(
+            "es_dedup.service.running.serve", lambda *given, **_: opened.extend(given)
+        )
         command("http", "--index", name, "--url", url, *options)
         index, _, _, limits, _ = opened
         with TestClient(create_app(index, limits), "http://127.0.0.1:8000") as service:

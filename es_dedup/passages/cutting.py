@@ -3,17 +3,34 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
-from es_dedup.passages.layout import Layout
+import numpy as np
+from numpy.typing import NDArray
+
+from es_dedup.keys import Ints, first_of_run
+from es_dedup.passages.edges import without_title
+from es_dedup.passages.layout import Layout, is_menu, is_sentence
 from es_dedup.passages.lines import shown_text, spans_of
-from es_dedup.passages.repeats import COMMON, EVERYWHERE, KIN, OWN, REPEATED, SENTENCE
+from es_dedup.passages.repeats import (
+    COMMON,
+    EVERYWHERE,
+    IN_BLOCK,
+    KIN,
+    OWN,
+    REPEATED,
+    SENTENCE,
+    Grades,
+)
+from es_dedup.passages.terms import Terms
 from es_dedup.text.markup import TAG, split_hidden
 
 _TELLING = 8  # a shorter line is as likely a heading or a caption
 _PASSAGE = 40  # part of a line goes only with so much
 _LEFT = 15  # less than this is a byline, and the text was its repeated lines
+_SECTIONS = 2  # with more stretches of its own, a text follows a pattern
 _HEADING = re.compile(
     r"[:：]$|^(?:#{1,6} |[(（第]?(?:[一二三四五六七八九十]{1,3}|\d{1,2})[、.:：)）](?!\d))"
 )
@@ -27,6 +44,7 @@ class Piece(NamedTuple):
     line: int
     size: float
     grade: int
+    is_in_block: bool
 
 
 class Cutter:
@@ -35,32 +53,34 @@ class Cutter:
     def __init__(
         self, text: str, sizes: Sequence[float], grades: Sequence[int], by_sentence: bool
     ) -> None:
-        self._text, self._by_sentence = text, by_sentence
+        self._text = text
         self._shown = shown = shown_text(text)
         ends = list(accumulate(len(line) + 1 for line in shown.split("\n")))
         self._pieces = [
-            Piece(number, *span, bisect_right(ends, span[0]), sizes[number], grades[number])
-            for number, span in enumerate(spans_of(shown, by_sentence))
+            Piece(
+                n,
+                *span,
+                bisect_right(ends, span[0]),
+                sizes[n],
+                grades[n] % IN_BLOCK,
+                grades[n] > IN_BLOCK,
+            )
+            for n, span in enumerate(spans_of(shown, by_sentence))
             if span
         ]
+        self._filled = [piece for piece in self._pieces if piece.size]
         self._is_own = [False] * len(ends)
         for piece in self._pieces:
             self._is_own[piece.line] |= piece.grade == OWN and piece.size > 0
         self._layout = Layout(text, shown, self._is_own)
 
-    def chosen(self) -> list[Piece]:
-        """The pieces that go, in order."""
-        filled = [piece for piece in self._pieces if piece.size]
-        going: list[Piece] = []
-        for is_repeated, group in groupby(range(len(filled)), lambda n: self._may_go(filled[n])):
-            if is_repeated:
-                places = list(group)
-                run = filled[places[0] : places[-1] + 1]
-                if self._by_sentence:
-                    going += self._passage(run)
-                else:
-                    going += self._boilerplate(run, places[0] == 0, places[-1] == len(filled) - 1)
-        return going
+    def passages(self) -> list[Piece]:
+        """The sentences that go, in order."""
+        return [piece for run in self._runs() for piece in self._passage(run)]
+
+    def boilerplate(self, title: str) -> list[Piece]:
+        """The lines that go, in order."""
+        return [piece for run in self._runs() for piece in self._boilerplate(run, title)]
 
     def would_empty(self, going: Sequence[Piece]) -> bool:
         left = sum(piece.size for piece in self._pieces) - sum(piece.size for piece in going)
@@ -85,21 +105,73 @@ class Cutter:
             return False
         return piece.grade == EVERYWHERE or not self._layout.is_program
 
-    def _boilerplate(self, run: list[Piece], is_top: bool, is_bottom: bool) -> list[Piece]:
-        if not (is_top or is_bottom):
+    def _runs(self) -> list[list[Piece]]:
+        """Of repeated pieces in a row."""
+        return [list(run) for may_go, run in groupby(self._filled, self._may_go) if may_go]
+
+    def _boilerplate(self, run: list[Piece], title: str) -> list[Piece]:
+        is_top, is_bottom = run[0] is self._filled[0], run[-1] is self._filled[-1]
+        is_edge = is_top or is_bottom
+        if not is_edge:
             run = [piece for piece in run if piece.grade != KIN]
         # A label or a heading belongs to the text under it.
         while run and not is_bottom and _HEADING.search(self.shown(run[-1])):
             run.pop()
-        run = self._whole_sentences(run, is_top or is_bottom)
+        run = self._whole_sentences(run, is_edge)
         # A short line that is far rarer than those beside it is there by chance.
         rarer = [piece for piece in run if piece.grade == REPEATED]
         if _size(rarer) < _TELLING and any(piece.grade >= COMMON for piece in run):
             run = [piece for piece in run if piece.grade != REPEATED]
-        is_marginal = (is_top or is_bottom) and any(
-            p.grade >= COMMON or p.grade == KIN for p in run
-        )
-        return run if is_marginal or _size(run) >= _TELLING else []
+        is_marginal = is_edge and any(p.grade >= COMMON or p.grade == KIN for p in run)
+        if not (is_marginal or _size(run) >= _TELLING):
+            return []
+        if not is_edge:
+            return [piece for piece in run if self._is_aside(piece, title)]
+        inner = 0 if is_bottom else -1
+        while run and is_top != is_bottom and self._belongs_to_text(run[inner], title):
+            run.pop(inner)
+        return run
+
+    def _is_aside(self, piece: Piece, title: str) -> bool:
+        """Between the page's own lines, a repeated one is content unless it shows otherwise."""
+        if is_menu(self.shown(piece)) or (piece.is_in_block and self._is_in_margin(piece)):
+            return True
+        return self._is_furniture(piece, title)
+
+    def _belongs_to_text(self, piece: Piece, title: str) -> bool:
+        """Is this line, on the inner side of a head or a foot, the text's own first or last?"""
+        line = self.shown(piece)
+        if not is_sentence(line) or is_menu(line):
+            return False
+        is_stock = piece.grade == REPEATED and not piece.is_in_block
+        return (is_stock or self._has_sections) and not self._is_furniture(piece, title)
+
+    def _is_in_margin(self, piece: Piece) -> bool:
+        """Is all the page's own prose on one side of it? A title may be on the other."""
+        sides = {
+            each.number < piece.number
+            for each in self._filled
+            if each.grade == OWN and (each.size >= SENTENCE or is_sentence(self.shown(each)))
+        }
+        return len(sides) == 1
+
+    @cached_property
+    def _has_sections(self) -> bool:
+        """Do repeated lines part its own, as in a recipe or a form? Then it has stock content."""
+        runs = [is_own for is_own, _ in groupby(self._filled, lambda each: each.grade == OWN)]
+        return sum(runs) > _SECTIONS
+
+    def _is_furniture(self, piece: Piece, title: str) -> bool:
+        if without_title(self.shown(piece), title or self.shown(self._filled[0])):
+            return piece in self._filled[-2:]
+        marks = self._story.furniture[
+            self._story.unit_at(piece.start) : self._story.unit_at(piece.end)
+        ]
+        return 2 * marks.count(1) > len(marks)
+
+    @cached_property
+    def _story(self) -> Terms:
+        return Terms(self._text)
 
     def _passage(self, run: list[Piece]) -> list[Piece]:
         run = self._whole_sentences(run)
@@ -153,6 +225,18 @@ class Cutter:
         )
         entity = _ENTITY.match(self._text, piece.end - 1) if is_changed else None
         return entity.end() if entity else piece.end
+
+
+def may_lose_some(starts: Ints, sizes: NDArray[np.float32], grades: Grades) -> Ints:
+    """The documents that are worth a `Cutter`. `starts` are those of each one's pieces."""
+    filled = np.flatnonzero(sizes)
+    owners, own = starts.searchsorted(filled, "right") - 1, grades[filled] % IN_BLOCK
+    is_first = first_of_run(owners)
+    is_edge = is_first | np.roll(is_first, -1)
+    runs = np.cumsum(is_first | first_of_run(own == OWN))
+    is_telling = np.bincount(runs, sizes[filled]) >= _TELLING
+    is_marginal = (np.bincount(runs, is_edge) > 0) & (np.bincount(runs, own != REPEATED) > 0)
+    return np.unique(owners[(own != OWN) & (is_telling | is_marginal)[runs]])
 
 
 def _size(pieces: Sequence[Piece]) -> float:

@@ -1,4 +1,4 @@
-"""Lines that must stay whatever repeats them: code, tables, and parts of a wrapped sentence."""
+"""Lines that must stay whatever repeats them: code, tables, lists and wrapped sentences."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,13 @@ from es_dedup.text.markup import FILLER
 
 _FENCE = re.compile(r"^[ \t]*(?:(`{3,})[^`\n]*$|(~{3,})\w*\s*$|(\$\$)\s*$)", re.MULTILINE)
 _ELEMENT = re.compile(r"<(/?)(?:pre|code|table|textarea)(?=[\s>])", re.IGNORECASE)
+_LONG_QUOTE = re.compile(
+    r"""^[^\n"']*+(["'])\1\1(?:.*?\1{3}[^\n]*+|[^\n]*+) | ^[ \t]*+/\*(?:.*?\*/|.*)""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+_ITEM = re.compile(
+    r"\s*+(?:[-*•] |[(（]?\d{1,2}[.)）、](?!\d)|[①-⑳]|[\d/.½¼¾]{1,5} ?[^\W\d年月日])"
+)
 _CODE = re.compile(
     r"""[\w.\[\]]++\(.*\)$ | [\])}]+[;,]?$ | </?[a-z!][^<>]*> | <\?\w | \?>$ | "[^"]+":[ ]
     | (?:[\w.\[\]$*,<>]++[ ]){0,4}[\w.\[\]$]++[ ]?[-+*/:]?=[ ]?[^\s=]
@@ -45,8 +52,9 @@ class Layout:
         self._tables: dict[re.Pattern[str], set[int]] = {}
 
     def is_fixed(self, number: int) -> bool:
-        """Is this line code, or part of a table?"""
-        return self._enclosed[number] or self._in_code(number) or self._in_table(number)
+        """Is this line code, or part of a table or a list?"""
+        is_code = self._enclosed[number] or self._in_code(number)
+        return is_code or self._in_table(number) or self._in_list(number)
 
     def runs_on(self, number: int) -> bool:
         """Does this line's sentence go on in the next?"""
@@ -82,7 +90,7 @@ class Layout:
 
     @cached_property
     def _enclosed(self) -> list[bool]:
-        if not (spans := [*_fenced(self._text), *_elements(self._text)]):
+        if not (spans := [*_fenced(self._text), *_elements(self._text), *_quoted(self._text)]):
             return [False] * len(self.lines)
         marks = bytearray(len(self._text) + 1)
         for start, end in spans:
@@ -97,8 +105,11 @@ class Layout:
 
     @cached_property
     def _code(self) -> list[bool]:
-        pairs = zip(self._plain, self._enclosed, strict=True)
-        return [not enclosed and _is_code(line.lstrip()[:_LONGEST]) for line, enclosed in pairs]
+        pairs = zip(map(str.lstrip, self._plain), self._enclosed, strict=True)
+        return [
+            "" < line < "\x80" and not enclosed and _is_code(line[:_LONGEST])  # it opens in ASCII
+            for line, enclosed in pairs
+        ]
 
     @cached_property
     def _has_code(self) -> bool:
@@ -123,6 +134,17 @@ class Layout:
         figures = sum(bool(_NUMBER.fullmatch(cell)) for cell in below)
         return figures > 1 and 2 * figures > len(below) >= len(line.split()) >= figures
 
+    def _in_list(self, number: int) -> bool:
+        return bool(_ITEM.match(self._plain[number])) and number in self._listed
+
+    @cached_property
+    def _listed(self) -> set[int]:
+        """Steps, points and ingredients. A menu is a list too, but has no item of its own."""
+        filled = (number for number, line in enumerate(self._plain) if line)
+        groups = groupby(filled, lambda number: bool(_ITEM.match(self._plain[number])))
+        lists = (list(own) for is_list, own in groups if is_list)
+        return {number for own in lists if any(self._is_own[n] for n in own) for number in own}
+
     def _rows(self, separator: re.Pattern[str]) -> Iterator[int]:
         counts = [len(separator.findall(line.strip())) for line in self._plain]
         for cells, group in groupby(range(len(counts)), counts.__getitem__):
@@ -131,9 +153,15 @@ class Layout:
                 yield from rows
 
 
+def is_menu(line: str) -> bool:
+    return bool(_MENU.search(line))
+
+
+def is_sentence(line: str) -> bool:
+    return bool(_ENDED.search(line[-8:]))
+
+
 def _is_code(line: str) -> bool:
-    if not (line and line[0].isascii()):
-        return False
     return bool(
         _CODE.match(line) or ((line[-1] in "{};:" or "//" in line) and _CODE_END.search(line))
     )
@@ -150,6 +178,12 @@ def _fenced(text: str) -> Iterator[tuple[int, int]]:
             opening = None
     if opening and opening[0] == "`":  # the other marks also draw rules
         yield start, len(text)
+
+
+def _quoted(text: str) -> Iterator[tuple[int, int]]:
+    """A program's long strings and comments. Half of one would not compile."""
+    if any(map(text.__contains__, ('"""', "'''", "/*"))):
+        yield from (found.span() for found in _LONG_QUOTE.finditer(text))
 
 
 def _elements(text: str) -> Iterator[tuple[int, int]]:

@@ -23,7 +23,7 @@ _LONE_RETURN = re.compile("\r(?!\n)")
 _SENTENCE = re.compile(
     r"""(?:[^\n。！？.!?]++|[.!?](?![\s"”]|$)|(?<=\b[A-Z])\.)*+(?:[。！？.!?]++[”"）)]*+|\n|$)"""
 )
-_VISIBLE = re.compile(rf"[^\s{FILLER}](?:.*[^\s{FILLER}])?", re.DOTALL)
+_INVISIBLE = FILLER + "".join(filter(str.isspace, map(chr, range(0x3001))))
 _MINUS, _COLON = b"-:"
 
 
@@ -51,8 +51,8 @@ def spans_of(shown: str, by_sentence: bool) -> list[tuple[int, int] | None]:
     """For each piece, where its visible characters start and end; None if it has none."""
     spans, at = [], 0
     for piece in pieces_of(shown, by_sentence):
-        found = _VISIBLE.search(piece)
-        spans.append((at + found.start(), at + found.end()) if found else None)
+        start, end = len(piece) - len(piece.lstrip(_INVISIBLE)), len(piece.rstrip(_INVISIBLE))
+        spans.append((at + start, at + end) if end else None)
         at += len(piece) + (not by_sentence)
     return spans
 

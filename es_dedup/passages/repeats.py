@@ -15,13 +15,14 @@ Grades = NDArray[np.uint8]
 
 # A piece's grade, by how many hold it. KIN opens like a repeated line, as a rare breadcrumb does.
 OWN, KIN, REPEATED, COMMON, EVERYWHERE = range(5)
+IN_BLOCK = 8  # added to a grade: the line nearly always has the same neighbour, as in a menu
 SENTENCE = 30  # Chinese characters; a byline has fewer
 
 _FEWEST = 3
 _COMMON_TIMES = 5
 _NEW_SHARE, _BESIDE_PROSE = 0.3, 0.2
 _FILLINGS = 5  # a frame with so many sets of figures is a form
-_KIN_SHARE = 0.8
+_KIN_SHARE = _BLOCK_SHARE = 0.8
 
 
 def later_copies(pieces: Tally) -> Grades:
@@ -45,7 +46,24 @@ def boilerplate(pieces: Tally, owners: NDArray[np.int32], many: int | None, usua
     grades[is_repeated & (counts >= _COMMON_TIMES * least)] = COMMON
     grades[is_repeated & (4 * counts >= total)] = EVERYWHERE
     grades[_is_kin(pieces, is_repeated, _COMMON_TIMES * least)] = KIN
+    grades[_is_in_block(firsts, owners, is_repeated, pieces.sizes > 0)] += IN_BLOCK
     return grades
+
+
+def _is_in_block(
+    firsts: Ints, owners: NDArray[np.int32], is_repeated: Flags, is_filled: Flags
+) -> Flags:
+    """A menu's lines always come together. Ingredients meet by chance."""
+    filled = np.flatnonzero(is_filled)
+    are_both = is_repeated[filled[:-1]] & is_repeated[filled[1:]]
+    above, below = filled[:-1][are_both], filled[1:][are_both]
+    above, below = (each[owners[above] == owners[below]] for each in (above, below))
+    pairs = _firsts(firsts[above].astype(np.uint64) << 32 | firsts[below].astype(np.uint64))
+    together, alone = np.bincount(pairs)[pairs], np.bincount(firsts[is_repeated])
+    is_in_block = np.zeros(len(firsts), bool)
+    is_bound = together >= _BLOCK_SHARE * np.maximum(alone[firsts[above]], alone[firsts[below]])
+    is_in_block[above[is_bound]] = is_in_block[below[is_bound]] = True
+    return is_in_block
 
 
 def _firsts(values: Hashes | Codes) -> Ints:

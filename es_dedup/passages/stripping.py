@@ -16,7 +16,8 @@ from es_dedup.files.columns import stem
 from es_dedup.files.shards import Run, rows_in
 from es_dedup.keys import Hashes, Ints, starts_of
 from es_dedup.passages import repeats
-from es_dedup.passages.cutting import Cutter
+from es_dedup.passages.cutting import Cutter, may_lose_some
+from es_dedup.passages.edges import Edges
 from es_dedup.passages.lines import Tally, pieces_of, shown_text, tally
 from es_dedup.passages.scanning import Batch, Job, Scan, chunks
 from es_dedup.records.intake import OnReject, Records
@@ -160,12 +161,17 @@ class _Graded(NamedTuple):
 def _measure(documents: list[Document], keep_first: bool) -> _Measured:
     tallies, counts = [], []
     for some in chunks(documents):
-        pieces = []
+        pieces: list[str] = []
+        edges = Edges(pieces)
         for document in some:
-            texts = _texts(document).values()
-            own = [piece for text in texts for piece in pieces_of(shown_text(text), keep_first)]
-            pieces += own
-            counts.append(len(own))
+            first = len(pieces)
+            for text in _texts(document).values():
+                start = len(pieces)
+                pieces += pieces_of(shown_text(text), keep_first)
+                if not keep_first:
+                    edges.add(start, document.title)
+            counts.append(len(pieces) - first)
+        edges.finish()
         tallies.append(tally(pieces))
     return _Measured(np.array(counts), _joined(tallies), sum(map(_is_structured, documents)))
 
@@ -177,10 +183,10 @@ def _joined(tallies: list[Tally]) -> Tally:
 def _edit(
     job: tuple[Batch, _Graded], keep_first: bool, shelf: Shelf
 ) -> tuple[list[Run], Counts, dict[int, Cut]]:
-    """A task. Only the documents with a repeated piece are read again."""
+    """A task. Only the documents that may lose a piece are read again."""
     batch, graded = job
     editor = _Editor(graded, keep_first)
-    suspects = np.unique(graded.starts.searchsorted(np.flatnonzero(graded.grades), "right") - 1)
+    suspects = may_lose_some(graded.starts, graded.sizes, graded.grades)
     firsts = starts_of([len(lines) for _, lines in batch.places])
     changes: list[dict[int, Record]] = [{} for _ in batch.places]
     for position, document in zip(suspects.tolist(), batch.corpus.take(suspects), strict=True):
@@ -206,18 +212,19 @@ class _Editor:
         record, at = document.record, int(self._starts[position])
         for path, text in _texts(document).items():
             end = at + len(pieces_of(shown_text(text), self._keep_first))
-            if (left := self._stripped(text, slice(at, end), document.id)) is not text:
+            if (left := self._stripped(text, slice(at, end), document)) is not text:
                 record = _with_value(record, path, left)
             at = end
         return {name: value for name, value in record.items() if value is not document.record[name]}
 
-    def _stripped(self, text: str, own: slice, name: str) -> str:
+    def _stripped(self, text: str, own: slice, document: Document) -> str:
         if not self._grades[own].any():
             return text
-        cutter = Cutter(
-            text, self._sizes[own].tolist(), self._grades[own].tolist(), self._keep_first
-        )
-        if not (going := cutter.chosen()):
+        sizes, grades = self._sizes[own].tolist(), self._grades[own].tolist()
+        cutter = Cutter(text, sizes, grades, self._keep_first)
+        if not (
+            going := cutter.passages() if self._keep_first else cutter.boilerplate(document.title)
+        ):
             return text
         if not self._keep_first and cutter.would_empty(going):
             self.counts.spared += 1
@@ -225,7 +232,7 @@ class _Editor:
         for piece in going:
             key = int(self._keys[own.start + piece.number])
             if key not in self.cuts:
-                self.cuts[key] = Cut(cutter.shown(piece).replace(FILLER, ""), 0, name)
+                self.cuts[key] = Cut(cutter.shown(piece).replace(FILLER, ""), 0, document.id)
             self.cuts[key].count += 1
         left = cutter.without(going)
         self.counts.characters += len(text) - len(left)

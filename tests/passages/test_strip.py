@@ -15,7 +15,7 @@ from tests.corpus import article, sentence
 from tests.helpers import read_jsonl, run
 
 MENU, FOOTER = "首页 | 新闻 | 体育 | 财经 | 联系我们", "版权所有 © 临溪日报社，未经许可不得转载"
-PROMOTION = "扫码关注我们的公众号，每天获取更多本地资讯！"
+PROMOTION = "相关阅读 | 更多本地资讯 | 扫码关注"
 BODIES = [article(n, 2) for n in range(12)]
 
 
@@ -186,3 +186,82 @@ def test_the_command_writes_each_format_back(tmp_path):
     (tmp_path / "one.txt").write_text(f"{BODIES[0]}\n{BODIES[1]}\n{BODIES[0]}\n", "utf-8")
     run("strip", "one.txt", "--keep-first", "-o", "two.txt", cwd=tmp_path)
     assert (tmp_path / "two.txt").read_text("utf-8") == f"{BODIES[0]}\n{BODIES[1]}\n"
+
+
+def recipe(n, intro, last):
+    rng = random.Random(n)
+    shared = rng.sample(["盐 适量", "生抽 一勺", "白砂糖 少许", "食用油 适量", "葱花 一把", "料酒 两勺"], 4)  # fmt: skip
+    steps = [sentence(rng), "锅中倒入适量清水，大火烧开以后转小火。", sentence(rng), *last]
+    return "\n".join([f"家常菜{chr(0x5000 + n)}", *[article(n, 1)] * intro, "用料", *shared, f"主料{chr(0x5100 + n)} 半斤", "做法", *steps])  # fmt: skip
+
+
+@pytest.mark.parametrize("intro", [0, 1])
+@pytest.mark.parametrize("last", [[], ["盛入盘中，趁热食用即可。"]])
+def test_shared_ingredients_and_steps_stay(intro, last):
+    recipes = [recipe(n, intro, last) for n in range(40)]
+    assert strip(list(map(page, recipes))).records == recipes
+
+
+def test_the_shared_items_of_a_list_stay_even_at_an_edge():
+    texts = [
+        f"2 large eggs\n1 teaspoon baking powder\n{n} g flour\n{article(n, 1)}\n1. {sentence(random.Random(n))}\n2. Bake until golden brown on top"
+        for n in range(12)
+    ]  # fmt: skip
+    assert strip(texts).records == texts
+
+
+def test_a_menu_under_the_title_goes():
+    titles, menu = [sentence(random.Random(n), 5)[:-1] for n in range(12)], "本站首页\n新闻中心\n联系我们"  # fmt: skip
+    pages = [f"{title}\n{menu}\n{body}" for title, body in zip(titles, BODIES, strict=True)]
+    assert strip(pages).records == [each.replace(f"{menu}\n", "") for each in pages]
+
+
+def test_a_stock_sentence_of_a_few_stories_stays():
+    texts = [article(n, 1) + "\n双方都没有透露这笔交易的具体金额。" * (n < 12) for n in range(60)]
+    assert strip(texts).records == texts
+
+
+@pytest.mark.parametrize("quotes", [('"""', '"""'), ("r'''", "'''"), ("/* ", " */")])
+def test_a_docstring_keeps_its_quotes(quotes):
+    opening = "Part of the Northgate tool kit, which is free to use"
+    texts = [f"{quotes[0]}{opening}\n\n{article(n, 1)}\n{opening}{quotes[1]}\n" for n in range(12)]
+    assert strip(texts).records == texts
+
+
+@pytest.mark.parametrize(
+    ("head", "foot", "goes"),
+    [
+        ("Pump Service Manual | Page {n} of 30", "Northgate Pumps Ltd - Confidential - {n}", True),
+        ("临溪市水务集团年度报告 第{n}页 共30页", "- {n} -", True),
+        ("", "The post {title} appeared first on Coastline Weekly.", True),
+        ("", "本文《{title}》首发于临溪周刊，欢迎订阅。", True),
+        ("Northgate pump maintenance question {n}", "", False),
+        ("", "Bedrooms in the main house - {m}", False),
+        ("", "The tenant {title} has been served at the registered address.", False),
+        ("", "The figures are explained on page {m}.", False),
+    ],
+)
+def test_a_head_or_foot_may_have_a_page_number_or_a_title(head, foot, goes):
+    def filled(line, n):
+        title = "".join(random.Random(n).choices("ABCDEFGHIJ", k=8))
+        return line.format(n=n + 1, m=random.Random(n).randrange(900), title=title)
+
+    pages = [f"{filled(head, n)}\n{body}\n{filled(foot, n)}".strip() for n, body in enumerate(BODIES)]  # fmt: skip
+    assert strip(pages).records == (BODIES if goes else pages)
+
+
+def test_a_foot_with_the_records_title_goes():
+    titles = [sentence(random.Random(n), 5)[:-1] for n in range(12)]
+    given = [
+        {"title": title, "text": f"{body}\n{title}最先出现在临溪周刊的网站上。"}
+        for title, body in zip(titles, BODIES, strict=True)
+    ]
+    assert [each["text"] for each in strip(given).records] == BODIES
+
+
+def test_inside_a_text_only_furniture_goes():
+    def texts(line):
+        return [f"{article(n, 2)}\n{line}{article(-n - 1, 2)}" for n in range(12)]
+
+    assert strip(texts("（本报记者 林小溪 摄）\n")).records == texts("")
+    assert strip(step := texts("把烤箱预热到一百八十度，同时在模具里刷一层油。\n")).records == step
