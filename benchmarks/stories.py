@@ -2,18 +2,22 @@
 
     python -m benchmarks.stories PAIRS.jsonl.gz [--only tuning|aside]
     python -m benchmarks.stories PAIRS.jsonl.gz --fit
+    python -m benchmarks.stories --cost CORPUS...
 
 Each pair goes through `dedup` on its own, in both orders. `--fit` prints the weights for
-es_dedup/judging/versions.py, from the tuning pairs alone.
+es_dedup/judging/versions.py, from the tuning pairs alone. `--cost` times `deduplicate` with
+stories and without, each in a process of its own.
 """
 
 import argparse
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measuring import timed
 from benchmarks.planting import Record
 from benchmarks.reposts import is_aside, is_removed, read, report
 from es_dedup import deduplicate
@@ -24,6 +28,8 @@ from es_dedup.methods.prose import ProseOptions
 
 _DISTINCT, _REMOVED = 3.5, 0.15  # what such a pair weighs, beside a version
 _PENALTY = 3.0
+_RUN = """import sys, es_dedup
+es_dedup.deduplicate(es_dedup.read_documents([sys.argv[1]]), stories=bool(sys.argv[2]))"""
 
 
 def share_a_story(first: Record, second: Record, method: str) -> bool:
@@ -55,12 +61,23 @@ def fit(pairs: Sequence[Record]) -> None:
     print("BIAS =", round(fitted[-1] - (fitted[:-1] * mean / spread).sum(), 2))
 
 
+def cost(paths: Sequence[Path]) -> None:
+    print("| Corpus | Without stories | With | Ratio |\n|---|---|---|---|")
+    for path in paths:
+        plain, whole = (timed(sys.executable, "-c", _RUN, path, on).seconds for on in ("", "yes"))
+        print(f"| {path.name} | {plain:.2f} s | {whole:.2f} s | {whole / plain:.2f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("pairs", type=Path)
+    parser.add_argument("pairs", type=Path, nargs="?")
+    parser.add_argument("--cost", type=Path, nargs="+")
     parser.add_argument("--only", choices=["tuning", "aside"])
     parser.add_argument("--fit", action="store_true")
     options = parser.parse_args()
+    if options.cost:
+        cost(options.cost)
+        return
     only = "tuning" if options.fit else options.only
     pairs = [
         pair

@@ -20,11 +20,16 @@ from es_dedup.support.shelf import Held
 Name = TypeVar("Name", bound=Hashable)
 
 SHARE = 0.55  # of the keys that a copy must share, what a version must
+_SHORT = 4  # keys that a copy of a short text must share, at most
 
 
 def enough(needed: Ints, other_needed: Ints) -> Ints:
-    """The keys that two versions must share. Either may hold the other, so the shorter decides."""
-    return np.maximum((SHARE * np.minimum(needed, other_needed)).astype(np.int64), 1)
+    """The keys that two versions must share. Either may hold the other, so the shorter decides.
+
+    A long text may have just one of a short one's keys. Two short ones have further keys.
+    """
+    least = 1 + (np.maximum(needed, other_needed) <= _SHORT)
+    return np.maximum((SHARE * np.minimum(needed, other_needed)).astype(np.int64), least)
 
 
 def follow(

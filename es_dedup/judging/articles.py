@@ -88,8 +88,9 @@ class Article:
         return found
 
     def figures_not_in(self, other: "Article") -> list[Stated]:
-        known = {each[:2] for each in other.figures}
-        return [e for e in self.figures if e[:2] not in known and not other.states(e.written)]
+        unseen = [each for each in self.figures if not other.states(each.written)]
+        respelled = {each[:2] for each in other.figures} if unseen else ()
+        return [each for each in unseen if each[:2] not in respelled]
 
     def states(self, written: str) -> bool:
         """Has it this figure, and not only as the end of a longer one?"""

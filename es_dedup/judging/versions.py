@@ -24,15 +24,12 @@ from es_dedup.judging.wording import names, tagged
 from es_dedup.text.folding import fold_in_place, from_codes
 from es_dedup.text.numerals import numbers
 
-_LEAST_SHARE, _RUN = (
-    0.45,
-    4,
-)  # the longer text has this share of the shorter's runs of so many units
-_LEAST_SHARED, _OWN_PART, _OPENING, _ARTICLE, _INTRODUCTION = 16, 12, 100, 250, 550  # sizes
-_BACKGROUND = 0.3  # of a text, at most
+_RUN = 4  # units in a row, by which a share is estimated
+_LEAST_SHARE, _LEAST_BARE = 0.45, 0.4  # of the shorter text: as estimated, and without furniture
+_BACKGROUND = 0.3  # of the longer text, at most
+_IN_LEAD, _ANYWHERE = 0.13, 0.2  # such a share of its figures, replaced, makes another bulletin
 _SLOT_UNITS = 6  # a longer stretch in the place of another is a rewrite
-# Such a share of its figures, replaced, makes another bulletin: in the lead, and anywhere.
-_IN_LEAD, _ANYWHERE = 0.13, 0.2
+_LEAST_SHARED, _OWN_PART, _OPENING, _ARTICLE, _INTRODUCTION = 16, 12, 100, 250, 550  # sizes
 _DATE_UNITS = tuple("日月期届")
 _TERM = re.compile(r"[^\W\d\u3040-\u9fff]{2,}|(?=([\u3040-\u9fff]{2}))")
 
@@ -112,7 +109,7 @@ class Comparison:
         short = self._short
         if not len(short) or self._lead_differently():
             return True
-        if self._size < max(_LEAST_SHARED, _LEAST_SHARE * len(short) * short.unit_size):
+        if self._size < max(_LEAST_SHARED, _LEAST_BARE * len(short) * short.unit_size):
             return True
         days = sum(
             "日" in short.text.folded[short.words(i, j + 1)] for _, _, (i, j), _ in self._refilled

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from es_dedup.decisions.reading import Decisions
@@ -29,7 +29,7 @@ class Stories(Sequence[Story]):
 
     ranked: list[Story]
     documents: int  # how many were looked at
-    inputs: list[str]  # their files,
+    inputs: list[str]  # their files' names,
     index_name: str  # or their index
     since: str
     until: str
@@ -101,7 +101,7 @@ def find_stories(
         found = list(members.of_result(result))
     paths = [fields] if isinstance(fields, str) else fields
     ranked = _ranked(found, calendar, paths, judge, top)
-    inputs = sorted({each.document.source for each in found} - {""})
+    inputs = sorted({PurePath(each.document.source).name for each in found} - {""})
     return Stories(ranked, count, inputs, index, str(since or ""), str(until or ""))
 
 
