@@ -29,7 +29,8 @@ def enough(needed: Ints, other_needed: Ints) -> Ints:
     A long text may have just one of a short one's keys. Two short ones have further keys.
     """
     least = 1 + (np.maximum(needed, other_needed) <= _SHORT)
-    return np.maximum((SHARE * np.minimum(needed, other_needed)).astype(np.int64), least)
+    shared: Ints = (SHARE * np.minimum(needed, other_needed)).astype(np.int64).clip(least)
+    return shared
 
 
 def follow(

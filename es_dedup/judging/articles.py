@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from es_dedup.documents import Document
 from es_dedup.judging.story import Story
 from es_dedup.judging.units import PAUSE, SENTENCE, START
 from es_dedup.text.numerals import NUMERAL, value_of
@@ -32,9 +33,10 @@ class Stated(NamedTuple):
 class Article:
     """Its units are numbered without the furniture."""
 
-    def __init__(self, text: Story, title: str, given_title: str) -> None:
+    def __init__(self, document: Document, text: Story, title: str) -> None:
         """`title` is normalised, and without its noise."""
-        self.text, self.title, self.given_title = text, title, given_title
+        self.record, self.given_title = document.record, document.title
+        self.text, self.title = text, title
         self.whole = f"{title}\n{text.folded}"
         self._places = np.flatnonzero(~np.frombuffer(text.furniture, bool))
         self.codes = text.codes[self._places]

@@ -28,7 +28,7 @@ def may_reach(
 ) -> list[bool]:
     """Whether each pair may have this score, if need be without the document's furniture."""
     needed = score - _SLACK
-    shares, sizes = _estimates(pairs, run)
+    shares, sizes = estimates(pairs, run)
     passed = shares >= needed
     least = np.maximum(needed * (1 - FURNITURE_UNITS / np.maximum(sizes, 1)), _LEAST_STORY)
     bare = {
@@ -37,12 +37,12 @@ def may_reach(
         if 1 in (own := story(pairs[number][0])).furniture
     }
     if bare:
-        passed[list(bare)] = _estimates(list(bare.values()), run)[0] >= needed
+        passed[list(bare)] = estimates(list(bare.values()), run)[0] >= needed
     flags: list[bool] = passed.tolist()
     return flags
 
 
-def _estimates(pairs: TextPairs, run: int) -> tuple[NDArray[np.float64], Ints]:
+def estimates(pairs: TextPairs, run: int) -> tuple[NDArray[np.float64], Ints]:
     """The share of each document's runs that its keeper holds, and its length in units."""
     numbers: dict[str, int] = {}
     both = [numbers.setdefault(text, len(numbers)) for text in chain.from_iterable(pairs)]

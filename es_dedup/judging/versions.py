@@ -18,7 +18,8 @@ from typing import NamedTuple
 from es_dedup.judging.alignment import Block, align
 from es_dedup.judging.articles import Article, Stated
 from es_dedup.judging.headlines import title_difference, warns
-from es_dedup.judging.screen import TextPairs, _estimates
+from es_dedup.judging.published import days_between
+from es_dedup.judging.screen import TextPairs, estimates
 from es_dedup.judging.titles import announces_exhibit, without_noise, without_shared_noise
 from es_dedup.judging.wording import names, tagged
 from es_dedup.text.folding import fold_in_place, from_codes
@@ -26,10 +27,17 @@ from es_dedup.text.numerals import numbers
 
 _RUN = 4  # units in a row, by which a share is estimated
 _LEAST_SHARE, _LEAST_BARE = 0.45, 0.4  # of the shorter text: as estimated, and without furniture
+_ALL = 0.97  # of the shorter text
+_REPRINT, _NEWS_DAYS = 0.9, 45  # after so long, a smaller share is reused wording for a new event
 _BACKGROUND = 0.3  # of the longer text, at most
 _IN_LEAD, _ANYWHERE = 0.13, 0.2  # such a share of its figures, replaced, makes another bulletin
 _SLOT_UNITS = 6  # a longer stretch in the place of another is a rewrite
-_LEAST_SHARED, _OWN_PART, _OPENING, _ARTICLE, _INTRODUCTION = 16, 12, 100, 250, 550  # sizes
+_NAME_UNITS = 12  # unless it has another name
+_LEAST_SHARED = 16  # a smaller size in common is a stock phrase
+_OWN_PART = 8  # a size of this much, at the start or the end, says something of its own
+_OPENING = 100  # the size within which a text names its subject
+_ARTICLE = 250  # a text of this size is more than a flash
+_INTRODUCTION = 550  # a larger size is no mere introduction to pictures
 _DATE_UNITS = tuple("日月期届")
 _TERM = re.compile(r"[^\W\d\u3040-\u9fff]{2,}|(?=([\u3040-\u9fff]{2}))")
 
@@ -49,17 +57,17 @@ class Evidence(NamedTuple):
 
 
 WEIGHTS = Evidence(
-    known=1.43,
-    unknown=-1.49,
-    own=-4.58,
-    rivals=-1.59,
+    known=1.45,
+    unknown=-1.45,
+    own=-4.64,
+    rivals=-1.49,
     edits=0.34,
-    size=0.46,
-    is_held=1.14,
-    is_even=-1.36,
-    is_exhibit=-1.25,
+    size=0.45,
+    is_held=1.12,
+    is_even=-1.35,
+    is_exhibit=-1.27,
 )
-BIAS = -1.87
+BIAS = -1.79
 
 
 def may_share(pairs: TextPairs) -> list[bool]:
@@ -70,7 +78,7 @@ def may_share(pairs: TextPairs) -> list[bool]:
 
 def shares(pairs: TextPairs) -> list[float]:
     """About how much of each pair's first text the second has."""
-    return _estimates(pairs, _RUN)[0].tolist() if pairs else []
+    return estimates(pairs, _RUN)[0].tolist() if pairs else []
 
 
 def closeness(later: Article, earlier: Article) -> float:
@@ -109,7 +117,9 @@ class Comparison:
         short = self._short
         if not len(short) or self._lead_differently():
             return True
-        if self._size < max(_LEAST_SHARED, _LEAST_BARE * len(short) * short.unit_size):
+        if self._size < _LEAST_SHARED or self._share < _LEAST_BARE:
+            return True
+        if self._share < _REPRINT and days_between(short.record, self._long.record) > _NEWS_DAYS:
             return True
         days = sum(
             "日" in short.text.folded[short.words(i, j + 1)] for _, _, (i, j), _ in self._refilled
@@ -128,20 +138,18 @@ class Comparison:
     def evidence(self) -> Evidence:
         short, long = self._short, self._long
         terms, others = map(_terms, self._headings)
-        known = max(
-            _share(terms, long.whole.__contains__), _share(others, short.whole.__contains__)
-        )
+        known = max(_part(terms, long.whole.__contains__), _part(others, short.whole.__contains__))
         are_alike = 2 * len(terms & others) >= min(len(terms), len(others))
         is_caption = terms != others and self._size < _INTRODUCTION
         return Evidence(
             known=known,
             unknown=(1 - known) * are_alike,
-            own=_share(terms, lambda term: term in short.text.folded and term not in long.whole),
+            own=_part(terms, lambda term: term in short.text.folded and term not in long.whole),
             rivals=min(len(self._rivals(attrgetter("unit"))), 3),
             edits=math.log1p(len(self._slots) - len(self._refilled)),
             size=math.log(min(self._size, _INTRODUCTION)),
-            is_held=self._is_held,
-            is_even=len(short) > 0.9 * len(long),
+            is_held=self._share > _ALL,
+            is_even=self._is_even,
             is_exhibit=is_caption and any(announces_exhibit(e.given_title) for e in (short, long)),
         )
 
@@ -154,12 +162,17 @@ class Comparison:
         return sum(size for _, _, size in self._blocks) * self._short.unit_size
 
     @property
-    def _is_held(self) -> bool:
-        return self._size > 0.97 * len(self._short) * self._short.unit_size
+    def _is_even(self) -> bool:
+        return len(self._short) > 0.9 * len(self._long)
+
+    @property
+    def _share(self) -> float:
+        """Of the shorter text."""
+        return self._size / (len(self._short) * self._short.unit_size)
 
     @cached_property
     def _slots(self) -> list[_Slot]:
-        return list(_slots(self._short, self._long, self._blocks))
+        return list(_slots(self._short, self._long, self._blocks, _SLOT_UNITS))
 
     @cached_property
     def _refilled(self) -> list[_Slot]:
@@ -216,8 +229,10 @@ class Comparison:
         if not self._has_grown or self._size > _BACKGROUND * len(long) * long.unit_size:
             return False
         start = min(j for _, j, _ in self._passages) * long.unit_size
-        known = _share(_terms(self._headings[1]), self._short.whole.__contains__)
-        return start > _OPENING and known < 0.5 and not (self._is_held and self._size > _ARTICLE)
+        known = _part(_terms(self._headings[1]), self._short.whole.__contains__)
+        return (
+            start > _OPENING and known < 0.5 and not (self._share > _ALL and self._size > _ARTICLE)
+        )
 
     def _titles_differ(self) -> bool:
         """Would each title keep its text from being removed as a copy of the other?"""
@@ -230,31 +245,38 @@ class Comparison:
 
     def _part_ways(self) -> bool:
         """Does each open, or each end, in words of its own? Then what they share may be a form."""
-        blocks = self._passages
+        if len(blocks := self._passages) > 2 and self._size > _ARTICLE:
+            return False  # a form or a header is taken over as it is
         opening = min(min(i, j) for i, j, _ in blocks)
         ending = min(min(len(self._short) - i, len(self._long) - j) - size for i, j, size in blocks)
         return max(opening, ending) * self._short.unit_size >= _OWN_PART
 
     def _swap_names(self) -> bool:
         """Does an opening have another subject in the same place?"""
-        short, long, times = self._short, self._long, Counter(each[:2] for each in self._slots)
-        for word, rival, own, other in self._slots:
-            if min(own[0], other[0]) * short.unit_size > _OPENING or min(len(word), len(rival)) < 2:
+        short, long = self._short, self._long
+        times = Counter(each[:2] for each in self._slots)
+        for word, rival, own, other in _slots(short, long, self._blocks, _NAME_UNITS):
+            if min(own[0], other[0]) * short.unit_size > _OPENING:
                 continue
-            places = [each in heading for each in (word, rival) for heading in self._headings]
-            if self._are_titled and places == [True, False, False, True]:
+            if (word, rival) in times and self._are_subjects(word, rival, times[word, rival]):
                 return True
-            if word not in long.whole and rival not in short.whole:
-                is_filled_in = times[word, rival] > 1 and not self._are_titled
-                if is_filled_in or (_is_name(short, *own, long) and _is_name(long, *other, short)):
-                    return True
+            if _is_name(short, *own, long) and _is_name(long, *other, short):
+                return True
         return False
 
+    def _are_subjects(self, word: str, rival: str, times: int) -> bool:
+        """With titles, each names only its own. Without, a form has been filled in with them."""
+        if self._are_titled:
+            places = [each in heading for each in (word, rival) for heading in self._headings]
+            return min(len(word), len(rival)) > 1 and places == [True, False, False, True]
+        is_form = times > 1 or (self._is_even and self._size < _ARTICLE)
+        return is_form and word not in self._long.whole and rival not in self._short.whole
 
-def _slots(first: Article, second: Article, blocks: list[Block]) -> Iterator[_Slot]:
+
+def _slots(first: Article, second: Article, blocks: list[Block], most: int) -> Iterator[_Slot]:
     ends = [(0, 0, 0), *blocks, (len(first), len(second), 0)]
     for (i, j, size), (next_i, next_j, _) in pairwise(ends):
-        if 0 < next_i - i - size <= _SLOT_UNITS and 0 < next_j - j - size <= _SLOT_UNITS:
+        if 0 < next_i - i - size <= most and 0 < next_j - j - size <= most:
             own, other = (i + size, next_i), (j + size, next_j)
             words = first.text.folded[first.words(*own)], second.text.folded[second.words(*other)]
             yield _Slot(*words, own, other)
@@ -272,5 +294,5 @@ def _terms(heading: str) -> set[str]:
     return {each[1] or each[0][:5] for each in _TERM.finditer(heading)}
 
 
-def _share(terms: set[str], test: Callable[[str], bool]) -> float:
+def _part(terms: set[str], test: Callable[[str], bool]) -> float:
     return sum(map(test, terms)) / max(len(terms), 1)

@@ -143,8 +143,7 @@ class Prose(Method[OptionsT]):
         ]
 
     def article(self, document: Document) -> Article:
-        title = document.title
-        return Article(self._stories[document.text], self._headlines[title][1], title)
+        return Article(document, self._stories[document.text], self._headlines[document.title][1])
 
     def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]

@@ -6,14 +6,13 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from es_dedup.documents import Document, value_at
+from es_dedup.documents import Document
 from es_dedup.errors import SettingsError, spelled
-from es_dedup.files.columns import DATE_NAMES, Columns
+from es_dedup.judging.published import DAY_SECONDS, date_in
 from es_dedup.support.dates import timestamp
 
 Day = str | date | None
 
-_DAY_SECONDS = 86_400
 _HAS_TIME = re.compile(r"\d[:：时]|\dT\d|^\d{9}")
 
 log = logging.getLogger("es_dedup")
@@ -33,12 +32,11 @@ class Date(NamedTuple):
     @property
     def end(self) -> float:
         """A day with no time lasts until midnight. So it is not taken for that day's first."""
-        return self.start if self.has_time else self.start + _DAY_SECONDS - 1e-3
+        return self.start if self.has_time else self.start + DAY_SECONDS - 1e-3
 
 
 class Calendar:
     def __init__(self, field: str | None, since: Day, until: Day) -> None:
-        self._columns = Columns({"date": DATE_NAMES}, {"date": field} if field else {})
         self._field, self._has_range = field, bool(since or until)
         self._since = _limit("since", since).start if since else -math.inf
         self._until = _limit("until", until).end if until else math.inf
@@ -49,8 +47,7 @@ class Calendar:
 
     def date_of(self, document: Document) -> Date:
         """One with no date comes after all others."""
-        path = self._columns.of_keys(tuple(map(str, document.record))).get("date", "date")
-        value = value_at(document.record, path)
+        path, value = date_in(document.record, self._field)
         try:
             found = Date.of(value)
         except (ValueError, OverflowError):

@@ -25,6 +25,7 @@ MINE = (
     "Dunmore Minerals. The mine is expected to start production late next year, and will employ "
     "about 200 people. The purchase is subject to approval by the boards of both companies."
 )
+CERTIFICATE = "兹证明{}系我单位正式员工，在市场部担任客户经理，工作认真负责。本证明仅用于办理银行贷款，不作其他用途。"
 DIVIDEND = "Quarterly dividend 12 cents a share, unchanged, payable April 17 to holders of record."
 INTRODUCTION = (
     "远帆物流成立于沿海港口城市，在全国设有分拨中心，为制造企业提供仓储、干线运输和报关服务。公司提供食宿、"
@@ -43,6 +44,10 @@ VERSIONS = {
     "each with a quote of its own": (
         {**BRIDGE, "text": FLASH + QUOTE + REST},
         {"title": "跨河大桥通车 渡船停航", "text": FLASH + REST + OTHER_QUOTE + TYPHOON},
+    ),
+    "an old flash and its article": (
+        {**BRIDGE, "text": FLASH, "date": "2024-05-02"},
+        {**BRIDGE, "date": "2025-05-01"},
     ),
     "a warning with more": (warning(), {**warning(), "text": warning()["text"] + TYPHOON}),
     "a correction": (
@@ -68,6 +73,13 @@ LOOKALIKES = {
     "one introduction, another job": (
         INTRODUCTION + "现招聘叉车司机，须持有效证件，能适应夜班。",
         INTRODUCTION + "财务部需要一名会计，负责往来对账和纳税申报。",
+    ),
+    "one form, another name": tuple(CERTIFICATE.format(name) for name in ("赵雷", "赵磊")),
+    "another year's ceremony": tuple(
+        {**record, "date": day}
+        for record, day in zip(
+            VERSIONS["each with a quote of its own"], ("2024-05-02", "2025-05-01"), strict=True
+        )
     ),
     "placeholders": ("No abstract is available for this article.",) * 2,
 }
