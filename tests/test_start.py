@@ -67,3 +67,14 @@ def test_a_damaged_cache_is_made_again(tmp_path, blocked, pattern, kept_bytes):
     for file in tmp_path.glob(pattern):
         file.write_bytes(file.read_bytes()[:kept_bytes])
     assert [compiles(tmp_path, blocked) for _ in range(2)] == [True, False]
+
+
+def test_a_loop_is_compiled_again_when_a_loop_that_it_imports_changes(tmp_path):
+    head = "from es_dedup.support.compiled import brief\n"
+    (tmp_path / "outer.py").write_text(
+        f"{head}from part import step\n@brief\ndef twice(n):\n    return step(step(n))\n"
+    )
+    env = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    for step, expected in (("1", "2"), ("10", "20")):
+        (tmp_path / "part.py").write_text(f"{head}@brief\ndef step(n):\n    return n + {step}\n")
+        assert python("import outer; print(outer.twice(0))", **env).strip() == expected

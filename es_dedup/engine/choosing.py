@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from es_dedup.documents import Document
 from es_dedup.engine.details import packed
 from es_dedup.engine.judge import Judge, Overrule, passes
-from es_dedup.engine.linking import Postings, Proposals, Run, propose
+from es_dedup.engine.linking import Linked, Proposals, Run, propose
 from es_dedup.keys import Ints, KeyField, distinct, first_of_run, held
 from es_dedup.methods.base import Retrieval
 from es_dedup.results import Verdict
@@ -56,7 +56,7 @@ class Screened(NamedTuple):
 
 def screen(
     span: Span,
-    links: Mapping[KeyField, Sequence[Held[list[Postings]]]],
+    links: Mapping[KeyField, Sequence[Held[Linked]]],
     shared: Held[Signed],
     judge: Judge,
 ) -> Screened:
@@ -67,7 +67,7 @@ def screen(
         retrieval, has_families = judge.retrieval[field], judge.method.has_families
         by_common = field == "signatures" or not has_families
         pairs, is_crowded = propose(
-            [each.get()[span.number].copied() for each in own],
+            [each.get()[span.number] for each in own],
             span.start,
             signed.counts[field][within],
             signed.shares[field][within],
@@ -96,14 +96,14 @@ def sign_family(
 
 def screen_family(
     span: Span,
-    links: Sequence[Held[list[Postings]]],
+    links: Sequence[Held[Linked]],
     counts: Held[Ints],
     shared: Held[Signed],
     judge: Judge,
 ) -> Proposals:
     """A task: crowded documents with the relatives that hold most of their family keys."""
     own = counts.get()[span.start : span.stop]
-    postings = [each.get()[span.number].copied() for each in links]
+    postings = [each.get()[span.number] for each in links]
     pairs, _ = propose(postings, span.start, own, np.zeros(len(own)), FAMILY[:2], by_common=True)
     return _passing(best_or_strong(pairs, _WEAK_IN_FAMILY), shared.get(), judge)[0]
 

@@ -56,6 +56,6 @@ def packed(verdict: Verdict) -> Verdict:
 def worked_out(verdict: Verdict) -> Verdict:
     """With its details in a plain dictionary."""
     details = verdict.details
-    return (
-        replace(verdict, details=details.work_out()) if isinstance(details, Deferred) else verdict
-    )
+    if type(details) is dict or not isinstance(details, Deferred):  # the first test is quicker
+        return verdict
+    return replace(verdict, details=details.work_out())

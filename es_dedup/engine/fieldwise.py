@@ -54,7 +54,7 @@ class Fieldwise:
             for field, value in media.items():
                 if value not in held:
                     return _other(whole.score, field, "media")
-        if whole.duplicate and lacks_parts(keeper, document):
+        if whole.duplicate and document.pictures and lacks_parts(keeper, document):
             return _other(whole.score, document.fields.text, "media")
         if is_one_text(document) and is_one_text(keeper):
             return whole

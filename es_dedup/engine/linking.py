@@ -21,6 +21,7 @@ from es_dedup.keys import (
     first_of_run,
     held,
     spans,
+    starts_of,
 )
 from es_dedup.support.compiled import compiled
 from es_dedup.support.shelf import Held, Shelf
@@ -78,9 +79,19 @@ class Postings(NamedTuple):
     previous: Numbers  # the last of those
     holders: Numbers
 
-    def copied(self) -> "Postings":
-        """Arrays that are mapped keep their file open, and there may be thousands."""
-        return Postings(*map(np.copy, self))
+
+class Linked:
+    """The postings of many ranges, end to end, so that a task reads only those of its own."""
+
+    def __init__(self, ranges: Sequence[Sequence[Ints]]) -> None:
+        columns = list(zip(*ranges, strict=True))
+        self._columns = [np.concatenate(each, dtype=np.int32, casting="unsafe") for each in columns]
+        self._starts = [starts_of(list(map(len, each))) for each in columns]
+
+    def __getitem__(self, number: int) -> Postings:
+        """A copy: arrays that are mapped keep their file open, and there may be thousands."""
+        both = zip(self._columns, self._starts, strict=True)
+        return Postings(*(own[at[number] : at[number + 1]].copy() for own, at in both))
 
 
 class Proposals(NamedTuple):
@@ -171,7 +182,7 @@ def tabulate(
 
 def link(
     table: Held[Table], state: Held[tuple[Flags, Flags]], bounds: Ints, common: int, shelf: Shelf
-) -> Held[list[Postings]]:
+) -> Held[Linked]:
     """A task. `state` says who is kept so far, and who seeks a keeper. `bounds` cuts positions.
 
     The last of each kind of flag stands for all stored keepers.
@@ -191,7 +202,7 @@ def link(
         earlier = np.where(is_closed[keys[own]], _CLOSED, own - starts[group])
         listed = holders[spans(starts[group[is_new]], lengths)]
         found.append((holders[own], earlier, firsts, holders[own - 1], listed))
-    return shelf.put([Postings(*(a.astype(np.int32) for a in each)) for each in found])
+    return shelf.put(Linked(found))
 
 
 def propose(

@@ -15,7 +15,7 @@ from es_dedup.documents import Document
 from es_dedup.engine import choosing, linking, stories
 from es_dedup.engine.choosing import FAMILY, Signed, Span
 from es_dedup.engine.judge import Judge, Overrule
-from es_dedup.engine.linking import Flags, Order, Postings, Proposals, Run, Table
+from es_dedup.engine.linking import Flags, Linked, Order, Proposals, Run, Table
 from es_dedup.engine.sets import bundles
 from es_dedup.keys import Hashes, Ints, KeyField, distinct, held
 from es_dedup.results import Progress, Verdict, no_progress
@@ -222,7 +222,7 @@ class Rounds:
         state: Held[tuple[Flags, Flags]],
         spans: Sequence[Span],
         common: int,
-    ) -> list[Held[list[Postings]]]:
+    ) -> list[Held[Linked]]:
         bounds = np.array([*(span.start for span in spans), self._size])
         return list(self._tasks.map(linking.link, tables, state, bounds, common, self._tasks.shelf))
 

@@ -13,7 +13,7 @@ import numpy as np
 from es_dedup.documents import Document
 from es_dedup.engine.choosing import Signed, Span, best_or_strong, with_documents
 from es_dedup.engine.judge import Judge
-from es_dedup.engine.linking import Postings, Proposals
+from es_dedup.engine.linking import Linked, Postings, Proposals
 from es_dedup.keys import Ints, first_of_run, spans
 from es_dedup.support.shelf import Held
 
@@ -35,7 +35,7 @@ def enough(needed: Ints, other_needed: Ints) -> Ints:
 
 def follow(
     job: tuple[Span, Proposals],
-    links: Sequence[Held[list[Postings]]],
+    links: Sequence[Held[Linked]],
     needed: Held[Ints],
     held: Held[Signed],
     judge: Judge,
@@ -46,7 +46,7 @@ def follow(
     """
     span, pairs = job
     if links:
-        postings = [each.get()[span.number].copied() for each in links]
+        postings = [each.get()[span.number] for each in links]
         retrieval = judge.retrieval["signatures"]
         sharing = _sharing(postings, needed.get(), retrieval.common, retrieval.for_stories)
         pairs = Proposals.join([sharing, pairs])

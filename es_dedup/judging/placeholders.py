@@ -1,6 +1,7 @@
 """Texts that only say that there is no text. Many different works have the same one."""
 
 import re
+from functools import lru_cache
 
 from es_dedup.text.markup import plain_text
 
@@ -20,4 +21,9 @@ _PLACEHOLDER = re.compile(
 
 
 def is_placeholder(text: str) -> bool:
-    return len(text) <= _LONGEST and bool(_PLACEHOLDER.match(plain_text(text)))
+    return len(text) <= _LONGEST and _says_nothing(text)
+
+
+@lru_cache(256)  # short texts come in floods
+def _says_nothing(text: str) -> bool:
+    return bool(_PLACEHOLDER.match(plain_text(text)))

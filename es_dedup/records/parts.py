@@ -49,7 +49,8 @@ class Media:
         texts = paths_in(document.record, document.fields.text)
         for name, value in shapes.opened(document.record).items():
             if name in texts:
-                value = (turns.is_chat(value) and turns.media_of(value)) or None
+                is_chat = type(value) is not str and turns.is_chat(value)
+                value = (is_chat and turns.media_of(value)) or None
             elif (_is_no_file(value) and not self._by_name(name)) or not self.is_named(
                 name, [value]
             ):

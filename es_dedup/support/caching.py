@@ -28,7 +28,7 @@ class TextCache(Generic[T]):
     lock, as a race costs only a repeated computation.
     """
 
-    def __init__(self, compute: Callable[[list[str]], list[T]], characters: int = 600_000) -> None:
+    def __init__(self, compute: Callable[[list[str]], list[T]], characters: int = 400_000) -> None:
         self._compute, self._characters = compute, characters
         self._young: dict[str, T] = {}
         self._old: dict[str, T] = {}

@@ -126,8 +126,8 @@ def _tune_memory() -> None:
     gc.freeze()  # the collector would copy every page that a fork shares
     gc.set_threshold(200_000, 20, 50)
     if platform.libc_ver()[0] == "glibc":  # it would hand each freed array back to the system
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 24 << 20)
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 12 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 16 << 20)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 8 << 20)
 
 
 def _enter(parent: int, scratch: str | None) -> None:

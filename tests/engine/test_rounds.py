@@ -44,7 +44,7 @@ def test_proposals_equal_a_plain_count(seed, ranges):
     for limits in linking.key_ranges(ranges):
         table = linking.tabulate(limits, runs, order, np.empty(0, np.uint64), shelf)
         state = InMemory((is_kept, is_kept))
-        postings += linking.link(table, state, np.array([0, size]), COMMON, shelf).get()
+        postings.append(linking.link(table, state, np.array([0, size]), COMMON, shelf).get()[0])
     pairs, crowded = linking.propose(
         postings, 0, keys.counts, keys.share, (COMMON, size), by_common=False
     )
