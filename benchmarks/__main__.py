@@ -14,6 +14,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from benchmarks import corpora, growth, scaling, without_server
+from benchmarks.measuring import compile_bytecode
 from benchmarks.on_server import Bench
 from benchmarks.planting import Record
 from es_dedup import Settings, read_documents
@@ -60,6 +61,7 @@ def main() -> None:
         parser.error(f"unknown parts: {', '.join(unknown)}")
     parts, methods = options.parts or LOCAL + SERVED, options.methods.split(",")
     records = load(options.corpus, options.limit)
+    compile_bytecode()
 
     with ExitStack() as stack:
         folder = options.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))

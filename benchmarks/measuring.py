@@ -1,5 +1,6 @@
 """Running whole processes and judging what they found."""
 
+import compileall
 import subprocess
 import sys
 import tempfile
@@ -8,6 +9,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,13 +32,15 @@ class Run:
     own_share: float = 1.0  # of their processor time, that of the first process
 
 
-def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
+def timed(*command: Any, output: IO[bytes] | None = None, on_one_core: bool = False) -> Run:
     with tempfile.TemporaryFile() as log:
         started, stolen = time.perf_counter(), _stolen()
         child = subprocess.Popen(
             list(map(str, command)), stdout=output or subprocess.DEVNULL, stderr=log
         )
         process = psutil.Process(child.pid)
+        if on_one_core and hasattr(process, "cpu_affinity"):
+            process.cpu_affinity(process.cpu_affinity()[:1])
         done, peaks, used = threading.Event(), [0], {}
 
         def watch() -> None:
@@ -60,6 +64,12 @@ def timed(*command: Any, output: IO[bytes] | None = None) -> Run:
             log.seek(0)
             raise RuntimeError(f"{command} failed: {log.read().decode()[-2000:]}")
     return Run(seconds, max(peaks) / 1e6, used.get(child.pid, 1) / (sum(used.values()) or 1))
+
+
+def compile_bytecode() -> None:
+    """As pip does, and did for the peers. An editable install may compile it again in each run."""
+    for package in ("es_dedup", "es_dedup.cli"):
+        compileall.compile_dir(import_module(package).__path__[0], quiet=1)
 
 
 def _stolen() -> float:

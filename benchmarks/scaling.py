@@ -45,16 +45,17 @@ def tenfold(part: str, records: list[Record], folder: Path) -> None:
     found, work = folder / "found.jsonl", folder / "work"
     results = set()
 
-    def ours(name: str, *options: object) -> None:
+    def ours(name: str, *options: object, on_one_core: bool = False) -> None:
         shutil.rmtree(work, ignore_errors=True)
-        run = timed(ES_DEDUP, "dedup", shards, "--duplicates", found, *options)
+        command = ES_DEDUP, "dedup", shards, "--duplicates", found, *options
+        run = timed(*command, on_one_core=on_one_core)
         results.add(found.read_bytes())
         table.compare(name, run, **{"in the calling process": f"{run.own_share:.1%}"})
 
     ours(f"{CORES} workers")
     if part == "cores":
         ours("with `--work-dir`", "--work-dir", work)
-        ours("one worker", "--workers", 1)
+        ours("one worker, on one core", "--workers", 1, on_one_core=True)
     elif part == "ray":
         ours("`--ray local`", "--ray", "local")
     else:
