@@ -83,7 +83,7 @@ class Postings(NamedTuple):
 class Linked:
     """The postings of many ranges, end to end, so that a task reads only those of its own."""
 
-    def __init__(self, ranges: Sequence[Sequence[Ints]]) -> None:
+    def __init__(self, ranges: Sequence[Sequence[NDArray[np.integer]]]) -> None:
         columns = list(zip(*ranges, strict=True))
         self._columns = [np.concatenate(each, dtype=np.int32, casting="unsafe") for each in columns]
         self._starts = [starts_of(list(map(len, each))) for each in columns]
