@@ -61,8 +61,8 @@ def create(
         body["settings"].update(number_of_replicas=replicas, auto_expand_replicas="false")
     while True:
         try:
-            transport.request("PUT", transport.path, body)
-            return
+            answer = transport.request("PUT", transport.path, body)
+            break
         except ServerError as error:
             if exists(transport):
                 return
@@ -70,6 +70,12 @@ def create(
             if demanded.items() <= body["settings"].items():
                 raise
             body["settings"].update(demanded)
+    # Elasticsearch makes an index that it has no room for. Each write would wait for minutes.
+    if not answer.get("shards_acknowledged", True):
+        raise ServerError(
+            f"the server made {transport.index!r} and found no node for it, as if every disk is "
+            "full. GET /_cluster/allocation/explain says why; mend that and run again"
+        )
 
 
 def _demanded(refusal: str) -> dict[str, str]:

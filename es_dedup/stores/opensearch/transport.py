@@ -347,6 +347,8 @@ class Transport:
             return Forbidden(message)
         if status == 409:
             return Conflict(message)
+        if "primary shard is not active" in cause:
+            return Incomplete(f"a shard has no node: one is gone, or every disk is full. {message}")
         if status in _TRANSIENT or _LOST_SHARD.search(cause):
             return Incomplete(message)
         return NotFound(message) if status == 404 else ServerError(message)
