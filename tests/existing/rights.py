@@ -27,6 +27,7 @@ def runs_every_command(secured, url, tmp_path):
     command("index", file)
     assert len(json.loads(command("query", OTHER, "--json"))["matches"]) == 2
     assert len(command("groups", "--json").splitlines()) == 2
+    command("stories")
     command("check", file)
     command("decisions", decided)
     command("regroup", "--threshold", 0.9)

@@ -12,11 +12,11 @@ RANDOM = random.Random(0)
 VECTORS = {name: [RANDOM.uniform(-1, 1) for _ in range(8)] for name in "abc"}
 # Lucene's engine, as Maven's copy of the plugin lacks the native libraries of the others.
 FIELD = {"type": "knn_vector", "dimension": 8, "method": {"name": "hnsw", "engine": "lucene"}}
+# Not `index.derived_source`, under which the server maps no vectors.
 SETTINGS = {
     "default": {},
     "stored vectors": {"knn.derived_source.enabled": False},
     "derived vectors": {"knn.derived_source.enabled": True},  # the default from 3.0
-    "derived source": {"derived_source.enabled": True},
 }
 
 
