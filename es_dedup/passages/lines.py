@@ -8,16 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Hashes, Ints
-from es_dedup.passages.probes import LETTER, every_shingle
+from es_dedup.passages.probes import LETTER
 from es_dedup.support.compiled import compiled
 from es_dedup.text.folding import SPACE, Codes
 from es_dedup.text.markup import FILLER, plain_text
 from es_dedup.text.normalise import IS_WORD, normalise_plain
+from es_dedup.text.shingles import shingles
 
 SLOTS = 4
 VACANT = 0xFFFFFFFF
 
 _SHINGLE = 7
+_SAMPLED = 12 * SLOTS  # of a line's least shingles, among which each slot is all but sure of one
 _OPENING = 6  # Chinese characters
 _LONE_RETURN = re.compile("\r(?!\n)")
 _SENTENCE = re.compile(
@@ -59,7 +61,7 @@ def spans_of(shown: str, by_sentence: bool) -> list[tuple[int, int] | None]:
 
 def tally(pieces: Sequence[str]) -> Tally:
     texts = normalise_plain(pieces)
-    sample = every_shingle(texts, _SHINGLE)
+    sample = shingles(texts, _SHINGLE, window=1 << 40, least=_SAMPLED)
     sketches = _sketches(sample.hashes, sample.owners, len(pieces))
     return Tally(texts.digests().copy(), *_measures(*texts, IS_WORD, LETTER), sketches)
 
@@ -85,14 +87,14 @@ def _measures(
 
 
 @compiled
-def _sketches(shingles: Hashes, owners: Ints, size: int) -> Codes:
+def _sketches(hashes: Hashes, owners: Ints, size: int) -> Codes:
     least = np.full((size, SLOTS), VACANT, np.int64)
     sketches = np.full((size, SLOTS), VACANT, np.uint32)
-    for at in range(len(shingles)):
-        order, owner = np.int64(shingles[at] >> np.uint64(32)), owners[at]
+    for at in range(len(hashes)):
+        order, owner = np.int64(hashes[at] >> np.uint64(32)), owners[at]
         slot = order >> 8 & SLOTS - 1
         if order < least[owner, slot]:
             # Least values crowd together, and alone would agree by chance.
             least[owner, slot] = order
-            sketches[owner, slot] = order ^ np.int64(shingles[at] & np.uint64(VACANT))
+            sketches[owner, slot] = order ^ np.int64(hashes[at] & np.uint64(VACANT))
     return sketches
