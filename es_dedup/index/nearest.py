@@ -55,6 +55,7 @@ def by_words(
     for text in embedder.section_texts(query, embedder.outline(query).sections):
         like = {
             "fields": ["words"],
+            "analyzer": "whitespace",  # Elasticsearch wants one where the field is not mapped
             "like": _spelled(text),
             "max_query_terms": _MOST_ASKED,
             "min_term_freq": 1,
