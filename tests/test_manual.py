@@ -35,13 +35,11 @@ def follow(page):
             reader.follow(example)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PAGES if not manual.needs_server(PAGES[name])])
 def test_a_page(name, folder):
     follow(PAGES[name])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PAGES if manual.needs_server(PAGES[name])])
 def test_a_page_with_a_server(name, folder, client, url, monkeypatch):
     def its_indices():
