@@ -1,7 +1,6 @@
 """A titled text as the story verdict reads it: its units, its heading, and its first figures."""
 
 import re
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,15 @@ from numpy.typing import NDArray
 from es_dedup.documents import Document
 from es_dedup.judging.story import Story
 from es_dedup.judging.units import PAUSE, SENTENCE, START
+from es_dedup.support.caching import cached_property
 from es_dedup.text.numerals import NUMERAL, value_of
 
 _LEAD = 130  # a sentence or two, in Chinese characters
 _SENTENCE_UNITS = 8, 50  # the least and the most of a first sentence
 _ARTICLES = frozenset(["一", "两", "one", "two"])  # which mostly count nothing
 _FIGURE = re.compile(rf"{NUMERAL.pattern}(?=(\s?(?:[a-z]{{1,3}}|.?)))", re.ASCII | re.DOTALL)
-_DAY_AND_HOUR = re.compile(r"(\d\d?)日\D{0,2}\d\d?[时点:]")
+_DAY = re.compile(r"(\d\d?)日")
+_DAY_AND_HOUR = re.compile(rf"{_DAY.pattern}\D{{0,2}}\d\d?[时点:]")
 _ZERO, _NINE = b"09"
 
 
@@ -69,6 +70,11 @@ class Article:
     @cached_property
     def lead(self) -> str:
         return self.text.folded[self.words(0, int(_LEAD / self.unit_size))]
+
+    @cached_property
+    def days(self) -> set[int]:
+        """Those of a month that its lead names."""
+        return set(map(int, _DAY.findall(self.lead)))
 
     @cached_property
     def issued(self) -> int | None:

@@ -1,73 +1,88 @@
 """Do two texts that both stay tell one story, or do they only look alike?
 
-A version adds, cuts and rewrites. A lookalike puts another date, figure or name in the same place,
-and rules refuse it. That leaves texts which share a passage, such as a product's description,
-under headlines of their own. A logistic model weighs those; `benchmarks/stories.py` fits it.
-Sizes are in Chinese characters, and a word counts as two.
+A version adds, cuts and rewrites. A lookalike is one of a few kinds, and for each kind a logistic
+model gives the chance that a pair is not of it. Their product decides, so one grave doubt is not
+outweighed by all else that agrees. Rules only refuse what is plain, or what the labelled pairs have
+no example of. Sizes are in Chinese characters, and a word counts as two.
 """
 
 import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from itertools import pairwise
-from operator import attrgetter, mul
+from os.path import commonprefix
 from typing import NamedTuple
 
 from es_dedup.judging.alignment import Block, align
 from es_dedup.judging.articles import Article, Stated
-from es_dedup.judging.headlines import title_difference, warns
+from es_dedup.judging.headlines import warns
 from es_dedup.judging.published import days_between
 from es_dedup.judging.screen import TextPairs, estimates
+from es_dedup.judging.story import letters_of
 from es_dedup.judging.titles import announces_exhibit, without_noise, without_shared_noise
 from es_dedup.judging.wording import names, tagged
+from es_dedup.support.caching import cached_property
 from es_dedup.text.folding import fold_in_place, from_codes
 from es_dedup.text.numerals import numbers
 
+# For each kind of lookalike, the weights of `Comparison`'s evidence. The quickest to read is first.
+# `python -m benchmarks.stories PAIRS --fit` prints them.
+DOUBTS: dict[str, dict[str, float]] = {
+    "a form with other figures": {
+        "bias": -0.32,
+        "refilled": -9.9,
+        "refilled_often": -3.91,
+        "edits": 1.28,
+        "same_day": 0.36,
+        "share": 2.58,
+        "size": 0.18,
+    },
+    "a series with another subject": {
+        "bias": 3.67,
+        "rival_words": -2.01,
+        "framed": -1.3,
+        "exhibits": -2.16,
+        "even": -2.16,
+        "reporting": 0.79,
+        "ending": -0.5,
+        "refilled": -9.92,
+        "edits": -0.2,
+        "lead": -3.9,
+        "size": 0.83,
+    },
+    "a shared blurb or footer": {"bias": 3.27, "share": 5.27, "opening": -1.04, "size": -0.34},
+    "later news on shared background": {
+        "bias": 0.44,
+        "same_day": 3.34,
+        "other_day": -2.07,
+        "tail": -1.75,
+        "lead": 2.06,
+        "unknown": -4.94,
+        "rival_headings": -1.8,
+        "reporting": 1.08,
+        "rival_figures": -2.24,
+        "size": 0.49,
+    },
+}
+SURE = 0.6  # above a half, as a folded search hides a distinct text that joins a story
+
 _RUN = 4  # units in a row, by which a share is estimated
 _LEAST_SHARE, _LEAST_BARE = 0.45, 0.4  # of the shorter text: as estimated, and without furniture
-_ALL = 0.97  # of the shorter text
 _REPRINT, _NEWS_DAYS = 0.9, 45  # after so long, a smaller share is reused wording for a new event
 _BACKGROUND = 0.3  # of the longer text, at most
-_IN_LEAD, _ANYWHERE = 0.13, 0.2  # such a share of its figures, replaced, makes another bulletin
+_UNRELATED = 0.8  # of a heading's terms, if the other document lacks more
 _SLOT_UNITS = 6  # a longer stretch in the place of another is a rewrite
 _NAME_UNITS = 12  # unless it has another name
 _LEAST_SHARED = 16  # a smaller size in common is a stock phrase
 _OWN_PART = 8  # a size of this much, at the start or the end, says something of its own
-_OPENING = 100  # the size within which a text names its subject
+_OPENING, _CLOSING = 100, 60  # the sizes within which a text names its subject, and signs off
 _ARTICLE = 250  # a text of this size is more than a flash
-_INTRODUCTION = 550  # a larger size is no mere introduction to pictures
 _DATE_UNITS = tuple("日月期届")
+# Stems in other scripts; in Chinese, a term is two characters and a word is one.
 _TERM = re.compile(r"[^\W\d\u3040-\u9fff]{2,}|(?=([\u3040-\u9fff]{2}))")
-
-
-class Evidence(NamedTuple):
-    """What the model reads. Headings are the titles or, if one is missing, the first sentences."""
-
-    known: float  # the share of a heading's terms that the other document has; the greater of two
-    unknown: float  # the rest of them, where the two headings are alike
-    own: float  # the share of the shorter one's heading that only its own text bears out
-    rivals: float  # units, such as 元, for which the two leads give other figures
-    edits: float  # the logarithm of how many small places differ in words
-    size: float  # and that of how much the two share
-    is_held: float  # the longer has all of the shorter
-    is_even: float  # they are of one length, as two fillings of a form are
-    is_exhibit: float  # a few lines beside pictures, under another title
-
-
-WEIGHTS = Evidence(
-    known=1.45,
-    unknown=-1.45,
-    own=-4.64,
-    rivals=-1.49,
-    edits=0.34,
-    size=0.45,
-    is_held=1.12,
-    is_even=-1.35,
-    is_exhibit=-1.27,
-)
-BIAS = -1.79
+_WORD = re.compile(r"[^\W\d\u3040-\u9fff]{2,}|([\u3040-\u9fff])")
+_REPORTING = re.compile("表示|说|称|指出|介绍|认为|强调|记者|said")
 
 
 def may_share(pairs: TextPairs) -> list[bool]:
@@ -83,11 +98,15 @@ def shares(pairs: TextPairs) -> list[float]:
 
 def closeness(later: Article, earlier: Article) -> float:
     """0, or for two versions of one story, how sure the model is."""
-    pair = Comparison(later, earlier)
+    pair, chance = Comparison(later, earlier), 1.0
     if pair.differ_plainly():
         return 0.0
-    odds = sum(map(mul, WEIGHTS, pair.evidence())) + BIAS
-    return 0.0 if odds <= 0 or pair.differ_in_subject() else 1 / (1 + math.exp(-odds))
+    for weights in DOUBTS.values():
+        odds = sum(weight * getattr(pair, name) for name, weight in weights.items())
+        chance /= 1 + math.exp(-odds)
+        if chance < SURE:
+            return 0.0
+    return 0.0 if pair.differ_as_forms() else chance
 
 
 class _Slot(NamedTuple):
@@ -103,7 +122,21 @@ class _Slot(NamedTuple):
         return bool(own - others and others - own)
 
 
+class _Heading(NamedTuple):
+    """Of its terms or its words, those that the other document lacks."""
+
+    new: float  # their share
+    borne_out: int  # how many of them its own text has
+
+
 class Comparison:
+    """Its public attributes are the evidence. Counts and sizes among them are logarithms.
+
+    Headings are the titles or, if one is missing, the first sentences.
+    """
+
+    bias = 1  # for the constant among the weights
+
     def __init__(self, later: Article, earlier: Article) -> None:
         self._short, self._long = a, b = sorted((later, earlier), key=lambda e: (len(e), e.whole))
         self._has_grown = later is b
@@ -114,44 +147,123 @@ class Comparison:
 
     def differ_plainly(self) -> bool:
         """Have they other dates or figures in the same places, or too little in common?"""
-        short = self._short
-        if not len(short) or self._lead_differently():
+        if not len(self._short) or self._lead_differently():
             return True
-        if self._size < _LEAST_SHARED or self._share < _LEAST_BARE:
+        if self._size < _LEAST_SHARED or self.share < _LEAST_BARE or self._is_background():
             return True
-        if self._share < _REPRINT and days_between(short.record, self._long.record) > _NEWS_DAYS:
-            return True
-        days = sum(
-            "日" in short.text.folded[short.words(i, j + 1)] for _, _, (i, j), _ in self._refilled
-        )
-        is_refilled = days > 1 or self._are_many(len(self._refilled), _ANYWHERE)
-        return (is_refilled and not self._is_correction) or self._is_background()
+        records = self._short.record, self._long.record
+        return self.share < _REPRINT and days_between(*records) > _NEWS_DAYS
 
-    def differ_in_subject(self) -> bool:
-        """This takes longest, so it is asked last."""
-        if self._is_correction:
-            return False
-        return self._swap_names() or (
-            self._titles_differ() if self._are_titled else self._part_ways()
-        )
+    def differ_as_forms(self) -> bool:
+        """The model knows news. With no title of its own, a text may be a form or a prompt."""
+        if self._are_titled:
+            return self._short.title == self._long.title and self._swap_names()
+        return self._part_ways() or self._swap_names()
 
-    def evidence(self) -> Evidence:
-        short, long = self._short, self._long
-        terms, others = map(_terms, self._headings)
-        known = max(_part(terms, long.whole.__contains__), _part(others, short.whole.__contains__))
-        are_alike = 2 * len(terms & others) >= min(len(terms), len(others))
-        is_caption = terms != others and self._size < _INTRODUCTION
-        return Evidence(
-            known=known,
-            unknown=(1 - known) * are_alike,
-            own=_part(terms, lambda term: term in short.text.folded and term not in long.whole),
-            rivals=min(len(self._rivals(attrgetter("unit"))), 3),
-            edits=math.log1p(len(self._slots) - len(self._refilled)),
-            size=math.log(min(self._size, _INTRODUCTION)),
-            is_held=self._share > _ALL,
-            is_even=self._is_even,
-            is_exhibit=is_caption and any(announces_exhibit(e.given_title) for e in (short, long)),
-        )
+    @property
+    def share(self) -> float:
+        """How much of the shorter text the longer has."""
+        return self._size / (len(self._short) * self._short.unit_size)
+
+    @property
+    def size(self) -> float:
+        """Of what they share."""
+        return math.log1p(self._size)
+
+    @property
+    def even(self) -> bool:
+        """Are they of one length, as two fillings of a form are?"""
+        return len(self._short) > 0.9 * len(self._long)
+
+    @property
+    def refilled(self) -> float:
+        """The share of their figures that have another in their place."""
+        agreed = len(self._short.numbers & self._long.numbers) if self._refills else 0
+        return self._refills / (self._refills + agreed + 1)
+
+    @property
+    def refilled_often(self) -> float:
+        """How many have, in a size of 50; at most 1."""
+        return min(50 * self._refills / self._size, 1)
+
+    @property
+    def rival_figures(self) -> float:
+        """Those in each lead that the other document lacks; the fewer of two."""
+        return math.log1p(min(map(len, self._new_figures)))
+
+    @property
+    def edits(self) -> float:
+        """Small places that differ in words."""
+        return math.log1p(len(self._slots) - self._refills)
+
+    @property
+    def same_day(self) -> bool:
+        return bool(self._short.days & self._long.days)
+
+    @property
+    def other_day(self) -> bool:
+        """Does each lead name a day that the other does not?"""
+        own, others = self._short.days, self._long.days
+        return bool(own - others and others - own)
+
+    @cached_property
+    def opening(self) -> float:
+        """What both have of their own before the first shared passage."""
+        return math.log1p(min(min(i, j) for i, j, _ in self._passages) * self._short.unit_size)
+
+    @cached_property
+    def ending(self) -> float:
+        """And after the last."""
+        short, long = len(self._short), len(self._long)
+        own = min(min(short - i, long - j) - size for i, j, size in self._passages)
+        return math.log1p(own * self._short.unit_size)
+
+    @cached_property
+    def lead(self) -> float:
+        """How much of the longer text's start the shorter has."""
+        return self._shared_in(0, _OPENING / self._long.unit_size)
+
+    @property
+    def tail(self) -> float:
+        """And of its end."""
+        return self._shared_in(len(self._long) - _CLOSING / self._long.unit_size, len(self._long))
+
+    @cached_property
+    def reporting(self) -> float:
+        """Words such as `said` in what they share. Blurbs and footers have few."""
+        text, words = self._short.text.folded, self._short.words
+        passages = (text[words(i, i + size)] for i, _, size in self._passages)
+        return math.log1p(len(_REPORTING.findall("\n".join(passages))))
+
+    @property
+    def unknown(self) -> float:
+        """The share of the shorter one's heading that the longer lacks, word by word."""
+        return self._words[0].new
+
+    @property
+    def rival_headings(self) -> bool:
+        """Has each heading a term that only its own text bears out?"""
+        return all(each.borne_out for each in self._terms)
+
+    @property
+    def rival_words(self) -> float:
+        """How many such words; the fewer of two."""
+        return math.log1p(min(each.borne_out for each in self._words))
+
+    @property
+    def framed(self) -> float:
+        """If the headings are one frame around other words: how much of the shorter it is."""
+        own, other = map(letters_of, self._headings)
+        ends = [own, other], [own[::-1], other[::-1]]
+        size = sum(len(commonprefix(each)) for each in ends)  # noqa: RUF071
+        least = min(len(own), len(other))
+        return size / least if size < least else 0
+
+    @property
+    def exhibits(self) -> bool:
+        """Do both show pictures, under other titles? A gallery repeats its introduction."""
+        titles = self._short.given_title, self._long.given_title
+        return self._short.title != self._long.title and all(map(announces_exhibit, titles))
 
     @cached_property
     def _blocks(self) -> list[Block]:
@@ -161,38 +273,48 @@ class Comparison:
     def _size(self) -> float:
         return sum(size for _, _, size in self._blocks) * self._short.unit_size
 
-    @property
-    def _is_even(self) -> bool:
-        return len(self._short) > 0.9 * len(self._long)
+    @cached_property
+    def _passages(self) -> list[Block]:
+        """The blocks that are no chance."""
+        return [each for each in self._blocks if each[2] > _SLOT_UNITS] or self._blocks
 
-    @property
-    def _share(self) -> float:
-        """Of the shorter text."""
-        return self._size / (len(self._short) * self._short.unit_size)
+    def _shared_in(self, start: float, end: float) -> float:
+        start, end = max(start, 0), min(end, len(self._long))
+        sizes = (min(j + size, end) - max(j, start) for _, j, size in self._blocks)
+        return sum(size for size in sizes if size > 0) / (end - start)
 
     @cached_property
     def _slots(self) -> list[_Slot]:
         return list(_slots(self._short, self._long, self._blocks, _SLOT_UNITS))
 
     @cached_property
-    def _refilled(self) -> list[_Slot]:
-        return list(filter(_Slot.has_other_figure, self._slots))
-
-    @cached_property
-    def _passages(self) -> list[Block]:
-        """The blocks that are no chance."""
-        return [each for each in self._blocks if each[2] > _SLOT_UNITS] or self._blocks
-
-    @cached_property
-    def _titles(self) -> tuple[str, str]:
-        given = self._short.given_title, self._long.given_title
-        return without_shared_noise(*map(without_noise, given))
+    def _refills(self) -> int:
+        return 0 if self._is_correction else sum(map(_Slot.has_other_figure, self._slots))
 
     @cached_property
     def _headings(self) -> list[str]:
         if not self._are_titled:
             return [self._short.first_sentence, self._long.first_sentence]
-        return [from_codes(fold_in_place(title)[0]) for title in self._titles]
+        given = self._short.given_title, self._long.given_title
+        titles = without_shared_noise(*map(without_noise, given))
+        return [from_codes(fold_in_place(title)[0]) for title in titles]
+
+    @cached_property
+    def _terms(self) -> list[_Heading]:
+        return self._read_headings(_TERM)
+
+    @cached_property
+    def _words(self) -> list[_Heading]:
+        return self._read_headings(_WORD)
+
+    def _read_headings(self, piece: re.Pattern[str]) -> list[_Heading]:
+        both, read = (self._short, self._long), []
+        for heading, own, other in zip(self._headings, both, both[::-1], strict=True):
+            pieces = {each[1] or each[0][:5] for each in piece.finditer(heading)}
+            new = [each for each in pieces if each not in other.whole]
+            borne_out = sum(each in own.text.folded for each in new)
+            read.append(_Heading(len(new) / max(len(pieces), 1), borne_out))
+        return read
 
     @cached_property
     def _new_figures(self) -> tuple[list[Stated], list[Stated]]:
@@ -206,71 +328,48 @@ class Comparison:
         return {*filter(None, map(kind, own))}.intersection(map(kind, others))
 
     def _lead_differently(self) -> bool:
+        """This needs no alignment, and refuses most of a template's many fillings."""
         issued = self._short.issued, self._long.issued
         if all(issued) and issued[0] != issued[1]:  # though one may well forecast the other's day
             return True
         if not all(self._new_figures):
             return False
-        slots, units = self._rivals(attrgetter("slot")), self._rivals(attrgetter("unit"))
+        slots = self._rivals(lambda each: each.slot)
         return bool(
             len(slots) > 1
             or any(str(slot).endswith(_DATE_UNITS) for slot in slots)
             or self._rivals(lambda each: each.is_in_title and f" {each.unit}")
-            or self._are_many(len(units) if len(units) > 1 else len(slots), _IN_LEAD)
         )
-
-    def _are_many(self, replaced: int, share: float) -> bool:
-        agreed = len(self._short.numbers & self._long.numbers) if replaced else 0
-        return replaced > share * (replaced + agreed + 1)
 
     def _is_background(self) -> bool:
-        """Does a long text only recall an earlier one, far down and under another heading?"""
+        """Does a long text only recall an earlier flash, far down, under an unrelated heading?"""
         long = self._long
-        if not self._has_grown or self._size > _BACKGROUND * len(long) * long.unit_size:
+        if not self._has_grown or self._size > min(
+            _ARTICLE, _BACKGROUND * len(long) * long.unit_size
+        ):
             return False
-        start = min(j for _, j, _ in self._passages) * long.unit_size
-        known = _part(_terms(self._headings[1]), self._short.whole.__contains__)
-        return (
-            start > _OPENING and known < 0.5 and not (self._share > _ALL and self._size > _ARTICLE)
-        )
-
-    def _titles_differ(self) -> bool:
-        """Would each title keep its text from being removed as a copy of the other?"""
-        short, long = self._short, self._long
-        return bool(
-            short.title != long.title
-            and title_difference(*self._titles[::-1], long.text, short.text)
-            and title_difference(*self._titles, short.text, long.text)
-        )
+        return not self.lead and self._terms[1].new > _UNRELATED
 
     def _part_ways(self) -> bool:
         """Does each open, or each end, in words of its own? Then what they share may be a form."""
-        if len(blocks := self._passages) > 2 and self._size > _ARTICLE:
+        if len(self._passages) > 2 and self._size > _ARTICLE:
             return False  # a form or a header is taken over as it is
-        opening = min(min(i, j) for i, j, _ in blocks)
-        ending = min(min(len(self._short) - i, len(self._long) - j) - size for i, j, size in blocks)
-        return max(opening, ending) * self._short.unit_size >= _OWN_PART
+        return max(self.opening, self.ending) >= math.log1p(_OWN_PART)
 
     def _swap_names(self) -> bool:
         """Does an opening have another subject in the same place?"""
         short, long = self._short, self._long
         times = Counter(each[:2] for each in self._slots)
+        is_form = self.even and self._size < _ARTICLE
         for word, rival, own, other in _slots(short, long, self._blocks, _NAME_UNITS):
             if min(own[0], other[0]) * short.unit_size > _OPENING:
                 continue
-            if (word, rival) in times and self._are_subjects(word, rival, times[word, rival]):
+            is_filled_in = not self._are_titled and times[word, rival] > (0 if is_form else 1)
+            if is_filled_in and word not in long.whole and rival not in short.whole:
                 return True
             if _is_name(short, *own, long) and _is_name(long, *other, short):
                 return True
         return False
-
-    def _are_subjects(self, word: str, rival: str, times: int) -> bool:
-        """With titles, each names only its own. Without, a form has been filled in with them."""
-        if self._are_titled:
-            places = [each in heading for each in (word, rival) for heading in self._headings]
-            return min(len(word), len(rival)) > 1 and places == [True, False, False, True]
-        is_form = times > 1 or (self._is_even and self._size < _ARTICLE)
-        return is_form and word not in self._long.whole and rival not in self._short.whole
 
 
 def _slots(first: Article, second: Article, blocks: list[Block], most: int) -> Iterator[_Slot]:
@@ -287,12 +386,3 @@ def _is_name(article: Article, start: int, end: int, other: Article) -> bool:
     around = article.words(start - 2, end + 2)
     found = names(tagged(article.text.folded[around]), f"a {article.text.plain[around]}")
     return any(name not in other.whole for name in found)
-
-
-def _terms(heading: str) -> set[str]:
-    """Pairs of Chinese characters, and the stems of words."""
-    return {each[1] or each[0][:5] for each in _TERM.finditer(heading)}
-
-
-def _part(terms: set[str], test: Callable[[str], bool]) -> float:
-    return sum(map(test, terms)) / max(len(terms), 1)

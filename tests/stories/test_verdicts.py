@@ -75,6 +75,30 @@ LOOKALIKES = {
         INTRODUCTION + "财务部需要一名会计，负责往来对账和纳税申报。",
     ),
     "one form, another name": tuple(CERTIFICATE.format(name) for name in ("赵雷", "赵磊")),
+    "one form under one title, another name": tuple(
+        {"title": "在职证明", "text": CERTIFICATE.format(name)} for name in ("王建国", "刘晓梅")
+    ),
+    "one gallery, another picture": tuple(
+        {"title": f"图文：大桥通车现场之{scene}", "text": f"{FLASH}镜头里是{scene}。"}
+        for scene in ("居民合影", "首班公交")
+    ),
+    "one blurb, other news": (
+        {
+            "title": "远帆物流开通冷链专线",
+            "text": f"冷链专线每晚发车，海鲜次日清晨就能送到内陆的批发市场。{INTRODUCTION}",
+        },
+        {
+            "title": "远帆物流捐建乡村图书室",
+            "text": f"员工捐出的童书摆满了山村小学的图书室，孩子们课间都来借阅。{INTRODUCTION}",
+        },
+    ),
+    "later news on the same background": (
+        {"title": "青石镇跨河大桥正式通车", "text": f"5月2日，{FLASH}{REST}"},
+        {
+            "title": "货车撞坏护栏 大桥封闭检修",
+            "text": f"5月19日夜里，一辆货车撞坏护栏，桥面封闭检修，过往车辆须绕行上游的水坝，恢复时间另行通知。{REST}",
+        },
+    ),
     "another year's ceremony": tuple(
         {**record, "date": day}
         for record, day in zip(

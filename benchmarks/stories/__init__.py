@@ -1,0 +1,1 @@
+"""How well stories are found, and the fitting of their model."""
