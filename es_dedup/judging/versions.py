@@ -30,39 +30,39 @@ from es_dedup.text.numerals import numbers
 # `python -m benchmarks.stories PAIRS --fit` prints them.
 DOUBTS: dict[str, dict[str, float]] = {
     "a form with other figures": {
-        "bias": -0.32,
-        "refilled": -9.9,
-        "refilled_often": -3.91,
-        "edits": 1.28,
-        "same_day": 0.36,
-        "share": 2.58,
-        "size": 0.18,
+        "bias": -0.72,
+        "refilled": -10.12,
+        "refilled_often": -4.01,
+        "edits": 1.2,
+        "same_day": 0.29,
+        "share": 2.03,
+        "size": 0.32,
     },
     "a series with another subject": {
-        "bias": 3.67,
-        "rival_words": -2.01,
-        "framed": -1.3,
-        "exhibits": -2.16,
-        "even": -2.16,
-        "reporting": 0.79,
-        "ending": -0.5,
-        "refilled": -9.92,
-        "edits": -0.2,
-        "lead": -3.9,
-        "size": 0.83,
+        "bias": 2.17,
+        "rival_words": -1.55,
+        "framed": -1.8,
+        "exhibits": -1.91,
+        "twins": -1.21,
+        "reporting": 0.69,
+        "both_unknown": -3.85,
+        "refilled": -8.38,
+        "edits": -0.53,
+        "lead": -4.14,
+        "size": 1.01,
     },
-    "a shared blurb or footer": {"bias": 3.27, "share": 5.27, "opening": -1.04, "size": -0.34},
+    "a shared blurb or footer": {"bias": 3.04, "share": 5.45, "opening": -1.04, "size": -0.32},
     "later news on shared background": {
-        "bias": 0.44,
-        "same_day": 3.34,
-        "other_day": -2.07,
-        "tail": -1.75,
-        "lead": 2.06,
-        "unknown": -4.94,
-        "rival_headings": -1.8,
-        "reporting": 1.08,
-        "rival_figures": -2.24,
-        "size": 0.49,
+        "bias": 1.42,
+        "same_day": 3.39,
+        "other_day": -1.86,
+        "tail": -1.49,
+        "lead": 2.03,
+        "unknown": -4.11,
+        "rival_headings": -1.57,
+        "reporting": 1.11,
+        "rival_figures": -2.44,
+        "size": 0.27,
     },
 }
 SURE = 0.6  # above a half, as a folded search hides a distinct text that joins a story
@@ -151,14 +151,19 @@ class Comparison:
             return True
         if self._size < _LEAST_SHARED or self.share < _LEAST_BARE or self._is_background():
             return True
+        if not self._are_titled and self._part_ways():
+            return True
         records = self._short.record, self._long.record
         return self.share < _REPRINT and days_between(*records) > _NEWS_DAYS
 
     def differ_as_forms(self) -> bool:
-        """The model knows news. With no title of its own, a text may be a form or a prompt."""
-        if self._are_titled:
-            return self._short.title == self._long.title and self._swap_names()
-        return self._part_ways() or self._swap_names()
+        """The model knows news. With no title of its own, a text may be a form with another name.
+
+        This takes longest, so it is asked last.
+        """
+        return (
+            not self._are_titled or self._short.title == self._long.title
+        ) and self._swap_names()
 
     @property
     def share(self) -> float:
@@ -171,9 +176,9 @@ class Comparison:
         return math.log1p(self._size)
 
     @property
-    def even(self) -> bool:
-        """Are they of one length, as two fillings of a form are?"""
-        return len(self._short) > 0.9 * len(self._long)
+    def twins(self) -> bool:
+        """Are they of one length, though a heading has words that the other document lacks?"""
+        return self._is_even and any(each.new for each in self._words)
 
     @property
     def refilled(self) -> float:
@@ -206,17 +211,10 @@ class Comparison:
         own, others = self._short.days, self._long.days
         return bool(own - others and others - own)
 
-    @cached_property
+    @property
     def opening(self) -> float:
         """What both have of their own before the first shared passage."""
-        return math.log1p(min(min(i, j) for i, j, _ in self._passages) * self._short.unit_size)
-
-    @cached_property
-    def ending(self) -> float:
-        """And after the last."""
-        short, long = len(self._short), len(self._long)
-        own = min(min(short - i, long - j) - size for i, j, size in self._passages)
-        return math.log1p(own * self._short.unit_size)
+        return math.log1p(self._opening * self._short.unit_size)
 
     @cached_property
     def lead(self) -> float:
@@ -239,6 +237,11 @@ class Comparison:
     def unknown(self) -> float:
         """The share of the shorter one's heading that the longer lacks, word by word."""
         return self._words[0].new
+
+    @property
+    def both_unknown(self) -> float:
+        """That share for each heading; the smaller of two."""
+        return min(each.new for each in self._words)
 
     @property
     def rival_headings(self) -> bool:
@@ -265,6 +268,11 @@ class Comparison:
         titles = self._short.given_title, self._long.given_title
         return self._short.title != self._long.title and all(map(announces_exhibit, titles))
 
+    @property
+    def _is_even(self) -> bool:
+        """As two fillings of a form are."""
+        return len(self._short) > 0.9 * len(self._long)
+
     @cached_property
     def _blocks(self) -> list[Block]:
         return align(self._short.codes, self._long.codes, self._short.pauses, self._long.pauses)
@@ -277,6 +285,10 @@ class Comparison:
     def _passages(self) -> list[Block]:
         """The blocks that are no chance."""
         return [each for each in self._blocks if each[2] > _SLOT_UNITS] or self._blocks
+
+    @property
+    def _opening(self) -> int:
+        return min(min(i, j) for i, j, _ in self._passages)
 
     def _shared_in(self, start: float, end: float) -> float:
         start, end = max(start, 0), min(end, len(self._long))
@@ -354,13 +366,15 @@ class Comparison:
         """Does each open, or each end, in words of its own? Then what they share may be a form."""
         if len(self._passages) > 2 and self._size > _ARTICLE:
             return False  # a form or a header is taken over as it is
-        return max(self.opening, self.ending) >= math.log1p(_OWN_PART)
+        short, long = len(self._short), len(self._long)
+        ending = min(min(short - i, long - j) - size for i, j, size in self._passages)
+        return max(self._opening, ending) * self._short.unit_size >= _OWN_PART
 
     def _swap_names(self) -> bool:
         """Does an opening have another subject in the same place?"""
         short, long = self._short, self._long
         times = Counter(each[:2] for each in self._slots)
-        is_form = self.even and self._size < _ARTICLE
+        is_form = self._is_even and self._size < _ARTICLE
         for word, rival, own, other in _slots(short, long, self._blocks, _NAME_UNITS):
             if min(own[0], other[0]) * short.unit_size > _OPENING:
                 continue

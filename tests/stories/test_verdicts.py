@@ -45,6 +45,13 @@ VERSIONS = {
         {**BRIDGE, "text": FLASH + QUOTE + REST},
         {"title": "跨河大桥通车 渡船停航", "text": FLASH + REST + OTHER_QUOTE + TYPHOON},
     ),
+    "a short text with its end reworded": (
+        {**BRIDGE, "text": FLASH + REST + QUOTE},
+        {
+            "title": "跨河大桥正式开放",
+            "text": f"{FLASH}{REST}早点摊主赵大姐准备租下门面、添个帮手，因为她以后去进货，不必再等渡船。",
+        },
+    ),
     "an old flash and its article": (
         {**BRIDGE, "text": FLASH, "date": "2024-05-02"},
         {**BRIDGE, "date": "2025-05-01"},
