@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from es_dedup.judging.alignment import Block, align
 from es_dedup.judging.articles import Article, Stated
-from es_dedup.judging.headlines import warns
+from es_dedup.judging.headlines import title_difference, warns
 from es_dedup.judging.published import days_between
 from es_dedup.judging.screen import TextPairs, estimates
 from es_dedup.judging.story import letters_of
@@ -30,39 +30,39 @@ from es_dedup.text.numerals import numbers
 # `python -m benchmarks.stories PAIRS --fit` prints them.
 DOUBTS: dict[str, dict[str, float]] = {
     "a form with other figures": {
-        "bias": -0.72,
-        "refilled": -10.12,
-        "refilled_often": -4.01,
-        "edits": 1.2,
-        "same_day": 0.29,
-        "share": 2.03,
-        "size": 0.32,
+        "bias": -0.89,
+        "refilled": -10.26,
+        "refilled_often": -3.93,
+        "edits": 1.1,
+        "same_day": 0.3,
+        "share": 1.49,
+        "size": 0.43,
     },
     "a series with another subject": {
-        "bias": 2.17,
-        "rival_words": -1.55,
-        "framed": -1.8,
-        "exhibits": -1.91,
-        "twins": -1.21,
-        "reporting": 0.69,
-        "both_unknown": -3.85,
-        "refilled": -8.38,
-        "edits": -0.53,
-        "lead": -4.14,
-        "size": 1.01,
+        "bias": 1.04,
+        "rival_words": -1.43,
+        "framed": -2.2,
+        "exhibits": -1.95,
+        "twins": -1.61,
+        "reporting": 0.57,
+        "both_unknown": -4.7,
+        "refilled": -5.57,
+        "edits": 0.18,
+        "lead": -3.05,
+        "size": 1.09,
     },
-    "a shared blurb or footer": {"bias": 3.04, "share": 5.45, "opening": -1.04, "size": -0.32},
+    "a shared blurb or footer": {"bias": 3.07, "share": 5.47, "opening": -1.03, "size": -0.33},
     "later news on shared background": {
-        "bias": 1.42,
-        "same_day": 3.39,
-        "other_day": -1.86,
+        "bias": 2.27,
+        "same_day": 3.46,
+        "other_day": -1.84,
         "tail": -1.49,
-        "lead": 2.03,
-        "unknown": -4.11,
-        "rival_headings": -1.57,
-        "reporting": 1.11,
-        "rival_figures": -2.44,
-        "size": 0.27,
+        "lead": 1.9,
+        "unknown": -3.83,
+        "rival_headings": -1.56,
+        "reporting": 1.18,
+        "rival_figures": -2.47,
+        "size": 0.12,
     },
 }
 SURE = 0.6  # above a half, as a folded search hides a distinct text that joins a story
@@ -72,6 +72,7 @@ _LEAST_SHARE, _LEAST_BARE = 0.45, 0.4  # of the shorter text: as estimated, and 
 _REPRINT, _NEWS_DAYS = 0.9, 45  # after so long, a smaller share is reused wording for a new event
 _BACKGROUND = 0.3  # of the longer text, at most
 _UNRELATED = 0.8  # of a heading's terms, if the other document lacks more
+_FRAME = 0.4  # of the shorter title, if two are of one series
 _SLOT_UNITS = 6  # a longer stretch in the place of another is a rewrite
 _NAME_UNITS = 12  # unless it has another name
 _LEAST_SHARED = 16  # a smaller size in common is a stock phrase
@@ -157,13 +158,13 @@ class Comparison:
         return self.share < _REPRINT and days_between(*records) > _NEWS_DAYS
 
     def differ_as_forms(self) -> bool:
-        """The model knows news. With no title of its own, a text may be a form with another name.
+        """Is it one form with another name? The model knows news, where long texts seldom are.
 
         This takes longest, so it is asked last.
         """
-        return (
-            not self._are_titled or self._short.title == self._long.title
-        ) and self._swap_names()
+        if not self._are_titled or self._short.title == self._long.title:
+            return self._swap_names()
+        return not self._is_correction and self._swap_subjects()
 
     @property
     def share(self) -> float:
@@ -304,12 +305,15 @@ class Comparison:
         return 0 if self._is_correction else sum(map(_Slot.has_other_figure, self._slots))
 
     @cached_property
+    def _titles(self) -> tuple[str, str]:
+        given = self._short.given_title, self._long.given_title
+        return without_shared_noise(*map(without_noise, given))
+
+    @cached_property
     def _headings(self) -> list[str]:
         if not self._are_titled:
             return [self._short.first_sentence, self._long.first_sentence]
-        given = self._short.given_title, self._long.given_title
-        titles = without_shared_noise(*map(without_noise, given))
-        return [from_codes(fold_in_place(title)[0]) for title in titles]
+        return [from_codes(fold_in_place(title)[0]) for title in self._titles]
 
     @cached_property
     def _terms(self) -> list[_Heading]:
@@ -355,10 +359,8 @@ class Comparison:
 
     def _is_background(self) -> bool:
         """Does a long text only recall an earlier flash, far down, under an unrelated heading?"""
-        long = self._long
-        if not self._has_grown or self._size > min(
-            _ARTICLE, _BACKGROUND * len(long) * long.unit_size
-        ):
+        most = min(_ARTICLE, _BACKGROUND * len(self._long) * self._long.unit_size)
+        if not self._has_grown or self._size > most:
             return False
         return not self.lead and self._terms[1].new > _UNRELATED
 
@@ -370,8 +372,23 @@ class Comparison:
         ending = min(min(short - i, long - j) - size for i, j, size in self._passages)
         return max(self._opening, ending) * self._short.unit_size >= _OWN_PART
 
+    def _swap_subjects(self) -> bool:
+        """Does each title name a subject of its own, at one place of the opening or the title?"""
+        short, long = self._short, self._long
+        for word, rival, own, other in self._slots:
+            places = [each in heading for each in (word, rival) for heading in self._headings]
+            is_early = min(own[0], other[0]) * short.unit_size <= _OPENING
+            if is_early and min(len(word), len(rival)) > 1 and places == [True, False, False, True]:
+                return True
+        return bool(
+            self._is_even
+            and self.framed >= _FRAME
+            and title_difference(*self._titles, short.text, long.text)
+            and title_difference(*self._titles[::-1], long.text, short.text)
+        )
+
     def _swap_names(self) -> bool:
-        """Does an opening have another subject in the same place?"""
+        """Does an opening have another name in the same place?"""
         short, long = self._short, self._long
         times = Counter(each[:2] for each in self._slots)
         is_form = self._is_even and self._size < _ARTICLE

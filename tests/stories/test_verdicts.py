@@ -85,6 +85,17 @@ LOOKALIKES = {
     "one form under one title, another name": tuple(
         {"title": "在职证明", "text": CERTIFICATE.format(name)} for name in ("王建国", "刘晓梅")
     ),
+    "a long form, another party": tuple(
+        {
+            "title": f"{name}采购合同",
+            "text": f"本合同的买方为{name}，签字后生效。{article('form', 20)}",
+        }
+        for name in ("远帆物流", "青石建材")
+    ),
+    "a long form, another place in the title alone": tuple(
+        {"title": f"{place}市城市管理条例", "text": article("form", 20)}
+        for place in ("北京", "天津")
+    ),
     "one gallery, another picture": tuple(
         {"title": f"图文：大桥通车现场之{scene}", "text": f"{FLASH}镜头里是{scene}。"}
         for scene in ("居民合影", "首班公交")
