@@ -96,11 +96,10 @@ def stories(
         for rank, story in enumerate(found, 1):
             _print_story(rank, story)
     relations = [member.relation for story in found for member in story.members]
+    rejected = f", rejected: {len(rejects.rejected):,}" if rejects.rejected else ""
     say(
         f"{found.documents:,} documents. Stories: {len(found):,}, copies: "
-        f"{relations.count('copy'):,}, versions: {relations.count('version'):,}"
-        + f", rejected: {len(rejects.rejected):,}"
-        * bool(rejects.rejected)
+        f"{relations.count('copy'):,}, versions: {relations.count('version'):,}{rejected}"
     )
 
 

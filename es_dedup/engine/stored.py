@@ -20,6 +20,7 @@ from es_dedup.support.shelf import InMemory
 Found = dict[int, Sequence[Holder] | None]  # for each key its holders, or None if it is common
 
 _FEW_KEYS = 4
+_AT_ONCE = 2000  # keys; to ask about so few costs less than a second request does
 _LEAD_BYTES = 400
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 _MOST_UNMARKED = 64  # holders of a signature that were stored without family keys
@@ -71,6 +72,9 @@ class StoredKeepers:
         keys, retrieval = self._keys[field], self._judge.retrieval[field]
         everyone = np.arange(len(keys))
         runs: Runs = [(InMemory(Run.of(keys, everyone)), 0)]
+        if len(keys.values) <= _AT_ONCE:
+            self._found[field] = self._ask(field, keys.values, retrieval.common)
+            return self._beside(runs, self._found[field])
         # Where a few keys make a candidate, a sample could miss them all.
         most = np.where(keys.needed <= _FEW_KEYS, keys.counts, retrieval.probes or keys.counts)
         probes = keys.take(everyone, most)

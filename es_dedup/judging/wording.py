@@ -129,7 +129,7 @@ def only_describe(words: Sequence[Word], written: str) -> bool:
     """Can these come or go? A hedge, a foreign word or a last verb may turn the sense."""
     named = re.findall(r"[a-z]+", " ".join(re.findall(r"\b[A-Z]\w*", written)).lower())
     hedges = lexicons.words("negations", "hedges", "negations")
-    governs = 0 < len(words) <= 2 and words[-1][1] in ("v", "p") and len(words[-1][0]) > 1
+    governs = bool(words) and words[-1][1] in ("v", "p") and len(words[-1][0]) > 1
     return not governs and all(
         word not in hedges and (tag != LATIN or word in named or _is_plain_english(word))
         for word, tag in words

@@ -79,9 +79,10 @@ def find_stories(
     settings = resolve(settings, changes)
     date_field = settings.date_field
     if isinstance(source, DedupIndex):
-        if others := [*(settings.given().keys() - {"date_field", "workers"})] + [
-            "decisions"
-        ] * bool(decisions):
+        others = settings.given().keys() - {"date_field", "workers"}
+        if decisions:
+            others.add("decisions")
+        if others:
             raise SettingsError(
                 f"an index's stories are stored, so {spelled(min(others))} would change nothing. "
                 "Give it to regroup or to index"
