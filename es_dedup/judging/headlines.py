@@ -16,9 +16,9 @@ _WARNING = re.compile(
     r"|expression of concern|fact check)\b|更正|勘误|辟谣|谣言|不实|撤稿|撤回|作废|废止|失效",
     re.I,
 )
-_NUMBER = re.compile(
-    r"(?!(?:19|20)\d\d年\d\d?月)(?<!\d)\d[\d.]*\d"
-)  # a lone digit is often a count
+# A lone digit is often a count, unless a unit follows it, as in 4GB.
+_NUMBER = re.compile(r"(?!(?:19|20)\d\d年\d\d?月)(?<!\d)(?:\d[\d.]*\d|\d(?=[a-z]))")
+_CAPTION_AT_END = re.compile(r"(?:图为|\bpictured\b)[^。\n]*(?=\W*\Z)")
 _TWO_NAMES = 10  # their size
 _STUB, _CAPTION, _SHORT, _INTRODUCTION = 30, 120, 260, 550  # sizes of a body
 
@@ -53,10 +53,13 @@ def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) 
         return True
     if not exhibits(title) <= exhibits(other_title):
         return True
-    if not (announces_exhibit(title) or (other.size <= _SHORT and announces_exhibit(other_title))):
-        return False
-    is_illustrated_story = own.size > _CAPTION and not (exhibits(title) or exhibits(other_title))
-    return not (is_illustrated_story or _is_known(title, other_title, other))
+    caption = _CAPTION_AT_END.search(own.folded)
+    is_exhibit = (
+        announces_exhibit(title)
+        or (other.size <= _SHORT and announces_exhibit(other_title))
+        or bool(caption and caption[0] not in other.folded)
+    )
+    return is_exhibit and not _is_known(title, other_title, other)
 
 
 def _is_known(title: str, other_title: str, other: Story) -> bool:

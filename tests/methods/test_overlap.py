@@ -187,6 +187,12 @@ PAGE = {"title": "临湖的老房子", "text": INTRODUCTION}
         ({}, {"title": "暖色小家", "text": f'{INTRODUCTION}<img src="2.png">'}, "picture"),
         ({"title": "临湖的老房子(组图)"}, {"title": "原木家具配上亚麻窗帘(图)"}, True),
         ({"title": "临湖的老房子(组图)"}, {"title": "视频-临湖的老房子住着一家三口"}, "picture"),
+        (
+            {"title": "老房子的客厅", "text": f"{INTRODUCTION * 2}图为客厅。"},
+            {"title": "老房子的厨房和原木家具", "text": f"{INTRODUCTION * 2}图为厨房。"},
+            "picture",
+        ),
+        ({}, {"title": "临湖的老房子装上5G"}, "figures"),
         ({}, {"title": "暖色小家"}, "titles_differ"),
         ({}, {"title": "试图把家变成图书馆"}, "titles_differ"),
         ({"text": INTRODUCTION + article("home", 12)}, {"title": "暖色小家"}, "titles_differ"),
