@@ -1,5 +1,6 @@
 """`es-dedup http`: an index for applications in any language."""
 
+import gc
 import os
 import signal
 from pathlib import Path
@@ -73,6 +74,8 @@ def http(
 
     def ready(url: str) -> None:
         signal.set_wakeup_fd(-1)  # other commands are cut short two seconds after SIGTERM
+        # Each request leaves some cycles. Collected as rarely as in a batch job, they stall all.
+        gc.set_threshold(2000, 50, 50)
         if source:
             say(f"Search {url}/{source}/_search for one hit of each story")
         else:
