@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 
 from benchmarks.planting import Record, plant, recall, sentences
 from es_dedup import deduplicate, read_documents
+from es_dedup.errors import InputError
 from es_dedup.review.training import train
 from es_dedup.text.words import Segmenter
 
@@ -82,7 +83,11 @@ def report_recall(records: Sequence[Record], reposts: Sequence[Record]) -> None:
 
 def report_accuracy(records: Sequence[Record]) -> None:
     started = time.perf_counter()
-    training = train(records)
+    try:
+        training = train(records)
+    except InputError as error:  # as for a corpus whose categories are lists of topics
+        print(f"No classifier: {error}")
+        return
     print(
         f"Classifier: {training.accuracy:.2%} of {training.held_out:,} held-out articles, "
         f"{len(training.classes)} classes, {training.duplicates:,} duplicates left out, "
