@@ -41,6 +41,7 @@ PAIRS = [
     pair("equal"),
     pair("credited", None, {"text": "{}（记者 林小溪 通讯员 周远山）"}),
     pair("edited", {"text": "根据安排，{}"}, {"text": "按照安排，{}"}),
+    pair("worded", {"text": "傍晚城里停电，{}"}, {"text": "傍晚城里疑似停电，{}"}),
     pair("grown", None, {"text": "{}\n" + article("sequel", 3)}),
     pair("figure", {"text": OPENING}, {"text": OPENING.replace("120", "350")}),
     pair("earlier", None, {"date": "2024-03-09"}),
@@ -52,11 +53,12 @@ PAIRS = [
     pair("banner", {"banner": "第3期开奖公告"}, {"banner": "第8期开奖公告"}),
 ]
 
+STOP_WORDS = {"stop_words": [str(WORDS / "prose_stop_words.txt")]}
 USUAL = {"equal-b", "credited-b", "edited-b", "earlier-b", "late-b", "site-b", "banner-b"}
 EFFECTS = [
     ({"method": "exact"}, {"credited-b", "edited-b"}),
     ({"threshold": 0.999}, {"edited-b"}),
-    ({"remove_variants": True}, {"figure-b", "ticket-b"}),
+    ({"remove_variants": True}, {"figure-b", "ticket-b", "worded-b"}),
     ({"keep": "longest"}, {"grown-a", "credited-a", "credited-b"}),
     ({"keep": "earliest:date"}, {"earlier-a", "earlier-b"}),
     ({"keep": "site=晚报,日报"}, {"site-a", "site-b"}),
@@ -68,6 +70,8 @@ EFFECTS = [
     ({"title_field": "banner"}, {"banner-b"}),
     ({"id_field": "serial"}, set()),
     ({"workers": 1}, set()),
+    ({"overlap": STOP_WORDS}, {"worded-b"}),
+    ({"method": "news", "news": STOP_WORDS}, {"worded-b"}),
 ]
 
 
