@@ -12,6 +12,7 @@ from benchmarks.reposts import LABELS, is_removed
 from benchmarks.stories.pairs import folds, share_a_story
 from es_dedup.documents import Document
 from es_dedup.judging import versions
+from es_dedup.judging.comparison import Comparison
 from es_dedup.methods.overlap import Overlap
 from es_dedup.methods.prose import ProseOptions
 
@@ -57,7 +58,7 @@ def rows_of(pairs: Sequence[Record]) -> tuple[list[Row], list[Row]]:
         first, second = (
             {name: pair[side][name] for name in fields} for side in ("first", "second")
         )
-        both = versions.Comparison(
+        both = Comparison(
             *(method.article(Document(each, text=each["text"])) for each in (second, first))
         )
         is_one, removed = pair["label"] != "distinct", is_removed(first, second, "overlap")
