@@ -52,13 +52,6 @@ def check(
     min_length: Annotated[
         int, option(help="The shortest passage: 25 Chinese characters. A word counts as 2.5.")
     ] = 25,
-    read_index: Annotated[
-        bool | None,
-        option(
-            "--read-index/--no-read-index",
-            help="Read the index once, to find passages too short for its keys. Default: if small.",
-        ),
-    ] = None,
     as_json: AsJson = False,
     report: ReportPath = None,
     rejects: RejectOptions,
@@ -93,7 +86,6 @@ def check(
             against_text_field=against_text_field,
             template=read_texts(template) if template else None,
             min_length=min_length,
-            read_index=read_index,
             progress=progress,
         )
     results, count, copied = [], 0, 0
@@ -155,7 +147,7 @@ def with_passages(
     from es_dedup.passages.checking import Checker, searches_in_place
     from es_dedup.support.parallel import batched
 
-    checker = Checker(index=index, read_index=False) if most and searches_in_place(index) else None
+    checker = Checker(index=index) if most and searches_in_place(index) else None
     for some in batched(answers, 200):
         unmatched = [answer.query for answer in some if not answer.matches][:most]
         most -= len(unmatched)

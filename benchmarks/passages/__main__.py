@@ -43,7 +43,6 @@ def check(options: argparse.Namespace) -> None:
         if not index.stored_settings().method:
             index.add(sources)
         checkers["index"] = Checker(index=index)
-        checkers["index, not read"] = Checker(index=index, read_index=False)
     original = checking.original(others, sources)
     if options.part == "stitched":
         fillers = {"original articles": original, "any other articles": others}

@@ -22,6 +22,7 @@ from es_dedup.records.parts import is_one_text
 from es_dedup.records.scope import Scope
 from es_dedup.results import Verdict
 from es_dedup.settings import Settings
+from es_dedup.text.gap_keys import gap_keys
 
 Overrule = Callable[[Document, Document, Verdict], Verdict]  # a document, its keeper, the verdict
 
@@ -77,6 +78,14 @@ class Judge:
         signed = self._fields.with_media(documents, self.method.sign(seen))
         for document, other in zip(documents, seen, strict=True) if self._patterns else ():
             document.label, document.payload = other.label, other.payload
+        return self._with_salts(signed, documents)
+
+    def gap_keys(self, documents: Sequence[Document]) -> Keys:
+        """What an index of prose stores beside the signatures, for `check` alone."""
+        keys = gap_keys([self._seen(document).text for document in documents])
+        return self._with_salts({"signatures": keys}, documents)["signatures"]
+
+    def _with_salts(self, signed: Signed, documents: Sequence[Document]) -> Signed:
         if not (self.scope and documents):
             return signed
         salts = np.array(list(map(self.scope.salts, documents))).T

@@ -1,11 +1,15 @@
 """Writing a plan, in an order that leaves no duplicate without its keeper at any moment."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
+from es_dedup.documents import Document
 from es_dedup.engine.judge import Judge
+from es_dedup.engine.signing import chunks
 from es_dedup.index.changes import Plan
 from es_dedup.index.nearest import stored_words
+from es_dedup.methods.prose import Prose
 from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry
 from es_dedup.stores.opensearch.lease import Lease
 from es_dedup.stores.opensearch.queue import Journal
@@ -56,12 +60,21 @@ def _sources(
 ) -> Iterator[tuple[str, bytes]]:
     """Each request is sent as soon as it is full, so few of them are in memory."""
     keys = KeyLists({field: plan.batch.keys(field) for field in judge.retrieval})
-    for position in positions:
-        entry = plan.changes[position].after
+    entries = [plan.changes[position].after for position in positions]
+    gaps = _gap_keys(judge, (entry.document for entry in entries if entry.has_keys))
+    for position, entry in zip(positions, entries, strict=True):
         name, family = entry.document.id, plan.batch.family_keys.get(position, ())
-        own = keys.of(position, name, family) if entry.has_keys else b""
+        own = keys.of(position, name, family, next(gaps, [])) if entry.has_keys else b""
         more = judge.payload_keys(entry.document), stored_words(judge, entry.document)
         yield name, write_entry(entry, own, filter_fields, *more)
+
+
+def _gap_keys(judge: Judge, documents: Iterable[Document]) -> Iterator[list[int]]:
+    """Those of each document, or nothing where `check` has no use for them."""
+    for some in chunks(documents, judge) if isinstance(judge.method, Prose) else ():
+        keys = judge.gap_keys(some)
+        values = keys.values.tolist()
+        yield from (values[start:end] for start, end in pairwise(keys.starts.tolist()))
 
 
 def _standing(entry: Entry) -> Any:

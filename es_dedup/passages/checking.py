@@ -25,16 +25,13 @@ if TYPE_CHECKING:
 MIN_LENGTH = SURE
 
 _BATCH_DOCUMENTS, _BATCH_CHARACTERS = 500, 50_000
-_SMALL_KEEPERS, _SMALL_CHARACTERS = 20_000, 20_000_000  # what takes a few seconds to read
 
 
 class Checker:
     """Checks texts against an index, or against records, which it reads once.
 
-    `template` holds words that everyone was given, which count for nothing. `read_index` says
-    whether to read an index once, to find passages that are too short for its stored keys; by
-    default a small one is read. Further keyword arguments are settings; an index brings its own.
-    One object can be shared between threads.
+    `template` holds words that everyone was given, which count for nothing. Further keyword
+    arguments are settings; an index brings its own. One object can be shared between threads.
     """
 
     def __init__(
@@ -46,7 +43,6 @@ class Checker:
         against_text_field: str | None = None,
         template: str | Records | None = None,
         min_length: int = MIN_LENGTH,
-        read_index: bool | None = None,
         progress: Progress = no_progress,
         **changes: Any,
     ) -> None:
@@ -77,9 +73,6 @@ class Checker:
         rewordings = None
         if index is not None and searches_in_place(index):
             sources = IndexSources(index.store, self._scope.salts if self._scope else None)
-            if read_index or (read_index is None and index.stats().groups <= _SMALL_KEEPERS):
-                keepers = index.documents(keepers_only=True)
-                sources.add_keys(keepers if read_index else _few(keepers), self._workers, progress)
         else:
             sources = MemorySources(documents, self._workers, progress)
             if self._settings.method_name == "semantic" and not self._settings.vector_field:
@@ -140,12 +133,6 @@ def check(
 def searches_in_place(index: "DedupIndex") -> bool:
     """Do the index's keys lead to passages? Any other index is read into memory."""
     return issubclass(method_type(index.settings.method_name), Prose)
-
-
-def _few(documents: Iterable[Document]) -> list[Document]:
-    """As many as take a few seconds to read. The rest are still found by their stored keys."""
-    batches = batched(documents, _SMALL_KEEPERS, lambda each: len(each.text), _SMALL_CHARACTERS)
-    return next(batches, [])
 
 
 def _templates(given: str | Records) -> Iterator[Source]:

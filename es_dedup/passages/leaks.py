@@ -13,12 +13,13 @@ import numpy as np
 from es_dedup.keys import Hashes, Ints, first_of_run, starts_of
 from es_dedup.passages.holding import RUN, is_filled_in, options_held, share_held
 from es_dedup.passages.items import ENOUGH, SURE, Item, Parts, comparable, size_of
-from es_dedup.passages.probes import every_shingle, unit_starts
+from es_dedup.passages.probes import unit_starts
 from es_dedup.support.compiled import compiled, inner
 from es_dedup.support.parallel import batched
 from es_dedup.text.folding import from_codes, to_codes
 from es_dedup.text.normalise import Normalised
 from es_dedup.text.numerals import NUMERAL
+from es_dedup.text.shingles import every_shingle
 
 _ANCHORS, _NEEDED = 24, 0.3  # shingles that stand for a text, and the share that must turn up
 _LOOSE_ANCHORS, _LOOSE_NEEDED = 8, 0.7

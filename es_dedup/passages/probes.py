@@ -13,12 +13,10 @@ from es_dedup.passages.lookalikes import with_plain_letters
 from es_dedup.passages.terms import Terms
 from es_dedup.text.folding import SPACE, Codes, fold_in_place
 from es_dedup.text.markup import FILLER, plain_text, without_typesetting
-from es_dedup.text.normalise import Normalised, is_word, normalise_plain
-from es_dedup.text.shingles import Shingles, shingles, winnowed
+from es_dedup.text.normalise import is_word, normalise_plain
+from es_dedup.text.shingles import every_shingle, winnowed
 
 LETTER = 0.4  # of a Chinese character, where sizes are counted by character
-
-_ENDLESS = 1 << 40
 
 
 class Sampling(NamedTuple):
@@ -80,10 +78,6 @@ def unit_starts(codes: Codes) -> Ints:
     words, opens = is_word(codes), codes != SPACE
     opens[1:] &= ~(words[1:] & words[:-1])
     return np.flatnonzero(opens)
-
-
-def every_shingle(texts: Normalised, size: int) -> Shingles:
-    return shingles(texts, size, _ENDLESS, _ENDLESS)
 
 
 def _is_content(codes: Codes) -> NDArray[np.bool_]:

@@ -13,8 +13,8 @@ from es_dedup.documents import Document
 from es_dedup.keys import Hashes, distinct, held
 from es_dedup.passages.copied import Checked, Source, given_text
 from es_dedup.passages.finding import Finder, Link
-from es_dedup.passages.probes import Probes, Text, units_of
-from es_dedup.passages.sources import COMMON, Handle, Holders, KeyTable, Sources
+from es_dedup.passages.probes import Text, units_of
+from es_dedup.passages.sources import COMMON, Handle, Holders, Sources
 from es_dedup.passages.terms import Terms
 from es_dedup.support.caching import TextCache
 from es_dedup.support.parallel import batched
@@ -48,13 +48,11 @@ class Search:
         )
 
     def check(self, documents: Sequence[Document]) -> list[Checked]:
-        queries = [_Query(each, self._ignore) for each in documents]
-        for table in self._sources.tables:
-            asked = [query.ask(table) for query in queries]
-            holders = table.holders(distinct(np.concatenate(asked)))
-            known = np.sort(np.fromiter(holders, np.uint64, len(holders)))
-            for query in queries:
-                query.note(table, holders, known)
+        queries = [_Query(each, self._sources, self._ignore) for each in documents]
+        holders = self._sources.holders(distinct(np.concatenate([q.asked for q in queries])))
+        known = np.sort(np.fromiter(holders, np.uint64, len(holders)))
+        for query in queries:
+            query.note(holders, known)
         if self._rewordings:
             for query, links in zip(queries, self._rewordings.links(documents), strict=True):
                 query.links = links
@@ -84,16 +82,21 @@ class Search:
 
 
 class _Query:
-    """One text's keys, and what the tables say of them."""
+    """One text's keys, and who holds them."""
 
-    def __init__(self, document: Document, ignore: Sequence[re.Pattern[str]]) -> None:
+    def __init__(
+        self, document: Document, sources: Sources, ignore: Sequence[re.Pattern[str]]
+    ) -> None:
         self.document, self.text = document, Text(given_text(document), ignore)
         self.places: dict[Handle, list[int]] = defaultdict(list)  # the units with a source's keys
         self._strengths: dict[Handle, float] = {}  # its keys, in times what makes it worth aligning
         self.holders = np.ones(len(self.text.units), np.int64)  # how many sources hold each unit
         self.links: dict[Handle, list[Link]] = {}
-        self._probes: list[Probes] = []
-        self._salts = _PLAIN[:, None]
+        self._least_keys = sources.least_keys
+        self._probes = [self.text.probes(sampling) for sampling in sources.samplings]
+        self._salts = (sources.salts(document) if sources.salts else _PLAIN)[:, None]
+        keys = np.concatenate([self.text.key, *(probes.keys for probes in self._probes)])
+        self.asked: Hashes = (keys ^ self._salts).ravel()
 
     def likely(self) -> set[Handle]:
         return {handle for handle, each in self._strengths.items() if each > 1} | self.links.keys()
@@ -103,14 +106,8 @@ class _Query:
         rest = self._strengths.keys() - self.likely()
         return {handle for handle in rest if not found[self.places[handle]].all()}
 
-    def ask(self, table: KeyTable) -> Hashes:
-        self._probes = [self.text.probes(sampling) for sampling in table.samplings]
-        self._salts = (table.salts(self.document) if table.salts else _PLAIN)[:, None]
-        keys = np.concatenate([self.text.key, *(probes.keys for probes in self._probes)])
-        return (keys ^ self._salts).ravel()
-
-    def note(self, table: KeyTable, holders: Holders, known: Hashes) -> None:
-        """Take in the answer to `ask`. `known` are the keys of `holders`, ascending."""
+    def note(self, holders: Holders, known: Hashes) -> None:
+        """Take in who holds the keys in `asked`. `known` are the keys of `holders`, ascending."""
         counts: dict[Handle, float] = defaultdict(float)
         hits = list(self._hits(holders, known))
         for place, _, some in hits:
@@ -122,10 +119,9 @@ class _Query:
         equal = {handle for key in whole for handle in holders.get(key, ())}
         for handle in equal:  # the text may be too short for any other key
             self.places[handle].append(0)
-            counts[handle] += table.least_keys + 1
-        for handle, count in counts.items():
-            if (strength := count / table.least_keys) >= self._strengths.get(handle, 1):
-                self._strengths[handle] = strength
+            counts[handle] += self._least_keys + 1
+        least = self._least_keys
+        self._strengths = {handle: n / least for handle, n in counts.items() if n >= least}
         # An equal text is mostly this very one, and says nothing of how widely words are shared.
         spread = [
             (place, number)

@@ -1,6 +1,6 @@
 """Where `check` looks for sources: in an index, or among documents held in memory."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +12,7 @@ from es_dedup.keys import KEY_BITS, MAX_BATCH, Hashes, Ints, first_of_run, to_ke
 from es_dedup.methods.prose import RETRIEVAL
 from es_dedup.passages.copied import Source, given_text
 from es_dedup.passages.lookalikes import with_plain_letters
-from es_dedup.passages.probes import Sampling, every_shingle
+from es_dedup.passages.probes import Sampling
 from es_dedup.results import Progress
 from es_dedup.stores.opensearch.store import OpenSearchStore
 from es_dedup.support.compiled import compiled
@@ -21,7 +21,7 @@ from es_dedup.support.spool import Spool
 from es_dedup.text import signatures
 from es_dedup.text.markup import plain_text, without_typesetting
 from es_dedup.text.normalise import normalise_plain
-from es_dedup.text.shingles import shingles
+from es_dedup.text.shingles import every_shingle, shingles
 
 Handle = str | int  # a source's id in an index, or its position in memory
 Holders = Mapping[int, Sequence[Handle]]  # by key. With more than COMMON, there are others too
@@ -39,7 +39,7 @@ _FEW_SOURCES = 1000  # among more, many share one key with any text by chance
 _HELD_CHARACTERS = 150_000_000
 
 
-class KeyTable(Protocol):
+class Sources(Protocol):
     samplings: Sequence[Sampling]
     least_keys: int  # of a text's keys, so many make a source worth aligning
     salts: Salts | None  # what is mixed into the keys of a document's scope
@@ -47,60 +47,12 @@ class KeyTable(Protocol):
     def holders(self, keys: Hashes) -> Holders:
         """Who holds these distinct keys."""
 
-
-class Sources(Protocol):
-    tables: Sequence[KeyTable]  # the one with the most keys comes last
-
     def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
         """Those of the sources that exist."""
 
 
 class IndexSources:
-    """An index's keepers. They are always fetched from it, so a `Checker` never goes stale."""
-
-    def __init__(self, store: OpenSearchStore, salts: Salts | None) -> None:
-        self._store = store
-        self.tables: Sequence[KeyTable] = [_StoredKeys(store, salts)]
-
-    def add_keys(self, keepers: Iterable[Document], workers: int, progress: Progress) -> None:
-        """The stored keys are too few to find every short or disguised passage. These are not."""
-        ids: list[str] = []
-
-        def noted() -> Iterator[Document]:
-            for each in keepers:
-                ids.append(each.id)
-                yield each
-
-        self.tables = [*self.tables, _HeldKeys(noted(), workers, progress, ids.__getitem__)]
-
-    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
-        stored = self._store.documents(list(map(str, handles)))
-        return {name: Source(name, document) for name, document in stored.items()}
-
-
-class MemorySources:
-    def __init__(self, documents: Iterable[Document], workers: int, progress: Progress) -> None:
-        self.documents: Spool[Document] = Spool(_HELD_CHARACTERS)
-        self._files: dict[str, str | None] = {}  # for each id; None if several files use it
-        self.tables: Sequence[KeyTable] = [_HeldKeys(self._kept(documents), workers, progress, int)]
-
-    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
-        return {handle: self._named(self.documents[int(handle)]) for handle in handles}
-
-    def _kept(self, documents: Iterable[Document]) -> Iterator[Document]:
-        for each in documents:
-            self.documents.append(each, len(each.text))
-            if self._files.setdefault(each.id, each.source) != each.source:
-                self._files[each.id] = None
-            yield each
-
-    def _named(self, document: Document) -> Source:
-        is_shared = self._files[document.id] is None
-        return Source(f"{document.source}:{document.id}" if is_shared else document.id, document)
-
-
-class _StoredKeys:
-    """The signatures that an index holds anyway."""
+    """An index's keepers, by their signatures and the keys in the gaps between those."""
 
     samplings: Sequence[Sampling] = (
         Sampling(signatures.SETTINGS["shingle_units"], signatures.SETTINGS["window"]),
@@ -113,33 +65,35 @@ class _StoredKeys:
     def holders(self, keys: Hashes) -> Holders:
         return self._store.some_holders("signatures", keys, COMMON + 1)
 
+    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
+        stored = self._store.documents(list(map(str, handles)))
+        return {name: Source(name, document) for name, document in stored.items()}
 
-class _HeldKeys:
-    """Five times as many keys as an index has, or more, as they cost little in memory."""
+
+class MemorySources:
+    """Documents with five times as many keys as an index has, as they cost little here."""
 
     samplings: Sequence[Sampling] = (_BY_CHARACTER, _BY_WORD)
     salts: Salts | None = None
 
-    def __init__(
-        self,
-        documents: Iterable[Document],
-        workers: int,
-        progress: Progress,
-        handle_at: Callable[[int], Handle],
-    ) -> None:
-        self._handle_at, count = handle_at, 0
+    def __init__(self, documents: Iterable[Document], workers: int, progress: Progress) -> None:
+        self.documents: Spool[Document] = Spool(_HELD_CHARACTERS)
+        self._files: dict[str, str | None] = {}  # for each id; None if several files use it
         entries, sketches = [np.empty(0, np.uint64)], [np.empty((0, _SLOTS), np.uint16)]
         chunks = batched(documents, 2000, lambda document: len(document.text), 128_000)
-        for own, sketch in map_ahead(_sign, chunks, workers):
-            if count + len(sketch) > MAX_BATCH:
+        for chunk, (own, sketch) in map_ahead(lambda some: (some, _sign(some)), chunks, workers):
+            if len(self.documents) + len(chunk) > MAX_BATCH:
                 raise InputError(f"over {MAX_BATCH:,} sources: index them, and check against that")
-            entries.append(own + np.uint64(count))
+            entries.append(own + np.uint64(len(self.documents)))
             sketches.append(sketch)
-            count += len(sketch)
-            progress("Reading sources", len(sketch))
+            for each in chunk:
+                self.documents.append(each, len(each.text))
+                if self._files.setdefault(each.id, each.source) != each.source:
+                    self._files[each.id] = None
+            progress("Reading sources", len(chunk))
         self._entries, self._sketches = np.concatenate(entries), np.concatenate(sketches)
-        self.least_keys = 1 if count < _FEW_SOURCES else 2
         self._entries.sort()  # each is a key, then its holder's number
+        self.least_keys = 1 if len(self.documents) < _FEW_SOURCES else 2
 
     def holders(self, keys: Hashes) -> Holders:
         lowest = keys << np.uint64(_NUMBER_BITS)
@@ -148,9 +102,15 @@ class _HeldKeys:
         held = starts < ends
         rows = _holders(self._entries, starts[held], ends[held], self._sketches, COMMON).tolist()
         return {
-            key: list(map(self._handle_at, row[1 : 1 + row[0]]))
-            for key, row in zip(keys[held].tolist(), rows, strict=True)
+            key: row[1 : 1 + row[0]] for key, row in zip(keys[held].tolist(), rows, strict=True)
         }
+
+    def get(self, handles: Collection[Handle]) -> Mapping[Handle, Source]:
+        return {handle: self._named(self.documents[int(handle)]) for handle in handles}
+
+    def _named(self, document: Document) -> Source:
+        is_shared = self._files[document.id] is None
+        return Source(f"{document.source}:{document.id}" if is_shared else document.id, document)
 
 
 def _sign(documents: Sequence[Document]) -> tuple[Hashes, Sketches]:

@@ -184,7 +184,7 @@ def _route_questions(router: APIRouter, index: DedupIndex) -> None:
                 "only an overlap or news index has keys for passages. For this one, which has to "
                 "be read whole, use es-dedup check"
             )
-        checker = Checker(index=index, min_length=min_length, read_index=False)
+        checker = Checker(index=index, min_length=min_length)
         return _one_for_each(records, lambda some: list(checker.check_many(some)))
 
     @router.post("/compare", response_model=models.Verdict)

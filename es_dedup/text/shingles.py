@@ -19,6 +19,7 @@ from es_dedup.text.normalise import IS_WORD, Normalised
 
 _BEFORE, _SELF = np.uint32(0x9E3779B1), np.uint32(0x85EBCA6B)
 _HIGHEST = np.uint32(0xFFFFFFFF)
+_ENDLESS = 1 << 40
 
 
 class Shingles(NamedTuple):
@@ -32,6 +33,10 @@ class Shingles(NamedTuple):
 def shingles(texts: Normalised, size: int, window: int, least: int) -> Shingles:
     """Winnow the shingles of `size` units. A short text gets about `least` of them all the same."""
     return Shingles(*_sample(texts.codes, texts.starts, IS_WORD, size, window, least))
+
+
+def every_shingle(texts: Normalised, size: int) -> Shingles:
+    return shingles(texts, size, _ENDLESS, _ENDLESS)
 
 
 def unit_codes(texts: Normalised) -> Normalised:

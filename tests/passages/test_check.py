@@ -20,9 +20,7 @@ ENGLISH = (
 )
 
 
-@pytest.fixture(
-    params=["files", *(pytest.param(n, marks=pytest.mark.server) for n in ("index", "keys"))]
-)
+@pytest.fixture(params=["files", pytest.param("index", marks=pytest.mark.server)])
 def checker_of(request):
     def make(sources, **settings):
         if request.param == "files":
@@ -30,7 +28,7 @@ def checker_of(request):
         client, name = map(request.getfixturevalue, ("client", "index_name"))
         index = DedupIndex(client, name, **settings)
         index.add(sources)
-        return Checker(index=index, read_index=None if request.param == "index" else False)
+        return Checker(index=index)
 
     return make
 
@@ -145,7 +143,7 @@ def test_a_much_reposted_story_is_not_widely_shared(checker_of):
 
 
 def test_the_stated_shortest_passage_is_always_found(checker_of, request):
-    size = 47 if "keys" in request.node.name else 25
+    size = 47 if "index" in request.node.name else 25
     checker, bare = checker_of(SOURCES), str.maketrans("", "", "，。\n")
     cuts = [
         (name, text.translate(bare)[n : n + size])
@@ -154,6 +152,17 @@ def test_the_stated_shortest_passage_is_always_found(checker_of, request):
     ]
     results = checker.check_many(f"{article('x', 1)}{cut}{article('y', 1)}" for _, cut in cuts)
     assert [list(each.sources) for each in results] == [[name] for name, _ in cuts]
+
+
+@pytest.mark.parametrize("settings", [{}, {"method": "news", "same": "site", "ignore": "<.*?>"}])
+def test_any_21_words_of_a_long_text_are_found(checker_of, settings):
+    rng = random.Random(1)
+    words = ["".join(rng.choices("bcdfghaeiou", k=rng.randint(3, 8))) for _ in range(900)]
+    text = " ".join(word + " <a b>" * bool(settings) * (n % 9 == 0) for n, word in enumerate(words))
+    checker = checker_of([{"id": "long", "text": text, "site": "a"}], **settings)
+    cuts = [" ".join(words[n : n + 21]) for n in range(0, 880, 7)]
+    results = checker.check_many({"text": f"Mine. {cut}. Mine.", "site": "a"} for cut in cuts)
+    assert [[text for _, text, _ in found(each)] for each in results] == [[cut] for cut in cuts]
 
 
 def test_a_document_is_not_its_own_source(checker_of):
@@ -170,7 +179,7 @@ def test_scopes_and_ignored_text_hold(checker_of):
     assert checker.check({"text": noisy, "site": "a2"}).passages == []
 
 
-def test_a_checker_that_has_read_an_index_follows_its_changes(index):
+def test_a_checker_follows_the_changes_of_its_index(index):
     index.add(SOURCES[:10])
     checker = Checker(index=index)
     index.add(SOURCES[10:])

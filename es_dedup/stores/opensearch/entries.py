@@ -77,13 +77,15 @@ class KeyLists:
     def __init__(self, keys: Mapping[KeyField, Keys]) -> None:
         self._fields = [(name.encode(), each, each.needed.tolist()) for name, each in keys.items()]
 
-    def of(self, position: int, name: str, family: Sequence[int] = ()) -> bytes:
+    def of(
+        self, position: int, name: str, family: Sequence[int] = (), gaps: Sequence[int] = ()
+    ) -> bytes:
         """The members of a JSON object that make a document a candidate for others."""
         members, needs = [], []
         for key_field, keys, needed in self._fields:
             if values := [
                 *keys[position].tolist(),
-                *(family if key_field == b"signatures" else ()),
+                *((*gaps, *family) if key_field == b"signatures" else ()),
             ]:
                 members.append(b'"%s":%s,' % (key_field, msgspec.json.encode(values)))
             needs.append(f"{key_field.decode()[0]}{needed[position]}")
