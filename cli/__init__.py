@@ -10,6 +10,7 @@ import threading
 import time
 
 from es_dedup.errors import DedupError, speak_of_options
+from es_dedup.support.runtime import collect_seldom, on_roomy_stack
 from es_dedup.support.workers import abandon_pools, allow_fork
 
 _GRACE_SECONDS = 2.0  # for cleaning up after Ctrl-C
@@ -18,12 +19,15 @@ _GRACE_SECONDS = 2.0  # for cleaning up after Ctrl-C
 def main() -> None:
     # NumPy's own threads would only compete with ours, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Documents hold no cycles, and the collector would walk them all again and again.
-    gc.set_threshold(200_000, 20, 50)
-    atexit.register(gc.freeze)  # nor need it look at every module once more
+    collect_seldom()
+    atexit.register(gc.freeze)  # or the collector would look at every module once more
     _stop_on_signals()
     speak_of_options()
     allow_fork()
+    on_roomy_stack(_run)
+
+
+def _run() -> None:
     from .commands import app
 
     try:

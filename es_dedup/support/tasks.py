@@ -21,6 +21,7 @@ from es_dedup import errors
 from es_dedup.errors import SettingsError, spelled
 from es_dedup.support.cluster import RayCluster
 from es_dedup.support.parallel import cores
+from es_dedup.support.runtime import on_roomy_stack
 from es_dedup.support.shelf import Shelf
 from es_dedup.support.workers import Pool, Workers, bytes_worth_a_process
 
@@ -111,7 +112,7 @@ class Tasks:
         With a work folder, a result is kept under a hash of the arguments, if `remember`.
         """
         if not (self._workers or self.shelf.lasts):
-            yield from (function(job, *shared) for job in jobs)
+            yield from (on_roomy_stack(partial(function, job, *shared)) for job in jobs)
             return
         # Jobs in a list cost no more memory while they wait. Those of a stream do.
         window = self.workers * (64 if isinstance(jobs, Sized) else 3) if self._workers else 0
@@ -163,7 +164,7 @@ def _run(call: Callable[[], Any], shelf: Shelf, name: str | None, cwd: str, is_c
 
     log.addFilter(hold_back)
     try:
-        done = _Done(call(), warnings)
+        done = _Done(on_roomy_stack(call), warnings)
     finally:
         log.removeFilter(hold_back)
     if name:

@@ -9,15 +9,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import partial
 from pickle import PicklingError
 from typing import Any, Protocol
 from weakref import WeakSet
 
 from es_dedup.errors import DedupError, spelled
+from es_dedup.support.runtime import tune_memory
 from es_dedup.support.signals import uninterrupted
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 _may_fork = _is_worker = False
 _pools: "WeakSet[Pool]" = WeakSet()
@@ -74,7 +73,7 @@ class Pool:
             from concurrent.futures import ProcessPoolExecutor
             from multiprocessing import get_context
 
-            _tune_memory()  # this process too, which may unpack for them all
+            tune_memory()  # this process too, which may unpack for them all
             return ProcessPoolExecutor(self.count, get_context("fork"), **how)
         import loky  # unlike multiprocessing, it does not run the caller's script again
 
@@ -109,25 +108,12 @@ def become_worker() -> None:
     """For a process that runs nothing but our tasks."""
     global _is_worker
     _is_worker = True
-    _tune_memory()
+    tune_memory()
 
 
 def is_worker() -> bool:
     """Then the other cores are busy, and a further thread gains nothing."""
     return _is_worker
-
-
-@cache
-def _tune_memory() -> None:
-    import ctypes
-    import gc
-    import platform
-
-    gc.freeze()  # the collector would copy every page that a fork shares
-    gc.set_threshold(200_000, 20, 50)
-    if platform.libc_ver()[0] == "glibc":  # it would hand each freed array back to the system
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 16 << 20)
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 8 << 20)
 
 
 def _enter(parent: int, scratch: str | None) -> None:

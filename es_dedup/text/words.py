@@ -30,16 +30,7 @@ class Segmenter:
     """Splits normalised text. Dictionaries are in jieba's format: `word [frequency] [tag]`."""
 
     def __init__(self, dictionaries: Sequence[Path] = (), stop_words: Sequence[Path] = ()) -> None:
-        import rjieba  # loads its dictionary: a tenth of a second
-
-        self._cut: Callable[[str], list[str]] = rjieba.cut
-        if dictionaries:
-            own = rjieba.Jieba()
-            for line in (line for path in dictionaries for line in word_list(path)):
-                entry = _DICTIONARY_LINE.fullmatch(line)
-                if entry and (word := normalise_text(entry[1])):
-                    own.add_word(word, int(entry[2]) if entry[2] else None, None)
-            self._cut = own.cut
+        self._cut = _cut_with(dictionaries) if dictionaries else _cut
         extra = [word for path in stop_words for word in word_list(path)]
         self.own_stop_words = frozenset(normalise(extra).texts())
         self.stop_words = _default_stop_words() | {" ", *self.own_stop_words}
@@ -70,6 +61,25 @@ class Segmenter:
         """The feature words of a normalised text."""
         stop_words = self.stop_words
         return [word for word in self.cut(text) if word not in stop_words]
+
+
+def _cut(text: str) -> list[str]:
+    import rjieba  # loads its dictionary: a tenth of a second, which English can save
+
+    pieces: list[str] = rjieba.cut(text)
+    return pieces
+
+
+def _cut_with(dictionaries: Sequence[Path]) -> Callable[[str], list[str]]:
+    from rjieba import Jieba
+
+    own = Jieba()
+    for line in (line for path in dictionaries for line in word_list(path)):
+        entry = _DICTIONARY_LINE.fullmatch(line)
+        if entry and (word := normalise_text(entry[1])):
+            own.add_word(word, int(entry[2]) if entry[2] else None, None)
+    cut: Callable[[str], list[str]] = own.cut
+    return cut
 
 
 def _is_chinese(text: str) -> bool:
