@@ -1,13 +1,13 @@
 """The command line. Each command is a thin call to the library, imported only when it runs."""
 
 import atexit
-import gc
 import os
 import signal
 import socket
 import sys
 import threading
 import time
+from contextlib import suppress
 
 from es_dedup.errors import DedupError, speak_of_options
 from es_dedup.support.runtime import collect_seldom, on_roomy_stack
@@ -20,11 +20,15 @@ def main() -> None:
     # NumPy's own threads would only compete with ours, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_seldom()
-    atexit.register(gc.freeze)  # or the collector would look at every module once more
     _stop_on_signals()
     speak_of_options()
     allow_fork()
-    on_roomy_stack(_run)
+    try:
+        on_roomy_stack(_run)
+    except SystemExit as end:
+        if not end.code:
+            _leave_at_once()
+        raise
 
 
 def _run() -> None:
@@ -38,6 +42,15 @@ def _run() -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except MemoryError:
         _fail("out of memory")
+
+
+def _leave_at_once() -> None:
+    """Python would take a twentieth of a second to free the objects of every module."""
+    atexit._run_exitfuncs()
+    with suppress(OSError, AttributeError):  # a closed stream is left to Python
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
 
 
 def _fail(message: str) -> None:

@@ -1,5 +1,6 @@
 """A Ray cluster for tasks. Ray places them, and runs again those of a worker or node that dies."""
 
+import atexit
 import logging
 import os
 import signal
@@ -58,6 +59,9 @@ def on_this_machine_only() -> Iterator[None]:
     # Even with no dashboard and no statistics, the API server asks clouds' metadata addresses.
     with (
         patch("ray._private.node.Node.start_api_server"),
+        # Each takes a second to start, and we neither scale a cluster nor show its logs.
+        patch("ray._private.node.Node.start_monitor"),
+        patch("ray._private.node.Node.start_log_monitor"),
         patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),  # if it was imported before
     ):
         yield
@@ -78,6 +82,7 @@ def _connected(address: str, workers: int | None) -> Any:
                 ray.init(address, **_QUIET, **(own if address == "local" else {}))
                 # It would print a node's death on standard output, among our results.
                 ray._private.worker._worker_logs_enabled = False
+                atexit.register(ray.shutdown)  # its own call would wait for those logs first
     except (OSError, ValueError, RuntimeError) as error:
         raise DedupError(f"cannot use Ray at {address}: {error}") from None
     if ending is not None and threading.current_thread() is threading.main_thread():
