@@ -20,6 +20,9 @@ def main() -> None:
     # NumPy's own threads would only compete with ours, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_seldom()
+    # Where aiohttp is installed, opensearch-py takes 0.2 s to import a client that we never use.
+    for unused in ("_extra_imports", "client"):
+        sys.modules.setdefault(f"opensearchpy._async.{unused}", None)  # type: ignore[arg-type]
     _stop_on_signals()
     speak_of_options()
     allow_fork()

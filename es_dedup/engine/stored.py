@@ -14,13 +14,12 @@ from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Run
 from es_dedup.engine.rounds import Keyed, Runs
 from es_dedup.keys import KEY_BITS, Hashes, Ints, KeyField, Keys, distinct, grouped, held
-from es_dedup.stores.base import FAMILY_KEY, Holder, Store
+from es_dedup.stores.base import FAMILY_KEY, FEW_TERMS, Holder, Store
 from es_dedup.support.shelf import InMemory
 
 Found = dict[int, Sequence[Holder] | None]  # for each key its holders, or None if it is common
 
 _FEW_KEYS = 4
-_AT_ONCE = 2000  # keys; to ask about so few costs less than a second request does
 _LEAD_BYTES = 400
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 _MOST_UNMARKED = 64  # holders of a signature that were stored without family keys
@@ -72,7 +71,7 @@ class StoredKeepers:
         keys, retrieval = self._keys[field], self._judge.retrieval[field]
         everyone = np.arange(len(keys))
         runs: Runs = [(InMemory(Run.of(keys, everyone)), 0)]
-        if len(keys.values) <= _AT_ONCE:
+        if not self._store or self._store.is_at_hand or len(keys.values) <= FEW_TERMS:
             self._found[field] = self._ask(field, keys.values, retrieval.common)
             return self._beside(runs, self._found[field])
         # Where a few keys make a candidate, a sample could miss them all.
@@ -80,7 +79,7 @@ class StoredKeepers:
         probes = keys.take(everyone, most)
         slack = _PROBE_SLACK * (stories.SHARE if retrieval.for_stories else 1)
         least = np.maximum((probes.needed * slack).round(), 1)
-        if self._store and retrieval.for_stories:
+        if retrieval.for_stories:
             probes = self._with_leads(field, probes)
         self._found[field] = found = self._ask(field, asked := probes.values, retrieval.common)
         hit = probes.all_owners()[held(asked, _ascending(found))]

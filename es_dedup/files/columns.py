@@ -233,6 +233,17 @@ class DocumentColumns(Columns):
         return texts or [name for name in stems if stems[name] in _CAPTIONS]
 
 
+def shared_columns(settings: FieldSettings) -> DocumentColumns:
+    """One for equal settings. To make it takes longer than a service's request for one record."""
+    lists = settings.ignore_fields or (), settings.named_fields.items(), settings.same or ()
+    return _shared_columns(settings.method, *map(tuple, lists))
+
+
+@lru_cache(32)
+def _shared_columns(method: str | None, ignored: Any, named: Any, same: Any) -> DocumentColumns:
+    return DocumentColumns(PlainSettings(method, list(ignored), dict(named), list(same)))
+
+
 def as_spelled(path: str, names: Sequence[str]) -> str:
     """The user's name for a column as this file spells it, or unchanged if it is not there."""
     if path in names or path.partition(".")[0] in names:

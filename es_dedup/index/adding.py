@@ -12,7 +12,7 @@ from es_dedup.index.planning import Case
 from es_dedup.records.intake import Intake, Records
 from es_dedup.results import Pair
 from es_dedup.stores.opensearch.entries import Entry
-from es_dedup.stores.opensearch.store import OpenSearchStore
+from es_dedup.stores.opensearch.store import LastPlace, OpenSearchStore
 from es_dedup.support.encoding import digest, encode
 
 MAX_RECORD_BYTES = 80 << 20  # with its keys, under the server's 100 MB for a request
@@ -77,7 +77,9 @@ class Addition:
         # Documents that got their places under another lease may have been overtaken.
         self._is_out_of_turn = self._is_numbered
 
-    def cases(self, store: OpenSearchStore, number: int, *, shared: bool) -> list[Case] | None:
+    def cases(
+        self, store: OpenSearchStore, last: LastPlace, number: int, *, shared: bool
+    ) -> list[Case] | None:
         """The pending documents in their places. `number` is the lease's.
 
         None if they need more than a `shared` lease allows.
@@ -88,10 +90,9 @@ class Addition:
             return None
         if not pending:
             return []
-        lowest, latest = store.last_place()
         if not self._is_numbered:
             # Not the time: writers' clocks differ, and a copy that seems the earlier is none.
-            first = max(number, latest // _ARRIVALS + 1) * _ARRIVALS
+            first = max(number, last.arrival // _ARRIVALS + 1) * _ARRIVALS
             batch = digest("\0".join(e.document.id + e.digest for e in self._entries).encode())
             earlier = self._begun_at(batch)
             # Leases order the writers that work side by side, but start anew after a `_reindex`.
@@ -105,7 +106,7 @@ class Addition:
             Case(
                 entry,
                 stored.get(name := entry.document.id),
-                self._is_out_of_turn or name in edited or entry.document.rank > lowest,
+                self._is_out_of_turn or name in edited or entry.document.rank > last.rank,
             )
             for entry in pending
         ]

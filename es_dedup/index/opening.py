@@ -20,7 +20,7 @@ _RECHECK_SECONDS = 1.0
 
 class Opener:
     def __init__(self, store: OpenSearchStore, given: Settings) -> None:
-        self._store, self._transport, self._given = store, store.transport, given
+        self.store, self._transport, self._given = store, store.transport, given
         self._profile: Profile | None = None
         self._checked = 0.0
         self._lock = threading.Lock()
@@ -39,7 +39,7 @@ class Opener:
         with self._lock:  # a method is built once
             if (known := self._profile) is None or known.meta != meta:
                 self._profile = known = Profile(self._transport.index, self._given, meta, known)
-                self._store.forget_common()
+                self.store.forget_common()
                 self._transport.forget_traits()
             self._checked = time.monotonic()
             return known
@@ -69,11 +69,15 @@ class Opener:
         schema.check_shape(self._transport.index, created.shape, profile.shape)
         return created
 
-    def check(self, profile: Profile) -> None:
-        """Before a write, which to an index that has been deleted would create a stranger."""
+    def check(self, profile: Profile) -> Profile:
+        """Raise unless the index is still the one that a run began on."""
         if (current := self.open()).shape != profile.shape:
             raise IndexMismatchError(f"{self._transport.index!r} was replaced during this run")
-        if current.meta and current.meta["format"] < schema.FORMAT:
+        return current
+
+    def prepare(self, profile: Profile) -> None:
+        """Before a write, which to an index that has been deleted would create a stranger."""
+        if (meta := self.check(profile).meta) and meta["format"] < schema.FORMAT:
             self._write_meta({}, {})
 
     def remember(self, profile: Profile) -> None:
@@ -81,7 +85,7 @@ class Opener:
         self._write_meta(profile.as_meta(), {})
 
     def _write_meta(self, changed: Mapping[str, Any], if_absent: Mapping[str, Any]) -> None:
-        with Lease(self._store, Neighbours(), Journal()) as lease:
+        with Lease(self.store, Neighbours(), Journal()) as lease:
             lease.wait_for(lease.ahead)
             meta = {**if_absent, **schema.read_meta(self._transport), **changed}
             schema.write_meta(self._transport, meta)

@@ -15,7 +15,7 @@ from es_dedup.engine.batch import Batch, decide, look_up
 from es_dedup.engine.judge import Judge
 from es_dedup.index.book import Book
 from es_dedup.index.changes import Change, Plan, kept_keys, sign
-from es_dedup.index.stories import give_stories
+from es_dedup.index.stories import Remembered, give_stories
 from es_dedup.results import Pair
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.store import OpenSearchStore
@@ -86,14 +86,14 @@ def plan(
         hidden += [name for name, case in taken.items() if case.before and case.before.has_keys]
         if hidden:
             store.forget_common()
-        judged = decide(judge, batch, store, hidden, book.rulings.overrule)
+        judged = decide(judge, batch, keepers := Remembered(store), hidden, book.rulings.overrule)
         copies = _duplicates(judged)
         if book.ties:
             judged = _merged(judged, batch, book, judge, store, remove)
         lost = _duplicates(judged)
         every = list(taken.values())
         changes = _changes(every, batch, judged, gathering=lost - copies)
-        give_stories([change.after for change in changes], batch, store)
+        give_stories([change.after for change in changes], batch, keepers)
         challengers = [p for p, case in enumerate(every) if case.out_of_turn and p not in copies]
         for position in challengers:
             every[position].out_of_turn = False

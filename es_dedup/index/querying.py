@@ -24,6 +24,7 @@ Gathered = list[tuple[Document, list[Entry]]]  # each query with its candidates
 
 MAX_TOP = 1000
 _CHUNK, _CHUNK_CHARACTERS = 500, 500_000  # queries whose texts are read together
+_BATCH_CHARACTERS = 4_000_000
 _RANKED_AT_ONCE = 25  # queries of a semantic index, each of which reads hundreds of documents
 
 
@@ -45,6 +46,14 @@ def filters_for(where: Where | None, declared: Sequence[str]) -> dict[str, list[
                 f"{', '.join(declared) or 'none'}"
             )
     return {path: filter_terms(path, value) for path, value in (where or {}).items()}
+
+
+def growing(queries: Iterator[Document], most: int) -> Iterator[list[Document]]:
+    """Small batches get the judge started. In large ones, queries share more of their keys."""
+    limit = _CHUNK_CHARACTERS
+    while batch := next(batched(queries, most, lambda query: len(query.text), limit), None):
+        yield batch
+        limit = min(2 * limit, _BATCH_CHARACTERS)
 
 
 def answers(

@@ -1,6 +1,6 @@
 """The stories of an index's documents, and of those that are about to join it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from es_dedup.documents import Document
 from es_dedup.engine.batch import Batch, decide, sign
@@ -14,7 +14,23 @@ from es_dedup.stores.opensearch.store import OpenSearchStore
 _AFTER_ALL = 1 << 62  # an arrival
 
 
-def give_stories(entries: Sequence[Entry], batch: Batch, store: OpenSearchStore | None) -> None:
+class Remembered:
+    """A store for one batch: a keeper that was read to be judged is at hand for its story."""
+
+    def __init__(self, store: OpenSearchStore) -> None:
+        self.holders, self.is_at_hand = store.holders, store.is_at_hand
+        self._store = store
+        self._read: dict[str, Entry] = {}
+
+    def entries(self, ids: Collection[str]) -> dict[str, Entry]:
+        self._read |= self._store.entries([name for name in ids if name not in self._read])
+        return {name: self._read[name] for name in ids if name in self._read}
+
+    def documents(self, ids: Collection[str]) -> dict[str, Document]:
+        return {name: entry.document for name, entry in self.entries(ids).items()}
+
+
+def give_stories(entries: Sequence[Entry], batch: Batch, store: Remembered | None) -> None:
     """Set `follows` and `story` in the entries of a batch that has been decided."""
     own = {entry.document.id: entry for entry in entries}
     for position, entry in enumerate(entries):
@@ -40,8 +56,9 @@ def stories_for(
     batch = changes.sign(judge, store, documents) if store else sign(judge, documents)
     entries = [Entry(document, "") for document in documents]
     hidden = [document.id for document in documents]
-    for position, (keeper, verdict) in decide(judge, batch, store, hidden).items():
+    keepers = Remembered(store) if store else None
+    for position, (keeper, verdict) in decide(judge, batch, keepers, hidden).items():
         if verdict.duplicate:
             entries[position].keeper = (documents[keeper] if isinstance(keeper, int) else keeper).id
-    give_stories(entries, batch, store)
+    give_stories(entries, batch, keepers)
     return [entry.story for entry in entries]

@@ -20,7 +20,7 @@ from es_dedup.documents import (
 )
 from es_dedup.errors import DedupError, InputError, SettingsError, spelled
 from es_dedup.files import Reading, from_table
-from es_dedup.files.columns import DocumentColumns, stem
+from es_dedup.files.columns import shared_columns, stem
 from es_dedup.files.frames import from_object
 from es_dedup.files.shapes import opened
 from es_dedup.methods.base import Method, require_text
@@ -83,10 +83,10 @@ class Intake:
             self._checks.append(scope.check)
         self._any_ranked = self._accepted = False
         self._use = FieldUse(settings, method.further_fields() if method else ())
-        self._columns = DocumentColumns(settings)
+        self._columns = shared_columns(settings)
         self._is_query, self._is_reference = is_query, is_reference
         self._guesses_text = guesses_text
-        self._usual = DocumentColumns(settings.model_copy(update=_UNNAMED))
+        self._usual = shared_columns(settings.model_copy(update=_UNNAMED))
         self._needs_id = bool(settings.id_field) and not is_reference
         self._named = settings.named_fields
         self._subject, self._ranks = settings.subject, bool(self.ranking)

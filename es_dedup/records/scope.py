@@ -25,7 +25,6 @@ class Scope:
         self._date_field = named = settings.date_field
         if named and self._days is None:
             raise SettingsError(f"{spelled('date_field')} needs {spelled('within')}, in days")
-        self._dates = Columns({"date": DATE_NAMES}, {"date": named} if named else {})
         self._paths = lru_cache(4096)(self._find)
 
     def __bool__(self) -> bool:
@@ -80,7 +79,7 @@ class Scope:
     def _find(self, keys: Sequence[Any]) -> tuple[list[str], str]:
         """The fields of `same`, and the date's, as a record with these keys spells them."""
         names = tuple(map(str, keys))
-        date = self._dates.of_keys(names).get("date", "date")
+        date = _date_columns(self._date_field).of_keys(names).get("date", "date")
         return [as_spelled(path, names) for path in self._same], date
 
     def _values(self, document: Document) -> list[str]:
@@ -97,3 +96,8 @@ class Scope:
                 f"{document.origin}: {path!r} is {value[:40]!r}, which is not a date with the "
                 "year first, such as 2024-03-02"
             ) from None
+
+
+@lru_cache(32)
+def _date_columns(named: str | None) -> Columns:
+    return Columns({"date": DATE_NAMES}, {"date": named} if named else {})

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from es_dedup.errors import DedupError, InputError, SettingsError
-from es_dedup.index.api import UnknownId
+from es_dedup.index.reading import UnknownId
 from es_dedup.stores.opensearch.transport import Refused
 from es_dedup.support.encoding import encode
 

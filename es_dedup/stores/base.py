@@ -7,6 +7,7 @@ from es_dedup.documents import Document
 from es_dedup.keys import KEY_BITS, Hashes, KeyField
 
 FAMILY_KEY = 1 << KEY_BITS  # no hash; a keeper that is stored with family keys has this one too
+FEW_TERMS = 2000  # to ask about so few at once costs less than a second request does
 
 
 class Holder(NamedTuple):
@@ -22,6 +23,8 @@ Holders = Mapping[int, Sequence[Holder] | None]
 
 
 class Store(Protocol):
+    is_at_hand: bool  # its keys are in memory, so that asking about them costs little
+
     def holders(
         self,
         field: KeyField,

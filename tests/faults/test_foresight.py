@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks import corpora
 from es_dedup import DedupIndex, deduplicate
+from es_dedup.index import foresight
 from es_dedup.methods.overlap import Overlap
 from tests.corpus import article, articles
 from tests.faults.support import OTHER, STORY, first_copies, kind, planted, records
@@ -20,6 +21,7 @@ def small_batches(monkeypatch):
 
 def test_the_next_batch_is_looked_up_before_the_last_has_arrived(through, client, index_name):
     given, looked_up, overlaps = planted(10, 3), threading.Event(), []
+    DedupIndex(client, index_name).add(records(old=OTHER))
 
     def hook(request, forward):
         if kind(request) == "_search" and b"signatures" in request.body:
@@ -29,15 +31,26 @@ def test_the_next_batch_is_looked_up_before_the_last_has_arrived(through, client
         return forward(request)
 
     index = through(hook)
-    original = index.store.last_place
+    original = index.store.entries
 
-    def slowly():  # or the look-up could come before the write is even sent
-        threading.Event().wait(0.2)
-        return original()
+    def slowly(ids):  # or the look-up could come before the write is even sent
+        threading.Event().wait(0.2 * (not overlaps))
+        return original(ids)
 
-    index.store.last_place = slowly
+    index.store.entries = slowly
     index.add(given)
     assert overlaps == [True]
+    assert stored_groups(client, index_name) == {"old": "old"} | first_copies(given)
+
+
+@pytest.mark.parametrize(("most_keys", "asks"), [(10**6, False), (100, True)])
+def test_the_first_load_is_not_looked_up_while_its_keys_fit_in_memory(
+    through, client, index_name, monkeypatch, most_keys, asks
+):
+    monkeypatch.setattr(foresight, "_MOST_KEYS", most_keys)
+    given, kinds = planted(20, 3), []
+    through(lambda request, forward: kinds.append(kind(request)) or forward(request)).add(given)
+    assert ("_search" in kinds[kinds.index("_bulk") :]) == asks
     assert stored_groups(client, index_name) == first_copies(given)
 
 
@@ -58,14 +71,17 @@ def test_a_plan_is_dropped_if_another_writer_comes_in_between(index, change):
 
 
 @pytest.mark.parametrize("settings", [{}, {"keep": "longest"}, {"remove_variants": True}], ids=str)
-@pytest.mark.parametrize("skip", [False, True])
-def test_batches_give_what_one_run_gives(index, settings, skip):
+@pytest.mark.parametrize(("skip", "is_new"), [(False, False), (False, True), (True, True)])
+def test_batches_give_what_one_run_gives(index, settings, skip, is_new):
     """Copies, excerpts and a family, each spread over neighbouring batches."""
     rng = random.Random(0)
     texts = [article(n % 8) + "！" * n for n in range(30)] + [article(n)[:90] for n in range(8)]
     texts += [f"{STORY[:300]}目前已有{n % 25 + 11}人获救。{STORY[300:]}" for n in range(50)]
     given = [{"id": str(n), "text": text} for n, text in enumerate(rng.sample(texts, len(texts)))]
     index = DedupIndex(index.client, index.name, **settings)
+    if not is_new:
+        index.add(records(gone=OTHER))
+        index.delete("gone")
     index.add(given, skip_duplicates=skip)
     kept = [record["id"] for record in deduplicate(given, **settings).kept]
     assert sorted(each.id for each in index.documents(keepers_only=True)) == sorted(kept)

@@ -10,9 +10,10 @@ import pytest
 from opensearchpy import OpenSearch
 
 from es_dedup import DedupError, DedupIndex
+from es_dedup.index import opening, writer
 from es_dedup.methods.overlap import Overlap
 from es_dedup.stores.opensearch.lease import Lease, LeaseLost
-from tests.corpus import articles
+from tests.corpus import article, articles
 from tests.faults.support import (
     EXCERPT,
     LEASE,
@@ -241,6 +242,35 @@ def test_an_index_deleted_under_a_writer_is_no_success(through, client, index_na
 
     with pytest.raises(DedupError, match="not an es-dedup index"):
         through(hook).add(records(a=STORY))
+
+
+def test_an_index_deleted_between_two_quick_calls_is_no_success(index, client, monkeypatch):
+    monkeypatch.setattr(writer, "_MOMENT", 60)
+    index.add(records(a=STORY))
+    index.submit(records(b=OTHER))
+    client.indices.delete(index=index.name)
+    monkeypatch.setattr(opening, "_RECHECK_SECONDS", 60)
+    with pytest.raises(DedupError, match="not an es-dedup index"):
+        index.submit(records(c=THIRD))
+
+
+def test_quick_calls_read_the_index_again_only_after_another_writer(through, client, monkeypatch):
+    monkeypatch.setattr(writer, "_MOMENT", 60)
+    monkeypatch.setattr(opening, "_RECHECK_SECONDS", 60)
+    kinds = []
+    index = through(lambda r, forward: kinds.append(kind(r)) or forward(r), keep="longest")
+    index.submit(records(a=STORY))
+    index.submit(records(b=STORY + OTHER))
+    kinds.clear()
+    index.submit(records(c=THIRD))
+    assert [each for each in kinds if each != "lease"] == ["_mget", "_search", "_bulk", "_refresh"]
+    short = article("short", paragraphs=1)
+    other = DedupIndex(client, index.name)
+    other.add(records(d=short))  # it ranks lower than any that the first writer knows of
+    other.decide([{"id": "a", "decision": "keep"}])
+    index.submit(records(a=STORY, e=short + "（完）", f=STORY))
+    groups = stored_groups(client, index.name)
+    assert (groups["a"], groups["d"]) == ("a", "e")
 
 
 def test_a_rival_that_creates_the_index_with_other_settings_is_noticed(through, client, index_name):

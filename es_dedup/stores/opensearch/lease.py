@@ -85,6 +85,7 @@ class Lease:
         self._beats = count(1)
         self.is_alone = True  # no other writer has been seen in the queue
         self._closed: int | None = None  # the number of the write that deleted the queue
+        self.ended = math.inf  # by `time.monotonic`
         self._lock, self._done = threading.Lock(), threading.Event()
 
     def __enter__(self) -> Self:
@@ -110,6 +111,7 @@ class Lease:
                 self._give_up()
         finally:
             self._done.set()
+            self.ended = time.monotonic()
 
     @property
     def ahead(self) -> dict[str, Slot]:

@@ -12,7 +12,7 @@ import numpy as np
 from es_dedup.documents import Document
 from es_dedup.errors import ServerError
 from es_dedup.keys import Hashes, KeyField, distinct, to_keys
-from es_dedup.stores.base import Holder, Holders
+from es_dedup.stores.base import FEW_TERMS, Holder, Holders
 from es_dedup.stores.opensearch.entries import Entry, read_entry, read_holder
 from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
 from es_dedup.support.encoding import encode
@@ -37,6 +37,17 @@ class Bucket(NamedTuple):
     values: list[str]
 
 
+class LastPlace(NamedTuple):
+    """No stored document ranks lower, and none arrived later."""
+
+    rank: float = math.inf
+    arrival: int = 0
+
+    def after(self, documents: Collection[Document]) -> "LastPlace":
+        ranks, arrivals = (d.rank for d in documents), (d.arrival for d in documents)
+        return LastPlace(min([self.rank, *ranks]), max([self.arrival, *arrivals]))
+
+
 class Stamp(NamedTuple):
     """What the holder of the lease writes under."""
 
@@ -45,6 +56,8 @@ class Stamp(NamedTuple):
 
 
 class OpenSearchStore:
+    is_at_hand = False
+
     def __init__(self, transport: Transport) -> None:
         self.transport = transport
         # A footer's keys match a large part of the index, so it pays to ask about them only once.
@@ -182,12 +195,11 @@ class OpenSearchStore:
             counts[""] = counts.get("", 0) + rest
         return counts
 
-    def last_place(self) -> tuple[float, int]:
-        """The lowest rank, and the latest arrival."""
+    def last_place(self) -> LastPlace:
         asked = {"rank": {"min": {"field": "rank"}}, "arrival": {"max": {"field": "arrival"}}}
         answer = self.transport.search({"size": 0, "track_total_hits": False, "aggs": asked})
         rank, arrival = (answer["aggregations"][name]["value"] for name in asked)
-        return math.inf if rank is None else rank, int(arrival or 0)
+        return LastPlace() if rank is None else LastPlace(rank, int(arrival))
 
     def put(self, sources: Iterable[tuple[str, bytes]], stamp: Stamp | None = None) -> None:
         lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % (_condition(stamp.version) if stamp else b"")
@@ -268,12 +280,14 @@ class OpenSearchStore:
             rest = sorted(set(some) - {bucket.term for bucket in settled})
             return settled + (ask(rest) if rest else [])
 
-        # A sample shows how many buckets, outer and inner, a term will have.
         if not terms:
             return []
+        if len(terms) <= FEW_TERMS:
+            return list(self.transport.in_parts(ask, terms, self._most_terms))
+        # A sample shows how many buckets, outer and inner, a term will have.
         sample, rest, limit = terms[:_BUCKETS], terms[_BUCKETS:], self._most_terms
         found = list(self.transport.in_parts(ask, sample, limit))
-        if rest and not found and self._is_empty():
+        if not found and self._is_empty():
             return []
         buckets = math.isqrt(len(found) * sum(len(bucket.values) for bucket in found))
         shared_out = max(-(-len(rest) // self.transport.workers), _BUCKETS)
