@@ -1,38 +1,33 @@
 """Fits the weights of `es_dedup.methods.semantic.prices`, and cross-validates them.
 
-    python -m benchmarks.prices LCQMC [--cache FILE.npz] [-o FILE]
-
-The third that `python -m benchmarks.semantic removals` sets aside is never read here.
+The third that `removals` sets aside is never read here.
 """
 
-import argparse
 import zlib
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.reposts import is_aside
-from benchmarks.semantic import CachingEncoder, records, signed
+from benchmarks.semantic.shared import records, signed
 from es_dedup.keys import keys_for
 from es_dedup.methods.semantic.alignment import least_covered, pair_documents
-from es_dedup.methods.semantic.options import DEFAULT_MODEL
+from es_dedup.methods.semantic.asking import asked, is_query
+from es_dedup.methods.semantic.edits import Edits
 from es_dedup.methods.semantic.passages import size_of
-from es_dedup.methods.semantic.prices import LEAST_ODDS, WEIGHTS, Edit, Prices, distance
-from es_dedup.methods.semantic.queries import Questions, is_query
+from es_dedup.methods.semantic.prices import LEAST_ODDS, WEIGHTS, Common, Edit, Prices
 from es_dedup.methods.semantic.wording import FEW_BYTES, Wording
-from es_dedup.settings import Settings
 from es_dedup.text.normalise import normalise
 
-_FOLDS, _STEPS, _RATE = 10, 600, 0.3
-_PENALTY = 0.5  # on the square of each weight
+_FOLDS, _STEPS, _RATE = 10, 600, 1.0
+_PENALTY = 1.0  # on the square of each weight
 _SEEN = 2  # an edit that is not slight is priced only if so many equal pairs have it
 
 
 class Example(NamedTuple):
     edits: list[Edit]
-    cosine: float
+    common: Common
     is_same: bool
     fold: int
 
@@ -45,10 +40,16 @@ def examples(pairs, settings):
         texts = normalise(given := (pair["b"], pair["a"])).texts()
         if not all(map(is_query, given, texts)) or min(map(size_of, texts)) < FEW_BYTES:
             continue
-        cosine, questions = least_covered(*pair_documents(document, [keeper])), Questions(*texts)
-        if cosine >= method.removal_threshold and not questions.conflict():
+        cosine, found = (
+            least_covered(*pair_documents(document, [keeper])),
+            Edits(*map(asked, texts)),
+        )
+        if cosine < method.removal_threshold or found.conflict(*texts):
+            continue
+        if all(edit.features for edit in found.listed(likeness)):
             fold = zlib.crc32(pair["a"][::-1].encode()) % _FOLDS
-            yield Example(questions.edits(likeness), cosine, pair["label"] == 1, fold)
+            common = Common(cosine, found.shared_bytes)
+            yield Example(found.listed(likeness), common, pair["label"] == 1, fold)
 
 
 def fit(given: list[Example]) -> Prices:
@@ -59,47 +60,36 @@ def fit(given: list[Example]) -> Prices:
     hashes = keys_for(feature for edit in edits for feature in edit.features)
     keys, slots = np.unique(hashes, return_inverse=True)
     labels = np.array([example.is_same for example in given])
-    distances = np.array([distance(example.cosine) for example in given])
-    values, squares = np.zeros(len(keys) + 2), np.ones(len(keys) + 2)
+    measures = np.array([example.common.measures for example in given])
+    size = measures.shape[1]
+    values, squares = np.zeros(size + len(keys)), np.ones(size + len(keys))
     for _ in range(_STEPS):
-        (odds, per_distance), weights = values[:2], values[2:]
+        factors, weights = values[:size], values[size:]
         sums = np.bincount(edit_of, weights[slots])
         costs = np.bincount(pair_of, np.logaddexp(0, sums), len(given))
-        errors = _logistic(odds - per_distance * distances - costs) - labels
+        errors = _logistic(measures @ factors - costs) - labels
         by_weight = np.bincount(slots, (errors[pair_of] * _logistic(sums))[edit_of])
-        gradient = np.r_[errors.sum(), -errors @ distances, _PENALTY * weights - by_weight]
+        gradient = np.r_[errors @ measures, _PENALTY * weights - by_weight]
         squares += gradient**2
         values -= _RATE * gradient / np.sqrt(squares)
     seen = Counter(edit.features[0] for each in given if each.is_same for edit in each.edits)
     harmless = keys_for(name for name, count in seen.items() if count >= _SEEN)
-    weights = dict(zip(keys.tolist(), values[2:].tolist(), strict=True))
-    return Prices(weights, frozenset(harmless.tolist()), *values[:2].tolist())
+    weights = dict(zip(keys.tolist(), values[size:].tolist(), strict=True))
+    return Prices(weights, frozenset(harmless.tolist()), values[:size].tolist())
 
 
 def _logistic(odds):
     return 0.5 + 0.5 * np.tanh(odds / 2)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("pairs")
-    parser.add_argument("--cache", type=Path)
-    parser.add_argument("-o", "--output", type=Path, default=WEIGHTS)
-    options = parser.parse_args()
-    encoder = CachingEncoder(DEFAULT_MODEL, options.cache)
-    settings = Settings.parse({"method": "semantic", "semantic": {"encoder": encoder}})
-    pairs = [pair for pair in records(options.pairs) if not is_aside(pair["a"])]
+def prices(arguments, settings):
+    pairs = [pair for pair in records(arguments.corpora[0]) if not is_aside(pair["a"])]
     given = list(examples(pairs, settings))
-    encoder.save()
-    fit(given).save(options.output)
+    fit(given).save(WEIGHTS)
 
     without = [fit([each for each in given if each.fold != fold]) for fold in range(_FOLDS)]
-    odds = np.array([without[each.fold].log_odds(each.edits, each.cosine) for each in given])
+    odds = np.array([without[each.fold].log_odds(each.edits, each.common) for each in given])
     labels, same = np.array([each.is_same for each in given]), sum(p["label"] for p in pairs)
-    for least in LEAST_ODDS + np.array([-0.4, -0.2, 0, 0.2, 0.4]):
+    for least in LEAST_ODDS + np.array([-0.6, -0.3, 0, 0.3, 0.6]):
         gone = labels[odds >= least]
         print(f"cross-validated, from {least:.1f}: P {gone.mean():.3f} R {gone.sum() / same:.3f}")
-
-
-if __name__ == "__main__":
-    main()
