@@ -15,22 +15,47 @@ _WHOLE_WEIGHT = 8 * _WEIGHT  # a set that is no heavier is never cut
 def bundles(
     pairs: Proposals, weights: Ints, turns: Ints | None, *, may_cut: bool
 ) -> list[Proposals]:
-    """The pairs by set, and within a set in turn, in bundles of about equal work."""
+    """The pairs by set, and within a set in turn, in bundles of about equal work.
+
+    A large set is cut so that most keepers are read once, along with those that follow them.
+    """
     if not len(pairs.documents):
         return []
     members = distinct(np.concatenate(pairs[:2]))
     own, others = members.searchsorted(pairs.documents), members.searchsorted(pairs.keepers)
     sets = _roots(own, others, len(members))[own]
     order = (sets << 32 | (own if turns is None else turns[pairs.documents])).argsort(kind="stable")
-    pairs, sets = pairs.where(order), sets[order]
-    starts = np.flatnonzero(first_of_run(pairs.documents))
-    sets, work = sets[starts], weights[pairs.documents[starts]] + _DOCUMENT_WEIGHT
-    may_start = first_of_run(sets)
+    best = order[first_of_run(own[order])]  # each document's first row
+    best = best[_depth_first(own[best], others[best], len(members)).argsort()]
+    numbers = np.empty(len(members), np.int64)
+    numbers[own[best]] = _numbered(sets[best], weights[pairs.documents[best]], may_cut)
+    order = order[numbers[own[order]].argsort(kind="stable")]
+    cuts = np.flatnonzero(first_of_run(numbers[own[order]])).tolist()
+    return [pairs.where(order[start:end]) for start, end in pairwise([*cuts, len(order)])]
+
+
+def _numbered(sets: Ints, weights: Ints, may_cut: bool) -> Ints:
+    """The bundle of each of these documents, which lie set by set."""
+    work, may_start = weights + _DOCUMENT_WEIGHT, first_of_run(sets)
     if may_cut:
         may_start |= np.bincount(sets, work)[sets] > _WHOLE_WEIGHT
-    before = (work.cumsum() - work)[may_start]
-    cuts = starts[may_start][first_of_run(before // _WEIGHT)].tolist()
-    return [pairs.where(slice(*each)) for each in pairwise([*cuts, len(order)])]
+    before: Ints = np.maximum.accumulate((work.cumsum() - work) * may_start)
+    return before // _WEIGHT
+
+
+@compiled
+def _depth_first(own: Ints, keepers: Ints, size: int) -> Ints:
+    """For members in turn, each with its best keeper: their places in a walk down those trees."""
+    below = np.ones(size, np.int64)  # a member, and all that lead to it
+    for at in range(len(own) - 1, -1, -1):
+        below[keepers[at]] += below[own[at]]
+    places, free, end = np.empty_like(own), np.full(size, -1), 0
+    for at, keeper in enumerate(keepers):
+        if free[keeper] < 0:  # a root
+            free[keeper], end = end, end + below[keeper]
+        places[at] = free[keeper]
+        free[keeper], free[own[at]] = places[at] + below[own[at]], places[at] + 1
+    return places
 
 
 @compiled

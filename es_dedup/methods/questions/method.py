@@ -75,7 +75,7 @@ class Questions(Method[QuestionOptions]):
         self._vocabulary = cache(lambda level: Vocabulary(level, stop_words, synonyms, names))
         self._stop_words = sorted({word for row in stop_words for word in row.entries})
         self._signer = Signer(self._stop_words, options.number_weight, options.distance)
-        self._questions = TextCache(self._read)
+        self._questions, self._answers = TextCache(self._read), TextCache(cleaner.words)
 
         self._subjects = sets_of(read_rows("subjects.txt", [], cleaner.words, least=1))
         self._subject_name = re.compile(longest_of(self._subjects))
@@ -113,6 +113,7 @@ class Questions(Method[QuestionOptions]):
 
     def prepare(self, documents: Sequence[Document]) -> None:
         self._questions.fill(document.text for document in documents)
+        self._answers.fill(map(_answer, documents))
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         """The K nearest by simhash. Equal hashes, then equal numbers, come before all others."""
@@ -186,7 +187,8 @@ class Questions(Method[QuestionOptions]):
         answer, other = _answer(document), _answer(keeper)
         if not answer or not other or (answer, document.text) == (other, keeper.text):
             return False
-        return self._judge(document, keeper).answers_differ(*self._cleaner.words([answer, other]))
+        cleaned = self._answers[answer], self._answers[other]
+        return self._judge(document, keeper).answers_differ(*cleaned)
 
     def _explain(self, document: Document, keeper: Document, duplicate: bool) -> dict[str, Any]:
         differences = (
