@@ -80,6 +80,8 @@ class Rounds:
         self._totals: Counter[str] = Counter()
         self._is_again = False
         self._tables = {field: self._tabulate(each) for field, each in keys.items()}
+        # In most small batches no two documents share a key.
+        self._has_links = any(len(t.get().keys) for own in self._tables.values() for t in own)
         self._family_runs: Runs = []
         self._family_counts = np.zeros(0, np.int64)  # for each position
         self._family_tables: list[Held[Table]] = []
@@ -96,7 +98,7 @@ class Rounds:
         """
         decisions: dict[int, Decision] = {}
         tried, is_kept = Proposals.join([]), is_kept.copy()
-        for number in range(_MOST_ROUNDS if self._size else 0):
+        for number in range(_MOST_ROUNDS if self._has_links else 0):
             self._is_again = number > 0
             pairs, is_crowded, is_twin = self._candidates(is_kept, seeks)
             has_pairs = self._flags(pairs.documents)
@@ -137,6 +139,8 @@ class Rounds:
 
         `needed` is `Keys.needed` of the signatures, for every position.
         """
+        if not (self._has_links or decisions):
+            return {}
         near = [(p, k) for p, (k, _) in sorted(decisions.items()) if is_kept[p] and seeks[p]]
         own, others = np.array(near, np.int64).reshape(-1, 2).T
         is_left = np.append(is_kept, True).take(others, mode="clip")

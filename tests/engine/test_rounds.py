@@ -135,6 +135,20 @@ def test_a_family_costs_each_member_about_one_verdict(monkeypatch, made):
     assert sum(counts) < 1.7 * len(records)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_set_is_cut_so_that_few_keepers_are_read_again(seed):
+    rng, size = random.Random(seed), 5000
+    own = np.arange(2, size).repeat(2)
+    keepers = np.array([each for n in range(2, size) for each in rng.sample(range(n), 2)])
+    pairs = linking.Proposals(own, keepers, np.ones(len(own), bool))
+    parts = sets.bundles(pairs, np.full(size, 30), None, may_cut=True)
+    joined = linking.Proposals.end_to_end(parts)
+    assert joined.keepers[joined.documents.argsort(kind="stable")].tolist() == keepers.tolist()
+    assert len(parts) > 20 and all((np.diff(each.documents) >= 0).all() for each in parts)
+    assert sum(len({*each.documents, *each.keepers[::2]}) for each in parts) < 1.1 * size
+    assert len(sets.bundles(pairs, np.full(size, 30), None, may_cut=False)) == 1
+
+
 def test_a_flood_of_equal_texts_costs_one_pair_for_each(monkeypatch):
     screen, screened = Judge.screen, []
     monkeypatch.setattr(
