@@ -89,9 +89,12 @@ class Framer:
         labelled = [words(2) + colon + words(4), words(2) + colon + name]
         return self._rng.choice(bare + marked + labelled)
 
+    def _clause(self) -> str:
+        paragraph = self._rng.choice(self._rng.choice(self._stories))
+        return self._rng.choice(re.findall(r"\w[\w ]*", paragraph) or ["1"])
+
     def _words(self, most: int) -> str:
-        rng = self._rng
-        clause = rng.choice(re.findall(r"\w[\w ]*", rng.choice(rng.choice(self._stories))) or ["1"])
+        rng, clause = self._rng, self._clause()
         pieces = clause.split() if self._is_english else rjieba.cut(clause)
         start = rng.randrange(len(pieces)) * (rng.random() < 0.5)
         text = (" " * self._is_english).join(pieces[start : start + rng.randint(1, most)])
@@ -105,6 +108,8 @@ class Framer:
             if name == "n":
                 number = int(10 ** rng.uniform(0, 5))
                 return rng.choice([str(number), str(number), f"{number:,}"])
+            if name == "clause":
+                return self._clause()
             if name == "time":
                 return f"{rng.randint(0, 23)}:{rng.randint(0, 59):02}"
             value = self._filled(rng.choice(self._fills[name.lower()]))

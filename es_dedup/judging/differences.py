@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from es_dedup.judging import polarity, signs, typography
 from es_dedup.judging.edits import Edit, Editor
+from es_dedup.judging.furniture import may_be_furniture
 from es_dedup.judging.gaps import CONTEXT, Alignment, Gap
 from es_dedup.judging.scene import disagree
 from es_dedup.judging.story import SHORT, Story, letters_of
@@ -108,6 +109,8 @@ class Reader:
             return placed(Edit("repeated"), gap)
         if gap.end - gap.start > _LONGEST_READ:
             return placed(Edit("passage"), gap)
+        if (is_cut or gap.other_start == gap.other_end) and self._adds_furniture(gap):
+            return placed(Edit("furniture"))
         other_end = min(whole.other_end, whole.other_start + _LONGEST_READ)
         text = self._own.bare_text(whole.start, whole.end, whole.before, whole.after)
         rival = self._other.bare_text(whole.other_start, other_end, whole.before, whole.after)
@@ -135,6 +138,15 @@ class Reader:
         story = own.furniture.find(0, gap.end)
         rest = own.folded[own.ends[gap.start - 1] : own.starts[len(own) if story < 0 else story]]
         return bool(_FULL_STOP.match(rest)) and not _YEAR.fullmatch(own.text(*gap[:2]))
+
+    def _adds_furniture(self, gap: Gap) -> bool:
+        own, start, end = self._own, gap.start, gap.end
+        is_whole = 0 < end - start <= _LONG_RUN and own.pauses[start] and own.pauses[end]
+        return (
+            bool(is_whole)
+            and own.size >= SHORT
+            and may_be_furniture(own, own.furniture, start, end)
+        )
 
     def _is_redated(self, gap: Gap) -> bool:
         """Has a dateline another date? That is all that tells two days' short bulletins apart."""

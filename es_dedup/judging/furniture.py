@@ -30,6 +30,7 @@ FEATURES = OWN + 2 * TURN
 NEVER = 1  # the place of a weight so low that it forbids a turn
 
 _LEAST_STORY = 8  # units; with fewer left, the furniture is what the text is about
+_DOUBT = 1.5  # in log odds, for one unit; errors add up as the root of their number
 _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")
 _CLOSED_DATELINE = re.compile(r".+\([^()\d\n]+\)(?=.*\Z)")
 _RUNS_ON = re.compile(r"(?:(?!日电|讯|消息|报道)[^()])+,\s*")
@@ -52,6 +53,20 @@ def furniture(text: Units, weights: Weights | None = None) -> bytearray:
         return bytearray(len(text))
     _end_dateline(text, marks)
     return marks
+
+
+def may_be_furniture(text: Units, marks: bytearray, start: int, end: int) -> bool:
+    """Does the model only narrowly take these units for the story, given its `marks` for the rest?
+
+    That is enough for whole clauses that a repost adds, as it seldom adds anything else.
+    """
+    rows = _weights()[features(text)[start : end + 1]]
+    odds = rows[: end - start, :OWN].sum()
+    if not (start and marks[start - 1]):
+        odds += rows[0, OWN : OWN + TURN].sum()
+    if end < len(text) and not marks[end]:
+        odds += rows[-1, OWN + TURN :].sum()
+    return bool(odds > -_DOUBT * (end - start) ** 0.5)
 
 
 def _end_dateline(text: Units, marks: bytearray) -> None:
