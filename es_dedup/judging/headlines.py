@@ -97,6 +97,8 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
     for found in reader.differences():
         counts = KINDS.get(found.kind, Counts.TELLING)
         is_replaced = bool(found.edit.size and found.edit.other_size)
+        if is_replaced and _names_other_party(found, title, other_title, other):
+            return "titles_differ"
         if found.kind == "names" and own.size > _SHORT and not _are_names(found.edit):
             continue
         if counts is Counts.TELLING and (
@@ -108,6 +110,13 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
             if any(word[:4] not in known for word in words) or own.size <= _CAPTION:
                 return "titles_differ"
     return None
+
+
+def _names_other_party(found: Difference, title: Story, other_title: Story, body: Story) -> bool:
+    """A headline takes its words from the text. The title of a form says whose copy it is."""
+    sides = tagged(title.folded[found.own]), tagged(other_title.folded[found.other])
+    nouns = [[word for word, tag in side if word[1:] and tag[0] in "nej"] for side in sides]
+    return all(side and not any(word in body.folded for word in side) for side in nouns)
 
 
 def _are_names(edit: Edit) -> bool:
