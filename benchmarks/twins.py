@@ -3,9 +3,9 @@
     python -m benchmarks.twins CORPUS [--count N] [--seed N] [--show]
 
 A twin is a stretch of 60 to 1,500 characters of a real text, with one edit: a word put for another
-or put in, an opposite, or a word that negates. It leaves out the first and last sentence, where
-another byline would be harmless. None of the words is in a lexicon of ours. Each twin is also tried
-after a copy edit, which must not excuse it.
+or put in, an opposite, or a word that negates put in or left out. It leaves out the first and last
+sentence, where another byline would be harmless. None of the words is in a lexicon of ours. Each
+twin is also tried after a copy edit, which must not excuse it.
 """
 
 import argparse
@@ -91,7 +91,9 @@ def twins(texts: Sequence[str], count: int, seed: int) -> Iterator[tuple[str, st
             kind, put = "added word", new + space + old
         else:
             put = new
-        yield kind, text, text[:start] + put + text[start + len(old) :]
+        twin = text[:start] + put + text[start + len(old) :]
+        is_dropped = kind == "negation" and count % 2
+        yield ("dropped negation", twin, text) if is_dropped else (kind, text, twin)
         count -= 1
 
 

@@ -26,6 +26,7 @@ from es_dedup.judging.wording import (
     Word,
     are_kin,
     are_synonyms,
+    is_name,
     names,
     only_describe,
     tagged,
@@ -37,7 +38,8 @@ from es_dedup.text.words import joined
 
 _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _PHRASE_UNITS = 8
-_SOURCE_UNITS = 30
+_SOURCE_SIZE = 30
+_MOST_RESTATED = 4  # the size of the new words in a sentence that only says something again
 _FEW_CHINESE = re.compile(r"[\u3400-\u9fff,。、“”\"—\s]{0,10}")
 # A wire's angle brackets around a company's name, and its ticker in them.
 _COMPANY_MARKS = re.compile(
@@ -68,6 +70,7 @@ class Change(NamedTuple):
     words: list[Word]  # those that no copy edit explains
     others: list[Word]
     preceding: str  # the shared word before them
+    following: str  # the tag of the shared word after them
     written: str  # `text` with its capitals
 
 
@@ -97,7 +100,7 @@ class Editor:
         is_lead = not own.pauses.count(SENTENCE, own.furniture.find(0) + 1, gap.start + 1)
         timeless = without_scene(text, rival, other.folded.__contains__, is_lead=is_lead)
         text, rival = timeless or (text, rival)
-        words, others, preceding = unshared(tagged(text), tagged(rival))
+        words, others, preceding, following = unshared(tagged(text), tagged(rival))
         sides = joined(texts_of(words)), joined(texts_of(others))
         written = own.plain[own.span(gap.start - gap.before, gap.end + gap.after)]
         rest = unexplained(words, others, written, self._optional)
@@ -106,14 +109,14 @@ class Editor:
                 return Edit("wording", sides, 1, 1, is_swap=True)
             if rest.kind == "synonym" or not polarity.changed_negation(text, rival):
                 return Edit("day" if timeless else rest.kind, sides)
-        change = Change(gap, text, rival, rest.words, rest.others, preceding, written)
+        change = Change(gap, text, rival, rest.words, rest.others, preceding, following, written)
         pronouns = lexicons.words("function_words", "pronouns")
         words, others = ([w for w in side if w[0] not in pronouns] or side for side in rest[:2])
         new = _size([word for word in words if not self._is_known(word[0])])
         kind = self._telling(change) or self._mild(change, new, is_cut=is_cut)
+        if kind in (None, "names") and self._spells_out_source(change):
+            kind = "restated"
         is_incidental = kind == "names" and not self._puts_name_for_another(change)
-        if (is_incidental or not kind) and self._spells_out_source(change):
-            kind, is_incidental = "restated", False
         is_single = len(words) == len(others) == 1
         if not kind:
             kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
@@ -179,14 +182,17 @@ class Editor:
     def _spells_out_source(self, change: Change) -> bool:
         """Does it only say more of who spoke, and where? One word more may name another speaker."""
         gap, own = change.gap, self._own
-        is_phrase = len(change.words) > 1 and _size(change.words) >= 4
-        if not is_phrase or any(word not in own.letters for word, _ in change.others):
+        if len(change.words) < 2 or _size(change.words) < 4:
+            return False
+        if any(tag[0] in "nej" and word not in own.letters for word, tag in change.others):
             return False
         start, end = own.clauses_around(gap.start, gap.end)
-        if end - start > _SOURCE_UNITS or own.pauses.find(SENTENCE, start + 1, end) >= 0:
+        if end - start > 2 * _SOURCE_SIZE:
             return False
-        last = texts_of(tagged(own.text(start, end)))[-1:]
-        return not lexicons.words("function_words", "reporting").isdisjoint(last)
+        new = {word for word, _ in change.words if not self._is_known(word)}
+        clauses = list(map(tagged, own.whole_clauses(start, end)))
+        said = [each for each in clauses if not _names_source(each)]
+        return len(said) < len(clauses) and all(new.isdisjoint(texts_of(each)) for each in said)
 
     def _negates(self, change: Change) -> bool:
         """A negation that comes or goes with its whole clause may turn nothing round."""
@@ -203,7 +209,7 @@ class Editor:
         return not 0 < added <= sum(len(polarity.negations(each)) for each in repeated)
 
     def _by_figures(self, change: Change, *, is_tight: bool) -> str | None:
-        _, text, rival, words, others, preceding, _ = change
+        _, text, rival, words, others, preceding, *_ = change
         text, rival = with_short_years(text, rival), with_short_years(rival, text)
         own, other = figures(text), figures(rival)
         if not (own or other):
@@ -238,7 +244,8 @@ class Editor:
             pauses = self._other.pauses[gap.other_start], self._other.pauses[gap.other_end]
             is_phrase = any(pauses) and gap.other_end - gap.other_start >= _PHRASE_UNITS
             written = self._other.plain[self._other.span(*gap[2:4])]
-            return "dropped" if is_phrase or only_describe(others, written) else None
+            is_plain = only_describe(others, written) and not self._governs(change)
+            return "dropped" if is_phrase or is_plain else None
         if not (is_other_bare or (is_cut and len(others) > 2 * len(words))):
             return None
         if pause < CLAUSE:
@@ -247,12 +254,28 @@ class Editor:
             new = (
                 _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)]) // 2
             )
-        return "restated" if 3 * new <= _size(words) else None
+        return "restated" if new <= min(_size(words) / 3, _MOST_RESTATED) else None
+
+    def _governs(self, change: Change) -> bool:
+        """Might the word left out turn the next one round, as 暂缓 and `ceased` do?"""
+        if not change.others:
+            return False
+        word, tag = change.others[-1]
+        if tag == LATIN:
+            return word.endswith("ed")
+        is_subject = is_name(tag) or (tag[0] == "n" and word in self._own.letters)
+        return change.following == "v" and not is_subject
 
     def _is_known(self, word: str) -> bool:
         """Has the keeper this word anywhere? The writer's own country goes without saying."""
         is_home = word in lexicons.words("scene", "home")
         return is_home or word in self._other.letters or word in self._other_title
+
+
+def _names_source(clause: list[Word]) -> bool:
+    """As `the mayor said` and 据市长介绍 do, with no more."""
+    reporting = lexicons.words("function_words", "reporting")
+    return _size(clause) <= _SOURCE_SIZE and not reporting.isdisjoint(texts_of(clause[-1:]))
 
 
 def _are_hedges(words: list[Word]) -> bool:

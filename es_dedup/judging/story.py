@@ -35,9 +35,9 @@ class Story(Units):
         return "\n".join(self.text(start - before + i, start - before + j) for i, j in runs)
 
     def is_heading(self, start: int, end: int) -> bool:
-        """Are these units a short line of their own, with no full stop?"""
+        """Are these units a short line of their own, with no full stop, above more of the story?"""
         before, after = self.folded[self.before(start)], self.folded[self.before(end)]
-        is_line = (not start or "\n" in before) and (end == len(self) or "\n" in after)
+        is_line = (not start or "\n" in before) and "\n" in after and 0 in self.furniture[end:]
         return is_line and end - start <= _HEADING_UNITS and not re.search("[。.]", after)
 
     @cached_property

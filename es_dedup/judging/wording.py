@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
+from operator import itemgetter
 
-import msgspec
 import numpy as np
 
 from es_dedup.judging import lexicons
@@ -46,9 +46,8 @@ def _tagged_run(run: str, guess: bool) -> list[Word]:
     return words
 
 
-def unshared(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Word], str]:
-    """Both without the words that they begin and end with, and the word before the rest."""
-
+def unshared(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Word], str, str]:
+    """Both without the words that they begin and end with; the word before, and the tag after."""
     start = end = 0
     most = min(len(words), len(others))
     while start < most and words[start][0] == others[start][0]:
@@ -59,6 +58,7 @@ def unshared(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Wo
         words[start : len(words) - end],
         others[start : len(others) - end],
         words[start - 1][0] if start else "",
+        words[-end][1] if end else "",
     )
 
 
@@ -148,7 +148,7 @@ def _is_plain_english(word: str) -> bool:
 @cache
 def _english() -> Ints:
     """The words' hashes, ascending. The words themselves would take 20 MB in each process."""
-    # A `SpellChecker` would take four times as long, to count letters that we have no use for.
-    words = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
-    counts = msgspec.json.decode(gzip.decompress(words), type=dict[str, int])
-    return np.sort(np.fromiter(map(hash, counts), np.int64))
+    # A `SpellChecker`, or parsing the JSON, would hold them all at once, and take far longer.
+    packed = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
+    words = map(itemgetter(1), re.finditer('"([^"]*)"', gzip.decompress(packed).decode()))
+    return np.sort(np.fromiter(map(hash, words), np.int64))

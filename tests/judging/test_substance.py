@@ -259,3 +259,40 @@ def test_a_name_counts_in_an_opening_that_looks_like_a_dateline(names, page, met
     )
     pair = notice.format("黄英洋", "胡桂磊"), page.format(notice.format(*names))
     assert True not in (outcome(*pair, method), outcome(*pair[::-1], method))
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        (story(), "安排", "暂缓安排"),
+        (story(), "加装", "假装加装"),
+        (PLAIN, "and followed", "and ceased followed"),
+    ],
+)
+def test_a_word_left_out_tells_if_it_may_govern_the_next(text, old, new, method):
+    assert outcome(text.replace(old, new), text, method) == "wording"
+
+
+@pytest.mark.parametrize(
+    ("text", "added"),
+    [
+        (PLAIN * 2, " The north ward will close in the spring, a union spokesman said."),
+        (story() * 2, "水务局将根据居民的反映完善供水管网的改造工程，尽快公布方案。"),
+        (story(), "\n注：工程已停"),
+    ],
+)
+def test_a_sentence_of_its_own_tells_whatever_words_it_shares(text, added, method):
+    assert outcome(text, text + added, method) in ("wording", "passage", "names")
+
+
+@pytest.mark.parametrize(
+    ("titles", "expected"),
+    [
+        (("远帆物流采购合同", "青石建材采购合同"), "titles_differ"),
+        (("Service agreement with Northgate", "Service agreement with Eastbrook"), "titles_differ"),
+        (("老城区供水管网将改造", "老城区街道将改造"), True),
+    ],
+)
+def test_titles_that_name_other_parties_part_one_long_text(titles, expected, method):
+    first, second = ({"title": title, "text": story() * 3} for title in titles)
+    assert outcome(first, second, method) == expected

@@ -50,7 +50,7 @@ def excuse(
         return None
     if slips.is_mistyped(phrase, rival):
         return "spelling"
-    words, others, _ = unshared(tagged(phrase), tagged(rival))
+    words, others, *_ = unshared(tagged(phrase), tagged(rival))
     if len(words) == len(others) == 1 and slips.is_misspelling(words[0][0], others[0][0]):
         return "spelling"
     optional = lexicons.words("function_words", "optional") - (
