@@ -75,6 +75,7 @@ def http(
     def ready(url: str) -> None:
         signal.set_wakeup_fd(-1)  # other commands are cut short two seconds after SIGTERM
         # Each request leaves some cycles. Collected as rarely as in a batch job, they stall all.
+        gc.freeze()
         gc.set_threshold(2000, 50, 50)
         if source:
             say(f"Search {url}/{source}/_search for one hit of each story")

@@ -20,6 +20,7 @@ from es_dedup.support.shelf import InMemory
 Found = dict[int, Sequence[Holder] | None]  # for each key its holders, or None if it is common
 
 _FEW_KEYS = 4
+_FEW_KEEPERS = 12  # to read so many takes no longer than a second request
 _LEAD_BYTES = 400
 _PROBE_SLACK = 0.5  # a few probes estimate the share of keys roughly
 _MOST_UNMARKED = 64  # holders of a signature that were stored without family keys
@@ -53,6 +54,8 @@ class StoredKeepers:
         if self._store and (
             missing := [each for each in ids.values() if each not in self._fetched]
         ):
+            if len(self._ids) - len(self._fetched) <= _FEW_KEEPERS:  # the next stage may want them
+                missing = [each for each in self._ids if each not in self._fetched]
             self._fetched |= dict.fromkeys(missing) | dict(self._store.documents(missing))
         return [self._fetched[ids[n]] if n >= size else self._documents[n] for n in wanted]
 

@@ -1,19 +1,21 @@
 """Writing a plan, in an order that leaves no duplicate without its keeper at any moment."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 from es_dedup.documents import Document
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.signing import chunks
-from es_dedup.index.changes import Plan
+from es_dedup.index.changes import Change, Plan
 from es_dedup.index.nearest import stored_words
 from es_dedup.methods.prose import Prose
 from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry
 from es_dedup.stores.opensearch.lease import Lease
 from es_dedup.stores.opensearch.queue import Journal
 from es_dedup.support.encoding import encode
+
+_FEW = 100  # documents; their request can also refresh the shards that they go to
 
 
 def apply(
@@ -24,35 +26,41 @@ def apply(
     *,
     skip_duplicates: bool = False,
     without: Collection[int] = (),
-) -> bool:
-    """Write all changes but those at the positions `without`. Returns whether there was any."""
-    keepers: list[int] = []
-    duplicates: list[int] = []
-    demoted: list[int] = []
+) -> None:
+    """Write all changes but those at the positions `without`, and make them searchable."""
+    written: dict[int, Change] = {}
     gone = dict(plan.removed)
     for position, change in enumerate(plan.changes):
         before, entry, _ = change
         if position in without or (before and _standing(before) == _standing(entry)):
             continue
-        if entry.keeper is None:
-            keepers.append(position)
-        elif not skip_duplicates or (before and before.keeper is not None):
-            (demoted if change.was_keeper else duplicates).append(position)
+        if entry.keeper is None or not skip_duplicates or (before and before.keeper is not None):
+            written[position] = change
         elif before:
             gone[change.id] = before
-    written = [plan.changes[position] for position in (*keepers, *duplicates, *demoted)]
     if not (written or gone):
-        return False
-    unsettled = {*plan.dissolved, *(change.id for change in written if change.before)}
+        return
+    names = dict.fromkeys(change.id for change in written.values())
     # A keeper may reach the server before the one that it follows.
-    names = {change.id for change in written}
-    unsettled.update(change.id for change in written if change.after.follows in names)
-    lease.record(Journal([*(c.id for c in written), *gone], sorted(unsettled), skip_duplicates))
-    for wave in filter(None, (keepers, duplicates, demoted)):
-        lease.put(_sources(plan, wave, judge, filter_fields))
+    unsettled = {c.id for c in written.values() if c.before or c.after.follows in names}
+    lease.record(Journal([*names, *gone], sorted(unsettled.union(plan.dissolved)), skip_duplicates))
+    waves = _waves(written, names)
+    is_one_request = len(waves) == 1 and len(written) <= _FEW and not gone
+    for wave in waves:
+        lease.put(_sources(plan, wave, judge, filter_fields), refresh=is_one_request)
     for were_keepers in (False, True):
         lease.delete([name for name, old in gone.items() if (old.keeper is None) == were_keepers])
-    return True
+    if not is_one_request:
+        lease.refresh()
+
+
+def _waves(written: Mapping[int, Change], names: Container[str | None]) -> list[list[int]]:
+    """A duplicate comes after its keeper, and a former keeper after those that have left it."""
+    waves: list[list[int]] = [[], [], []]
+    for position, change in written.items():
+        is_demoted = change.was_keeper and change.after.keeper is not None
+        waves[2 if is_demoted else change.after.keeper in names].append(position)
+    return list(filter(None, waves))
 
 
 def _sources(

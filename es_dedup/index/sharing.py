@@ -24,56 +24,64 @@ class _Call:
     entries: list[Entry]
     kind: Hashable  # calls of one kind can be written as one
     write: Write
+    changed: threading.Condition  # one for each, as to wake a thread for nothing is costly
     outcome: Changed | Exception | None = None
 
 
 class Sharing:
     def __init__(self) -> None:
-        lock = threading.Lock()
-        self._changed, self._arrived = threading.Condition(lock), threading.Condition(lock)
+        self._lock = threading.Lock()
         self._waiting: list[_Call] = []
         self._is_writing = False
-        self._expected, self._expected_until = 0, 0.0
+        # Callers that were just answered are likely to come again, a moment too late.
+        self._expected, self._expected_until, self._last_arrival = 0, 0.0, 0.0
 
     def add(self, entries: list[Entry], kind: Hashable, write: Write) -> Changed:
-        call = _Call(entries, kind, write)
+        call = _Call(entries, kind, write, threading.Condition(self._lock))
         try:
-            with self._changed:
+            with self._lock:
                 self._waiting.append(call)
-                self._arrived.notify()
-            while self._lead(call):
-                self._write_next()
+                self._last_arrival = time.monotonic()
+            while calls := self._lead(call):
+                self._write_next(calls)
         finally:
-            with self._changed:  # after Ctrl-C, nobody is to write it
-                self._waiting = [each for each in self._waiting if each is not call]
+            with self._lock:
+                if call in self._waiting:  # after Ctrl-C, nobody is to write it
+                    self._leave([call])
         if isinstance(call.outcome, Exception):
             raise call.outcome
         assert call.outcome
         return call.outcome
 
-    def _lead(self, call: _Call) -> bool:
-        """Wait until the call is done, or until it falls to this thread to write."""
-        with self._changed:
-            self._changed.wait_for(lambda: call.outcome or not self._is_writing)
-            self._is_writing |= not call.outcome
-            return not call.outcome
+    def _lead(self, call: _Call) -> list[_Call]:
+        """Wait until the call is done, or until it falls to this thread to write some."""
+        with self._lock:
+            while not call.outcome:
+                left = min(self._last_arrival + _LULL, self._expected_until) - time.monotonic()
+                if self._is_writing:
+                    call.changed.wait()
+                elif left > 0 and len(self._waiting) < self._expected:
+                    call.changed.wait(left if call is self._waiting[0] else None)
+                else:
+                    self._is_writing = True
+                    return _together(self._waiting)
+        return []
 
-    def _write_next(self) -> None:
+    def _write_next(self, calls: list[_Call]) -> None:
         try:
-            with self._changed:
-                # Callers that were just answered are likely to come again, a moment too late.
-                while len(self._waiting) < self._expected:
-                    if time.monotonic() > self._expected_until or not self._arrived.wait(_LULL):
-                        break
-                calls = _together(self._waiting)
             _write(calls)
         finally:
-            with self._changed:
-                self._expected = len(self._waiting)
-                self._expected_until = time.monotonic() + _LONGEST_WAIT
-                self._waiting = [call for call in self._waiting if not call.outcome]
+            with self._lock:
+                self._expected, self._last_arrival = len(self._waiting), time.monotonic()
+                self._expected_until = self._last_arrival + _LONGEST_WAIT
                 self._is_writing = False
-                self._changed.notify_all()
+                self._leave([call for call in calls if call.outcome])
+
+    def _leave(self, calls: list[_Call]) -> None:
+        """The first of the rest then keeps the time for all."""
+        self._waiting = [call for call in self._waiting if call not in calls]
+        for call in (*calls, *self._waiting[:1]):
+            call.changed.notify()
 
 
 def is_small(batch: list[Entry], full: int) -> bool:

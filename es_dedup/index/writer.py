@@ -207,10 +207,9 @@ class Writer:
     ) -> list[Change]:
         judge, fields = self.judge, self.profile.settings.filter_fields or []
         changes = [c for position, c in enumerate(planned.changes) if position not in without]
-        if apply(planned, lease, judge, fields, skip_duplicates=skip, without=without):
-            self.store.transport.refresh()
-            if planned.removed or any(change.before for change in changes):
-                self.store.forget_common()  # another thread may have counted keepers now gone
+        apply(planned, lease, judge, fields, skip_duplicates=skip, without=without)
+        if planned.removed or any(change.before for change in changes):
+            self.store.forget_common()  # another thread may have counted keepers now gone
         return changes
 
 

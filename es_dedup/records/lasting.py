@@ -16,30 +16,44 @@ Stored = Callable[[Collection[str]], Mapping[str, Document]]
 
 MAX_ID_BYTES = 512  # OpenSearch's limit
 _FILES, _FILE_CHARACTERS = 500, 4_000_000  # looked up at a time
+_HELD_IDS = 30_000
 _SAMPLE, _EDITED = 20_000, 0.8
 
 
 class Seen:
-    """The ids of a run. A private database spills to disk, so memory does not grow with them."""
+    """The ids of a run. Many go to a private database, so memory does not grow with them."""
 
     def __init__(self) -> None:
-        self._database = sqlite3.connect("", check_same_thread=False)
-        self._run = self._database.execute
-        self._run("CREATE TABLE seen (id PRIMARY KEY, source, line, times) WITHOUT ROWID")
+        self._held: dict[str, tuple[str, int, int]] = {}
+        self._database: sqlite3.Connection | None = None
 
     def close(self) -> None:
-        self._database.close()
+        if self._database:
+            self._database.close()
 
     def earlier(self, name: str, document: Document) -> tuple[str, int, int] | None:
         """Note an id. If it is not new: the file and line that had it first, and how many did."""
-        # RETURNING would make this one statement, and needs a newer SQLite than RHEL 9 has.
-        row = name, os.fsencode(document.source), document.line
-        if self._run("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, 1)", row).rowcount:
-            return None
-        found = self._run("SELECT source, line, times FROM seen WHERE id = ?", (name,))
-        source, line, times = found.fetchone()
-        self._run("UPDATE seen SET times = times + 1 WHERE id = ?", (name,))
-        return os.fsdecode(source), line, times
+        found = self._held.get(name) or self._look_up(name)
+        source, line, times = found or (document.source, document.line, 0)
+        self._held[name] = source, line, times + 1
+        if len(self._held) > _HELD_IDS:
+            self._put_away()
+        return found
+
+    def _look_up(self, name: str) -> tuple[str, int, int] | None:
+        asked = "SELECT source, line, times FROM seen WHERE id = ?"
+        row = self._database and self._database.execute(asked, (name,)).fetchone()
+        return (os.fsdecode(row[0]), row[1], row[2]) if row else None
+
+    def _put_away(self) -> None:
+        if not self._database:
+            self._database = sqlite3.connect("", check_same_thread=False)
+            self._database.execute(
+                "CREATE TABLE seen (id PRIMARY KEY, source, line, times) WITHOUT ROWID"
+            )
+        rows = ((name, os.fsencode(each[0]), *each[1:]) for name, each in self._held.items())
+        self._database.executemany("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?)", rows)
+        self._held = {}
 
 
 def made_id(document: Document) -> str:

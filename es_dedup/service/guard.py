@@ -6,6 +6,7 @@ import ipaddress
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from fastapi import Response
 from starlette.datastructures import Headers
@@ -30,6 +31,7 @@ class Limits:
     idle_seconds: int = 75  # longer than most proxies and clients keep an idle connection
 
 
+@lru_cache(64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback

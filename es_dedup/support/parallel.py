@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ def cores() -> int:
     return count or 1
 
 
+@cache
 def default_workers() -> int:
     """Threads share the interpreter lock, so more would gain nothing."""
     return min(cores(), 8)

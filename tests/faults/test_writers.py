@@ -263,7 +263,7 @@ def test_quick_calls_read_the_index_again_only_after_another_writer(through, cli
     index.submit(records(b=STORY + OTHER))
     kinds.clear()
     index.submit(records(c=THIRD))
-    assert [each for each in kinds if each != "lease"] == ["_mget", "_search", "_bulk", "_refresh"]
+    assert [each for each in kinds if each != "lease"] == ["_mget", "_search", "_bulk"]
     short = article("short", paragraphs=1)
     other = DedupIndex(client, index.name)
     other.add(records(d=short))  # it ranks lower than any that the first writer knows of
@@ -350,12 +350,12 @@ def test_a_second_try_forgets_the_verdicts_of_the_first(index, client, monkeypat
     index.add(records(gone=STORY))
     put, lost = Lease.put, []
 
-    def overtaken(lease, sources):
+    def overtaken(lease, sources, **how):
         sources = list(sources)
         if sources and not lost:
             lost.append(client.delete(index=index.name, id="gone", refresh=True))
             raise LeaseLost
-        put(lease, sources)
+        put(lease, sources, **how)
 
     monkeypatch.setattr(Lease, "put", overtaken)
     index.add(records(a=STORY))

@@ -1,12 +1,14 @@
 """What an index makes of records: ids that last, and the fields that it reads."""
 
 import shutil
+from contextlib import closing
 
 import pytest
 
 from es_dedup import DedupError, Settings, attach, read_documents, with_groups, without_duplicates
 from es_dedup.documents import Document
 from es_dedup.files import write_export
+from es_dedup.records import lasting
 from es_dedup.records.intake import Intake
 from tests.corpus import article
 from tests.helpers import parse_jsonl, run, stored_duplicates, write_jsonl
@@ -146,3 +148,15 @@ def test_the_applications_helpers_find_the_usual_fields(source, index):
 
 def duplicates(index):
     return list(stored_duplicates(index.client, index.name).items())
+
+
+@pytest.mark.parametrize("held", [2, 1000])
+def test_a_repeat_is_known_whether_ids_are_in_memory_or_on_disk(monkeypatch, held):
+    monkeypatch.setattr(lasting, "_HELD_IDS", held)
+    with closing(lasting.Seen()) as seen:
+        found = [
+            seen.earlier(name, Document({}, source="甲\udcff", line=line))
+            for line, name in enumerate("abcdaefgab")
+        ]
+    assert [each and each[1:] for each in found] == [*[None] * 4, (0, 1), *[None] * 3, (0, 2), (1, 1)]  # fmt: skip
+    assert found[4][0] == "甲\udcff"

@@ -156,11 +156,10 @@ class Lease:
         claims = self._queue.claims([name for name, slot in stopped.items() if slot.shared])
         journals += [Journal(claim.ids) for claim in claims.values()]
         ids = sorted({name for journal in journals for name in journal.writes})
-        transport = self._store.transport
-        found = {item["_id"]: encode(item["_source"]) for item in transport.get(ids)}
+        found = {item["_id"]: encode(item["_source"]) for item in self._store.transport.get(ids)}
         self.put(list(found.items()))
         self.delete([name for name in ids if name not in found])
-        transport.refresh()
+        self.refresh()
         return journals
 
     def dismiss(self, stopped: Mapping[str, Slot]) -> None:
@@ -176,9 +175,9 @@ class Lease:
             self._renew(journal={str(next(self._beats)): journal._replace(writes=writes)._asdict()})
             self._recorded.update(writes)
 
-    def put(self, sources: Iterable[tuple[str, bytes]]) -> None:
+    def put(self, sources: Iterable[tuple[str, bytes]], *, refresh: bool = False) -> None:
         try:
-            self._store.put(sources, self._stamp())
+            self._store.put(sources, self._stamp(), refresh=refresh)
         except Conflict:
             raise LeaseLost from None
 
@@ -187,6 +186,9 @@ class Lease:
             self._store.delete(ids, self._stamp())
         except Conflict:
             raise LeaseLost from None
+
+    def refresh(self) -> None:
+        self._store.transport.refresh()
 
     def _stamp(self) -> Stamp:
         self._confirm()

@@ -201,9 +201,16 @@ class OpenSearchStore:
         rank, arrival = (answer["aggregations"][name]["value"] for name in asked)
         return LastPlace() if rank is None else LastPlace(rank, int(arrival))
 
-    def put(self, sources: Iterable[tuple[str, bytes]], stamp: Stamp | None = None) -> None:
+    def put(
+        self,
+        sources: Iterable[tuple[str, bytes]],
+        stamp: Stamp | None = None,
+        *,
+        refresh: bool = False,
+    ) -> None:
         lines = b'{"index":{"_id":%%s%s}}\n%%s\n' % (_condition(stamp.version) if stamp else b"")
-        self._write((Action(name, lines % (encode(name), body)) for name, body in sources), stamp)
+        actions = (Action(name, lines % (encode(name), body)) for name, body in sources)
+        self._write(actions, stamp, refresh=refresh)
 
     def delete(self, ids: Collection[str], stamp: Stamp) -> None:
         line = b'{"delete":{"_id":%%s%s}}\n' % _condition(stamp.version)
@@ -213,8 +220,10 @@ class OpenSearchStore:
         body = {"size": 0, "query": KEEPERS, "track_total_hits": 1}
         return not self.transport.search(body)["hits"]["total"]["value"]
 
-    def _write(self, actions: Iterable[Action], stamp: Stamp | None) -> None:
-        refused = self.transport.bulk(actions, tolerate=[409] if stamp else [])
+    def _write(
+        self, actions: Iterable[Action], stamp: Stamp | None, *, refresh: bool = False
+    ) -> None:
+        refused = self.transport.bulk(actions, tolerate=[409] if stamp else [], refresh=refresh)
         if not (refused and stamp):
             return
         # If no later holder wrote these versions, `_reindex` brought them from another index.
@@ -224,7 +233,7 @@ class OpenSearchStore:
             found = max(map(int, _CURRENT_VERSION.findall(item["error"]["reason"])), default=0)
             old, new = _condition(stamp.version), _condition(found + stamp.version)
             lifted.append(action._replace(lines=action.lines.replace(old, new, 1)))
-        self.transport.bulk(lifted)
+        self.transport.bulk(lifted, refresh=refresh)
 
     def _count(
         self,

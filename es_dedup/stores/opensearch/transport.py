@@ -204,12 +204,15 @@ class Transport:
         *,
         tolerate: Sequence[int | str] = (),
         answers: dict[str, list[Item]] | None = None,
+        refresh: bool = False,
     ) -> list[tuple[Action, Item]]:
         """Apply every action. Returns those that failed with a tolerated status or type of error.
 
         `answers` is given the server's whole items for each action, by its id.
         """
         target, params = f"{self.path}/_bulk", {"pipeline": "_none"}
+        if refresh:
+            params["refresh"] = "true"
         if answers is None:
             params["filter_path"] = "errors,items.*.error,items.*.status"
 
