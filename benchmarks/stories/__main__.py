@@ -1,13 +1,13 @@
 """Real pairs, labelled copy, version or distinct: how many of each end in one story.
 
     python -m benchmarks.stories PAIRS.jsonl.gz [--only tuning|aside]
-    python -m benchmarks.stories PAIRS.jsonl.gz --fit
+    python -m benchmarks.stories PAIRS.jsonl.gz (--further | --cross-validate | --fit)
     python -m benchmarks.stories --cost CORPUS...
 
-Each pair goes through `dedup` on its own, in both orders. `--fit` cross-validates the model of
-es_dedup/judging/versions.py and prints its weights. It takes the tuning pairs and those of
-labels.tsv, whose corpora must be beside PAIRS. `--cost` times `deduplicate` with stories and
-without, each in a process of its own.
+Each pair goes through `dedup` on its own, in both orders. `--further` takes the pairs that
+labels.tsv sets aside instead, whose corpora must be beside PAIRS. `--fit` fits the model of
+es_dedup/judging/versions.py to the tuning pairs of both, and writes it. `--cost` times
+`deduplicate` with stories and without, each in a process of its own.
 """
 
 import argparse
@@ -17,7 +17,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measuring import timed
-from benchmarks.reposts import is_aside, read, report
+from benchmarks.planting import Record
+from benchmarks.reposts import LABELS, is_aside, read, report
 from benchmarks.stories import fitting
 from benchmarks.stories.pairs import further_pairs, share_a_story
 
@@ -32,28 +33,39 @@ def cost(paths: Sequence[Path]) -> None:
         print(f"| {path.name} | {plain:.2f} s | {whole:.2f} s | {whole / plain:.2f} |")
 
 
+def further(pairs: Sequence[Record]) -> None:
+    for label in LABELS:
+        joined = [share_a_story(p["first"], p["second"]) for p in pairs if p["label"] == label]
+        print(f"{label}: {sum(joined)} of {len(joined)} ({sum(joined) / len(joined):.1%})")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("pairs", type=Path, nargs="?")
     parser.add_argument("--cost", type=Path, nargs="+")
     parser.add_argument("--only", choices=["tuning", "aside"])
-    parser.add_argument("--fit", action="store_true")
+    for name in ("--further", "--cross-validate", "--fit"):
+        parser.add_argument(name, action="store_true")
     options = parser.parse_args()
     if options.cost:
         cost(options.cost)
         return
-    only = "tuning" if options.fit else options.only
+    is_fitting = options.fit or options.cross_validate
+    only = "tuning" if is_fitting else options.only
     pairs = [
-        pair
+        pair | {"drawn": "by chance"}
         for pair in read(options.pairs)
         if only in (None, "aside" if is_aside(pair["first"]["text"]) else "tuning")
     ]
-    if options.fit:
-        fitting.show(pairs + further_pairs(options.pairs.parent))
-        return
-    for method in ("overlap", "news"):
-        report(method, pairs, partial(share_a_story, method=method))
-    report("overlap, reversed", pairs, lambda a, b: share_a_story(b, a, "overlap"))
+    if is_fitting:
+        pairs += [p for p in further_pairs(options.pairs.parent) if p["drawn"] != "set aside"]
+        (fitting.save if options.fit else fitting.cross_validate)(pairs)
+    elif options.further:
+        further([p for p in further_pairs(options.pairs.parent) if p["drawn"] == "set aside"])
+    else:
+        for method in ("overlap", "news"):
+            report(method, pairs, partial(share_a_story, method=method))
+        report("overlap, reversed", pairs, lambda a, b: share_a_story(b, a, "overlap"))
 
 
 if __name__ == "__main__":

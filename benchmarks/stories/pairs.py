@@ -1,9 +1,10 @@
 """The labelled pairs, and which of them are too alike to test each other.
 
-labels.tsv is model-labelled, from each pair's titles, dates and a short diff; pairs in doubt are
-left out. A pair is a text and the one before it in its corpus that shares most with it, where
-either holds 40% of the other by character 5-grams (English: word 3-grams). Only a few share one
-passage, and none has a text of a set-aside pair.
+labels.tsv is model-labelled, from each pair's titles and a short diff; pairs in doubt are left out.
+A pair is a text and an earlier one in its corpus, where either holds 40% of the other by character
+5-grams (English: word 3-grams). Only a few share one passage, and none has a text of a set-aside
+pair of PAIRS. Each was drawn `by chance`; or `as hard`, being neither removed nor plainly distinct;
+or to be `set aside`, by chance and with the shares that PAIRS has.
 """
 
 import csv
@@ -21,7 +22,7 @@ _EVENTS = ["罗一笑", "白银", "徐玉玉", "中兴", "和颐", "老虎", "�
 _ALIKE = 0.25  # of what a pair shares; another that has so much of it is of the same template
 
 
-def share_a_story(first: Record, second: Record, method: str = "overlap") -> bool:
+def share_a_story(first: Record | str, second: Record | str, method: str = "overlap") -> bool:
     result = deduplicate([first, second], method=method, stories=True, workers=1)
     return len(set(map(result.story_of, result.documents))) == 1
 
@@ -46,16 +47,8 @@ def further_pairs(folder: Path) -> list[Record]:
         ]
 
 
-def folds(pairs: Sequence[Record], count: int = 5) -> list[int]:
-    """Each pair's fold. Those with a text, a template or an event in common are in one."""
-    groups, sizes, fold_of = _groups(pairs), [0] * count, {}
-    for group, size in Counter(groups).most_common():
-        fold_of[group] = smallest = sizes.index(min(sizes))
-        sizes[smallest] += size
-    return [fold_of[group] for group in groups]
-
-
-def _groups(pairs: Sequence[Record]) -> list[int]:
+def groups_of(pairs: Sequence[Record]) -> list[int]:
+    """A number for each pair. Those with a text, a template or an event in common have the same."""
     groups = list(range(len(pairs)))
     holders = defaultdict[Hashable, list[int]](list)
     for number, pair in enumerate(pairs):

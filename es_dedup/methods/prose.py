@@ -1,16 +1,12 @@
 """What the methods for prose share: their keys, their score, and the way to a verdict."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
-from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import Field
 
 from es_dedup.documents import Document
-from es_dedup.judging import versions
-from es_dedup.judging.articles import Article
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.edits import Edit
 from es_dedup.judging.family import family_hashes
@@ -134,16 +130,10 @@ class Prose(Method[OptionsT]):
         return {**verdict.details, "differences": self._as_json(document, keeper, weighed)}
 
     def kinship(self, pairs: Pairs) -> list[float]:
-        near = versions.may_share([(own.text, other.text) for own, other in pairs])
-        self._headlines.fill(each.title for pair in compress(pairs, near) for each in pair)
-        article = cache(self.article)
-        return [
-            versions.closeness(*map(article, pair)) if is_near else 0.0
-            for pair, is_near in zip(pairs, near, strict=True)
-        ]
+        from es_dedup.judging import versions  # only stories need it
 
-    def article(self, document: Document) -> Article:
-        return Article(document, self._stories[document.text], self._headlines[document.title][1])
+        self._headlines.fill(each.title for pair in pairs for each in pair)
+        return versions.closeness(pairs, self._headlines.__getitem__, self._stories.__getitem__)
 
     def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from es_dedup.documents import Document
 from es_dedup.engine.judge import Judge
 from es_dedup.judging import story
-from es_dedup.judging.versions import shares
+from es_dedup.judging.screen import estimates
 from es_dedup.reports.explanation import shortened
 from es_dedup.stories.dates import Date
 from es_dedup.stories.members import Found
@@ -20,6 +20,7 @@ LAST_COLUMNS = ("title", "new", "id", "based_on")
 
 _EARLIEST, _LATEST = 10, 20  # of the earlier documents, those that one is compared with
 _TITLE_CHARACTERS = 100
+_RUN = 4  # units in a row, by which a share is estimated
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,6 @@ def _copies(document: Document, source: Document, judge: Judge) -> bool:
 def _source_of(document: Document, earlier: Sequence[Member]) -> tuple[Member, float]:
     """Of those that hold as much, the earliest."""
     bare = story.Story(document.text).bare
-    held = shares([(bare, each.document.text) for each in earlier])
+    held = estimates([(bare, each.document.text) for each in earlier], _RUN)[0].tolist()
     new, number = min((round(1 - share, 2), number) for number, share in enumerate(held))
     return earlier[number], new

@@ -81,6 +81,10 @@ LOOKALIKES = {
         INTRODUCTION + "现招聘叉车司机，须持有效证件，能适应夜班。",
         INTRODUCTION + "财务部需要一名会计，负责往来对账和纳税申报。",
     ),
+    "one introduction, another job, in English": tuple(
+        f"{MINE.format(28)} We need {job}."
+        for job in ("a driver to deliver ore by truck", "an accountant who prepares our payroll")
+    ),
     "one form, another name": tuple(CERTIFICATE.format(name) for name in ("赵雷", "赵磊")),
     "one form under one title, another name": tuple(
         {"title": "在职证明", "text": CERTIFICATE.format(name)} for name in ("王建国", "刘晓梅")
@@ -95,6 +99,14 @@ LOOKALIKES = {
     "a long form, another place in the title alone": tuple(
         {"title": f"{place}市城市管理条例", "text": article("form", 20)}
         for place in ("北京", "天津")
+    ),
+    "a long form, another day": tuple(
+        {"title": "巡查记录", "text": f"本次巡查于3月{day}日进行。{article('form', 20)}"}
+        for day in (4, 18)
+    ),
+    "a long form, other sums": tuple(
+        {"title": "借款合同", "text": f"借款金额为{n}万元，年利率为{n / 8}%。{article('form', 20)}"}
+        for n in (30, 42)
     ),
     "one gallery, another picture": tuple(
         {"title": f"图文：大桥通车现场之{scene}", "text": f"{FLASH}镜头里是{scene}。"}
