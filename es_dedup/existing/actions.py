@@ -234,7 +234,7 @@ class _Grouper:
         partial: Record = update.get("doc", {})
         if current is None:
             return partial if update.get("doc_as_upsert") else update.get("upsert")
-        paths = [*self._reader.paths, *self._reader.picker.paths_of({**current, **partial})]
+        paths = [*self._reader.paths, *self._reader.paths_of({**current, **partial})]
         given = {p: value_at(partial, p) for p in paths if has_field(partial, p)}
         return {**current, **given} if given else None
 

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, Self
 
 from es_dedup.documents import Document, Record, has_field, value_at
 from es_dedup.errors import IndexMismatchError, ServerError, SettingsError, serverless
+from es_dedup.files.columns import DATE_NAMES
 from es_dedup.index.api import DedupIndex
+from es_dedup.judging.published import date_in
 from es_dedup.records.fields import Picker
 from es_dedup.records.intake import MAX_ID_BYTES
 from es_dedup.records.ranking import ranked_path
@@ -200,18 +202,22 @@ class Reader:
         self.paths = sorted({part.strip() for path in paths for part in path.split(",")})
         # An owner names the source, and then the way in which it was read.
         self.family = f"{source}#"
-        self.owner = self.family + (digest(encode([self.fields, self.paths])) if confirmed else "")
+        way = digest(encode([self.fields, self.paths, DATE_NAMES]))
+        self.owner = self.family + (way if confirmed else "")
 
     def document(self, address: Address, body: Record) -> Document:
         record = address.as_hit() | self.picked(body)
         # A null in `same` is a value like any other.
-        paths = [*self.picker.paths_of(body), self.fields.id]  # a query knows itself by its id
-        own = (path for path in paths if has_field(body, path))
+        own = (path for path in self.paths_of(body) if has_field(body, path))
         record.update({path: value_at(body, path) for path in own})
         fields = self.picker.fields_of(body)
         if not has_field(record, fields.text):
             record[fields.text] = None  # one with no text still needs a group
         return Document(record, fields, id=address.name, owner=self.owner)
+
+    def paths_of(self, body: Record) -> list[str]:
+        """Besides what is compared: a query knows itself by its id, and stories read the date."""
+        return [*self.picker.paths_of(body), self.fields.id, date_in(body)[0]]
 
     def picked(self, body: Record, paths: Iterable[str] | None = None) -> dict[str, Any]:
         """The values that `body` has, each under its whole path."""

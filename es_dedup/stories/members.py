@@ -50,7 +50,7 @@ def of_store(store: OpenSearchStore) -> Iterator[Found]:
 
 
 def _source_bodies(entries: list[Entry], store: OpenSearchStore) -> dict[str, dict[str, object]]:
-    """`attach` copies only what is compared, so dates and outlets are read from its source."""
+    """`attach` copies few fields, so outlets and the like are read from its source."""
     records = (entry.document.record for entry in entries if entry.document.owner)
     addresses = [Address.of(each) for each in records if "_index" in each and "_id" in each]
     bodies = {}
@@ -58,6 +58,6 @@ def _source_bodies(entries: list[Entry], store: OpenSearchStore) -> dict[str, di
         try:
             for hits in fetch(store.transport, [a for a in addresses if a.concrete == concrete]):
                 bodies.update({address.name: hit["_source"] for address, hit in hits.items()})
-        except MissingIndex:  # deleted since; its documents have no dates
+        except MissingIndex:  # deleted since
             continue
     return bodies

@@ -158,3 +158,16 @@ def test_a_sources_documents_get_their_stories_and_lose_a_deleted_one(source, in
     assert send([{"_id": each["id"], **each} for each in given]) == firsts(given)
     assert len(source.search(collapse={"field": "dedup.story"})) == 2
     assert send([{"_op_type": "delete", "_id": "s-v0"}]) == firsts(given[1:])
+
+
+@pytest.mark.parametrize("way", ["attach", "with_groups"])
+def test_a_sources_dates_keep_another_years_wording_apart(source, index, way):
+    source.create(1)
+    days = "2024-05-02", "2024-05-03", "2025-05-01"
+    given = [{"_id": str(n), **version("s", n), "发布时间": day} for n, day in enumerate(days)]
+    sent = with_groups(given, index, source.name) if way == "with_groups" else given
+    helpers.bulk(source.client, sent, index=source.name, refresh=True)
+    if way == "attach":
+        attach(index, source.name)
+    stories = {own.partition("/")[2]: story for own, story in held(index).items()}
+    assert partition(stories) == {frozenset("01"), frozenset("2")}
