@@ -29,7 +29,7 @@ Runs = list[tuple[Held[Run], int]]  # each with what to add to its positions
 _MOST_ROUNDS = 12
 _FEWEST_KEYS, _MOST_KEYS = 30_000, 500_000  # of one task,
 _MOST_TASKS = 2000  # unless there would be more tasks: each reads from all of the stage before
-_MOST_SLICES, _MOST_MERGED = 2000, 500
+_MOST_SLICES, _MOST_MERGED = 20_000, 500  # reading fewer slices costs less than merging them
 _FAMILY_CHARACTERS = 200_000
 _NO_KEYS: Hashes = np.empty(0, np.uint64)
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Hashes, Ints, spans
-from es_dedup.support.compiled import brief, compiled, inner
+from es_dedup.support.compiled import brief, compiled, inner, leaf
 from es_dedup.text.folding import Codes
 
 Flags = NDArray[np.bool_]
@@ -238,7 +238,7 @@ def _end_at_pauses(
         second[0], second[1], second[2] = next_i + best, next_j + best, second[2] - best
 
 
-@inner
+@leaf
 def _equal_length(
     a: Codes, b: Codes, partners: Ints, taken: Flags, i: int, j: int, step: int
 ) -> int:
@@ -248,7 +248,7 @@ def _equal_length(
     return size
 
 
-@inner
+@leaf
 def _next_taken(partners: Ints, i: int) -> int:
     while i < len(partners) and partners[i] < 0:
         i += 1
@@ -291,7 +291,7 @@ def _mask_for(slots: int) -> int:
     return mask
 
 
-@inner
+@leaf
 def _count(flags: Flags) -> int:
     """`sum` would make each run import numba's mathematics, and SciPy with it."""
     count = 0

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from es_dedup.judging import lexicons
 from es_dedup.judging.units import CAPITALS, CLAUSE, END, PAUSE, SENTENCE, START, Table, Units
 from es_dedup.keys import Ints
-from es_dedup.support.compiled import brief, inner
+from es_dedup.support.compiled import brief, inner, leaf
 from es_dedup.text.folding import Codes, to_codes
 
 Features = NDArray[np.uint32]  # (units, FEATURES): each is a place in the weights
@@ -119,7 +119,7 @@ def _likeliest(features: Features, weights: Weights) -> NDArray[np.bool_]:
     return marks
 
 
-@inner
+@leaf
 def totals(features: Features, weights: Weights) -> tuple[float, float, float]:
     """For one unit: the weight of being furniture, of furniture starting, and of its ending."""
     own = starts = ends = 0.0
@@ -199,7 +199,7 @@ def _features(codes: Codes, table: Table, folded: Codes, kinds: NDArray[np.uint8
     return found
 
 
-@inner
+@leaf
 def _next_break(table: Table, marks: Ints, at: int, pause: int) -> int:
     """The end of a clause or a sentence, which brackets end too; above those, of a line."""
     at += 1

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.support.caching import cached_property
-from es_dedup.support.compiled import brief, inner
+from es_dedup.support.compiled import brief, leaf
 from es_dedup.text.folding import SPACE, Codes, fold_in_place, from_codes, to_codes
 from es_dedup.text.markup import FILLER, plain_text, without_typesetting
 from es_dedup.text.normalise import IS_WORD
@@ -167,7 +167,7 @@ def _cut(
     return codes[:count].copy(), table[:, : count + 1].copy(), int(word_count)
 
 
-@inner
+@leaf
 def _word(folded: Codes, plain: Codes, start: int, words: NDArray[np.bool_]) -> tuple[int, ...]:
     """The code of the word or number that starts here, its end, and a bit for each capital."""
     is_number, code, capitals, at = folded[start] <= _NINE, 0, 0, start

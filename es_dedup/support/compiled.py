@@ -41,6 +41,11 @@ def inner(function: F) -> F:
     return register_jitable(function)
 
 
+def leaf(function: F) -> F:
+    """For an `inner` one that makes no array, so that its calls need not count references."""
+    return cast(F, cast(Any, register_jitable)(_nrt=False)(function))
+
+
 def _cached(function: F, *, nogil: bool) -> F:
     loop = cast(Any, numba.njit)(function, nogil=nogil, no_cfunc_wrapper=True)
     with suppress(OSError):  # no source file, as in a zipped package

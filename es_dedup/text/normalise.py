@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from es_dedup.keys import Hashes, Ints, starts_of
-from es_dedup.support.compiled import compiled, inner
+from es_dedup.support.compiled import compiled, inner, leaf
 from es_dedup.text.folding import (
     COMPOSITE,
     DROPPED,
@@ -180,7 +180,7 @@ def _contents(folded: Codes, starts: Ints, kinds: NDArray[np.uint8]) -> tuple[Co
     return kept[:size], new_starts
 
 
-@inner
+@leaf
 def _has_meaning(text: Codes, at: int, before: int, kinds: NDArray[np.uint8]) -> bool:
     """Is this mark part of what the text says, as in -5, 1.5 and C#?"""
     mark = text[at]
@@ -192,7 +192,7 @@ def _has_meaning(text: Codes, at: int, before: int, kinds: NDArray[np.uint8]) ->
     return mark in _ALWAYS
 
 
-@inner
+@leaf
 def _digits_after(text: Codes, at: int) -> int:
     """How many digits follow, up to four."""
     count = 0

@@ -39,7 +39,7 @@ class Segmenter:
         """A normalised text in pieces: every word, mark and space."""
         if _is_chinese(text):
             return self._cut(text)
-        if not _HAN.search(text):
+        if text.isascii() or not _HAN.search(text):
             return _TOKEN.findall(text)
         parts = _FOREIGN_WORD.split(text)
         return [w for n, part in enumerate(parts) for w in ([part] if n % 2 else self._cut(part))]
@@ -83,7 +83,7 @@ def _cut_with(dictionaries: Sequence[Path]) -> Callable[[str], list[str]]:
 
 
 def _is_chinese(text: str) -> bool:
-    return bool(_HAN.search(text)) and not _FOREIGN_LETTER.search(text)
+    return not text.isascii() and bool(_HAN.search(text)) and not _FOREIGN_LETTER.search(text)
 
 
 def joined(words: Sequence[str]) -> str:
