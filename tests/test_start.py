@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from es_dedup.support.runtime import on_roomy_stack
+
 
 def python(code, **env):
     return subprocess.check_output([sys.executable, "-c", code], env=os.environ | env, text=True)
@@ -19,6 +21,26 @@ sys.argv = ["es-dedup", "dedup", "--help"]
 es_dedup.cli.main()
 """
     assert python(code).splitlines()[-1] == "[]"
+
+
+def test_only_chinese_loads_the_segmenter():
+    code = """
+import sys, es_dedup
+for text in ("the river rose by two feet overnight, and then fell", "河水一夜之间上涨了两尺，随后回落"):
+    print(es_dedup.compare(text, text[4:]).score > 0.5, "rjieba" in sys.modules)
+"""
+    assert python(code).split() == ["True", "False", "True", "True"]
+
+
+def test_no_depth_of_calls_maps_memory_for_each_call():
+    resource = pytest.importorskip("resource")
+
+    def descend(depth):
+        return descend(depth - 1) if depth else None
+
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    on_roomy_stack(lambda: [descend(500) for _ in range(2000)])
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 500
 
 
 def compiles(beside, own):

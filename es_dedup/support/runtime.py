@@ -13,8 +13,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 def on_roomy_stack(call: Callable[[], R]) -> R:
     """CPython keeps frames in blocks of 16 KB, and frees a block as soon as it is empty.
 
-    A loop that happens to run at a block's end then maps and unmaps memory for each call, which
-    can triple its time. This function claims a large frame, whose block has room for all others.
+    A loop that happens to run at a block's end then maps and unmaps memory for each call.
+    This function claims a large frame, and the block made for it has room for all the others.
     """
     return call()
 
@@ -24,7 +24,7 @@ on_roomy_stack.__code__ = on_roomy_stack.__code__.replace(co_stacksize=1 << 15)
 
 def collect_seldom() -> None:
     """Documents hold no cycles, and the collector would walk them all again and again."""
-    gc.set_threshold(1_000_000, 4, 50)
+    gc.set_threshold(200_000, 20, 50)
 
 
 @cache
