@@ -19,6 +19,7 @@ _GRACE_SECONDS = 2.0  # for cleaning up after Ctrl-C
 def main() -> None:
     # NumPy's own threads would only compete with ours, and take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # it would read each package's metadata
     collect_seldom()
     # Where aiohttp is installed, opensearch-py takes 0.2 s to import a client that we never use.
     for unused in ("_extra_imports", "client"):

@@ -48,6 +48,7 @@ def leaf(function: F) -> F:
 
 def _cached(function: F, *, nogil: bool) -> F:
     loop = cast(Any, numba.njit)(function, nogil=nogil, no_cfunc_wrapper=True)
+    loop._compilation_chain_init_hook = lambda: None  # it searches every package for extensions
     with suppress(OSError):  # no source file, as in a zipped package
         loop._cache = _Cache(function)
     return cast(F, loop)
