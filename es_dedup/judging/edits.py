@@ -217,14 +217,14 @@ class Editor:
         if by_value(text, own) == by_value(rival, other):
             return "same_value"
         if changed_figure(own, other):
-            is_new = own and has_new_figure(text, own, stated(rival) | self._other.figures)
             is_bare = is_tight or not any(word.isalpha() for word, _ in words)
             is_replaced = (
                 own and other and own[0].start == other[0].start and own[0].value != other[0].value
             )
-            return (
-                "figures" if is_new or is_replaced or (len(own) == len(other) and is_bare) else None
-            )
+            if is_replaced or (len(own) == len(other) and is_bare):
+                return "figures"
+            is_new = own and has_new_figure(text, own, stated(rival) | self._other.figures)
+            return "figures" if is_new else None
         if is_tight and bounds(text, own) != bounds(rival, other):
             return "figures"
         is_unit = len(words) == len(others) == 1 and words[0][1] in ("q", "m", LATIN)  # unlisted

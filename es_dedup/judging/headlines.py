@@ -45,7 +45,7 @@ def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) 
     if own.size > _INTRODUCTION:
         return False
     is_whole = own.size > _SHORT and not _is_fragment(own, other)
-    if is_whole and _shared_units(title, other_title) > 0.6:
+    if is_whole and _shared_units(Story(title), Story(other_title)) > 0.6:
         return False
     if pictures := typography.pictures(own.given):
         return not pictures <= typography.pictures(other.given)
@@ -75,8 +75,7 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
         numbers = _NUMBER.findall(with_short_years(title.folded, known))
         if any(each.removesuffix(".0") not in known for each in numbers):
             return "figures"
-    units = _new_units(title, other_title, other)
-    if units and units & _new_units(other_title, title, own):
+    if _counts_otherwise(title, other_title, own, other):
         return "figures"
     is_caption = own.size <= (_CAPTION if other.size <= 2 * own.size else _STUB)
     if is_caption and _says_more(title, other_title, known):
@@ -90,9 +89,11 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
     ):
         return "titles_differ"
     # One title with one thing changed names another issue of a series.
+    if _shared_units(title, other_title) < 0.5:
+        return None
     reader = Reader(title, other_title)
     alignment = reader.alignment
-    if len(alignment.gaps) > 1 or 2 * sum(size for *_, size in alignment.blocks) < len(title):
+    if 2 * sum(size for *_, size in alignment.blocks) < len(title) or len(alignment.gaps) > 1:
         return None
     for found in reader.differences():
         counts = KINDS.get(found.kind, Counts.TELLING)
@@ -124,8 +125,8 @@ def _are_names(edit: Edit) -> bool:
     return is_tight and all(each.isascii() or names(tagged(each), "") for each in edit.words or ())
 
 
-def _shared_units(title: str, other_title: str) -> float:
-    own, others = Story(title).codes.tolist(), set(Story(other_title).codes.tolist())
+def _shared_units(title: Story, other_title: Story) -> float:
+    own, others = title.codes.tolist(), set(other_title.codes.tolist())
     return sum(map(others.__contains__, own)) / len(own) if own else 1.0
 
 
@@ -133,13 +134,17 @@ def _is_fragment(own: Story, other: Story) -> bool:
     return 4 * own.size <= other.size
 
 
-def _new_units(title: Story, other_title: Story, other: Story) -> set[int]:
-    """The units of a title's figures that the other document lacks."""
-    return {
-        figure[1]
-        for figure in title.figures - other_title.figures
-        if figure[1] is not None and figure not in other.figures
-    }
+def _counts_otherwise(title: Story, other_title: Story, own: Story, other: Story) -> bool:
+    """Does each title have a figure, in one unit, that the other document lacks?"""
+    if not (title.figures and other_title.figures):
+        return False
+    mine, theirs = title.figures - other_title.figures, other_title.figures - title.figures
+    return any(
+        unit is not None and (value, unit) not in other.figures and rival not in own.figures
+        for value, unit in mine
+        for rival in theirs
+        if rival[1] == unit
+    )
 
 
 def _says_more(title: Story, other_title: Story, known: str) -> bool:

@@ -70,7 +70,7 @@ def _adds_nothing(own: Times, others: Times, is_known: Callable[[str], bool]) ->
 def _times(text: str) -> Times:
     times: Times = {}
     for found in _pattern().finditer(text):
-        kind = next(name for name, value in found.groupdict().items() if value)
+        kind = found.lastgroup or ""
         times.setdefault(kind.replace("_", " "), []).append(found[kind])
     return times
 
@@ -83,4 +83,6 @@ def _value(words: str) -> object:
 def _pattern() -> re.Pattern[str]:
     kinds = _STATED | {name: lexicons.pattern("scene", name).pattern for name in _NAMED}
     named = "|".join(f"(?P<{name.replace(' ', '_')}>{each})" for name, each in kinds.items())
-    return re.compile(rf"(?:就在|于|\bon )?(?:{named})")
+    # Looking at the first character alone passes over most places far sooner.
+    firsts = "".join(sorted({word[0] for word in lexicons.words("scene", *_NAMED)}))
+    return re.compile(rf"(?=[\d一二三四五六七八九十就于o{firsts}])(?:就在|于|\bon )?(?:{named})")

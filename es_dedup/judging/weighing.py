@@ -62,6 +62,8 @@ def weigh(
         counts = table.kinds.get(difference.kind, Counts.TELLING)
         if difference.edit.is_incidental:
             counts = Counts.EDITING
+        if counts is Counts.EDITING and _is_own_clause(difference.edit) and not is_short:
+            difference, counts = difference.named("passage"), Counts.TELLING
         if counts is Counts.TELLING or (is_short and counts in (Counts.MILD, Counts.EDITING)):
             telling.append(difference)
             if not all_of_them:
@@ -90,7 +92,7 @@ def _passage(places: list[Place], table: Table) -> Place | None:
         size, _, new = _sizes(place)
         if new >= table.passage and 2 * new >= min(size, 3 * table.passage):
             return place
-    return next(([each] for each in edits if _is_own_clause(each.edit)), None)
+    return None
 
 
 def _is_own_clause(edit: Edit) -> bool:
