@@ -56,14 +56,14 @@ def strip(
     """
     from es_dedup.files import KeptOutput, check_outputs, outputs_together
     from es_dedup.files.writing import write_rows
-    from es_dedup.passages.reading import read_texts, with_markup
+    from es_dedup.passages.reading import read_texts, with_markup, with_page_breaks
     from es_dedup.passages.stripping import Stripper
 
     method = MethodOptions(ignore_field=ignore_field, workers=workers)
     settings = method.settings(text_field=text_field, id_field=id_field)
     if not (output or cuts or sys.stdout.isatty()):
         output = "-"
-    records = read_texts(files, settings, **asdict(reading))
+    records = with_page_breaks(read_texts(files, settings, **asdict(reading)))
     kept = KeptOutput(output, records, rewrites=True) if output else None
     check_outputs(files, [cuts, rejects.rejects], kept.files if kept else ())
     with progress_bars() as progress, outputs_together():

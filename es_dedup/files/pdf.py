@@ -20,7 +20,7 @@ _NOTE_KEYS = (b"V", b"AS", b"Contents")
 _HYPHENS = str.maketrans("", "", "\ufffe\x02")
 
 
-def read(name: str) -> tuple[str, str]:
+def read(name: str, page_break: str) -> tuple[str, str]:
     import pypdfium2
 
     texts, size = [], 0
@@ -43,7 +43,8 @@ def read(name: str) -> tuple[str, str]:
                     raise limits.too_large(name, 1)
     if not size:
         raise InputError(f"{name}: no text layer, as in a scan. Run OCR on it first")
-    return "\n".join(texts).replace("\r\n", "\n").translate(_HYPHENS), "".join(dict.fromkeys(tags))
+    whole = page_break.join(texts).replace("\r\n", "\n").translate(_HYPHENS)
+    return whole, "".join(dict.fromkeys(tags))
 
 
 def _on_page(page: Any, has_text: bool) -> Iterator[str]:

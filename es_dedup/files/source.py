@@ -38,6 +38,7 @@ class Source(NamedTuple):
     encoding: str | None = None
     sheet: str | None = None
     folder: str = ""  # the input folder that it was found in
+    page_break: str = "\n"  # what stands between the pages of a PDF
 
     def of(self, given: Input) -> "Source":
         return self._replace(name=given.name, folder=given.folder)

@@ -16,7 +16,6 @@ from es_dedup.text.markup import TAG, plain_text, split_hidden
 
 _LINE = {"text": "text"}
 _WHOLE = {"id": "id", "text": "text"}
-_PACKED = {"docx": word.read, "pdf": pdf.read}
 # Without the host, as a mirror has another.
 _EMBEDDED = re.compile(
     r"""<(?:img|video|audio|source|iframe|embed|object)\s[^<>]*?\b(?:src|data)\s*=\s*["']?"""
@@ -54,8 +53,10 @@ def read_whole(source: Source, kind: str) -> Iterator[Row | Rejected]:
 
 def text_of(source: Source, kind: str) -> tuple[str, str]:
     """A file's text, and a tag for each part that is not text."""
-    if kind in _PACKED:
-        return _PACKED[kind](source.name)
+    if kind == "docx":
+        return word.read(source.name)
+    if kind == "pdf":
+        return pdf.read(source.name, source.page_break)
     text = _file_text(source)
     if kind != "html":
         return text, ""

@@ -4,11 +4,12 @@ What differs is taken out of such a line before lines are counted.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import pairwise
 
 _REACH, _LONGEST = 2, 200  # lines from either end; characters
 _SHORTEST_TITLE, _TAIL = 4, 12
+_FEWEST_PAGES, _PAGE_SHARE = 3, 1 / 3  # left and right pages may have a head each
 _ENDING = 30  # characters, in which a site's name differs from another's
 _PAGE = re.compile(r"(?i:\bpage ?|\bp\. ?)\d+(?: ?(?:of|/) ?\d+)?|[第共] ?\d+(?:/\d+)? ?页")
 _FIRST_NUMBER = re.compile(r"\W*+(\d{1,4})(?![^\s|/·•—–-])")
@@ -18,29 +19,28 @@ _OWN_TITLE = re.compile(r"(?:The|This) (?:post|article|entry|story) (?=[^a-z])|�
 
 
 class Edges:
-    """Takes documents in their order, and then changes their lines in the one list of all."""
+    """Takes pages in their order, and then changes their lines in the one list of all."""
 
     def __init__(self, lines: list[str]) -> None:
         self._lines = lines
         self._numbered: dict[str, list[tuple[int, int]]] = defaultdict(list)
 
-    def add(self, start: int, title: str) -> None:
-        """The lines from `start` on are one text."""
+    def add(self, start: int, end: int, title: str = "") -> list[int]:
+        """These lines are one page. Returns those at its top and bottom."""
         lines = self._lines
-        top, bottom = (
-            _filled(lines, range(start, len(lines))),
-            _filled(lines, range(len(lines) - 1, start, -1)),
-        )
-        if len(top) < 2:
-            return
-        title = title or lines[top[0]]
-        for at in sorted({*top, *bottom}):
+        filled = [at for at in range(start, end) if lines[at] and not lines[at].isspace()]
+        if len(filled) < 2:
+            return []
+        edges = filled[:_REACH] + filled[_REACH:][-_REACH:]
+        title, bottom = title or lines[filled[0]], filled[1:][-_REACH:][0]
+        for at in edges:
             if len(line := lines[at]) > _LONGEST:
                 continue
-            if at in bottom and at != top[0] and (rest := without_title(line, title)):
+            if at >= bottom and (rest := without_title(line, title)):
                 lines[at] = rest
             elif not line.rstrip().endswith((".", "。")):  # a sentence may cite another's page
                 self._take_number(at)
+        return edges
 
     def finish(self) -> None:
         """A bare number is a page's if it counts up, by two where left and right pages differ."""
@@ -61,15 +61,22 @@ class Edges:
                 self._numbered[frame].append((at, int(line[start:end])))
 
 
-def _filled(lines: list[str], order: range) -> list[int]:
-    """The first few that are not blank."""
-    found = []
-    for at in order:
-        if lines[at].strip():
-            found.append(at)
-            if len(found) == _REACH:
-                break
-    return found
+def running_lines(given: list[str]) -> list[int]:
+    """The heads and feet of one text, whose pages open with a form feed."""
+    edges = Edges(lines := list(given))
+    bounds = [0, *(at for at, line in enumerate(lines) if "\f" in line), len(lines)]
+    pages = {span: edges.add(*span) for span in pairwise(bounds)}
+    edges.finish()
+    # A page that is printed again counts once, and one that is all edge not at all.
+    distinct = {
+        "".join(lines[own[_REACH - 1] + 1 : own[-_REACH]]).strip(): own
+        for own in pages.values()
+        if own
+    }
+    distinct.pop("", None)
+    counts = Counter(line for own in distinct.values() for line in {lines[n].strip() for n in own})
+    least = max(_FEWEST_PAGES, _PAGE_SHARE * len(distinct))
+    return [at for own in pages.values() for at in own if counts[lines[at].strip()] >= least]
 
 
 def without_title(line: str, title: str) -> str:

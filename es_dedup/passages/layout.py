@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import groupby, pairwise
 
+from es_dedup.support.caching import cached_property
 from es_dedup.text.markup import FILLER
 
 _FENCE = re.compile(r"^[ \t]*(?:(`{3,})[^`\n]*$|(~{3,})\w*\s*$|(\$\$)\s*$)", re.MULTILINE)

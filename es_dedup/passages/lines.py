@@ -15,6 +15,8 @@ from es_dedup.text.markup import FILLER, plain_text
 from es_dedup.text.normalise import IS_WORD, normalise_plain
 from es_dedup.text.shingles import shingles
 
+Spans = list[tuple[int, int] | None]
+
 SLOTS = 4
 VACANT = 0xFFFFFFFF
 
@@ -22,6 +24,7 @@ _SHINGLE = 7
 _SAMPLED = 12 * SLOTS  # of a line's least shingles, among which each slot is all but sure of one
 _OPENING = 6  # Chinese characters
 _LONE_RETURN = re.compile("\r(?!\n)")
+# `Units` finds sentences too, but would make `keep_first` take half as long again.
 _SENTENCE = re.compile(
     r"""(?:[^\n。！？.!?]++|[.!?](?![\s"”]|$)|(?<=\b[A-Z])\.)*+(?:[。！？.!?]++[”"）)]*+|\n|$)"""
 )
@@ -49,7 +52,7 @@ def pieces_of(shown: str, by_sentence: bool) -> list[str]:
     return _SENTENCE.findall(shown) if by_sentence else shown.split("\n")
 
 
-def spans_of(shown: str, by_sentence: bool) -> list[tuple[int, int] | None]:
+def spans_of(shown: str, by_sentence: bool) -> Spans:
     """For each piece, where its visible characters start and end; None if it has none."""
     spans, at = [], 0
     for piece in pieces_of(shown, by_sentence):

@@ -15,6 +15,11 @@ def read_texts(
     return reading if format else Reading(list(map(as_whole, reading.inputs)), reading.how)
 
 
+def with_page_breaks(reading: Reading) -> Reading:
+    """The same files, with a form feed before each further page of a PDF."""
+    return Reading(reading.inputs, reading.how._replace(page_break="\n\f"))
+
+
 def with_markup(reading: Reading) -> Reading:
     """The same files, with HTML's tags left in the text."""
     inputs = [

@@ -14,7 +14,8 @@ Flags = NDArray[np.bool_]
 Grades = NDArray[np.uint8]
 
 # A piece's grade, by how many hold it. KIN opens like a repeated line, as a rare breadcrumb does.
-OWN, KIN, REPEATED, COMMON, EVERYWHERE = range(5)
+# RUNNING is a head or foot that its own text has on page after page.
+OWN, KIN, REPEATED, COMMON, EVERYWHERE, RUNNING = range(6)
 IN_BLOCK = 8  # added to a grade: the line nearly always has the same neighbour, as in a menu
 SENTENCE = 30  # Chinese characters; a byline has fewer
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,9 +16,10 @@ from es_dedup.files.columns import stem
 from es_dedup.files.shards import Run, rows_in
 from es_dedup.keys import Hashes, Ints, starts_of
 from es_dedup.passages import repeats
-from es_dedup.passages.cutting import Cutter, may_lose_some
-from es_dedup.passages.edges import Edges
-from es_dedup.passages.lines import Tally, pieces_of, shown_text, tally
+from es_dedup.passages.cutting import Cutter
+from es_dedup.passages.edges import Edges, running_lines
+from es_dedup.passages.going import boilerplate, may_lose_some, passages, would_empty
+from es_dedup.passages.lines import Spans, Tally, pieces_of, shown_text, spans_of, tally
 from es_dedup.passages.scanning import Batch, Job, Scan, chunks
 from es_dedup.records.intake import OnReject, Records
 from es_dedup.results import Progress, no_progress
@@ -90,13 +91,16 @@ class Stripper:
         self._structured = sum(each.structured for each in found)
         counts = np.concatenate([np.empty(0, np.int64), *(each.counts for each in found)])
         pieces = _joined([each.pieces for each in found])
+        firsts = accumulate((len(each.pieces.keys) for each in found), initial=0)
+        running = [n + at for each, n in zip(found, firsts, strict=False) for at in each.running]
         self._batches = [batch._replace(found=None) for batch in batches]
-        del batches, found  # grading needs their memory
+        del batches, found, firsts  # grading needs their memory
         if keep_first:
             grades = repeats.later_copies(pieces)
         else:
             owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
             grades = repeats.boilerplate(pieces, owners, min_documents, MIN_DOCUMENTS)
+            grades[running] = repeats.RUNNING
         self._graded = _Graded(starts_of(counts), pieces.keys, pieces.sizes, grades)
 
     def edits(self) -> Iterator[tuple[Document, Record]]:
@@ -140,6 +144,7 @@ class Stripper:
 class _Measured(NamedTuple):
     counts: Ints  # of each document's pieces
     pieces: Tally
+    running: list[int]  # the pieces that are a head or foot of their text's pages
     structured: int
 
 
@@ -159,7 +164,7 @@ class _Graded(NamedTuple):
 
 
 def _measure(documents: list[Document], keep_first: bool) -> _Measured:
-    tallies, counts = [], []
+    tallies, counts, running, done = [], [], [], 0
     for some in chunks(documents):
         pieces: list[str] = []
         edges = Edges(pieces)
@@ -169,11 +174,15 @@ def _measure(documents: list[Document], keep_first: bool) -> _Measured:
                 start = len(pieces)
                 pieces += pieces_of(shown_text(text), keep_first)
                 if not keep_first:
-                    edges.add(start, document.title)
+                    if "\f" in text:
+                        running += [done + start + at for at in running_lines(pieces[start:])]
+                    edges.add(start, len(pieces), document.title)
             counts.append(len(pieces) - first)
         edges.finish()
         tallies.append(tally(pieces))
-    return _Measured(np.array(counts), _joined(tallies), sum(map(_is_structured, documents)))
+        done += len(pieces)
+    structured = sum(map(_is_structured, documents))
+    return _Measured(np.array(counts), _joined(tallies), running, structured)
 
 
 def _joined(tallies: list[Tally]) -> Tally:
@@ -211,22 +220,21 @@ class _Editor:
     def edited(self, document: Document, position: int) -> Record:
         record, at = document.record, int(self._starts[position])
         for path, text in _texts(document).items():
-            end = at + len(pieces_of(shown_text(text), self._keep_first))
-            if (left := self._stripped(text, slice(at, end), document)) is not text:
+            spans = spans_of(shown_text(text), self._keep_first)
+            own, at = slice(at, at + len(spans)), at + len(spans)
+            if (left := self._stripped(text, spans, own, document)) is not text:
                 record = _with_value(record, path, left)
-            at = end
         return {name: value for name, value in record.items() if value is not document.record[name]}
 
-    def _stripped(self, text: str, own: slice, document: Document) -> str:
+    def _stripped(self, text: str, spans: Spans, own: slice, document: Document) -> str:
         if not self._grades[own].any():
             return text
         sizes, grades = self._sizes[own].tolist(), self._grades[own].tolist()
-        cutter = Cutter(text, sizes, grades, self._keep_first)
-        if not (
-            going := cutter.passages() if self._keep_first else cutter.boilerplate(document.title)
-        ):
+        cutter = Cutter(text, spans, sizes, grades)
+        going = passages(cutter) if self._keep_first else boilerplate(cutter, document.title)
+        if not going:
             return text
-        if not self._keep_first and cutter.would_empty(going):
+        if not self._keep_first and would_empty(cutter, going):
             self.counts.spared += 1
             return text
         for piece in going:

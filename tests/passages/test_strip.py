@@ -12,7 +12,9 @@ import pytest
 from es_dedup import strip
 from es_dedup.errors import SettingsError
 from tests.corpus import article, sentence
+from tests.files.test_faithful_reading import pdf, printed
 from tests.helpers import read_jsonl, run
+from tests.passages.test_check import ENGLISH
 
 MENU, FOOTER = "首页 | 新闻 | 体育 | 财经 | 联系我们", "版权所有 © 临溪日报社，未经许可不得转载"
 PROMOTION = "相关阅读 | 更多本地资讯 | 扫码关注"
@@ -265,3 +267,38 @@ def test_inside_a_text_only_furniture_goes():
 
     assert strip(texts("（本报记者 林小溪 摄）\n")).records == texts("")
     assert strip(step := texts("把烤箱预热到一百八十度，同时在模具里刷一层油。\n")).records == step
+
+
+def test_a_line_is_read_again_without_those_that_go():
+    """The promotions part each text as a recipe's steps do, and would shield its last line."""
+    own = [[article(f"{n}.{part}", 1) for part in range(3)] for n in range(12)]
+    texts = [f"\n{PROMOTION}\n".join(each) + "\n天冷了请大家注意添衣保暖。" for each in own]
+    assert strip(texts).records == ["\n".join(each) for each in own]
+
+
+def manual(pages, foot="- {n} -"):
+    """Lines are wrapped, and sentences run on from page to page."""
+    rng, words = random.Random(1), ENGLISH.lower().replace(".", "").split()
+    own = ["\n".join(" ".join(rng.sample(words, 9)) for _ in range(6)) for _ in range(pages)]
+    heads = ["Pump Manual", "Northgate Pumps Ltd"] * pages
+    return own, [f"{heads[n]}\n{text}\n{foot.format(n=n + 1)}" for n, text in enumerate(own)]
+
+
+@pytest.mark.parametrize("foot", ["- {n} -", "{n}", "Confidential | Page {n} of 6"])
+def test_the_heads_and_feet_of_one_texts_pages_go(foot):
+    own, pages = manual(6, foot=foot)
+    result = strip([*PAGES, "\n\f".join(pages)])
+    assert result.records == [*BODIES, "\n\f".join(own)]
+
+
+def test_the_command_knows_the_pages_of_a_pdf(tmp_path):
+    own, pages = manual(6)
+    pdf(tmp_path / "manual.pdf", *(printed(*page.encode().split(b"\n")) for page in pages))
+    run("strip", "manual.pdf", "-o", "out/", cwd=tmp_path)
+    assert (tmp_path / "out/manual.pdf.txt").read_text("utf-8").strip() == "\n\f".join(own)
+
+
+def test_a_page_that_is_printed_again_keeps_its_lines():
+    own, _ = manual(3)
+    text = "\n\f".join([*own, *[own[0]] * 4, *["One\nshort slide"] * 4])
+    assert strip([text]).records == [text]
