@@ -27,6 +27,7 @@ _MOVE_COSTS = 5.25 + 1.2 * np.log1p(np.arange(2 * _FARTHEST))  # by the units th
 _BACK_COST = 1.5
 _PLACES = 8  # a term with more places in the source is looked up with the terms after it
 _REPEAT_COSTS = 0.7 * np.log(np.maximum(np.arange(_PLACES + 2), 1))  # by its number of places
+_SETTLED = 32  # units; so long a run is followed to its end, with no search for others
 _RECALLED = 128  # earlier steps that a step may follow
 
 # Two paired units; what the pair earns; the total of the best reading that ends with it; and the
@@ -84,7 +85,7 @@ def _best_reading(
     steps = [(-1, -1, 0.0, 0.0, 0)]
     best, oldest, place = 0, 1, 0  # from `oldest` on, a step may still be better than a new start
     partners = np.empty(3 * _PLACES, np.int64)
-    i = 0
+    i = unbroken = 0
     while i < len(stems):
         fresh = steps[best][3] - opening
         while oldest < len(steps) and _total_at(i, steps[oldest], sizes) <= fresh:
@@ -95,8 +96,12 @@ def _best_reading(
         if oldest == len(steps) and i < wanted:
             i = wanted
             continue
-        low, high, repeats = _places_of(runs[i], sorted_runs, 1 if stems[i] >> 31 else 2)
-        count = _partners_of(i, stems[i], others, order[low:high], steps, partners)
+        count = repeats = 0
+        if unbroken >= _SETTLED:
+            count = _partners_of(i, stems[i], others, order[:0], steps, partners)
+        if not count:
+            low, high, repeats = _places_of(runs[i], sorted_runs, 1 if stems[i] >> 31 else 2)
+            count = _partners_of(i, stems[i], others, order[low:high], steps, partners)
         size, leader, last = sizes[i + 1] - sizes[i], best, len(steps)
         alone = max(weights[i] - _REPEAT_COSTS[repeats], _LEAST * size)
         for j in partners[:count]:
@@ -115,7 +120,8 @@ def _best_reading(
             steps.append((i, j, earned, highest, follows))
             if highest > steps[best][3]:
                 best = len(steps) - 1
-        i += 1
+        goes_on = steps[best][0] - steps[leader][0] == steps[best][1] - steps[leader][1] == 1
+        i, unbroken = i + 1, (unbroken + 1) * goes_on
     return _runs_of(steps, best, stems, others, sizes)
 
 

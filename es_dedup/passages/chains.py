@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from statistics import fmean
 
@@ -11,18 +10,23 @@ from es_dedup.judging.figures import figures
 from es_dedup.passages.aligning import GAP_COST, Match
 from es_dedup.passages.citing import QUOTATION_MARKS
 from es_dedup.passages.copied import Passage, Source
+from es_dedup.passages.spread import Spread
 from es_dedup.passages.terms import Terms
+from es_dedup.support.caching import cached_property
 
 PIECE = 12  # the size of a run that is seldom chance
 
 _VERBATIM = _WHOLE = 0.95
+_MOST = 0.55
 _GAP, _FAR_UNITS = 50, 600  # no passage goes on after a longer gap, or farther off in its source
 # Between two long runs less is enough: who copies word for word does not reword what lies between.
 _LONG, _EDIT_UNITS, _MOVED_UNITS = 18, 12, 100
 _SLIP, _SLIP_UNITS = 5, 4  # the size of an edit that hardly interrupts a run, and its shift
 _EDGE_WEIGHT = 30  # what loose words must weigh to be part of a passage that is word for word
-_SENTENCE_REST = 25  # the size of what may be missing from a sentence at either end
+# The size of what may be missing from a sentence at either end of a passage.
+_LEAST_REST, _REST_IF_ALL_EDITED, _MOST_REST = 3, 100, 25
 _OPENING_MARKS = QUOTATION_MARKS + "《〈【([¿¡"
+_ONE_HOLDER = Spread()
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Chain:
     own: Terms
     other: Terms
     source: Source
+    spread: Spread = _ONE_HOLDER
 
     @property
     def start(self) -> int:
@@ -75,6 +80,15 @@ class Chain:
         matched = sum(each.end - each.start for each in self.matches)
         return matched >= _WHOLE * max(len(self.own), len(self.other), 1)
 
+    @property
+    def is_widely_shared(self) -> bool:
+        return self.spread.common(self.start, self.end) > 0.5
+
+    def fills_sentences(self) -> bool:
+        """Is it most of the sentences that it stands in, in both texts?"""
+        sides = (self.own, self.start, self.end), (self.other, *self.source_span)
+        return all(self.size > _MOST * u.size_of(*u.sentences_around(*span)) for u, *span in sides)
+
     def changed_figures(self) -> int:
         """Someone who copies keeps the figures. Where they differ, one form was filled in twice."""
         if len(self.matches) == 1 or not (own := figures(self.own.text(self.start, self.end))):
@@ -94,14 +108,15 @@ class Chain:
         return parts
 
     def of(self, matches: Sequence[Match]) -> "Chain":
-        return Chain(matches, self.own, self.other, self.source)
+        return Chain(matches, self.own, self.other, self.source, self.spread)
 
     def placed(self, low: int, high: int) -> Passage:
         """The passage in characters. It takes in no units outside `[low:high]`."""
         here, there = (self.start, self.end), self.source_span
         if not self.is_verbatim:
-            start, end = _whole_sentences(self.own, *here)
-            here, there = (max(start, low), min(end, high)), _whole_sentences(self.other, *there)
+            start, end = self._whole_sentences(self.own, *here)
+            here = max(start, low), min(end, high)
+            there = self._whole_sentences(self.other, *there)
         # Marks that both texts have around the passage are part of it.
         sides = (self.own, *here), (self.other, *there)
         before = _shared_marks(*(u.folded[u.before(start)][::-1] for u, start, _ in sides))
@@ -116,6 +131,16 @@ class Chain:
         score, is_reworded = self._score(*here)
         name = self.source.name
         return Passage(start, end, name, source_start, source_end, score, is_reworded, self.source)
+
+    def _whole_sentences(self, units: Terms, start: int, end: int) -> tuple[int, int]:
+        """The more of a passage was replaced, the more of its first and last words may be."""
+        edited = self.gaps / (self.size + self.gaps)
+        most = min(_LEAST_REST + _REST_IF_ALL_EDITED * edited, _MOST_REST)
+        first, last = units.sentences_around(start, end)
+        return (
+            first if units.size_of(first, start) <= most else start,
+            last if units.size_of(end, last) <= most else end,
+        )
 
     def _score(self, start: int, end: int) -> tuple[float, bool]:
         """The share that is word for word; or the cosine, if most of it matches by meaning."""
@@ -175,15 +200,6 @@ def _reach(outward: Sequence[Match], units: Terms) -> int:
         if weight >= _EDGE_WEIGHT or (kept == number - 1 and gap <= _SLIP and shift <= _SLIP_UNITS):
             kept, weight = number, 0.0
     return kept
-
-
-def _whole_sentences(units: Terms, start: int, end: int) -> tuple[int, int]:
-    """The first and last words of a disguised passage are often among those that were replaced."""
-    first, last = units.sentences_around(start, end)
-    return (
-        first if units.size_of(first, start) <= _SENTENCE_REST else start,
-        last if units.size_of(end, last) <= _SENTENCE_REST else end,
-    )
 
 
 def _shared_marks(own: str, other: str) -> int:

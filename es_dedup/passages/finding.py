@@ -16,6 +16,7 @@ from es_dedup.passages.chains import PIECE, Chain, chained
 from es_dedup.passages.citing import QUOTATION_MARKS, quotations, reference_lists
 from es_dedup.passages.copied import Passage, Reason, Source
 from es_dedup.passages.evidence import SURE, Evidence
+from es_dedup.passages.spread import Count, Spread
 from es_dedup.passages.terms import Terms
 from es_dedup.text.markup import FILLER, plain_text
 
@@ -38,10 +39,10 @@ class Link(NamedTuple):
 class Finder:
     """Is shown one text's likely sources, and then says which passage comes from which."""
 
-    def __init__(self, units: Terms, holders: Ints, shortest: float) -> None:
-        """`holders` says how many sources hold each unit."""
-        self._units, self._shortest = units, shortest
-        self._evidence = Evidence(units, holders, shortest)
+    def __init__(self, units: Terms, counts: Sequence[Count], shortest: float) -> None:
+        """`counts` say how widely its units are shared."""
+        self._units, self._counts, self._shortest = units, counts, shortest
+        self._evidence = Evidence(shortest)
         self._chains: list[Chain] = []
         self._given: list[_Piece] = []
         self._parts, self._quoted = bytearray(len(units)), bytearray(len(units))
@@ -64,10 +65,12 @@ class Finder:
         found = matches(own, other, places, min(self._shortest, SURE, own.sizes[-1]))
         if links:
             found = self._with_links(found, links, other)
-        for chain in self._standing(Chain(found, own, other, source)):
-            self._chains.append(chain)
-            if chain.is_verbatim:
-                self.found[chain.start : chain.end] = True
+        for part in chained(Chain(found, own, other, source)):
+            spread = Spread(self._counts, part.start, part.end)
+            for chain in self._evidence.standing(replace(part, spread=spread)):
+                self._chains.append(chain)
+                if chain.is_verbatim:
+                    self.found[chain.start : chain.end] = True
 
     def passages(self) -> tuple[list[Passage], list[Passage]]:
         """Those that count as copied, and those that do not."""
@@ -87,13 +90,12 @@ class Finder:
             passage = chain.placed(own.unit_at(done), limit)
             start, done = max(passage.start, done), passage.end
             quoted = self._quoted.count(1, chain.start, chain.end) / (chain.end - chain.start)
-            is_shared = self._evidence.is_widely_shared(chain)
             passages.append(
                 replace(
                     passage,
                     start=start,
                     quoted=quoted >= _MOSTLY,
-                    widely_shared=is_shared,
+                    widely_shared=chain.is_widely_shared,
                     reason=reason,
                 )
             )
@@ -115,20 +117,18 @@ class Finder:
         return sorted([*by_meaning, *rest])
 
     def _standing(self, whole: Chain) -> Iterator[Chain]:
-        """Its passages. Of one that weighs too little with its edits, the long runs remain."""
-        for chain in chained(whole):
-            is_weighty = self._evidence.is_weighty(chain)
-            yield from [chain] if is_weighty else self._evidence.long_runs(chain)
+        return (each for chain in chained(whole) for each in self._evidence.standing(chain))
 
     def _credited(self) -> Iterator[Chain]:
-        """The largest chains choose first; of equal ones, that of the source with most in all."""
+        """The largest chains choose first; of equal ones, the fullest or the first source's."""
         totals: Counter[str] = Counter()
         for chain in self._chains:
             totals[chain.source.name] += round(chain.size)
         turns = count()
 
-        def ranked(chain: Chain) -> tuple[float, float, int, Chain]:
-            return -chain.size, -totals[chain.source.name], next(turns), chain
+        def ranked(chain: Chain) -> tuple[float, float, int, int, Chain]:
+            name, document = chain.source
+            return -chain.size, -totals[name], document.arrival, next(turns), chain
 
         waiting, taken = sorted(map(ranked, self._chains)), bytearray(len(self._units))
         while waiting:

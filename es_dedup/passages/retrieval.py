@@ -15,6 +15,7 @@ from es_dedup.passages.copied import Checked, Source, given_text
 from es_dedup.passages.finding import Finder, Link
 from es_dedup.passages.probes import Text, units_of
 from es_dedup.passages.sources import COMMON, Handle, Holders, Sources
+from es_dedup.passages.spread import Count
 from es_dedup.passages.terms import Terms
 from es_dedup.support.caching import TextCache
 from es_dedup.support.parallel import batched
@@ -56,7 +57,7 @@ class Search:
         if self._rewordings:
             for query, links in zip(queries, self._rewordings.links(documents), strict=True):
                 query.links = links
-        finders = [Finder(each.text.units, each.holders, self._shortest) for each in queries]
+        finders = [Finder(each.text.units, each.counts, self._shortest) for each in queries]
         for finder, template in product(finders, self._templates):
             finder.set_aside(*template)
         pairs = list(zip(queries, finders, strict=True))
@@ -90,7 +91,7 @@ class _Query:
         self.document, self.text = document, Text(given_text(document), ignore)
         self.places: dict[Handle, list[int]] = defaultdict(list)  # the units with a source's keys
         self._strengths: dict[Handle, float] = {}  # its keys, in times what makes it worth aligning
-        self.holders = np.ones(len(self.text.units), np.int64)  # how many sources hold each unit
+        self.counts: list[Count] = []
         self.links: dict[Handle, list[Link]] = {}
         self._least_keys = sources.least_keys
         self._probes = [self.text.probes(sampling) for sampling in sources.samplings]
@@ -108,30 +109,24 @@ class _Query:
 
     def note(self, holders: Holders, known: Hashes) -> None:
         """Take in who holds the keys in `asked`. `known` are the keys of `holders`, ascending."""
-        counts: dict[Handle, float] = defaultdict(float)
-        hits = list(self._hits(holders, known))
-        for place, _, some in hits:
+        whole = (self.text.key ^ self._salts).ravel().tolist() if len(self.text.units) else []
+        equal = {handle for key in whole for handle in holders.get(key, ())}
+        votes: dict[Handle, float] = defaultdict(float)
+        for handle in equal:  # the text may be too short for any other key
+            self.places[handle].append(0)
+            votes[handle] += self._least_keys + 1
+        for place, is_least, some in self._hits(holders, known):
             is_common = len(some) > COMMON
             for handle in some[:_COMMON_HOLDERS] if is_common else some:
                 self.places[handle].append(place)
-                counts[handle] += 0.5 if is_common else 1  # a set phrase proposes less
-        whole = (self.text.key ^ self._salts).ravel().tolist() if len(self.holders) else []
-        equal = {handle for key in whole for handle in holders.get(key, ())}
-        for handle in equal:  # the text may be too short for any other key
-            self.places[handle].append(0)
-            counts[handle] += self._least_keys + 1
+                votes[handle] += 0.5 if is_common else 1  # a set phrase proposes less
+            # An equal text is mostly this very one, and says nothing of how words are shared.
+            number = len(set(some) - equal) if equal and not is_common else len(some)
+            if is_common or (is_least and number):
+                self.counts.append((place, number))
+        self.counts.sort()
         least = self._least_keys
-        self._strengths = {handle: n / least for handle, n in counts.items() if n >= least}
-        # An equal text is mostly this very one, and says nothing of how widely words are shared.
-        spread = [
-            (place, number)
-            for place, is_least, some in hits
-            if is_least and (number := len(some) if len(some) > COMMON else len(set(some) - equal))
-        ]
-        if spread:  # each unit goes by the nearest key
-            places, numbers = np.array(sorted(spread)).T
-            borders = (places[:-1] + places[1:]) / 2
-            self.holders = numbers[borders.searchsorted(np.arange(len(self.holders)))]
+        self._strengths = {handle: n / least for handle, n in votes.items() if n >= least}
 
     def _hits(
         self, holders: Holders, known: Hashes

@@ -73,7 +73,6 @@ class IndexSources:
 class MemorySources:
     """Documents with five times as many keys as an index has, as they cost little here."""
 
-    samplings: Sequence[Sampling] = (_BY_CHARACTER, _BY_WORD)
     salts: Salts | None = None
 
     def __init__(self, documents: Iterable[Document], workers: int, progress: Progress) -> None:
@@ -81,11 +80,13 @@ class MemorySources:
         self._files: dict[str, str | None] = {}  # for each id; None if several files use it
         entries, sketches = [np.empty(0, np.uint64)], [np.empty((0, _SLOTS), np.uint16)]
         chunks = batched(documents, 2000, lambda document: len(document.text), 128_000)
-        for chunk, (own, sketch) in map_ahead(lambda some: (some, _sign(some)), chunks, workers):
+        has_words = False
+        for chunk, (own, sketch, are_wordy) in map_ahead(lambda c: (c, _sign(c)), chunks, workers):
             if len(self.documents) + len(chunk) > MAX_BATCH:
                 raise InputError(f"over {MAX_BATCH:,} sources: index them, and check against that")
             entries.append(own + np.uint64(len(self.documents)))
             sketches.append(sketch)
+            has_words |= are_wordy
             for each in chunk:
                 self.documents.append(each, len(each.text))
                 if self._files.setdefault(each.id, each.source) != each.source:
@@ -93,6 +94,7 @@ class MemorySources:
             progress("Reading sources", len(chunk))
         self._entries, self._sketches = np.concatenate(entries), np.concatenate(sketches)
         self._entries.sort()  # each is a key, then its holder's number
+        self.samplings: Sequence[Sampling] = [_BY_CHARACTER, *[_BY_WORD] * has_words]
         self.least_keys = 1 if len(self.documents) < _FEW_SOURCES else 2
 
     def holders(self, keys: Hashes) -> Holders:
@@ -113,8 +115,8 @@ class MemorySources:
         return Source(f"{document.source}:{document.id}" if is_shared else document.id, document)
 
 
-def _sign(documents: Sequence[Document]) -> tuple[Hashes, Sketches]:
-    """Each key with its document's position, and a sketch of each document."""
+def _sign(documents: Sequence[Document]) -> tuple[Hashes, Sketches, bool]:
+    """Each key with its document's position; a sketch of each; and whether any is in words."""
     given = (with_plain_letters(given_text(document)) for document in documents)
     bare = [without_typesetting(plain_text(text)) for text in given]
     texts = normalise_plain(bare)
@@ -130,7 +132,11 @@ def _sign(documents: Sequence[Document]) -> tuple[Hashes, Sketches]:
         owners[1:] = sample.owners[is_kept], wordy[words.owners]
     keys, positions = to_keys(np.concatenate(hashes)), np.concatenate(owners)
     entries = np.sort(keys << np.uint64(_NUMBER_BITS) | positions.astype(np.uint64))
-    return entries[first_of_run(entries)], _sketched(keys, positions, len(documents))
+    return (
+        entries[first_of_run(entries)],
+        _sketched(keys, positions, len(documents)),
+        bool(len(wordy)),
+    )
 
 
 @compiled

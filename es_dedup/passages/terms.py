@@ -1,7 +1,7 @@
 """A text as the aligner of passages reads it, worked out once for all the pairs that it is in."""
 
 from bisect import bisect_left
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from es_dedup.judging import lexicons
 from es_dedup.judging.story import Story
 from es_dedup.judging.units import END, START, Table, Units
 from es_dedup.keys import Hashes, Ints, held, starts_of
+from es_dedup.support.caching import cached_property
 from es_dedup.support.compiled import compiled
 from es_dedup.text.folding import Codes
 

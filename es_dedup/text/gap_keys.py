@@ -15,7 +15,7 @@ from es_dedup.text.normalise import normalise_bare
 from es_dedup.text.shingles import every_shingle, shingles
 from es_dedup.text.signatures import SETTINGS
 
-_WIDEST_GAP = 14  # shingles, so any 21 words in a row hold a key
+_WIDEST_GAP = 12  # shingles, so any 19 words in a row hold a key
 _WORD_CHARACTERS = 16  # a text with fewer spaces than one in so many is not written in words
 
 

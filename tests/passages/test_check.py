@@ -155,14 +155,23 @@ def test_the_stated_shortest_passage_is_always_found(checker_of, request):
 
 
 @pytest.mark.parametrize("settings", [{}, {"method": "news", "same": "site", "ignore": "<.*?>"}])
-def test_any_21_words_of_a_long_text_are_found(checker_of, settings):
+def test_any_19_words_of_a_long_text_are_found(checker_of, settings):
     rng = random.Random(1)
     words = ["".join(rng.choices("bcdfghaeiou", k=rng.randint(3, 8))) for _ in range(900)]
     text = " ".join(word + " <a b>" * bool(settings) * (n % 9 == 0) for n, word in enumerate(words))
     checker = checker_of([{"id": "long", "text": text, "site": "a"}], **settings)
-    cuts = [" ".join(words[n : n + 21]) for n in range(0, 880, 7)]
+    cuts = [" ".join(words[n : n + 19]) for n in range(0, 880, 7)]
     results = checker.check_many({"text": f"Mine. {cut}. Mine.", "site": "a"} for cut in cuts)
     assert [[text for _, text, _ in found(each)] for each in results] == [[cut] for cut in cuts]
+
+
+def test_keepers_that_were_stored_with_no_gap_keys_are_still_found(index, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("es_dedup.text.gap_keys._WORD_CHARACTERS", 0)
+        index.add([{"id": "old", "text": ENGLISH}])
+    cut = " ".join(ENGLISH.split()[10:57])
+    assert found(Checker(index=index).check(f"Mine. {cut}")) == [("old", cut, cut)]
+    assert index.add([{"id": "new", "text": ENGLISH.upper()}]).duplicates[0].duplicate_of == "old"
 
 
 def test_a_document_is_not_its_own_source(checker_of):
@@ -220,3 +229,31 @@ def test_reworded_passages_need_the_semantic_method():
     [checked] = check([text], against=sources, method="semantic")
     assert found(checked) == [("harbour", reworded, ENGLISH[: ENGLISH.index(" Several")])]
     assert checked.passages[0].reworded
+
+
+def test_a_common_phrase_elsewhere_does_not_hide_a_passage(checker_of):
+    """A short passage may have no key that counts its holders."""
+    rng = random.Random(2)
+    words = ["".join(rng.choices("bcdfghaeiou", k=5)) for _ in range(600)]
+    sources = [f"{' '.join(rng.sample(words, 90))}. {ENGLISH}" for _ in range(12)]
+    checker = checker_of([*sources, {"id": "long", "text": " ".join(words)}])
+    cuts = [" ".join(words[n : n + 19]) for n in range(0, 570, 19)]
+    for checked in checker.check_many(f"{ENGLISH} Mine. {cut}" for cut in cuts):
+        assert [each.widely_shared for each in checked.passages] == [True, False]
+
+
+def test_the_first_of_equal_sources_is_named(checker_of):
+    shared = article("shared", 2)
+    essays = [{"id": f"s{99 - n}", "text": f"{article(n, 4)}\n{shared}"} for n in range(30)]
+    for holders in (essays[:3], essays):
+        [passage] = checker_of(holders).check(f"{shared}\n{article('own')}").passages
+        assert passage.source == "s99"
+
+
+def test_one_lightly_reworded_sentence_is_found():
+    plain = "市水务局表示，如果上游水库拒绝按照修改后的方案放水，下游乡镇可以完全退出该协议。"
+    reworded = "水务局表示，如果上游水库拒绝按照修订后的方案放水，下游各镇可以彻底放弃该协议。"
+    checker = Checker(against=[f"{article(1, 1)}{plain}{article(2, 1)}"])
+    assert found(checker.check(f"{article(3, 1)}{reworded}{article(4, 1)}")) == [
+        ("0", reworded, plain)
+    ]

@@ -94,8 +94,9 @@ class OpenSearchStore:
         return found
 
     def some_holders(self, field: KeyField, keys: Hashes, most: int) -> dict[int, list[str]]:
-        """For each key that is held, however common, the ids of up to `most` of its keepers."""
-        return {each.term: each.values for each in self._count(field, keys.tolist(), "id", most)}
+        """For each key that is held, however common, the ids of its first `most` keepers."""
+        buckets = self._count(field, keys.tolist(), "id", most, by_arrival=True)
+        return {bucket.term: bucket.values for bucket in buckets}
 
     def known_common(self, field: KeyField, common: int) -> Hashes:
         """The keys that `holders` has lately found to be common, ascending."""
@@ -243,6 +244,8 @@ class OpenSearchStore:
         most: int,
         filters: Sequence[Any] = (),
         hidden: Collection[str] = (),
+        *,
+        by_arrival: bool = False,
     ) -> list[Bucket]:
         """For each term that any document has: how many do, and up to `most` values of `by`.
 
@@ -258,6 +261,10 @@ class OpenSearchStore:
             # `map` spares the global ordinals, which every refresh would throw away.
             each = {"execution_hint": "map", "collect_mode": "depth_first"}
             inner = {"field": by, "size": most, "shard_size": most, **each}
+            values: dict[str, Any] = {"terms": inner}
+            if by_arrival:
+                inner["order"] = {"first": "asc"}
+                values["aggs"] = {"first": {"min": {"field": "arrival"}}}
             outer = {"field": counted_field, "include": some, "size": len(some), **each}
             clauses = {
                 "filter": [{"terms": {field: some}}, *filters],
@@ -268,7 +275,7 @@ class OpenSearchStore:
                 "track_total_hits": True,
                 "terminate_after": visits,
                 "query": {"bool": clauses},
-                "aggs": {"terms": {"terms": outer, "aggs": {"by": {"terms": inner}}}},
+                "aggs": {"terms": {"terms": outer, "aggs": {"by": values}}},
             }
             answer = self.transport.search(body, request_cache="false")
             counted = answer["aggregations"]["terms"]
