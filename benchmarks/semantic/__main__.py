@@ -8,7 +8,9 @@
     python -m benchmarks.semantic bands ABSTRACTS NEWS
     python -m benchmarks.semantic growth NEWS
     python -m benchmarks.semantic served ABSTRACTS NEWS --url URL
+    python -m benchmarks.semantic versus ABSTRACTS --url URL --python PYTHON --cache FILE.npz
     python -m benchmarks.semantic edits ABSTRACTS
+    python -m benchmarks.semantic given CORPUS... --model MODEL
     python -m benchmarks.semantic retold ABSTRACTS --url URL    # --split tuning for the others
     python -m benchmarks.semantic patents PATENTS ABSTRACTS --url URL
 
@@ -23,7 +25,8 @@ from benchmarks.semantic.prices import prices
 from benchmarks.semantic.ranking import patents, retold
 from benchmarks.semantic.shared import CachingEncoder
 from benchmarks.semantic.timing import growth, speed
-from benchmarks.semantic.verdicts import edits, lookalikes, removals, thresholds
+from benchmarks.semantic.verdicts import edits, given, lookalikes, removals, thresholds
+from benchmarks.semantic.versus import versus
 from es_dedup.methods.semantic.options import DEFAULT_MODEL
 from es_dedup.settings import Settings
 
@@ -36,7 +39,9 @@ MEASURES = (
     bands,
     growth,
     served,
+    versus,
     edits,
+    given,
     retold,
     patents,
 )
@@ -54,7 +59,9 @@ def main():
     parser.add_argument("--count", type=int, help="paragraphs to take")
     parser.add_argument("--split", default="", help="only the pairs with this in their ids")
     parser.add_argument("--threshold", type=float)
+    parser.add_argument("--narrowed", action="store_true", help="cosines from 0.75 to 1, as E5's")
     parser.add_argument("--url")
+    parser.add_argument("--python", help="that of another version of es-dedup")
     arguments = parser.parse_args()
     encoder = CachingEncoder(arguments.model, arguments.cache)
     given = {"method": "semantic", "threshold": arguments.threshold}

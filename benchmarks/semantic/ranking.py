@@ -5,12 +5,11 @@
 import re
 from collections import Counter
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from opensearchpy.helpers import bulk
 
-from benchmarks.semantic.shared import records, rows, scratch_index, signed
+from benchmarks.semantic.shared import RETOLD_FOLDER, records, rows, scratch_index, signed
 from es_dedup.methods.semantic.vectors import Embedded, unit
 from es_dedup.text.normalise import normalise_text
 from es_dedup.text.words import Segmenter
@@ -31,7 +30,7 @@ OTHER_CLAIMS = "一种折叠自行车，包括车架、前后车轮和座管，�
 
 def retold(arguments, settings):
     """How often an abstract is first for its retelling: by `query`, and by either half alone."""
-    path = Path(__file__).parents[1] / "retold" / f"{arguments.split or 'set_aside'}.tsv"
+    path = RETOLD_FOLDER / f"{arguments.split or 'set_aside'}.tsv"
     sources, texts = zip(*rows(path), strict=True)
     stored = [record for path in arguments.corpora for record in records(path)]
     with scratch_index(arguments.url, settings) as index:

@@ -3,6 +3,7 @@
 import random
 import secrets
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from es_dedup.engine.batch import sign
 from es_dedup.engine.judge import Judge
 from es_dedup.methods.semantic.encoder import load_encoder
 from es_dedup.records.intake import Intake
+
+RETOLD_FOLDER = Path(__file__).parents[1] / "retold"
 
 
 class CachingEncoder:
@@ -29,9 +32,6 @@ class CachingEncoder:
         if new := [text for text in texts if text not in self._vectors]:
             self._vectors.update(zip(new, self._encoder.encode(new), strict=True))
         return [self._vectors[text] for text in texts]
-
-    def encode_tokens(self, texts):
-        return self._encoder.encode_tokens(texts)
 
     def save(self):
         if self._path and len(self._vectors) > self._saved:

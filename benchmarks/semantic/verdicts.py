@@ -9,7 +9,8 @@ import numpy as np
 from benchmarks.reposts import is_aside
 from benchmarks.semantic.shared import records, rows, signed
 from es_dedup import deduplicate
-from es_dedup.methods.semantic.passages import split_passages
+from es_dedup.methods.semantic.given import VOUCHED_BYTES, GivenVectors
+from es_dedup.methods.semantic.passages import size_of, split_passages
 from es_dedup.methods.semantic.vectors import Embedded, unit
 
 
@@ -99,3 +100,33 @@ def edits(arguments, settings):
         print(
             f"a sentence {name}: of {len(texts)}, {close} reach the cosine, {removed} are removed"
         )
+
+
+def given(arguments, settings):
+    """`--vector-field`, with one vector of `--model` for each text that it may vouch for.
+
+    There are no labels: it prints each removal that is not of an equal text, to be read.
+    """
+    encode = settings.build_method().encoder.encode
+    for path in arguments.corpora:
+        found = (each.get("instruction") or each.get("text", "") for each in records(path))
+        short = (" ".join(text.split()) for text in found if 0 < size_of(text) <= VOUCHED_BYTES)
+        texts = list(dict.fromkeys(short))[: arguments.count or 500]
+        vectors = (
+            _narrowed(settings, texts) if arguments.narrowed else unit(np.array(encode(texts)))
+        )
+        cosines = (vectors @ vectors.T)[np.tril_indices(len(texts), -1)]
+        print(f"{Path(path).name}: {len(texts)} texts, median cosine {np.median(cosines):.2f}")
+        embedded = [{"text": text, "v": own} for text, own in zip(texts, vectors, strict=True)]
+        for threshold in (0.95, GivenVectors.default_threshold):
+            result = deduplicate(embedded, vector_field="v", threshold=threshold)
+            gone = [pair for pair in result.duplicates if pair.reason != "equal"]
+            print(f"  {threshold}: {(cosines >= threshold).sum()} pairs reach it, {len(gone)} go")
+            for pair in gone:
+                print(f"    {pair.score:.3f} {pair.document.text}\n        = {pair.keeper.text}")
+
+
+def _narrowed(settings, texts):
+    """The method's own vectors with one more number, equal in all: cosines run from 0.75 to 1."""
+    own = [Embedded.unpack(each.payload).section_vectors[-1] for each in signed(settings, texts)[1]]
+    return np.c_[unit(np.array(own)) / 2, np.full(len(texts), np.sqrt(3) / 2)]

@@ -8,7 +8,6 @@ from es_dedup.documents import Document
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.signing import chunks
 from es_dedup.index.changes import Change, Plan
-from es_dedup.index.nearest import stored_words
 from es_dedup.methods.prose import Prose
 from es_dedup.stores.opensearch.entries import Entry, KeyLists, write_entry
 from es_dedup.stores.opensearch.lease import Lease
@@ -73,8 +72,16 @@ def _sources(
     for position, entry in zip(positions, entries, strict=True):
         name, family = entry.document.id, plan.batch.family_keys.get(position, ())
         own = keys.of(position, name, family, next(gaps, [])) if entry.has_keys else b""
-        more = judge.payload_keys(entry.document), stored_words(judge, entry.document)
+        more = judge.payload_keys(entry.document), _searched(judge, entry.document)
         yield name, write_entry(entry, own, filter_fields, *more)
+
+
+def _searched(judge: Judge, document: Document) -> dict[str, str]:
+    if judge.settings.method_name != "semantic":
+        return {}
+    from es_dedup.index.nearest import stored_fields  # which other methods need not wait for
+
+    return stored_fields(judge, document)
 
 
 def _gap_keys(judge: Judge, documents: Iterable[Document]) -> Iterator[list[int]]:

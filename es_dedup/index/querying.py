@@ -1,19 +1,17 @@
 """Answering a batch of queries from an index."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress
 from operator import or_
 from typing import Any
 
 from es_dedup.documents import Document, has_field, value_at
-from es_dedup.engine.batch import look_up
+from es_dedup.engine.batch import Batch, look_up
 from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError, SettingsError, spelled
-from es_dedup.index import nearest
 from es_dedup.index.changes import sign
 from es_dedup.methods.base import Pairs
-from es_dedup.methods.semantic import Semantic
 from es_dedup.results import Answer, Match, Progress
 from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
 from es_dedup.stores.opensearch.store import OpenSearchStore
@@ -25,7 +23,6 @@ Gathered = list[tuple[Document, list[Entry]]]  # each query with its candidates
 MAX_TOP = 1000
 _CHUNK, _CHUNK_CHARACTERS = 500, 500_000  # queries whose texts are read together
 _BATCH_CHARACTERS = 4_000_000
-_RANKED_AT_ONCE = 25  # queries of a semantic index, each of which reads hundreds of documents
 
 
 def parse_filters(given: Iterable[str]) -> dict[str, list[str]]:
@@ -65,12 +62,19 @@ def answers(
     progress: Progress,
 ) -> Iterator[Answer]:
     """Threads ask the server about the next batches while this one judges."""
-    gather = partial(_gather, judge=judge, store=store, top=top, filters=filters)
-    if ranks := isinstance(judge.method, Semantic):
-        batches = (some for batch in batches for some in batched(batch, _RANKED_AT_ONCE))
+    find, answer, copies = _keepers, _judged, top + 1
+    if judge.settings.method_name == "semantic":
+        from es_dedup.index import nearest  # which other methods need not wait for
+
+        find, answer, copies = nearest.shortlists, nearest.answers, max(top, nearest.DEPTH) + 1
+        batches = (some for batch in batches for some in batched(batch, nearest.AT_ONCE))
+    keepers = partial(find, judge=judge, store=store, top=top, filters=filters)
+    gather = partial(
+        _gather, find=keepers, judge=judge, store=store, copies=copies, filters=filters
+    )
     for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
         for chunk in batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS):
-            yield from (_ranked if ranks else _judged)(chunk, judge, top)
+            yield from answer(chunk, judge, top)
         progress("Querying", len(gathered))
 
 
@@ -80,11 +84,6 @@ def _judged(chunk: Gathered, judge: Judge, top: int) -> Iterator[Answer]:
         groups = {e.document: e.group for e in found if (query, e.document) in near}
         shown = judge.search(query, list(groups), top) if groups else []
         yield Answer(query, [Match(each, groups[each], verdict) for each, verdict in shown])
-
-
-def _ranked(chunk: Gathered, judge: Judge, top: int) -> Iterator[Answer]:
-    for query, found in chunk:
-        yield nearest.answer(query, {entry.document: entry.group for entry in found}, judge, top)
 
 
 def _characters(gathered: tuple[Document, list[Entry]]) -> int:
@@ -100,29 +99,31 @@ def _near(judge: Judge, pairs: Pairs) -> set[tuple[Document, Document]]:
     return set(near)
 
 
+def _keepers(
+    signed: Batch, judge: Judge, store: OpenSearchStore, top: int, filters: Mapping[str, list[str]]
+) -> list[list[str]]:
+    # A filter may pass any one of the candidates, so none can be dropped before it.
+    return look_up(judge, signed, store, least=MAX_TOP if filters else 2 * top)
+
+
 def _gather(
     queries: list[Document],
+    find: Callable[[Batch], list[list[str]]],
     judge: Judge,
     store: OpenSearchStore,
-    top: int,
+    copies: int,
     filters: Mapping[str, list[str]],
 ) -> Gathered:
-    """Keys lead to keepers, and each keeper brings some of its duplicates."""
-    # A filter may pass any one of the candidates, so none can be dropped before it.
-    least = MAX_TOP if filters else 2 * top
+    """Keys lead to keepers, and each keeper brings so many `copies`."""
     signed = sign(judge, store, queries)
-    if ranks := isinstance(judge.method, Semantic):
-        signed, top = nearest.with_any_key(judge, signed), max(top, nearest.DEPTH)
     seen: set[str] = set()
     members: dict[str, list[str]] = {}
     entries: dict[str, Entry] = {}
     while True:
-        lookups = look_up(judge, signed, store, least=least)
-        for query, lookup in zip(queries, lookups, strict=True) if ranks else ():
-            lookup += nearest.by_words(query, judge, store, top, filters)
+        lookups = find(signed)
         keepers = {name for lookup in lookups for name in lookup} - seen
         seen |= keepers
-        members |= (brought := store.some_members(keepers, top + 1, list(filters.values())))
+        members |= (brought := store.some_members(keepers, copies, list(filters.values())))
         entries |= store.entries(keepers.union(*brought.values()))
         # If a writer has just removed a keeper, its duplicates may be under another by now.
         if all(name in entries and entries[name].has_keys for name in keepers):

@@ -55,6 +55,22 @@ def test_words_find_what_vectors_miss(client, index_name, scope):
     assert len(answer.nearest) == (1 if scope else 3)
 
 
+def test_copies_do_not_crowd_out_other_texts(client, index_name):
+    index = DedupIndex(client, index_name, settings())
+    index.add({"id": f"copy {n}", "text": "a@0.7"} for n in range(30))
+    index.add({"id": n, "text": f"a@0.6{n}"} for n in range(3))
+    assert {"0", "1", "2"} < {match.id for match in index.query("a", top=15, nearest=True)}
+
+
+def test_only_the_best_candidates_are_fetched(client, index_name, monkeypatch):
+    index = DedupIndex(client, index_name, settings())
+    index.add({"id": n, "text": f"a@0.{500 + n}"} for n in range(200))
+    fetched, get = [], index.store.transport.get
+    monkeypatch.setattr(index.store.transport, "get", lambda ids: fetched.extend(ids) or get(ids))
+    assert [match.id for match in index.query("a", top=2, nearest=True)] == ["199", "198"]
+    assert len(fetched) < 20
+
+
 def test_the_nearest_are_told_from_the_matches(client, index_name):
     index = DedupIndex(client, index_name, settings())
     index.add({"id": cosine, "title": "题", "text": f"a@{cosine}"} for cosine in ("0.5", "0.85", "0.7"))  # fmt: skip

@@ -178,13 +178,6 @@ def test_a_query_shows_sections_cosines_and_passages(client, index_name, semanti
     assert match.id == "helmet"
 
 
-def test_tokens_have_vectors_of_their_own(model):
-    short, long = model.encode_tokens(["水壶", KETTLE * 20])  # longer than the model's window
-    assert short.shape[1] == long.shape[1] == 384
-    assert 1 <= len(short) <= 3
-    assert len(long) > 300
-
-
 def test_an_index_lends_its_vectors_and_refuses_another_model(client, index_name, semantic, model):
     DedupIndex(client, index_name, **semantic).add([PLANTER])
 

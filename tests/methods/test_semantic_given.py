@@ -26,7 +26,7 @@ def at(cosine, axis=0):
 
 RECORDS = [
     {"id": "kettle", "text": KETTLE, "emb": at(1)},
-    {"id": "retold", "text": RETOLD, "emb": at(0.97)},
+    {"id": "retold", "text": RETOLD, "emb": at(0.985)},
     {"id": "bridge", "text": BRIDGE, "emb": at(1, axis=1)},
     {"id": "blank", "text": "", "emb": None},
 ]
@@ -58,8 +58,8 @@ def test_vectors_are_read_from_a_table(held):
 
 
 def test_the_threshold_is_the_cosine_of_a_removal():
-    assert not deduplicate(RECORDS, threshold=0.98, **GIVEN).duplicates
-    far = [RECORDS[0], {**RECORDS[1], "emb": at(0.91)}]
+    assert not deduplicate(RECORDS, threshold=0.99, **GIVEN).duplicates
+    far = [RECORDS[0], {**RECORDS[1], "emb": at(0.96)}]
     assert not deduplicate(far, **GIVEN).duplicates
     assert deduplicate(far, threshold=0.9, **GIVEN).duplicates
 
@@ -128,7 +128,9 @@ def test_evaluate_finds_the_threshold(columns):
             return RECORDS[0], {"text": RETOLD, "emb": at(cosine)}, label
         return {"a": KETTLE, "b": RETOLD, "label": label, columns[0]: at(1), columns[1]: at(cosine)}
 
-    result = evaluate([pair(0.995, 1), pair(0.985, 1), pair(0.975, 0), pair(0.9, 0)], **GIVEN)
+    result = evaluate(
+        [pair(0.995, 1), pair(0.985, 1), pair(0.975, 0), pair(0.9, 0)], threshold=0.95, **GIVEN
+    )
     assert (result.current.precision, result.recommended.threshold) == (2 / 3, 0.98)
 
 

@@ -32,7 +32,7 @@ def test_a_semantic_query_shows_claims_and_the_nearest(client, url, index_name, 
         assert "\x1b" not in edited
         assert "0.994 variant: figures" in edited
         assert f"= claim 2, claims[38:70] {CLAIMS[1]}" in edited
-        assert "No document reaches the threshold of 0.95" in novel.splitlines()[1]
+        assert "No document reaches the threshold of 0.98" in novel.splitlines()[1]
         assert "0.707 near" in novel
 
     page = show(width=width)
@@ -43,7 +43,7 @@ def test_a_semantic_query_shows_claims_and_the_nearest(client, url, index_name, 
     assert overflowing(page) == []
     page.click("#totals a:last-child")
     assert texts(page, "h2 .id") == ["novel"]
-    assert "No document reaches the threshold of 0.95" in page.inner_text(".notice")
+    assert "No document reaches the threshold of 0.98" in page.inner_text(".notice")
     page.go_back()
     page.fill("#search", "輪子")
     assert texts(page, "h2 .id") == ["novel"]

@@ -8,19 +8,17 @@ import numpy as np
 
 from es_dedup.documents import Document
 from es_dedup.errors import SettingsError
-from es_dedup.methods.semantic.encoder import Encoder, TokenEncoder
+from es_dedup.methods.semantic.encoder import Encoder
 from es_dedup.methods.semantic.passages import size_of, split_passages
 from es_dedup.methods.semantic.ranking import Sections
 from es_dedup.methods.semantic.sections import WHOLE, Sectioner
 from es_dedup.methods.semantic.terms import terms_of
 from es_dedup.methods.semantic.vectors import (
     Embedded,
-    Floats,
     Section,
     Stored,
     mean_direction,
     to_stored,
-    unit,
 )
 from es_dedup.support.caching import TextCache
 from es_dedup.support.parallel import batched
@@ -28,7 +26,6 @@ from es_dedup.text.normalise import normalise
 
 _CACHE_CHARACTERS = 20_000_000  # about 150,000 passages, in 100 MB
 _TERM_CHARACTERS = 1_000_000  # about 25 MB
-_TOKEN_CHARACTERS = 10_000  # about 10 MB
 _PASSAGES_AT_A_TIME = 128  # a query or Ctrl-C waits for at most so many
 
 
@@ -48,7 +45,6 @@ class Embedder:
         self._encoder, self._sectioner, self._passage_bytes = encoder, sectioner, passage_bytes
         self._vectors = TextCache(self._encode, _CACHE_CHARACTERS)
         self._outlines = TextCache(lambda texts: list(map(self._outline, texts)))
-        self._tokens = TextCache(self._encode_tokens, _TOKEN_CHARACTERS)
         self._terms = TextCache(terms_of, _TERM_CHARACTERS)
         self._stored: dict[str, Stored] = {}
         self._lock = Lock()
@@ -86,12 +82,6 @@ class Embedder:
         title, passages = document.title, self.outline(document).passages
         return [" ".join([title, *passages[each.start : each.stop]]) for each in sections]
 
-    def token_vectors(self, texts: Sequence[str]) -> Floats:
-        """A row for each token of these texts. It takes a `TokenEncoder`."""
-        with self._lock:
-            self._tokens.fill(texts)
-            return np.concatenate([self._tokens[text] for text in texts])
-
     def learn(self, document: Document) -> None:
         """Take over the vectors of a stored document's passages."""
         vectors = Embedded.unpack(document.payload).passage_vectors
@@ -112,10 +102,6 @@ class Embedder:
         if not np.isfinite(vectors).all():
             raise SettingsError(f"the encoder {self._encoder.name!r} gave NaN or infinity")
         return list(to_stored(vectors))
-
-    def _encode_tokens(self, texts: list[str]) -> list[Floats]:
-        assert isinstance(self._encoder, TokenEncoder)
-        return [unit(np.asarray(rows)) for rows in self._encoder.encode_tokens(texts)]
 
     def _outline(self, text: str) -> Outline:
         by_tag = self._sectioner.split(text)

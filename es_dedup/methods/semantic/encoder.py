@@ -21,14 +21,6 @@ class Encoder(Protocol):
         """One row for each text, of any length but zero."""
 
 
-@runtime_checkable
-class TokenEncoder(Protocol):
-    """An encoder that also gives each token's vector, by which a query settles a close race."""
-
-    def encode_tokens(self, texts: Sequence[str]) -> Sequence[ArrayLike]:
-        """For each text, one row for each token."""
-
-
 def load_encoder(model: str | Path, threads: int | None = None) -> Encoder:
     """A sentence-transformers model, by hub name or folder."""
     try:

@@ -20,7 +20,7 @@ from es_dedup.methods.semantic.vectors import Embedded, Floats, Section, to_stor
 from es_dedup.methods.semantic.wording import Difference
 
 MAX_NUMBERS = 16_000  # as in OpenSearch's k-NN fields
-_VOUCHED_BYTES = 1500  # about 400 tokens, which any embedding model reads to the end
+VOUCHED_BYTES = 1500  # about 400 tokens, which any embedding model reads to the end
 _SHARED_KEY = 0  # all documents of an index have this payload key, so it finds any one of them
 
 
@@ -41,7 +41,9 @@ class WordEncoder:
 class GivenVectors(Semantic):
     """A document is one section, and `threshold` is the cosine of a match and of a removal."""
 
-    default_threshold = 0.95  # some models give 0.9 to any two texts on one subject
+    # Some models give 0.8 to unrelated texts, and 0.95 to two on one subject. For those, this is
+    # about as strict as the removal threshold is for ours.
+    default_threshold = 0.98
 
     def __init__(self, threshold: float, options: SemanticOptions, field: str) -> None:
         super().__init__(threshold, options.model_copy(update={"encoder": WordEncoder()}))
@@ -121,7 +123,7 @@ class GivenVectors(Semantic):
         sentence must have a counterpart in much the same words.
         """
         text, rival = " ".join(own.texts), " ".join(other.texts)
-        if size_of(text) > _VOUCHED_BYTES or any(link.cosine >= self._least_link for link in links):
+        if size_of(text) > VOUCHED_BYTES or any(link.cosine >= self._least_link for link in links):
             yield from super()._differences(pairing, links, own, other)
             return
         is_alone = size_of(text) <= ALONE_BYTES

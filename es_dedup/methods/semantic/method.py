@@ -200,7 +200,7 @@ class Semantic(Method[SemanticOptions]):
         self, query: Document, candidates: Sequence[Document], top: int
     ) -> list[tuple[Document, Verdict]]:
         """Also candidates that are no match. `Search.best` says which."""
-        candidates = sorted((each for each in candidates if each.payload), key=lambda c: c.place)
+        candidates = [each for each in candidates if each.payload]
         return Search(self, query, candidates).best(top) if query.payload and candidates else []
 
     def passages(self, document: Document) -> Passages:

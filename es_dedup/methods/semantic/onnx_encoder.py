@@ -1,7 +1,7 @@
 """The built-in encoder: a sentence-transformers model on ONNX Runtime."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import mmh3
 import numpy as np
 import onnxruntime
+from llvmlite.binding import get_host_cpu_features
 from tokenizers import Encoding, Tokenizer
 
 from es_dedup.errors import SettingsError
@@ -30,22 +31,19 @@ class OnnxEncoder:
         self.name = self._files.fingerprint  # the same by hub name and from any copy of the folder
 
     def encode(self, texts: Sequence[str]) -> Floats:
-        return np.array(self._each(self._vector, texts))
-
-    def encode_tokens(self, texts: Sequence[str]) -> list[Floats]:
-        return self._each(self._token_vectors, texts)
-
-    def _each(self, read: Callable[[str], Floats], texts: Sequence[str]) -> list[Floats]:
         assert self._loaded  # before there are threads, which would each load it
+        read = map(str.lower, texts) if self._files.lower_case else texts
         with ThreadPoolExecutor(self._threads) as pool:
-            return list(pool.map(read, map(str.lower, texts) if self._files.lower_case else texts))
+            return np.array(list(pool.map(self._vector, read)))
 
     @cached_property
     def _loaded(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # x86 processors without VNNI overflow on signed 8-bit weights; this converts them there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        # x86 processors without VNNI overflow on signed 8-bit weights. Converting the weights
+        # prevents that, and would take half as long again on the others.
+        if not any(map(get_host_cpu_features().get, ("avx512vnni", "avxvnni"))):
+            options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             tokenizer = Tokenizer.from_file(str(self._files.tokenizer))
             session = onnxruntime.InferenceSession(
@@ -59,8 +57,8 @@ class OnnxEncoder:
         tokenizer.no_truncation()
         return tokenizer, session
 
-    def _windows(self, encoding: Encoding) -> Iterator[tuple[Encoding, Floats]]:
-        """Each part of a text that fits the model, with a row for each of its tokens."""
+    def _windows(self, encoding: Encoding) -> Iterator[Floats]:
+        """For each part of a text that fits the model, a row for each of its tokens."""
         tokenizer, session = self._loaded
         encoding.truncate(self._files.window - tokenizer.num_special_tokens_to_add(False))
         encoding = tokenizer.post_process(encoding)
@@ -72,18 +70,14 @@ class OnnxEncoder:
                 "token_type_ids": np.zeros_like(ids),
             }
             inputs = {needed.name: known[needed.name] for needed in session.get_inputs()}
-            yield window, session.run(None, inputs)[0][0]
-
-    def _token_vectors(self, text: str) -> Floats:
-        windows = self._windows(self._loaded[0].encode(text, add_special_tokens=False))
-        return np.concatenate([rows[np.equal(w.special_tokens_mask, 0)] for w, rows in windows])
+            yield session.run(None, inputs)[0][0]
 
     def _vector(self, text: str) -> Floats:
         """A text longer than the model's window is the mean of its windows."""
         tokenizer = self._loaded[0]
         encoding = tokenizer.encode(text, add_special_tokens=False)
         unread = _unread(tokenizer, encoding, text)
-        windows = [rows for _, rows in self._windows(encoding)]
+        windows = list(self._windows(encoding))
         pooled = [
             rows[0] if self._files.pooling == "cls" else rows.mean(axis=0) for rows in windows
         ]

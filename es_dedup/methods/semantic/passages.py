@@ -9,12 +9,16 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from es_dedup.text.folding import to_codes
+
 _SHORTEST = 24  # a shorter sentence, such as a claim's number, says too little on its own
 
 _WIDE = "\u3000-\u9fff\uff00-\uffef"
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\ud800-\udfff]")
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f]+")
-UNREAD = re.compile(f"{_INVISIBLE.pattern}|{_BLANKS.pattern}")  # all that passages may lack
+_UNREAD = re.compile(f"{_INVISIBLE.pattern}|{_BLANKS.pattern}")
 _WRAP = re.compile(f"(?<=[{_WIDE}]) (?=[{_WIDE}])")
 _SENTENCE_END = re.compile(
     rf"""(?:[。！？；!?;]++ | [.．](?=\ [^a-z0-9]|[{_WIDE}]) | (?<=[{_WIDE}])[.．])
@@ -50,17 +54,31 @@ class Placed(NamedTuple):
     end: int
 
 
-def placed(passages: Iterable[str], text: str, start: int = 0) -> Iterator[Placed]:
-    """Find passages that were split from `text`, in order. They lack only its blanks and layout."""
-    end = start
-    for passage in passages:
-        start = text.index(passage[0], end)
-        if text.startswith(passage, start):
-            end = start + len(passage)
-        else:
-            for character in passage.replace(" ", ""):
-                end = text.index(character, end) + 1
-        yield Placed(passage, start, end)
+class Layout:
+    """A text in which passages are sought. They lack only its blanks and invisible characters."""
+
+    def __init__(self, text: str) -> None:
+        blanked = _UNREAD.sub(lambda found: " " * len(found[0]), text)
+        self.letters, self.cursor = blanked.replace(" ", ""), 0
+        self._offsets = np.flatnonzero(to_codes(blanked) != ord(" "))
+
+    def find(self, passage: str) -> Placed | None:
+        """Of equal passages, it takes each in turn."""
+        letters = passage.replace(" ", "")
+        for cursor in (self.cursor, 0):
+            if (start := self.letters.find(letters, cursor)) >= 0:
+                self.cursor = start + len(letters)
+                return self.at(passage, start, self.cursor)
+        return None
+
+    def at(self, passage: str, start: int, end: int) -> Placed:
+        """`start` and `end` count `letters`."""
+        return Placed(passage, int(self._offsets[start]), int(self._offsets[end - 1]) + 1)
+
+
+def placed(passages: Iterable[str], text: str) -> Iterator[Placed]:
+    """Find the passages that were split from `text`, in order."""
+    return filter(None, map(Layout(text).find, passages))
 
 
 def size_of(text: str) -> int:

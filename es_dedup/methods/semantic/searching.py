@@ -10,8 +10,7 @@ import numpy as np
 from es_dedup.documents import Document
 from es_dedup.methods.base import Verdict
 from es_dedup.methods.semantic.alignment import closest_passages, least_covered, pair_documents
-from es_dedup.methods.semantic.encoder import TokenEncoder
-from es_dedup.methods.semantic.ranking import Ranked, rank, reread
+from es_dedup.methods.semantic.ranking import CLOSELY_RANKED, relevance
 from es_dedup.methods.semantic.screening import check_stage, screening_stage
 from es_dedup.methods.semantic.vectors import Embedded, unit
 
@@ -23,7 +22,7 @@ _MOST_JUDGED = 10  # beyond the best, as the query may be a duplicate of one of 
 
 
 class Search:
-    """A candidate is named by its number in `candidates`."""
+    """A candidate is named by its number in `candidates`, which come in a rough order."""
 
     def __init__(self, method: "Semantic", query: Document, candidates: Sequence[Document]) -> None:
         self._method, self._query, self._candidates = method, query, candidates
@@ -36,7 +35,7 @@ class Search:
         So a document that ranks high is never hidden by the threshold, nor a match by its rank.
         One that the query is a duplicate of comes first.
         """
-        ranked, half = [each.number for each in self._ranked()], (top + 1) // 2
+        ranked, half = self._ranked(), (top + 1) // 2
         if len(self._matches) == self._method.options.max_results:
             ranked = [number for number in ranked if number in self._matches]
         verdict, least = cache(self._verdict), self._method.removal_threshold
@@ -66,14 +65,16 @@ class Search:
         listed = screening_stage(cosines, screen_tags, method.screen_threshold, options.list_size)
         return check_stage(cosines, listed, tags, method.threshold, options.max_results)
 
-    def _ranked(self) -> list[Ranked]:
-        method, candidates = self._method, self._candidates
-        own, *others = method.embedder.with_terms([self._query, *candidates])
-        ranked = rank(own, others)
-        if not isinstance(method.encoder, TokenEncoder):
-            return ranked
-        asked, tokens = method.passages(self._query), method.embedder.token_vectors
-        return reread(ranked, asked, lambda number: method.passages(candidates[number]), tokens)
+    def _ranked(self) -> list[int]:
+        numbers = range(len(self._candidates))
+        first = sorted({*numbers[:CLOSELY_RANKED], *self._matches}, key=self._place)
+        read = [self._query, *(self._candidates[number] for number in first)]
+        own, *others = self._method.embedder.with_terms(read)
+        order = np.argsort(-relevance(own, others), kind="stable").tolist()
+        return list(dict.fromkeys([*(first[at] for at in order), *numbers]))
+
+    def _place(self, number: int) -> Any:
+        return self._candidates[number].place
 
     def _match(self, number: int) -> Verdict:
         """The score is the cosine of the closest section."""

@@ -101,7 +101,11 @@ def read_holder(key_field: KeyField, value: str) -> Holder:
 
 
 def write_entry(
-    entry: Entry, keys: bytes, filter_fields: Sequence[str], payload_keys: Sequence[int], words: str
+    entry: Entry,
+    keys: bytes,
+    filter_fields: Sequence[str],
+    payload_keys: Sequence[int],
+    searched: Mapping[str, str],
 ) -> bytes:
     document, verdict = entry.document, entry.verdict
     state: dict[str, Any] = {"digest": entry.digest, "batch": entry.batch}
@@ -117,8 +121,7 @@ def write_entry(
         source["follows"] = entry.follows
     if entry.story != entry.group:
         source["story"] = entry.story
-    if words:
-        source["words"] = words
+    source |= searched
     if document.fields != DEFAULT_FIELDS:
         named = zip(Fields._fields, document.fields, strict=True)
         state["fields"] = {role: path for role, path in named if path != role}

@@ -12,7 +12,7 @@ from es_dedup.stores.opensearch.transport import MissingIndex, Transport
 
 FORMAT = 2
 # A document of format 1 is one of format 2 that has none of these fields.
-_ADDED_FIELDS = ("story", "follows", "words")
+_ADDED_FIELDS = ("story", "follows", "words", "vectors")
 
 _BAD_NAME = re.compile(r'^$|^[-_+]|^\.\.?$|[\\/*?"<>|,#:\s]|[A-Z]')
 
