@@ -31,6 +31,7 @@ from es_dedup.support.parallel import batched, read_ahead
 OnChange = Callable[[list[Change]], None]
 
 _BATCH_BYTES = 10 << 20  # one is written, one judged and one read; a run stays under 600 MB
+_HEAD = 500  # documents of a long first batch that go ahead, so that the server starts sooner
 
 
 class DedupIndex(IndexReader):
@@ -212,6 +213,8 @@ class DedupIndex(IndexReader):
         if is_small := bool(first) and sharing.is_small(first[0], size):
             results = [self._sharing.add(first[0], (skip, tidy, profile.method), write_together)]
         else:
+            if first and len(first[0]) > 4 * _HEAD:
+                first = [first[0][_HEAD:], first[0][:_HEAD]]
             taken = (first.pop() for _ in range(len(first)))  # and let it go
             ahead = read_ahead(map(prepared, chain(taken, batches)))
             results = self._writer(profile).add_all(ahead, skip_duplicates=skip)

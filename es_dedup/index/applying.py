@@ -53,6 +53,11 @@ def apply(
         lease.refresh()
 
 
+def with_sources(plan: Plan, judge: Judge, filter_fields: Sequence[str]) -> Plan:
+    made = _sources(plan, range(len(plan.changes)), judge, filter_fields)
+    return plan._replace(sources=[source for _, source in made])
+
+
 def _waves(written: Mapping[int, Change], names: Container[str | None]) -> list[list[int]]:
     """A duplicate comes after its keeper, and a former keeper after those that have left it."""
     waves: list[list[int]] = [[], [], []]
@@ -63,9 +68,12 @@ def _waves(written: Mapping[int, Change], names: Container[str | None]) -> list[
 
 
 def _sources(
-    plan: Plan, positions: list[int], judge: Judge, filter_fields: Sequence[str]
+    plan: Plan, positions: Sequence[int], judge: Judge, filter_fields: Sequence[str]
 ) -> Iterator[tuple[str, bytes]]:
     """Each request is sent as soon as it is full, so few of them are in memory."""
+    if plan.sources:
+        yield from ((plan.changes[position].id, plan.sources[position]) for position in positions)
+        return
     keys = KeyLists({field: plan.batch.keys(field) for field in judge.retrieval})
     entries = [plan.changes[position].after for position in positions]
     gaps = _gap_keys(judge, (entry.document for entry in entries if entry.has_keys))

@@ -42,6 +42,7 @@ class Plan(NamedTuple):
     batch: Batch  # their keys, in the same order
     removed: Mapping[str, Entry]
     dissolved: Collection[str]  # the documents whose duplicates and followers are among the changes
+    sources: Sequence[bytes] = ()  # what is stored for each change, where that was made ahead
 
 
 @dataclass

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from es_dedup.engine.judge import Judge
 from es_dedup.index.adding import Addition
+from es_dedup.index.applying import with_sources
 from es_dedup.index.book import Book
 from es_dedup.index.changes import Plan
 from es_dedup.index.planning import plan
+from es_dedup.index.profile import Profile
 from es_dedup.keys import KEY_BITS, MAX_BATCH, Hashes, Ints, KeyField, held, spans
 from es_dedup.stores.base import FAMILY_KEY, Holder, Holders
 from es_dedup.stores.opensearch.entries import Entry
@@ -57,9 +58,9 @@ class Foresight:
     """Gives each batch with its plan, where `on_write` was told of the one before."""
 
     def __init__(
-        self, batches: Iterator[list[Entry]], judge: Judge, store: OpenSearchStore
+        self, batches: Iterator[list[Entry]], profile: Profile, store: OpenSearchStore
     ) -> None:
-        self._batches, self._judge = batches, judge
+        self._batches, self._judge, self._fields = batches, profile.judge, profile.filter_fields
         self._store = _Expecting(store)
         self._pool = ThreadPoolExecutor(1)
         self._next: Future[Next] | None = None
@@ -86,7 +87,10 @@ class Foresight:
         cases = addition.cases(store, known.last, known.lease.number + 1, shared=True)
         if not cases or any(case.out_of_turn for case in cases):
             return batch, None
-        return batch, Foreseen(addition, plan(self._judge, store, known.book, cases), known)
+        planned = with_sources(
+            plan(self._judge, store, known.book, cases), self._judge, self._fields
+        )
+        return batch, Foreseen(addition, planned, known)
 
 
 def _only_adds(written: Plan) -> bool:

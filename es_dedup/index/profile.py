@@ -32,11 +32,11 @@ class Profile:
             self.judge = last.judge
         else:
             self.judge = Judge(self.settings)
-        self.method = self.judge.method
+        self.method, self.filter_fields = self.judge.method, self.settings.filter_fields or []
         shape = {
             "method": self.settings.method_name,
             "keep": self.settings.keep or self.method.default_keep,
-            "filter_fields": sorted(self.settings.filter_fields or []),
+            "filter_fields": sorted(self.filter_fields),
             **self.judge.key_settings(),
         }
         self.shape = json.loads(encode(shape))

@@ -101,7 +101,7 @@ class IndexReader:
         if not 1 <= top <= MAX_TOP:
             raise SettingsError(f"top must be from 1 to {MAX_TOP}; got {top}")
         profile = self._opener.recent()
-        filters = querying.filters_for(where, profile.settings.filter_fields or [])
+        filters = querying.filters_for(where, profile.filter_fields)
         intake = Intake(profile.settings, profile.method, on_reject, is_query=True)
         queries = intake.numbered(records, distinct_ids=False)
         size = min(profile.method.batch_size, max(50_000 // top, 100))

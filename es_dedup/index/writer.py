@@ -56,7 +56,7 @@ class Writer:
         """Rather than wait for another writer, a few documents go with the next batch."""
 
         postponed: list[Entry] = []
-        with closing(Foresight(iter(batches), self.judge, self.store)) as foresight:
+        with closing(Foresight(iter(batches), self.profile, self.store)) as foresight:
             usual = Order(skip_duplicates=skip_duplicates, on_write=foresight.on_write)
 
             def add(entries: list[Entry], **more: Any) -> Changed:
@@ -205,7 +205,7 @@ class Writer:
     def _apply(
         self, planned: Plan, lease: Lease, skip: bool = False, without: Collection[int] = ()
     ) -> list[Change]:
-        judge, fields = self.judge, self.profile.settings.filter_fields or []
+        judge, fields = self.judge, self.profile.filter_fields
         changes = [c for position, c in enumerate(planned.changes) if position not in without]
         apply(planned, lease, judge, fields, skip_duplicates=skip, without=without)
         if planned.removed or any(change.before for change in changes):

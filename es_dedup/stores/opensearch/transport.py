@@ -23,7 +23,7 @@ from es_dedup.support.parallel import batched, map_ahead
 T = TypeVar("T")
 Item = dict[str, Any]  # one document's part of an answer
 
-REQUEST_BYTES = 4 << 20  # small managed nodes refuse bodies over 10 MiB
+REQUEST_BYTES = 2 << 20  # a batch then makes enough requests to keep several threads busy
 BACK_OFF = (0.1, 0.3, 1, 2, 4, 8, 15)  # seconds; long enough for a cluster to replace a node
 PATIENCE = 200  # seconds after which no further try begins, for tries that each time out
 
