@@ -14,16 +14,18 @@ import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
-from itertools import islice
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from benchmarks.corpora import with_reposts
-from benchmarks.measuring import ES_DEDUP, Table, save
+from benchmarks.measuring import ES_DEDUP, Table, save, timed
 from benchmarks.on_server import Bench
 from benchmarks.peers import read
 from benchmarks.planting import Record
@@ -32,48 +34,60 @@ from es_dedup.index import writer
 from es_dedup.stores.opensearch.lease import Lease
 from es_dedup.stores.opensearch.queue import Queue
 
+_TURNS = 5
 
-def service(bench: Bench, records: list[Record]) -> None:
+
+def service(bench: Bench, records: list[Record], commands: list[str]) -> None:
+    """Several installs' services take short turns, so that a change in the machine meets all."""
     stored, fresh = records[:-6000], iter(records[-6000:])
-    DedupIndex(bench.client, name := bench.name()).add(stored)
-    command = [ES_DEDUP, "http", "--index", name, "--url", bench.url, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        assert process.stdout
-        address = urlsplit(process.stdout.readline().decode().strip()).netloc
-
-        def post(bodies: list[bytes]) -> list[float]:
-            times = []
-            with closing(http.client.HTTPConnection(address)) as connection:
-                for body in bodies:
+    corpus = save(bench.folder / "stored.jsonl.gz", stored)
+    table = Table(f"`POST /documents`, one article each, {len(stored):,} stored")
+    with ExitStack() as stack:
+        addresses = [stack.enter_context(_serving(each, bench, corpus)) for each in commands]
+        for label, clients, count in ("warm-up", 16, 1600), ("16", 16, 4000), ("1", 1, 400):
+            seconds, times = dict.fromkeys(addresses, 0.0), defaultdict(list)
+            for _ in range(_TURNS):
+                bodies = [json.dumps(each).encode() for each in islice(fresh, count // _TURNS)]
+                shares = [bodies[n::clients] for n in range(clients)]
+                for address in addresses:
                     started = time.perf_counter()
-                    connection.request(
-                        "POST", "/documents", body, {"content-type": "application/json"}
-                    )
-                    response = connection.getresponse()
-                    if b'"group"' not in (answer := response.read()):
-                        raise RuntimeError(answer)
-                    times.append(1000 * (time.perf_counter() - started))
-            return times
+                    with ThreadPoolExecutor(clients) as pool:
+                        times[address] += chain(*pool.map(partial(_post, address), shares))
+                    seconds[address] += time.perf_counter() - started
+            for command, address in zip(commands, addresses, strict=True):
+                marks = statistics.quantiles(times[address], n=100)
+                cells = {
+                    "a second": f"{count / seconds[address]:.0f}",
+                    "median ms": f"{marks[49]:.0f}",
+                    "p99": f"{marks[98]:.0f}",
+                }
+                table.row(label, command=command, **cells)
 
-        table = Table(f"`POST /documents`, one article each, {len(stored):,} stored")
+
+@contextmanager
+def _serving(command: str, bench: Bench, corpus: Path) -> Iterator[str]:
+    """The address of a service for a new index of the corpus."""
+    index = "--index", bench.name(), "--url", bench.url
+    timed(command, "index", corpus, *index)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([command, "http", *index, "--port", "0"], **pipes) as process:
         try:
-            for label, clients, count in ("warm-up", 16, 1600), ("16", 16, 4000), ("1", 1, 400):
-                bodies = [json.dumps(record).encode() for record in islice(fresh, count)]
-                started = time.perf_counter()
-                with ThreadPoolExecutor(clients) as pool:
-                    shares = pool.map(post, [bodies[n::clients] for n in range(clients)])
-                    marks = statistics.quantiles([t for each in shares for t in each], n=100)
-                rate = f"{count / (time.perf_counter() - started):.0f}"
-                table.row(
-                    label,
-                    **{
-                        "a second": rate,
-                        "median ms": f"{marks[49]:.0f}",
-                        "p99": f"{marks[98]:.0f}",
-                    },
-                )
+            yield urlsplit(process.stdout.readline().decode().strip()).netloc
         finally:
             process.terminate()
+
+
+def _post(address: str, bodies: list[bytes]) -> list[float]:
+    """The milliseconds that each takes."""
+    times = []
+    with closing(http.client.HTTPConnection(address)) as connection:
+        for body in bodies:
+            started = time.perf_counter()
+            connection.request("POST", "/documents", body, {"content-type": "application/json"})
+            if b'"group"' not in (answer := connection.getresponse().read()):
+                raise RuntimeError(answer)
+            times.append(1000 * (time.perf_counter() - started))
+    return times
 
 
 def writers(bench: Bench, records: list[Record], options: argparse.Namespace) -> None:
@@ -218,6 +232,7 @@ def main() -> None:
     parser.add_argument("--method", default="overlap")
     parser.add_argument("--keep")
     parser.add_argument("--writers", type=int, nargs="+", default=[1, 4])
+    parser.add_argument("--beside", nargs="+", default=[], help="other installs' es-dedup")
     parser.add_argument("--index", help=argparse.SUPPRESS)
     options = parser.parse_intermixed_args()
     if options.part == "load":
@@ -230,7 +245,9 @@ def main() -> None:
     ):
         if options.part == "writers":
             return writers(bench, records, options)
-        return {"service": service, "copies": copies}[options.part](bench, records)
+        if options.part == "service":
+            return service(bench, records, [ES_DEDUP, *options.beside])
+        return copies(bench, records)
 
 
 if __name__ == "__main__":
