@@ -88,7 +88,8 @@ def measure(client: OpenSearch, url: str | None, records: list[Any], count: int)
         for label, more in KINDS.items():
             compare(label, [client, service], headline(more), count)
         unread = rng.sample([each for each in records if each["title"] in titles], count // 4)
-        helpers.bulk(client, ({"_source": each} for each in unread), index=SOURCE, refresh=True)
+        reposts = ({"_source": each | {"text": f"（转载）{each['text']}"}} for each in unread)
+        helpers.bulk(client, reposts, index=SOURCE, refresh=True)
         titles[:] = [each["title"] for each in unread]
         compare("first page, with an unread copy", [client, service], headline({}), count // 4)
 

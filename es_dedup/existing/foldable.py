@@ -67,6 +67,11 @@ class Request:
         return int(given)
 
     @property
+    def is_plain(self) -> bool:
+        """Does it fetch nothing of a hit but its source?"""
+        return FETCHING.isdisjoint(self.body | self.params)
+
+    @property
     def has_whole_sources(self) -> bool:
         given = self.body | self.params
         return all(given.get(name, True) is True for name in (*_SOURCE, "script_fields"))

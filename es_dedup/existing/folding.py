@@ -26,8 +26,8 @@ Send = Callable[[Request], Json]  # searches the source as the caller
 OTHERS = "same_story"  # in each hit's `inner_hits`
 
 _LISTED = 100  # of a story's other hits
-_SPARE = 5  # hits beyond a page's size, besides a share of it, for those that will be folded
-_LOOK_BACK = 100, 1000  # from the top, for unread documents that earlier pages have shown
+_SPARE = 3  # hits beyond a page's size, besides a share of it, for those that will be folded
+_LOOK_BACK = 40, 200, 1000  # from the top, for unread documents that earlier pages have shown
 
 
 class StorySearch:
@@ -94,6 +94,7 @@ class _Fold:
         self._beyond: dict[Address, _Hit] = {}  # matches of these stories that were not read
         self._gathered: set[str] = set()  # the stories whose matches are all known
         self._passed: set[str] = set()  # the stories that have a match before `search_after`
+        self._earlier: set[Address] | None = None  # those matches, if they are few enough to list
 
     def answer(self, start: int, size: int) -> Json:
         began, spare = time.perf_counter(), _SPARE + size // 4
@@ -105,7 +106,7 @@ class _Fold:
             page = list(best.values())[start : start + size]
             if len(page) < size and self._can_read():
                 # Hits that can only belong to earlier pages need no highlights or fields.
-                is_near = start - len(best) <= spare
+                is_near = start - len(best) <= spare or self._request.is_plain
                 self._read(start - len(best) + (size + spare) * is_near, may_show=is_near)
                 spare *= 2 if is_near or len(self._ranked) > 2 * start else 1
             elif open_stories := {h.story for h in page} - self._gathered:
@@ -162,6 +163,7 @@ class _Fold:
             before = list(map(Address.of, self._send(asked)["hits"]["hits"]))
             if met := [place for place, address in enumerate(before) if address in page]:
                 del before[met[0] :]
+                self._earlier = set(before)
                 break
         unread = self._stories.unread(before)
         sources = self._sources(unread)
@@ -179,7 +181,11 @@ class _Fold:
         found = self._among(request.without(["search_after"]), list(members))
         told = self._tell(_sources(found.values()), members)
         self._beyond |= {a: _Hit(a, found[a], story) for a, story in told.items()}
-        if self._cursor and found:
+        if self._earlier is not None:
+            self._passed.update(
+                story for address, story in told.items() if address in self._earlier
+            )
+        elif self._cursor and found:
             later = self._among(request.asking({"_source": False}), list(found))
             self._passed.update(story for address, story in told.items() if address not in later)
 

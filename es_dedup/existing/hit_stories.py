@@ -6,6 +6,7 @@ from typing import Any
 from es_dedup.documents import Document, Fields, Record, has_field, value_at
 from es_dedup.existing.source import Address, Reader
 from es_dedup.index.api import DedupIndex
+from es_dedup.index.stories import Remembered, stories_for
 from es_dedup.records.intake import Intake
 from es_dedup.stores.opensearch.entries import Entry, read_entry
 from es_dedup.support.encoding import digest
@@ -18,7 +19,7 @@ class HitStories:
 
     def __init__(self, index: DedupIndex, source: str) -> None:
         self.index, self._reader = index, Reader(index, source)
-        self._settings, self._method = index.settings, index.method
+        self.judge = index.judge
         self._attached_fields: Fields | None = None
 
     def unread(self, addresses: Sequence[Address]) -> list[Address]:
@@ -41,12 +42,12 @@ class HitStories:
             fields = self._fields(body)
             if has_field(body, fields.text):
                 documents.append(Document(body, fields, id=alias(address)))
-        intake = Intake(self._settings, self._method, lambda _: None, is_query=True)
+        intake = Intake(self.judge.settings, self.judge.method, lambda _: None, is_query=True)
         return list(intake.numbered(documents, first=1))
 
     def _fields(self, body: Record) -> Fields:
         """An index does not remember its field options, but each of its documents does."""
-        if not self._settings.named_fields:
+        if not self.judge.settings.named_fields:
             if self._attached_fields is None:
                 # Best one from this source, but attach may know that by another name.
                 own = {"prefix": {"owner": self._reader.family}}
@@ -65,13 +66,13 @@ class Teller:
     def __init__(self, stories: HitStories) -> None:
         self._stories = stories
         self._unread: dict[str, Document] = {}
+        self._store = Remembered(stories.index.store)  # an unread hit's keeper is mostly a hit too
 
     def __call__(
         self, sources: Sources, stored: Mapping[Address, Entry] | None = None
     ) -> dict[Address, str]:
-        index = self._stories.index
         if stored is None:
-            entries = index.store.entries([address.name for address in sources])
+            entries = self._store.entries([address.name for address in sources])
             stored = {a: entries[a.name] for a in sources if a.name in entries}
         told = {
             address: stored[address].story
@@ -82,7 +83,8 @@ class Teller:
         judged = {}
         if documents := unread and self._stories.documents(unread):
             self._unread |= {document.id: document for document in documents}
-            judged = dict(zip(self._unread, index.stories_for(self._unread.values()), strict=True))
+            found = stories_for([*self._unread.values()], self._stories.judge, self._store)
+            judged = dict(zip(self._unread, found, strict=True))
         return {a: told.get(a) or judged.get(alias(a), alias(a)) for a in sources}
 
 

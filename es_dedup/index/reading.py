@@ -15,7 +15,7 @@ from es_dedup.index.changes import Standing
 from es_dedup.index.opening import Opener
 from es_dedup.index.profile import Profile
 from es_dedup.index.querying import MAX_TOP, Where
-from es_dedup.index.stories import stories_for
+from es_dedup.index.stories import Remembered, stories_for
 from es_dedup.methods import method_type
 from es_dedup.methods.base import Method
 from es_dedup.records.intake import Intake, OnReject, Records
@@ -145,8 +145,8 @@ class IndexReader:
         """The story that each record would get if they were added now. Nothing is stored."""
         profile = self._opener.recent(may_be_new=True)
         intake = Intake(profile.settings, profile.method, is_query=True)
-        store = self.store if profile.meta else None
-        return stories_for(list(intake.numbered(records)), profile.judge, store)
+        keepers = Remembered(self.store) if profile.meta else None
+        return stories_for(list(intake.numbered(records)), profile.judge, keepers)
 
     def documents(self, *, keepers_only: bool = False) -> Iterator[Document]:
         """The stored documents in turn. This works whatever the index was built with."""

@@ -19,11 +19,11 @@ class Remembered:
 
     def __init__(self, store: OpenSearchStore) -> None:
         self.holders, self.is_at_hand = store.holders, store.is_at_hand
-        self._store = store
+        self.store = store
         self._read: dict[str, Entry] = {}
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
-        self._read |= self._store.entries([name for name in ids if name not in self._read])
+        self._read |= self.store.entries([name for name in ids if name not in self._read])
         return {name: self._read[name] for name in ids if name in self._read}
 
     def documents(self, ids: Collection[str]) -> dict[str, Document]:
@@ -47,16 +47,13 @@ def give_stories(entries: Sequence[Entry], batch: Batch, store: Remembered | Non
         entry.story = known[end].story if end in known and end not in own else end
 
 
-def stories_for(
-    documents: list[Document], judge: Judge, store: OpenSearchStore | None
-) -> list[str]:
+def stories_for(documents: list[Document], judge: Judge, keepers: Remembered | None) -> list[str]:
     """The story that each would get if they were added now, after all others."""
     for arrival, document in enumerate(documents, _AFTER_ALL):
         document.rank, document.arrival = UNRANKED, arrival
-    batch = changes.sign(judge, store, documents) if store else sign(judge, documents)
+    batch = changes.sign(judge, keepers.store, documents) if keepers else sign(judge, documents)
     entries = [Entry(document, "") for document in documents]
     hidden = [document.id for document in documents]
-    keepers = Remembered(store) if store else None
     for position, (keeper, verdict) in decide(judge, batch, keepers, hidden).items():
         if verdict.duplicate:
             entries[position].keeper = (documents[keeper] if isinstance(keeper, int) else keeper).id
