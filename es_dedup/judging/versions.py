@@ -27,7 +27,8 @@ MODEL = Path(__file__).with_name("versions.npz")  # `python -m benchmarks.storie
 SURE, SURE_UNTITLED = 0.35, 0.7
 
 _AT_ONCE = 250  # pairs, whose counts then stay in the processor's cache
-_LEAST_SHARE, _LEAST_SHARED = 0.4, 12  # of the shorter text, and in units
+_LEAST_SHARE = 0.5  # of the shorter text; few of the labelled pairs have less
+_LEAST_SHARED = 12  # units
 _REPRINT, _NEWS_DAYS = 0.9, 45  # after so long, a smaller share is reused wording for a new event
 _FORM = 0.65  # of each lead, at least
 _ASIDE = 0.2  # of an article's text, lead and title
