@@ -113,7 +113,7 @@ def decide(
         if verdict.duplicate:
             batch.family_keys.pop(position, None)
             is_kept[position] = False
-    followed = rounds.follow(decided, is_kept, everyone, known.needed())
+    followed = rounds.follow(decided, is_kept, everyone, known.needed()) if is_kept.any() else {}
     batch.follows = {position: known.name(other) for position, other in followed.items()}
     return decisions
 

@@ -55,7 +55,11 @@ def apply(
 
 def with_sources(plan: Plan, judge: Judge, filter_fields: Sequence[str]) -> Plan:
     made = _sources(plan, range(len(plan.changes)), judge, filter_fields)
-    return plan._replace(sources=[source for _, source in made])
+    sources = []
+    for change, (_, source) in zip(plan.changes, made, strict=True):
+        sources.append(source)
+        change.after.record = b""  # or it is in memory twice
+    return plan._replace(sources=sources)
 
 
 def _waves(written: Mapping[int, Change], names: Container[str | None]) -> list[list[int]]:

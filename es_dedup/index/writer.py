@@ -11,7 +11,8 @@ from es_dedup.index.applying import apply
 from es_dedup.index.book import BOOK_ID, Book, Shelf
 from es_dedup.index.changes import Change, Changed, Plan, keep_keys, kept_keys, sign
 from es_dedup.index.conflicts import find_conflicts
-from es_dedup.index.foresight import Foreseen, Foresight, Known, OnWrite
+from es_dedup.index.foresight import Foreseen, Foresight, OnWrite
+from es_dedup.index.knowing import Known
 from es_dedup.index.opening import Opener
 from es_dedup.index.planning import again, plan
 from es_dedup.index.profile import Profile

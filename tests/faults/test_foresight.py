@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import corpora
 from es_dedup import DedupIndex, deduplicate
-from es_dedup.index import foresight
+from es_dedup.index import knowing
 from es_dedup.methods.overlap import Overlap
 from tests.corpus import article, articles
 from tests.faults.support import OTHER, STORY, first_copies, kind, planted, records
@@ -43,11 +43,11 @@ def test_the_next_batch_is_looked_up_before_the_last_has_arrived(through, client
     assert stored_groups(client, index_name) == {"old": "old"} | first_copies(given)
 
 
-@pytest.mark.parametrize(("most_keys", "asks"), [(10**6, False), (100, True)])
+@pytest.mark.parametrize(("most", "asks"), [(10**6, False), (3000, True)])
 def test_the_first_load_is_not_looked_up_while_its_keys_fit_in_memory(
-    through, client, index_name, monkeypatch, most_keys, asks
+    through, client, index_name, monkeypatch, most, asks
 ):
-    monkeypatch.setattr(foresight, "_MOST_KEYS", most_keys)
+    monkeypatch.setattr(knowing, "_MOST_BYTES", most)
     given, kinds = planted(20, 3), []
     through(lambda request, forward: kinds.append(kind(request)) or forward(request)).add(given)
     assert ("_search" in kinds[kinds.index("_bulk") :]) == asks
