@@ -80,7 +80,7 @@ def screen(
         waits = is_crowded[pairs.documents - span.start] & (has_families and by_common)
         waiting.append(pairs.where(waits))
         parts.append(best_or_strong(pairs._replace(is_strong=pairs.is_strong | ~waits), 1))
-    pairs, twins = _passing(Proposals.join(parts), signed, judge, trusts_twins=not span.is_again)
+    pairs, twins = _passing(Proposals.join(parts), span, signed, judge)
     documents, relatives, _ = Proposals.end_to_end(waiting)
     relatives = distinct(relatives[~held(documents, twins)])
     return Screened(pairs, distinct(np.concatenate(crowded)), relatives, twins)
@@ -100,12 +100,12 @@ def screen_family(
     counts: Held[Ints],
     shared: Held[Signed],
     judge: Judge,
-) -> Proposals:
-    """A task: crowded documents with the relatives that hold most of their family keys."""
+) -> tuple[Proposals, Ints]:
+    """A task: crowded documents with the relatives that hold most of their keys; and the twins."""
     own = counts.get()[span.start : span.stop]
     postings = [each.get()[span.number] for each in links]
     pairs, _ = propose(postings, span.start, own, np.zeros(len(own)), FAMILY[:2], by_common=True)
-    return _passing(best_or_strong(pairs, _WEAK_IN_FAMILY), shared.get(), judge)[0]
+    return _passing(best_or_strong(pairs, _WEAK_IN_FAMILY), span, shared.get(), judge)
 
 
 def choose(
@@ -168,9 +168,7 @@ def _firsts(pairs: Proposals) -> Ints:
     return np.flatnonzero(first_of_run(pairs.documents))
 
 
-def _passing(
-    pairs: Proposals, signed: Signed, judge: Judge, *, trusts_twins: bool = False
-) -> tuple[Proposals, Ints]:
+def _passing(pairs: Proposals, span: Span, signed: Signed, judge: Judge) -> tuple[Proposals, Ints]:
     """The pairs that may pass; and the twins, so that a flood costs one pair for each copy."""
     passed, twins, size = [], [np.empty(0, np.int64)], len(signed.lengths)
     for some, documents in with_documents(pairs, signed):
@@ -179,7 +177,7 @@ def _passing(
             own, other = documents[some.documents.item(n)], documents[some.keepers.item(n)]
             is_earlier[n] = bool(own and other and other.place < own.place)
         some = some.where(is_earlier)
-        if trusts_twins:
+        if not span.is_again:
             best = some.where(_firsts(some))
             equal = [
                 a.text == b.text and a.title == b.title for a, b in _as_documents(best, documents)

@@ -175,7 +175,9 @@ class Rounds:
             # The last members before a family's keys became common are nobody's first holders.
             late = pairs.documents[held(pairs.keepers, relatives := distinct(relatives))]
             self._admit(np.concatenate([crowded, relatives, late[~is_twin[late]]]), crowded)
-            pairs = Proposals.join([self._in_families(is_kept, is_crowded & ~is_twin), pairs])
+            closest, twins = self._in_families(is_kept, is_crowded & ~is_twin)
+            pairs = Proposals.join([closest, pairs.where(~self._flags(twins)[pairs.documents])])
+            is_twin[twins] = True
         return pairs, is_crowded, is_twin
 
     def _admit(self, members: Ints, crowded: Ints) -> None:
@@ -199,12 +201,13 @@ class Rounds:
             keyed = self._relatives.marked(self._family_runs, crowded)
         self._family_tables = self._tabulate(keyed)
 
-    def _in_families(self, is_kept: Flags, is_crowded: Flags) -> Proposals:
+    def _in_families(self, is_kept: Flags, is_crowded: Flags) -> tuple[Proposals, Ints]:
         spans = self._spans(self._family_counts[: self._size] * is_crowded)
         state, counts = self._state(is_kept, is_crowded), self._tasks.shelf.put(self._family_counts)
         links = self._link(self._family_tables, state, spans, FAMILY.common)
         shared = links, counts, self._signed, self._judge
-        return Proposals.end_to_end(list(self._tasks.map(choosing.screen_family, spans, *shared)))
+        parts, twins = zip(*self._tasks.map(choosing.screen_family, spans, *shared), strict=True)
+        return Proposals.end_to_end(parts), np.concatenate(twins)
 
     def _tabulate(self, keyed: Keyed) -> list[Held[Table]]:
         ranges, runs = linking.key_ranges(self._tasks_for(keyed.size, 1)), keyed.runs
