@@ -73,7 +73,12 @@ def query(
         queries = [_in_scope(str(text), where, settings)]
     with progress_bars(wanted=bool(file) and not sys.stdout.isatty()) as progress:
         answers = target.query_many(
-            queries, top=top, where=where, on_reject=rejects.on_reject, progress=progress
+            queries,
+            top=top,
+            where=where,
+            nearest=True,
+            on_reject=rejects.on_reject,
+            progress=progress,
         )
         asked = matched = 0
         reported = []

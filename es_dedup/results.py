@@ -327,7 +327,7 @@ class Answer(NamedTuple):
 
     query: Document
     matches: list[Match]
-    ranked: Sequence[Match] = ()  # on a semantic index: the best documents, matches or not
+    ranked: Sequence[Match] = ()  # with `nearest`: the best documents, matches or not
 
     @property
     def nearest(self) -> list[Match]:

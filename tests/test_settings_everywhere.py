@@ -343,7 +343,7 @@ def test_the_service(settings, corpus, serving, client, index_name):
             record[index.settings.fields.id] in in_given_order(settings)
             for record in corpus.seconds
         ]
-        matches = as_sent(index.query_many(corpus.seconds))
+        matches = as_sent(index.query_many(corpus.seconds, nearest=True))
     with serving(index_name, *as_options(fields_in(settings))) as post:  # the index remembers
         assert post("/query", corpus.seconds) == matches
         if corpus is PROSE and settings.get("method") != "exact":

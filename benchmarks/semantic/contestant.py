@@ -3,6 +3,7 @@
 Each line of its input is a job, and it answers with the seconds on the clock and of the processor.
 """
 
+import inspect
 import json
 import sys
 import time
@@ -30,16 +31,17 @@ def main(url, name, model, cache):
     encoders = {True: load_encoder(model), False: Remembered(cache)}
     encoders[True].encode(["This loads the model."])
     client = connect(url)
-    for action, with_model, items in map(json.loads, sys.stdin):
+    has_nearest = "nearest" in inspect.signature(DedupIndex.query_many).parameters
+    for action, with_model, nearest, items in map(json.loads, sys.stdin):
         semantic = {"encoder": encoders[with_model]}
         index = DedupIndex(client, name, method="semantic", semantic=semantic)  # with empty caches
         started, used = time.perf_counter(), time.process_time()
         if action == "add":
             index.add(items)
-        elif action == "query_many":
-            list(index.query_many(items))
         else:
-            list(map(index.query, items))
+            more = {"nearest": nearest} if has_nearest else {}
+            for some in [items] if action == "many" else ([each] for each in items):
+                json.dumps([answer.as_json() for answer in index.query_many(some, **more)])
         print(time.perf_counter() - started, time.process_time() - used, flush=True)
 
 

@@ -35,7 +35,7 @@ def retold(arguments, settings):
     stored = [record for path in arguments.corpora for record in records(path)]
     with scratch_index(arguments.url, settings) as index:
         index.add(stored)
-        answers = list(index.query_many(texts, top=5))
+        answers = list(index.query_many(texts, top=5, nearest=True))
         ranks = {"query": [[match.id for match in answer.ranked] for answer in answers]}
         ranks |= _by_bm25(index.client, f"{index.name}-bm25", stored, texts)
     own, others = (

@@ -1,6 +1,7 @@
 """`index` and `query` against another version of es-dedup, turn by turn on one server."""
 
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -23,14 +24,15 @@ def versus(arguments, settings):
     signed(settings, [*stored, *queries])
     settings.build_method().encoder.save()
     read, rest = stored[: _TURNS * _READ], stored[_TURNS * _READ :]
-    jobs = {
-        "`index`": ("add", True, read),
-        "`index`, without the model": ("add", False, rest),
-        "warming up": ("query", False, queries * 2 * _TURNS),
-        "`query`, one by one": ("query", True, queries),
-        "`query`, one by one, without the model": ("query", False, queries),
-        "`query_many`": ("query_many", True, queries),
-        "`query_many`, without the model": ("query_many", False, queries),
+    jobs = {  # the action, whether the model runs, whether the nearest are wanted, and the items
+        "Indexing": ("add", True, False, read),
+        "Indexing, without the model": ("add", False, False, rest),
+        "Warming the server": ("one", False, True, queries * _TURNS),
+        "One query, with the nearest": ("one", True, True, queries),
+        "The same, without the model": ("one", False, True, queries),
+        "One query, for matches only": ("one", True, False, queries),
+        "Many queries, with the nearest": ("many", True, True, queries),
+        "Many queries, for matches only": ("many", True, False, queries),
     }
     with ExitStack() as stack:
         sides = [_start(python, arguments, stack) for python in (sys.executable, arguments.python)]
@@ -38,7 +40,7 @@ def versus(arguments, settings):
         print("|---|---|---|---|---|---|")
         for name, (*job, items) in jobs.items():
             turns = [items[turn::_TURNS] for turn in range(_TURNS)]
-            times = [[_run(side, *job, some) for side in sides] for some in turns]
+            times = [[_run(side, job, some) for side in sides] for some in turns]
             (own, own_used), (other, other_used) = 1000 * np.median(times, axis=0)
             cells = (
                 f"{own:.1f} | {other:.1f} | {own / other:.2f} | {own_used:.1f} | {other_used:.1f}"
@@ -52,9 +54,10 @@ def _start(python, arguments, stack):
     script = Path(__file__).with_name("contestant.py")
     command = [python, "-I", script, arguments.url, name, arguments.model, arguments.cache]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    return stack.enter_context(subprocess.Popen(command, **pipes))
+    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}  # as the command sets it
+    return stack.enter_context(subprocess.Popen(command, env=env, **pipes))
 
 
-def _run(side, action, with_model, items):
-    print(json.dumps([action, with_model, items]), file=side.stdin, flush=True)
+def _run(side, job, items):
+    print(json.dumps([*job, items]), file=side.stdin, flush=True)
     return [float(seconds) / len(items) for seconds in side.stdout.readline().split()]

@@ -1,14 +1,12 @@
-"""What a query does only on a semantic index: it asks by words too, and always has an answer.
+"""Queries of a semantic index, which can ask by words too, and give the nearest where none matches.
 
 Hundreds of keepers are put in a rough order by what the server can tell without reading their
-sources: a word score and their sections' vectors. Only the best few are then fetched and read.
+sources: their sections' vectors and a word score. Only the best few are then fetched and read.
 """
 
 from base64 import b64decode, b64encode
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,17 +24,18 @@ from es_dedup.methods.semantic.terms import terms_of
 from es_dedup.methods.semantic.vectors import Embedded
 from es_dedup.results import Answer, Match, Verdict
 from es_dedup.stores.opensearch.store import DOCUMENTS, KEEPERS, OpenSearchStore
+from es_dedup.support.parallel import batched
 
 Filters = Mapping[str, list[str]]
 
-AT_ONCE = 25  # queries, so that the model reads the next while the server searches
-DEPTH = 100  # the candidates are the same for any `top` up to this, and so is their order
+AT_ONCE = 50  # queries, so that the model reads the next while the server searches
+_DEPTH = 100  # the candidates are the same for any `top` up to this, and so is their order
 _FEW_KEYS = 2  # in common make a candidate, however high the threshold
 _COPY_SLACK = 0.05  # a duplicate may match where its keeper falls this far short
 _MOST_STORED = 200_000  # terms of one document: more than a patent of 500 pages has
 # The server takes a section's rarest terms, one for every two characters. Each costs it time.
 _FEWEST_ASKED, _MOST_ASKED = 40, 200
-_LIFT = 16_384  # more than so many terms can score
+_MOST_HITS = 1000  # of one request for vectors
 
 
 def stored_fields(judge: Judge, document: Document) -> dict[str, str]:
@@ -47,22 +46,118 @@ def stored_fields(judge: Judge, document: Document) -> dict[str, str]:
     return {"words": " ".join(words), "vectors": b64encode(_vectors(document)).decode()}
 
 
-def shortlists(
-    signed: Batch, judge: Judge, store: OpenSearchStore, top: int, filters: Filters
-) -> list[list[str]]:
-    """For each query the keepers worth fetching, the best first."""
-    loose = Batch()
-    loose.add(signed.documents, [(field, _loose(signed.keys(field))) for field in judge.retrieval])
-    lookups = look_up(judge, loose, store, least=MAX_TOP if filters else max(top, DEPTH))
-    return [
-        _shortlist(query, keyed, judge, store, top, filters) if query.payload else []
-        for query, keyed in zip(signed, lookups, strict=True)
-    ]
+class Ranking:
+    """With `nearest`, candidates come by their words too, and need not reach the threshold."""
 
+    def __init__(
+        self, judge: Judge, store: OpenSearchStore, top: int, filters: Filters, nearest: bool
+    ) -> None:
+        assert isinstance(judge.method, Semantic)
+        self._judge, self._method, self._store = judge, judge.method, store
+        self._top, self._filters, self._nearest = top, filters, nearest
+        self.depth = max(top, _DEPTH)
 
-def answers(chunk: Gathered, judge: Judge, top: int) -> Iterator[Answer]:
-    for query, found in chunk:
-        yield _answer(query, {entry.document: entry.group for entry in found}, judge, top)
+    def keepers(self, signed: Batch) -> list[list[str]]:
+        """For each query those that are worth fetching, the best first."""
+        loose, fields = Batch(), self._judge.retrieval
+        loose.add(signed.documents, [(field, _loose(signed.keys(field))) for field in fields])
+        least = MAX_TOP if self._filters else self.depth
+        keyed = look_up(self._judge, loose, self._store, least=least)
+        vectors: dict[str, bytes] = {}
+        # A filter may pass a duplicate and not its keeper.
+        for by in ("id", "group") if self._filters else ("id",):
+            for some in batched(sorted(set().union(*keyed) - vectors.keys()), _MOST_HITS):
+                self._search({"filter": [{"terms": {by: some}}]}, by, len(some), vectors)
+        # One that has gone meanwhile stays listed, so that the caller looks again.
+        gone = [[n for n in names if not (n in vectors or self._filters)] for names in keyed]
+        return [
+            self._shortlist(query, names, vectors) + missed if query.payload else []
+            for query, names, missed in zip(signed, keyed, gone, strict=True)
+        ]
+
+    def answers(self, chunk: Gathered) -> Iterator[Answer]:
+        for query, entries in chunk:
+            groups = {entry.document: entry.group for entry in entries}
+            leaders = {entry.group: entry.document for entry in reversed(entries)}
+            # So that the copies of one text do not crowd out the other texts.
+            ordered = list(dict.fromkeys([*(leaders[e.group] for e in entries), *groups]))
+            found = [
+                Match(each, groups[each], self._placed(query, each, verdict))
+                for each, verdict in self._judge.search(query, ordered, 2 * self._top)
+            ]
+            matches = [match for match in found if match.verdict.reason not in UNMATCHED]
+            yield Answer(query, matches[: self._top], found[: self._top] if self._nearest else ())
+
+    def _shortlist(self, query: Document, keyed: list[str], vectors: dict[str, bytes]) -> list[str]:
+        """All that may match, and enough of the nearest."""
+        embedded = Embedded.unpack(query.payload)
+        texts = self._method.embedder.section_texts(query, embedded.sections)
+        scores = [self._by_words(query, text, vectors) if self._nearest else {} for text in texts]
+        if not (names := sorted(name for name in set(keyed).union(*scores) if name in vectors)):
+            return []
+        cosines = closest_sections(embedded, [vectors[name] for name in names])
+        relevance = rough_relevance(terms_of(texts), cosines, names, scores)
+        least = min(self._method.threshold, self._method.screen_threshold) - _COPY_SLACK
+        may_match = cosines.max(axis=0) >= least
+        # One may be the query itself, and any may be outside its `within`.
+        most = self.depth if self._judge.scope else max(self._top, CLOSELY_RANKED) + 1
+        return [
+            names[n]
+            for place, n in enumerate(np.argsort(-relevance, kind="stable").tolist())
+            if may_match[n] or (self._nearest and place < most)
+        ]
+
+    def _by_words(self, query: Document, text: str, vectors: dict[str, bytes]) -> dict[str, float]:
+        """The best groups by BM25 for one section's text.
+
+        Where too few share a term, as in an index without `words`, any others make up the number.
+        """
+        wanted: list[Any] = [DOCUMENTS if self._filters else KEEPERS]
+        if scopes := _scopes(self._judge, query):
+            wanted.append({"terms": {"words": scopes}})
+        return self._search({"filter": wanted, "should": _like(text)}, "group", self.depth, vectors)
+
+    def _search(
+        self, clauses: Mapping[str, Any], by: str, size: int, vectors: dict[str, bytes]
+    ) -> dict[str, float]:
+        """The score of each id or group that is found. Its vectors go into `vectors`."""
+        filters = [{"terms": {"filters": terms}} for terms in self._filters.values()]
+        body = {
+            "query": {"bool": {**clauses, "filter": clauses["filter"] + filters}},
+            "size": size,
+            "track_total_hits": False,
+            "stored_fields": "_none_",
+            "docvalue_fields": [by, "vectors"],
+            **({"collapse": {"field": by}} if filters else {}),
+        }
+        scores = {}
+        for hit in self._store.transport.search(body)["hits"]["hits"]:
+            [name] = hit["fields"][by]
+            scores[name] = hit["_score"]
+            if name not in vectors and "vectors" in hit["fields"]:
+                vectors[name] = b64decode(hit["fields"]["vectors"][0] + "==")  # it is not padded
+        # What an earlier version indexed has its vectors only in the source.
+        older = self._store.documents(scores.keys() - vectors.keys())
+        vectors |= {name: _vectors(each) for name, each in older.items() if each.payload}
+        return scores
+
+    def _placed(self, query: Document, found: Document, verdict: Verdict) -> Verdict:
+        """With its passages' places in both records."""
+
+        def details() -> dict[str, Any]:
+            own, other = self._method.places(query), self._method.places(found)
+            passages = [
+                {
+                    **own.of(each["text"], each["tag"]),
+                    **_of_source(other.of(each["source_text"], each["source_tag"])),
+                    "score": each["score"],
+                    "matches": each["matches"],
+                }
+                for each in verdict.details.get("passages", ())
+            ]
+            return {**verdict.details, "passages": passages}
+
+        return replace(verdict, details=Deferred(details))
 
 
 def _loose(keys: Keys) -> Keys:
@@ -70,75 +165,7 @@ def _loose(keys: Keys) -> Keys:
     return replace(keys, share=np.minimum(keys.share, few))
 
 
-def _shortlist(
-    query: Document,
-    keyed: list[str],
-    judge: Judge,
-    store: OpenSearchStore,
-    top: int,
-    filters: Filters,
-) -> list[str]:
-    """Enough keepers for `top`, and all that may match. `keyed` share keys with the query."""
-    method = _method(judge)
-    sections = method.embedder.section_texts(query, method.embedder.outline(query).sections)
-    scores: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(sections))
-    vectors: dict[str, bytes] = {}
-    for number, text in enumerate(sections):
-        body = _search(text, [] if number else keyed, _scopes(judge, query), filters, top)
-        for name, score, stored in _hits(store, body):
-            scores[name][number] = score
-            if stored:
-                vectors[name] = stored
-    # What an earlier version indexed has its vectors only in the source.
-    older = store.documents(scores.keys() - vectors.keys())
-    vectors |= {name: _vectors(each) for name, each in older.items() if each.payload}
-    if not (names := sorted(vectors)):
-        return []
-
-    cosines = closest_sections(Embedded.unpack(query.payload), [vectors[name] for name in names])
-    relevance = rough_relevance(cosines, np.array([scores[name] for name in names]))
-    may_match = cosines >= min(method.threshold, method.screen_threshold) - _COPY_SLACK
-    # One may be the query itself, and any may be outside its `within`.
-    most = max(top, DEPTH if judge.scope else CLOSELY_RANKED) + 1
-    order = np.argsort(-relevance, kind="stable").tolist()
-    return [names[n] for place, n in enumerate(order) if place < most or may_match[n]]
-
-
-def _answer(query: Document, groups: dict[Document, str], judge: Judge, top: int) -> Answer:
-    """The best candidates and the best matches."""
-    method, leaders = _method(judge), {group: each for each, group in reversed(groups.items())}
-    # So that the copies of one text do not crowd out the other texts.
-    candidates = sorted(groups, key=lambda each: leaders[groups[each]] is not each)
-    found = []
-    for document, verdict in judge.search(query, candidates, 2 * top):
-        details = Deferred(partial(_placed, method, query, document, verdict))
-        found.append(Match(document, groups[document], replace(verdict, details=details)))
-    matches = [match for match in found if match.verdict.reason not in UNMATCHED]
-    return Answer(query, matches[:top], found[:top])
-
-
-def _placed(method: Semantic, query: Document, found: Document, verdict: Verdict) -> dict[str, Any]:
-    """The verdict's details, with its passages' places in both records."""
-    own, other = method.places(query), method.places(found)
-    passages = [
-        {
-            **own.of(each["text"], each["tag"]),
-            **_of_source(other.of(each["source_text"], each["source_tag"])),
-            "score": each["score"],
-            "matches": each["matches"],
-        }
-        for each in verdict.details.get("passages", ())
-    ]
-    return {**verdict.details, "passages": passages}
-
-
-def _search(
-    text: str, keyed: list[str], scopes: list[str], filters: Filters, top: int
-) -> dict[str, Any]:
-    """For all of `keyed`, and for the others that are best by BM25.
-
-    Where too few share a term, as in an index without `words`, any others make up the number.
-    """
+def _like(text: str) -> dict[str, Any]:
     like = {
         "fields": ["words"],
         "analyzer": "whitespace",  # Elasticsearch wants one where the field is not mapped
@@ -148,32 +175,7 @@ def _search(
         "min_doc_freq": 1,
         "minimum_should_match": 1,
     }
-    # A filter may pass a duplicate and not its keeper.
-    wanted: list[Any] = [DOCUMENTS if filters else KEEPERS]
-    wanted += ({"terms": {"filters": terms}} for terms in filters.values())
-    wanted += [{"terms": {"words": scopes}}] * bool(scopes)
-    lifted = {"constant_score": {"filter": {"terms": {"group": keyed}}, "boost": _LIFT}}
-    return {
-        "query": {"bool": {"filter": wanted, "should": [{"more_like_this": like}, lifted]}},
-        "size": len(keyed) + max(top, DEPTH),
-        "track_total_hits": False,
-        "stored_fields": "_none_",
-        "docvalue_fields": ["group", "vectors"],
-        **({"collapse": {"field": "group"}} if filters else {}),
-    }
-
-
-def _hits(store: OpenSearchStore, body: Mapping[str, Any]) -> Iterator[tuple[str, float, bytes]]:
-    """Each one's group, word score and vectors."""
-    for hit in store.transport.search(body)["hits"]["hits"]:
-        [group], [vectors] = hit["fields"]["group"], hit["fields"].get("vectors", [""])
-        # The server leaves out the padding.
-        yield group, hit["_score"] % _LIFT, b64decode(vectors + "==")
-
-
-def _method(judge: Judge) -> Semantic:
-    assert isinstance(judge.method, Semantic)
-    return judge.method
+    return {"more_like_this": like}
 
 
 def _vectors(document: Document) -> bytes:

@@ -19,6 +19,7 @@ from es_dedup.support.parallel import batched, map_ahead
 
 Where = Mapping[str, Any]  # for each declared field, a value or a list of values
 Gathered = list[tuple[Document, list[Entry]]]  # each query with its candidates
+Find = Callable[[Batch], list[list[str]]]  # for each signed query, the ids of keepers
 
 MAX_TOP = 1000
 _CHUNK, _CHUNK_CHARACTERS = 500, 500_000  # queries whose texts are read together
@@ -59,22 +60,23 @@ def answers(
     store: OpenSearchStore,
     top: int,
     filters: Mapping[str, list[str]],
+    nearest: bool,
     progress: Progress,
 ) -> Iterator[Answer]:
     """Threads ask the server about the next batches while this one judges."""
-    find, answer, copies = _keepers, _judged, top + 1
+    find: Find = partial(_keepers, judge=judge, store=store, top=top, filters=filters)
+    answer: Callable[[Gathered], Iterator[Answer]] = partial(_judged, judge=judge, top=top)
+    copies = top + 1
     if judge.settings.method_name == "semantic":
-        from es_dedup.index import nearest  # which other methods need not wait for
+        from es_dedup.index.nearest import AT_ONCE, Ranking  # which other methods need not load
 
-        find, answer, copies = nearest.shortlists, nearest.answers, max(top, nearest.DEPTH) + 1
-        batches = (some for batch in batches for some in batched(batch, nearest.AT_ONCE))
-    keepers = partial(find, judge=judge, store=store, top=top, filters=filters)
-    gather = partial(
-        _gather, find=keepers, judge=judge, store=store, copies=copies, filters=filters
-    )
+        ranking = Ranking(judge, store, top, filters, nearest)
+        find, answer, copies = ranking.keepers, ranking.answers, ranking.depth + 1
+        batches = (some for batch in batches for some in batched(batch, AT_ONCE))
+    gather = partial(_gather, find=find, judge=judge, store=store, copies=copies, filters=filters)
     for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
         for chunk in batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS):
-            yield from answer(chunk, judge, top)
+            yield from answer(chunk)
         progress("Querying", len(gathered))
 
 
@@ -108,7 +110,7 @@ def _keepers(
 
 def _gather(
     queries: list[Document],
-    find: Callable[[Batch], list[list[str]]],
+    find: Find,
     judge: Judge,
     store: OpenSearchStore,
     copies: int,

@@ -77,10 +77,11 @@ class IndexReader:
     ) -> list[Match]:
         """The stored documents that a text or record copies or contains, best first.
 
-        On a semantic index, `nearest` also gives the best that stay under the threshold.
+        On a semantic index, `nearest` searches by words too, and also gives the best that stay
+        under the threshold.
         """
-        answer = next(self.query_many([record], top=top, where=where))
-        return list(answer.ranked) if nearest and answer.ranked else answer.matches
+        answer = next(self.query_many([record], top=top, where=where, nearest=nearest))
+        return list(answer.ranked) or answer.matches
 
     def query_id(
         self, id: str | int, *, top: int = 10, where: Where | None = None, nearest: bool = False
@@ -94,6 +95,7 @@ class IndexReader:
         *,
         top: int = 10,
         where: Where | None = None,
+        nearest: bool = False,
         on_reject: OnReject | None = None,
         progress: Progress = _no_progress,
     ) -> Iterator[Answer]:
@@ -106,7 +108,7 @@ class IndexReader:
         queries = intake.numbered(records, distinct_ids=False)
         size = min(profile.method.batch_size, max(50_000 // top, 100))
         batches = querying.growing(queries, size)
-        return querying.answers(batches, profile.judge, self.store, top, filters, progress)
+        return querying.answers(batches, profile.judge, self.store, top, filters, nearest, progress)
 
     def compare(self, first: str | Record, second: str | Record) -> Pair:
         """`es_dedup.compare` under the index's settings. Nothing is stored."""

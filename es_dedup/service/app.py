@@ -168,7 +168,7 @@ def _route_questions(router: APIRouter, index: DedupIndex) -> None:
         """The stored documents that a record copies or contains. Nothing is stored."""
         where = parse_filters(filter)
         return _one_for_each(
-            records, lambda some: list(index.query_many(some, top=top, where=where))
+            records, lambda some: list(index.query_many(some, top=top, where=where, nearest=True))
         )
 
     @router.post("/check", response_model=models.Checked | list[models.Checked])

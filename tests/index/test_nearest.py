@@ -50,7 +50,9 @@ def test_words_find_what_vectors_miss(client, index_name, scope):
     index.add({"id": n, "text": f"x{n} {LOCK if scope else n}", "site": "乙"} for n in range(150))
     index.add([{"id": "lock", "text": f"far {LOCK[:15]}", "site": "甲"}])
     where = {"site": "甲"} if "filter_fields" in scope else None
-    [answer] = index.query_many([{"text": f"asked {LOCK}", "site": "甲"}], top=3, where=where)
+    [answer] = index.query_many(
+        [{"text": f"asked {LOCK}", "site": "甲"}], top=3, where=where, nearest=True
+    )
     assert (answer.matches, answer.nearest[0].id) == ([], "lock")
     assert len(answer.nearest) == (1 if scope else 3)
 
@@ -71,13 +73,25 @@ def test_only_the_best_candidates_are_fetched(client, index_name, monkeypatch):
     assert len(fetched) < 20
 
 
+@pytest.mark.parametrize("nearest", [False, True])
+def test_a_match_need_not_be_a_keeper(client, index_name, nearest):
+    index = DedupIndex(client, index_name, settings(), filter_fields=["site"])
+    index.add({"id": n, "text": text, "site": n} for n, text in enumerate(["a", "a", "b"]))
+    index.decide([{"id": "2", "decision": "duplicate", "duplicate_of": "0"}])
+    assert [match.id for match in index.query("a", where={"site": 1}, nearest=nearest)] == ["1"]
+    for where in (None, {"site": 2}):
+        best = index.query("b", where=where, nearest=nearest)[0]
+        assert (best.id, best.group, best.score) == ("2", "0", 1)
+
+
 def test_the_nearest_are_told_from_the_matches(client, index_name):
     index = DedupIndex(client, index_name, settings())
     index.add({"id": cosine, "title": "题", "text": f"a@{cosine}"} for cosine in ("0.5", "0.85", "0.7"))  # fmt: skip
     assert [match.id for match in index.query("a")] == ["0.85"]
     assert index.query("b") == []
+    assert not next(index.query_many(["a"])).ranked
     assert len(index.query("b", nearest=True)) == 3
-    found = json.loads(json.dumps(next(index.query_many(["a"])).as_json()))
+    found = json.loads(json.dumps(next(index.query_many(["a"], nearest=True)).as_json()))
     assert [(e["id"], e["title"], e["rank"], e["reason"]) for e in found["matches"] + found["nearest"]] == [
         ("0.85", "题", 1, "section"),
         ("0.7", "题", 2, "below_threshold"),
@@ -88,7 +102,7 @@ def test_the_nearest_are_told_from_the_matches(client, index_name):
 def test_a_match_is_not_hidden_by_its_rank(client, index_name):
     index = DedupIndex(client, index_name, settings(encoder=Lookalike()))
     index.add([{"id": "words", "text": f"a@0.7 {LOCK}"}, {"id": "vector", "text": "a@0.8"}])
-    [answer] = index.query_many([f"a {LOCK}"], top=1)
+    [answer] = index.query_many([f"a {LOCK}"], top=1, nearest=True)
     assert [match.id for match in answer.ranked] == ["words"]
     assert [(m.id, m.verdict.details["rank"]) for m in answer.matches] == [("vector", 2)]
 
@@ -137,7 +151,8 @@ def test_a_claim_finds_a_description(client, index_name):
 def test_a_short_stock_section_does_not_outrank_the_claims(client, index_name):
     index = by_words(client, index_name)
     stock = {"technical_field": "本发明涉及园艺。"}
-    index.add([{"id": "stock", "claims": LOCK, **stock}, {"id": "planter", "claims": CLAIMS[:2]}])
+    index.add({"id": n, "claims": f"{LOCK}长{n}厘米。", **stock} for n in range(20))
+    index.add([{"id": "planter", "description": CLAIMS[:2]}])
     assert index.query({"claims": CLAIMS, **stock}, nearest=True)[0].id == "planter"
 
 

@@ -3,7 +3,7 @@
 A vector finds a rewording, but takes any text on the same subject for one. Words tell those apart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,17 +26,23 @@ class Sections(NamedTuple):
 
 
 def closest_sections(query: Embedded, candidates: Sequence[bytes]) -> Floats:
-    """For each candidate, given as its sections' vectors, the best cosine to one of the query's."""
+    """The best cosine of each of the query's sections (rows) to each candidate's vectors."""
     width = query.vectors.shape[1]
     vectors = np.frombuffer(b"".join(candidates), np.int8).reshape(-1, width)
-    cosines = (unit(vectors) @ unit(query.section_vectors).T).max(axis=1)
-    return np.maximum.reduceat(cosines, starts_of([len(each) // width for each in candidates])[:-1])
+    starts = starts_of([len(each) // width for each in candidates])
+    return np.maximum.reduceat(unit(query.section_vectors) @ unit(vectors).T, starts[:-1], axis=1)
 
 
-def rough_relevance(cosines: Floats, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """`scores` are a server's, by words, for each of the query's sections. Their scale varies."""
-    shares = scores / np.maximum(scores.max(axis=0), 1e-9)
-    return np.asarray(cosines + _WORD_WEIGHT * shares.max(axis=1))
+def rough_relevance(
+    terms: list[Terms], cosines: Floats, names: Sequence[str], best: Sequence[Mapping[str, float]]
+) -> NDArray[np.float64]:
+    """`best` has a server's best word scores for each of the query's sections, in any scale."""
+    scores = cosines.astype(np.float64)
+    for row, listed in zip(scores, best, strict=True):
+        if first := max(listed.values(), default=0):
+            last = min(listed.values())
+            row += _WORD_WEIGHT / first * np.array([listed.get(name, last) for name in names])
+    return _combined(scores, terms)
 
 
 def relevance(query: Sections, candidates: Sequence[Sections]) -> NDArray[np.float64]:
@@ -47,8 +53,11 @@ def relevance(query: Sections, candidates: Sequence[Sections]) -> NDArray[np.flo
     # A row for each of the query's sections, a column for each of all the candidates' sections.
     scores = np.array(list(map(pool.scores, query.terms)))
     scores += unit(query.embedded.section_vectors) @ unit(vectors).T
-    sizes = np.minimum([terms.counts.sum() for terms in query.terms], _TELLING_TERMS)
-    scores *= (sizes / max(sizes.max(), 1))[:, None]
-    best = np.maximum.reduceat(scores, starts[:-1], axis=1)
-    # One section is enough to be found. Of two documents with that, the other sections decide.
-    return np.asarray((best.max(axis=0) + best.mean(axis=0)) / 2)
+    return _combined(np.maximum.reduceat(scores, starts[:-1], axis=1), query.terms)
+
+
+def _combined(scores: NDArray[np.float64], terms: list[Terms]) -> NDArray[np.float64]:
+    """One section is enough to be found. Of two documents with that, the other sections decide."""
+    sizes = np.minimum([each.counts.sum() for each in terms], _TELLING_TERMS)
+    weighted = scores * (sizes / max(sizes.max(), 1))[:, None]
+    return np.asarray((weighted.max(axis=0) + weighted.mean(axis=0)) / 2)
