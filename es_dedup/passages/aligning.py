@@ -15,7 +15,7 @@ import numpy as np
 
 from es_dedup.keys import Hashes, Ints
 from es_dedup.passages.terms import RUN, TERM_BITS, Floats, Terms
-from es_dedup.support.compiled import compiled, inner
+from es_dedup.support.compiled import brief, inner
 from es_dedup.text.folding import Codes
 
 GAP_COST = 0.16  # for the size of what the source lacks
@@ -68,7 +68,7 @@ def matches(text: Terms, source: Terms, places: Ints, sure: float) -> list[Match
     return [Match(i, i + size, j, j + size, weight) for (i, j, size), weight in found]
 
 
-@compiled
+@brief
 def _best_reading(
     stems: Codes,
     runs: Hashes,
@@ -85,7 +85,7 @@ def _best_reading(
     steps = [(-1, -1, 0.0, 0.0, 0)]
     best, oldest, place = 0, 1, 0  # from `oldest` on, a step may still be better than a new start
     partners = np.empty(3 * _PLACES, np.int64)
-    i = unbroken = 0
+    i = last = unbroken = 0
     while i < len(stems):
         fresh = steps[best][3] - opening
         while oldest < len(steps) and _total_at(i, steps[oldest], sizes) <= fresh:
@@ -99,7 +99,9 @@ def _best_reading(
         count = repeats = 0
         if unbroken >= _SETTLED:
             count = _partners_of(i, stems[i], others, order[:0], steps, partners)
-        if not count:
+        if count:
+            oldest = max(oldest, last)  # only the steps of the unit before are worth following
+        else:
             low, high, repeats = _places_of(runs[i], sorted_runs, 1 if stems[i] >> 31 else 2)
             count = _partners_of(i, stems[i], others, order[low:high], steps, partners)
         size, leader, last = sizes[i + 1] - sizes[i], best, len(steps)

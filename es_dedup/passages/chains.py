@@ -10,7 +10,7 @@ from es_dedup.judging.figures import figures
 from es_dedup.passages.aligning import GAP_COST, Match
 from es_dedup.passages.citing import QUOTATION_MARKS
 from es_dedup.passages.copied import Passage, Source
-from es_dedup.passages.spread import Spread
+from es_dedup.passages.spread import ONE_HOLDER, Spread
 from es_dedup.passages.terms import Terms
 from es_dedup.support.caching import cached_property
 
@@ -26,7 +26,6 @@ _EDGE_WEIGHT = 30  # what loose words must weigh to be part of a passage that is
 # The size of what may be missing from a sentence at either end of a passage.
 _LEAST_REST, _REST_IF_ALL_EDITED, _MOST_REST = 3, 100, 25
 _OPENING_MARKS = QUOTATION_MARKS + "《〈【([¿¡"
-_ONE_HOLDER = Spread()
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Chain:
     own: Terms
     other: Terms
     source: Source
-    spread: Spread = _ONE_HOLDER
+    spread: Spread = ONE_HOLDER
 
     @property
     def start(self) -> int:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from es_dedup.documents import Document
+from es_dedup.support.caching import cached_property
 from es_dedup.text.markup import FILLER, plain_text
 
 # Why a shared passage does not count as copied.

@@ -16,7 +16,7 @@ from es_dedup.passages.chains import PIECE, Chain, chained
 from es_dedup.passages.citing import QUOTATION_MARKS, quotations, reference_lists
 from es_dedup.passages.copied import Passage, Reason, Source
 from es_dedup.passages.evidence import SURE, Evidence
-from es_dedup.passages.spread import Count, Spread
+from es_dedup.passages.spread import Counts
 from es_dedup.passages.terms import Terms
 from es_dedup.text.markup import FILLER, plain_text
 
@@ -39,8 +39,7 @@ class Link(NamedTuple):
 class Finder:
     """Is shown one text's likely sources, and then says which passage comes from which."""
 
-    def __init__(self, units: Terms, counts: Sequence[Count], shortest: float) -> None:
-        """`counts` say how widely its units are shared."""
+    def __init__(self, units: Terms, counts: Counts, shortest: float) -> None:
         self._units, self._counts, self._shortest = units, counts, shortest
         self._evidence = Evidence(shortest)
         self._chains: list[Chain] = []
@@ -66,7 +65,7 @@ class Finder:
         if links:
             found = self._with_links(found, links, other)
         for part in chained(Chain(found, own, other, source)):
-            spread = Spread(self._counts, part.start, part.end)
+            spread = self._counts.within(part.start, part.end)
             for chain in self._evidence.standing(replace(part, spread=spread)):
                 self._chains.append(chain)
                 if chain.is_verbatim:

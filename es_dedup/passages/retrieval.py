@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
+from itertools import groupby, product
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,7 @@ from es_dedup.passages.copied import Checked, Source, given_text
 from es_dedup.passages.finding import Finder, Link
 from es_dedup.passages.probes import Text, units_of
 from es_dedup.passages.sources import COMMON, Handle, Holders, Sources
-from es_dedup.passages.spread import Count
+from es_dedup.passages.spread import Counts
 from es_dedup.passages.terms import Terms
 from es_dedup.support.caching import TextCache
 from es_dedup.support.parallel import batched
@@ -57,7 +58,7 @@ class Search:
         if self._rewordings:
             for query, links in zip(queries, self._rewordings.links(documents), strict=True):
                 query.links = links
-        finders = [Finder(each.text.units, each.counts, self._shortest) for each in queries]
+        finders = [Finder(each.text.units, Counts(each.counts), self._shortest) for each in queries]
         for finder, template in product(finders, self._templates):
             finder.set_aside(*template)
         pairs = list(zip(queries, finders, strict=True))
@@ -91,7 +92,7 @@ class _Query:
         self.document, self.text = document, Text(given_text(document), ignore)
         self.places: dict[Handle, list[int]] = defaultdict(list)  # the units with a source's keys
         self._strengths: dict[Handle, float] = {}  # its keys, in times what makes it worth aligning
-        self.counts: list[Count] = []
+        self.counts: dict[int, int] = {}  # how many sources hold the key at a unit
         self.links: dict[Handle, list[Link]] = {}
         self._least_keys = sources.least_keys
         self._probes = [self.text.probes(sampling) for sampling in sources.samplings]
@@ -115,16 +116,14 @@ class _Query:
         for handle in equal:  # the text may be too short for any other key
             self.places[handle].append(0)
             votes[handle] += self._least_keys + 1
-        for place, is_least, some in self._hits(holders, known):
-            is_common = len(some) > COMMON
+        for some, group in groupby(self._hits(holders, known), itemgetter(2)):
+            hits, is_common = list(group), len(some) > COMMON
             for handle in some[:_COMMON_HOLDERS] if is_common else some:
-                self.places[handle].append(place)
-                votes[handle] += 0.5 if is_common else 1  # a set phrase proposes less
+                self.places[handle] += map(itemgetter(0), hits)
+                votes[handle] += len(hits) / (2 if is_common else 1)  # a set phrase proposes less
             # An equal text is mostly this very one, and says nothing of how words are shared.
-            number = len(set(some) - equal) if equal and not is_common else len(some)
-            if is_common or (is_least and number):
-                self.counts.append((place, number))
-        self.counts.sort()
+            if number := len(some) if is_common else len(set(some) - equal):
+                self.counts |= {at: number for at, is_least, _ in hits if is_least or is_common}
         least = self._least_keys
         self._strengths = {handle: n / least for handle, n in votes.items() if n >= least}
 

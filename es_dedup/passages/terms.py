@@ -11,7 +11,7 @@ from es_dedup.judging.story import Story
 from es_dedup.judging.units import END, START, Table, Units
 from es_dedup.keys import Hashes, Ints, held, starts_of
 from es_dedup.support.caching import cached_property
-from es_dedup.support.compiled import compiled
+from es_dedup.support.compiled import brief
 from es_dedup.text.folding import Codes
 
 Floats = NDArray[np.float64]
@@ -58,8 +58,7 @@ class Terms(Story):
         is_word, letters = self.codes >> 31 > 0, (self.table[END] - self.table[START])[:-1]
         expected = np.where(is_word, _WORD_RATES.take(letters, mode="clip"), _CHARACTER_RATE)
         expected[held(self.codes, _function_words())] = _FUNCTION_WORD_RATE
-        terms = (self.runs >> np.uint64(64 - TERM_BITS)).astype(np.int64)
-        elsewhere = np.bincount(terms)[terms] - 1
+        elsewhere = _occurrences(self.runs >> np.uint64(64 - TERM_BITS)) - 1
         rates = (elsewhere + _TRUSTED_UNITS * expected) / (len(self) + _TRUSTED_UNITS)
         return np.asarray(-np.log(rates) * np.where(is_word, 1, _CHARACTER_SHARE))
 
@@ -77,7 +76,7 @@ def _function_words() -> Codes:
     return np.sort(Units(" ".join(english)).codes)
 
 
-@compiled
+@brief
 def _stems(codes: Codes, folded: Codes, table: Table) -> Codes:
     stems = codes.copy()
     for unit in range(len(codes)):
@@ -90,7 +89,20 @@ def _stems(codes: Codes, folded: Codes, table: Table) -> Codes:
     return stems
 
 
-@compiled
+@brief
+def _occurrences(terms: Hashes) -> Ints:
+    """How often each is among them. Of the table, only their own places are ever touched."""
+    counts, found = np.empty(1 << TERM_BITS, np.int32), np.empty(len(terms), np.int64)
+    for term in terms:
+        counts[term] = 0
+    for term in terms:
+        counts[term] += 1
+    for at, term in enumerate(terms):
+        found[at] = counts[term]
+    return found
+
+
+@brief
 def _runs(stems: Codes) -> Hashes:
     runs, run = np.empty(len(stems), np.uint64), np.uint64(0)
     for unit in range(len(stems) - 1, -1, -1):
