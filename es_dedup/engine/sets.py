@@ -40,7 +40,8 @@ def _numbered(sets: Ints, weights: Ints, may_cut: bool) -> Ints:
     if may_cut:
         may_start |= np.bincount(sets, work)[sets] > _WHOLE_WEIGHT
     before: Ints = np.maximum.accumulate((work.cumsum() - work) * may_start)
-    return before // _WEIGHT
+    # A small job gets smaller bundles, or one core would idle while the other ends its last.
+    return before // min(max(int(work.sum()) // 24, _WEIGHT // 4), _WEIGHT)
 
 
 @compiled

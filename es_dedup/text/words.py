@@ -4,22 +4,26 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from es_dedup.errors import SettingsError
 from es_dedup.keys import Hashes, Ints, mix, starts_of
+from es_dedup.support.compiled import brief
 from es_dedup.support.parallel import batched
-from es_dedup.text.folding import Codes
-from es_dedup.text.normalise import WORD_CHARACTERS, normalise, normalise_text
+from es_dedup.text.folding import Codes, to_codes
+from es_dedup.text.normalise import IS_WORD, WORD_CHARACTERS, normalise, normalise_text
 
 END = "\n"  # closes each text of a batch; normalised text holds none
 
 _CUT_AT_ONCE = 20_000  # characters; the pieces of more would take fresh memory each time
 _HAN = re.compile("[\u3400-\u9fff]")
-_TOKEN = re.compile(rf"[{WORD_CHARACTERS}]+(?:[.:/][0-9]+)*|.", re.DOTALL)
+_ZERO, _NINE = b"09"
+_JOINS = tuple(b".:/")  # a word to the digits after it
 # jieba would spell these out letter by letter.
 _FOREIGN_LETTER = re.compile(f"[{WORD_CHARACTERS.removeprefix('0-9a-z')}]")
 _FOREIGN_WORD = re.compile(rf"([{WORD_CHARACTERS}]+(?:\.[0-9]+)*)")
@@ -37,10 +41,11 @@ class Segmenter:
 
     def cut(self, text: str) -> list[str]:
         """A normalised text in pieces: every word, mark and space."""
-        if _is_chinese(text):
+        if (script := _script(text)) == "chinese":
             return self._cut(text)
-        if text.isascii() or not _HAN.search(text):
-            return _TOKEN.findall(text)
+        if script == "other":
+            starts = starts_of(_token_lengths(to_codes(text), IS_WORD)).tolist()
+            return [text[start:end] for start, end in pairwise(starts)]
         parts = _FOREIGN_WORD.split(text)
         return [w for n, part in enumerate(parts) for w in ([part] if n % 2 else self._cut(part))]
 
@@ -48,13 +53,15 @@ class Segmenter:
         """The lengths of the pieces of normalised texts, with END after each text."""
         found = [np.empty(0, np.int64)]
         # jieba lets other threads run. With a call for each text, it would wait on them each time.
-        for is_chinese, run in groupby(texts, _is_chinese):
+        for script, run in groupby(texts, _script):
             for some in batched(run, len(texts), len, _CUT_AT_ONCE):
-                if is_chinese:
-                    pieces = self._cut(END.join([*some, ""]))
+                whole = END.join([*some, ""])
+                if script == "chinese":
+                    found.append(lengths_of(self._cut(whole)))
+                elif script == "other":
+                    found.append(_token_lengths(to_codes(whole), IS_WORD))
                 else:
-                    pieces = [piece for text in some for piece in (*self.cut(text), END)]
-                found.append(lengths_of(pieces))
+                    found.append(lengths_of([w for text in some for w in (*self.cut(text), END)]))
         return np.concatenate(found)
 
     def words(self, text: str) -> list[str]:
@@ -82,8 +89,30 @@ def _cut_with(dictionaries: Sequence[Path]) -> Callable[[str], list[str]]:
     return cut
 
 
-def _is_chinese(text: str) -> bool:
-    return not text.isascii() and bool(_HAN.search(text)) and not _FOREIGN_LETTER.search(text)
+def _script(text: str) -> Literal["chinese", "mixed", "other"]:
+    if text.isascii() or not _HAN.search(text):
+        return "other"
+    return "mixed" if _FOREIGN_LETTER.search(text) else "chinese"
+
+
+@brief
+def _token_lengths(codes: Codes, words: NDArray[np.bool_]) -> Ints:
+    """Without Chinese, a piece is a word, with any .5 or /2 after it, or else one character."""
+    lengths, count, start, last = np.empty(len(codes), np.int64), 0, 0, len(words) - 1
+    while start < len(codes):
+        end = start
+        while end < len(codes) and words[min(codes[end], last)]:
+            end += 1
+        while start < end < len(codes) - 1 and codes[end] in _JOINS:
+            digits = end + 1
+            while digits < len(codes) and _ZERO <= codes[digits] <= _NINE:
+                digits += 1
+            if digits == end + 1:
+                break
+            end = digits
+        lengths[count] = max(end - start, 1)
+        start, count = start + lengths[count], count + 1
+    return lengths[:count]
 
 
 def joined(words: Sequence[str]) -> str:

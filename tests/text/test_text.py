@@ -1,6 +1,7 @@
 """Normalising and signing, against plain versions of both."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -198,3 +199,11 @@ def test_other_alphabets_are_cut_at_spaces():
         "туман",
         "1.5",
     ]
+
+
+def test_text_without_chinese_is_cut_as_a_pattern_would_cut_it():
+    rng, piece = random.Random(0), re.compile("[0-9a-zé]+(?:[.:/][0-9]+)*|.")
+    texts = ["".join(rng.choices("ab1 2..:/-é%", k=rng.randrange(14))) for _ in range(2000)]
+    expected, segmenter = list(map(piece.findall, texts)), Segmenter()
+    assert list(map(segmenter.cut, texts)) == expected
+    assert segmenter.lengths(texts).tolist() == [len(w) for own in expected for w in (*own, "\n")]
