@@ -4,13 +4,15 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from es_dedup.judging import polarity, signs, typography
+from es_dedup.judging import lexicons, polarity, signs, typography
 from es_dedup.judging.edits import Edit, Editor
 from es_dedup.judging.furniture import may_be_furniture
 from es_dedup.judging.gaps import CONTEXT, Alignment, Gap
 from es_dedup.judging.scene import disagree
 from es_dedup.judging.story import SHORT, Story, letters_of
+from es_dedup.judging.titles import warns
 from es_dedup.judging.units import CLAUSE
+from es_dedup.judging.wording import tagged, texts_of
 
 _LONGEST_READ = 2000  # units; a longer gap is a passage without more ado
 _SENTENCE_UNITS = 6  # a shorter one, such as `Yes.`, says something else in another place
@@ -62,13 +64,17 @@ class Reader:
 
     def differences(self) -> Iterator[Difference]:
         own, other = self._own, self._other
-        replaced = set()
+        replaced, lone = set(), list[tuple[str, str]]()
         for gap in self.alignment.gaps:
             difference = self._read(gap)
             if (words := difference.edit.words) and difference.edit.other_size:
                 if words[::-1] in replaced and all(words):
                     difference = difference.named("word_order")
                 replaced.add(words)
+            if difference.kind in ("restated", "dropped") and words and not all(words):
+                if any(_is_exchange(words, each) for each in lone):
+                    difference = difference.named("word_order")
+                lone = [*lone[-1:], words]
             yield difference
         for seam in self.alignment.seams:
             if not (own.furniture[seam] or self._is_repeated(Gap(seam, seam + 1, 0, 0))):
@@ -103,14 +109,14 @@ class Reader:
         gap = self._without_furniture(whole)
         is_cut = self._is_cut(gap)
         if gap.start == gap.end and (gap.other_start == gap.other_end or is_cut):
-            return placed(Edit("day" if self._is_redated(whole) else "furniture"))
+            return placed(self._furniture(whole))
         may_repeat = gap.start < gap.end or self.alignment.junctions >= _REORDERED
         if may_repeat and self._is_repeated(gap):
             return placed(Edit("repeated"), gap)
         if gap.end - gap.start > _LONGEST_READ:
             return placed(Edit("passage"), gap)
         if (is_cut or gap.other_start == gap.other_end) and self._adds_furniture(gap):
-            return placed(Edit("furniture"))
+            return placed(self._furniture(whole))
         other_end = min(whole.other_end, whole.other_start + _LONGEST_READ)
         text = self._own.bare_text(whole.start, whole.end, whole.before, whole.after)
         rival = self._other.bare_text(whole.other_start, other_end, whole.before, whole.after)
@@ -138,6 +144,12 @@ class Reader:
         story = own.furniture.find(0, gap.end)
         rest = own.folded[own.ends[gap.start - 1] : own.starts[len(own) if story < 0 else story]]
         return bool(_FULL_STOP.match(rest)) and not _YEAR.fullmatch(own.text(*gap[:2]))
+
+    def _furniture(self, gap: Gap) -> Edit:
+        """A notice that withdraws the text stands where furniture does."""
+        if warns(self._own.text(*gap[:2]), self._other.folded):
+            return Edit("correction")
+        return Edit("day" if self._is_redated(gap) else "furniture")
 
     def _adds_furniture(self, gap: Gap) -> bool:
         own, start, end = self._own, gap.start, gap.end
@@ -232,6 +244,15 @@ class Reader:
             size >= 4 * _SENTENCE_UNITS or (is_added and not self.alignment.is_paired(at or 0))
             for size, at in found
         )
+
+
+def _is_exchange(words: tuple[str, str], others: tuple[str, str]) -> bool:
+    """Has a phrase moved, with its linking word on the other side? `A to B` became `B to A`."""
+    own, other = words[0] or others[0], words[1] or others[1]
+    if own == other or sorted(own) != sorted(other):
+        return False
+    links = {texts_of(tagged(own))[at] for at in (0, -1)}
+    return links.isdisjoint(lexicons.words("function_words", "optional", "prose"))
 
 
 def _is_inside(marks: bytearray, side: tuple[int, ...], gap: Gap) -> bool:

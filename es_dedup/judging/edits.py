@@ -4,9 +4,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from es_dedup.judging import lexicons, polarity, slips
+from es_dedup.judging import lexicons, polarity
 from es_dedup.judging.changes import unexplained
-from es_dedup.judging.copy_edits import copy_edit
 from es_dedup.judging.figures import (
     bounds,
     by_value,
@@ -17,7 +16,8 @@ from es_dedup.judging.figures import (
     with_short_years,
 )
 from es_dedup.judging.gaps import Gap
-from es_dedup.judging.scene import without_scene
+from es_dedup.judging.plain_edits import are_other_numbers, harmless_kind, puts_to_for_by
+from es_dedup.judging.scene import disagree, without_scene
 from es_dedup.judging.story import Story, letters_of
 from es_dedup.judging.units import CLAUSE, SENTENCE
 from es_dedup.judging.wording import (
@@ -25,7 +25,6 @@ from es_dedup.judging.wording import (
     LATIN,
     Word,
     are_kin,
-    are_synonyms,
     is_name,
     names,
     only_describe,
@@ -33,20 +32,18 @@ from es_dedup.judging.wording import (
     texts_of,
     unshared,
 )
-from es_dedup.text.numerals import NUMERAL, value_of
+from es_dedup.text.numerals import NUMERAL
 from es_dedup.text.words import joined
 
 _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _PHRASE_UNITS = 8
+_NAME_SIZE = 3
 _SOURCE_SIZE = 30
-_MOST_RESTATED = 4  # the size of the new words in a sentence that only says something again
-_FEW_CHINESE = re.compile(r"[\u3400-\u9fff,。、“”\"—\s]{0,10}")
+_MOST_RESTATED = 4  # the size of the new words in a clause that only says something again
 # A wire's angle brackets around a company's name, and its ticker in them.
 _COMPANY_MARKS = re.compile(
     r"(?<!\S)＜(?:[a-z.]{1,8}>|(?=[a-z]{2}))|(?<=[a-z][a-z.])>(?![\w=]| \d)"
 )
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_ITEM = re.compile(r"(?:\d\d?|[一二三四五六七八九十])(?:[.、)]\s*|是)")
 
 
 class Edit(NamedTuple):
@@ -91,9 +88,9 @@ class Editor:
         """
         own, other = self._own, self._other
         units = own.text(*gap[:2]), other.text(*gap[2:4])
-        if gap == whole and _are_other_numbers(*units):  # the commonest change in a template
+        if (gap == whole and are_other_numbers(*units)) or puts_to_for_by(units, own, gap):
             return Edit("figures", units, 2, 2)
-        if kind := self._plainly_harmless(whole, gap, text, rival):
+        if kind := harmless_kind(own, other, whole, gap, text, rival):
             return Edit(kind)
         if "＜" in text + rival or ">" in text + rival:
             text, rival = _COMPANY_MARKS.sub(" ", text), _COMPANY_MARKS.sub(" ", rival)
@@ -104,58 +101,42 @@ class Editor:
         sides = joined(texts_of(words)), joined(texts_of(others))
         written = own.plain[own.span(gap.start - gap.before, gap.end + gap.after)]
         rest = unexplained(words, others, written, self._optional)
-        if not (rest.words or rest.others or rest.is_reordered):
-            if _changes_tense(words, others):
-                return Edit("wording", sides, 1, 1, is_swap=True)
-            if rest.kind == "synonym" or not polarity.changed_negation(text, rival):
-                return Edit("day" if timeless else rest.kind, sides)
+        is_put = max(len(words), len(others)) <= _FEW_WORDS and (
+            disagree(text, rival)
+            or _changes_tense(words, others)
+            or (rest.kind == "stop_word" and not timeless and _replaces_optional(words, others))
+        )
+        is_explained = not (rest.words or rest.others or rest.is_reordered or is_put)
+        if is_explained and (rest.kind == "synonym" or not polarity.changed_negation(text, rival)):
+            return Edit("day" if timeless else rest.kind, sides)
         change = Change(gap, text, rival, rest.words, rest.others, preceding, following, written)
+        kind = self._telling(change)
+        if is_put and not kind:
+            return Edit("wording", sides, 1, 1, is_swap=True)
+        return self._measured(change, sides, kind, is_cut=is_cut)
+
+    def _measured(
+        self, change: Change, sides: tuple[str, str], kind: str | None, *, is_cut: bool
+    ) -> Edit:
+        """With the sizes of what nothing explains, and a `kind` if it has no telling one."""
         pronouns = lexicons.words("function_words", "pronouns")
-        words, others = ([w for w in side if w[0] not in pronouns] or side for side in rest[:2])
+        words, others = (
+            [word for word in side if word[0] not in pronouns] or side
+            for side in (change.words, change.others)
+        )
+        size, other_size = _size(words), _size(others)
         new = _size([word for word in words if not self._is_known(word[0])])
-        kind = self._telling(change) or self._mild(change, new, is_cut=is_cut)
+        kind = kind or self._mild(change, new, is_cut=is_cut)
         if kind in (None, "names") and self._spells_out_source(change):
             kind = "restated"
         is_incidental = kind == "names" and not self._puts_name_for_another(change)
         is_single = len(words) == len(others) == 1
         if not kind:
             kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
-        is_swap = is_single or bool(words and others and new) or _are_hedges(words + others)
-        return Edit(kind, sides, _size(words), _size(others), new, is_swap, is_incidental)
-
-    def _plainly_harmless(self, whole: Gap, gap: Gap, text: str, rival: str) -> str | None:
-        """The commonest edits, for which the two sides need not be compared word by word."""
-        own, other = self._own, self._other
-        units, others = own.text(*gap[:2]), other.text(*gap[2:4])
-        if units + others in lexicons.words("function_words", "particles"):
-            return None if polarity.changed_negation(text, rival) else "stop_word"
-        if not (units and others):
-            story, (start, end) = (own, gap[:2]) if units else (other, gap[2:4])
-            is_item = _ITEM.fullmatch(story.folded, story.starts[start], story.starts[end])
-            if is_item and story.pauses[start] == SENTENCE:
-                return "form"
-            if end - start == 1 and _abbreviates(story, start):
-                return "synonym"
-        elif _by_digits(units) == _by_digits(others):
-            return "same_value"
-        for before, after in ((0, 0), (min(gap.before, 1), 0), (0, min(gap.after, 1))):
-            word = own.text(gap.start - before, gap.end + after)
-            rival_word = other.text(gap.other_start - before, gap.other_end + after)
-            if word[1:] and are_synonyms([word], [rival_word]):
-                return "synonym"
-        is_lower_case = own.plain[own.span(*gap[:2])] == units
-        if units and others and is_lower_case and slips.is_misspelling(units, others):
-            return "spelling"
-        if not (_FEW_CHINESE.fullmatch(units) and _FEW_CHINESE.fullmatch(others)):
-            return None
-        if kind := copy_edit(text, rival):
-            return kind
-        written = own.plain[own.span(whole.start - whole.before, whole.end + whole.after)]
-        span = other.span(whole.other_start - whole.before, whole.other_end + whole.after)
-        is_converted = len(units) == len(others) and slips.are_two_scripts(
-            written, other.plain[span]
-        )
-        return "form" if is_converted else None
+        is_single |= max(size, other_size) <= _NAME_SIZE  # jieba splits many a name
+        is_swap = bool(words and others and (is_single or new or names(words, change.written)))
+        is_swap |= _are_hedges(words + others)
+        return Edit(kind, sides, size, other_size, new, is_swap, is_incidental)
 
     def _telling(self, change: Change) -> str | None:
         words, others = change.words, change.others
@@ -182,7 +163,7 @@ class Editor:
     def _spells_out_source(self, change: Change) -> bool:
         """Does it only say more of who spoke, and where? One word more may name another speaker."""
         gap, own = change.gap, self._own
-        if len(change.words) < 2 or _size(change.words) < 4:
+        if min(len(change.words), gap.end - gap.start) < 2 or _size(change.words) < 4:
             return False
         if any(tag[0] in "nej" and word not in own.letters for word, tag in change.others):
             return False
@@ -223,7 +204,9 @@ class Editor:
             )
             if is_replaced or (len(own) == len(other) and is_bare):
                 return "figures"
-            is_new = own and has_new_figure(text, own, stated(rival) | self._other.figures)
+            is_new = own and has_new_figure(
+                text, own, stated(rival) | self._other.figures, self._other.folded
+            )
             return "figures" if is_new else None
         if is_tight and bounds(text, own) != bounds(rival, other):
             return "figures"
@@ -254,15 +237,22 @@ class Editor:
             new = (
                 _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)]) // 2
             )
+        elif pause == SENTENCE and new:
+            return None
         return "restated" if new <= min(_size(words) / 3, _MOST_RESTATED) else None
 
     def _governs(self, change: Change) -> bool:
         """Might the word left out turn the next one round, as 暂缓 and `ceased` do?"""
-        if not change.others:
+        if change.words or not change.others:
             return False
         word, tag = change.others[-1]
         if tag == LATIN:
             return word.endswith("ed")
+        gap = change.gap
+        # So does a part of a word or of a unit: 试运营, 十个工作日.
+        is_letter = (gap.end - gap.start, gap.other_end - gap.other_start) == (0, 1)
+        if is_letter or NUMERAL.match(self._own.text(gap.start - 1, gap.start)):
+            return True
         is_subject = is_name(tag) or (tag[0] == "n" and word in self._own.letters)
         return change.following == "v" and not is_subject
 
@@ -282,32 +272,18 @@ def _are_hedges(words: list[Word]) -> bool:
     return bool(words) and lexicons.words("negations", "hedges").issuperset(texts_of(words))
 
 
-def _are_other_numbers(text: str, other: str) -> bool:
-    """A year of two digits, as 98 or 09, is left to the reader of figures."""
-    if not (_NUMBER.fullmatch(text) and _NUMBER.fullmatch(other)):
+def _replaces_optional(words: list[Word], others: list[Word]) -> bool:
+    """`and` may come or go, but not stand for `or`. A pronoun may stand for anything."""
+    if not len(words) == len(others) == 1:
         return False
-    return value_of(text) != value_of(other) and text[2:] != other and other[2:] != text
-
-
-def _abbreviates(text: Story, unit: int) -> bool:
-    """Is this unit short for the words before it, as in `Monetary Fund (IMF)`?"""
-    word = text.plain[text.span(unit, unit + 1)]
-    if not (word[1:] and word.isupper() and text.folded[text.before(unit)].endswith("(")):
-        return False
-    initials = (text.folded[text.starts[at]] for at in range(max(unit - 10, 0), unit))
-    return all(letter in initials for letter in word.lower())
+    both = {words[0][0], others[0][0]}
+    optional = both & lexicons.words("function_words", "optional", "prose", "reporting")
+    return len(optional) == 1 and both.isdisjoint(lexicons.words("function_words", "pronouns"))
 
 
 def _changes_tense(words: list[Word], others: list[Word]) -> bool:
     tenses = [{word[0] for word, _ in side} & set("已正") for side in (words, others)]
     return all(tenses) and tenses[0] != tenses[1]
-
-
-def _by_digits(text: str) -> str:
-    """With 1 for 一, which `figures` takes for an article, and 8.31 for the date 8·31."""
-    if "一" in text:
-        text = NUMERAL.sub(lambda numeral: value_of(numeral[0]), text)
-    return text.replace("·", ".")
 
 
 def _symbols(words: list[Word]) -> list[str]:

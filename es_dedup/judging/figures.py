@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from es_dedup.judging import lexicons
+from es_dedup.judging.wording import HAN
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL, value_of
 
 _MINUS = re.compile(r"(?:(?<!-)-|零下|负|minus |negative )$")
@@ -75,9 +76,17 @@ def stated(text: str) -> set[tuple[str, int | None]]:
     return found | {(value, None) for value in bare}
 
 
-def has_new_figure(text: str, found: list[Figure], known: set[tuple[str, int | None]]) -> bool:
-    """Any text has small numbers somewhere, so one is known only with its unit, or in its score."""
+def has_new_figure(
+    text: str, found: list[Figure], known: set[tuple[str, int | None]], other: str
+) -> bool:
+    """Any text has small numbers somewhere, so one is known only with its unit, or in its score.
+
+    `known` is what the `other` text states. A Chinese unit that we do not list is one character.
+    """
     own = [(each.value, each.unit if len(each.value) < 3 else None) for each in found]
+    small = (text[f.start : f.end + 1] for f in found if len(f.value) < 3 and f.unit is None)
+    if any(each not in other for each in small if each[0].isdigit() and HAN.match(each[-1])):
+        return True
     return not known.issuperset([*own, *((score, None) for score in _SCORE.findall(text))])
 
 

@@ -10,8 +10,9 @@ from os.path import commonprefix
 from typing import NamedTuple
 
 from es_dedup.judging.alignment import Block, align
-from es_dedup.judging.headlines import title_difference, warns
+from es_dedup.judging.headlines import title_difference
 from es_dedup.judging.story import Story
+from es_dedup.judging.titles import warns
 from es_dedup.judging.units import PAUSE
 from es_dedup.judging.wording import names, tagged
 from es_dedup.text.numerals import numbers

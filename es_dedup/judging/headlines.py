@@ -11,11 +11,6 @@ from es_dedup.judging.titles import announces_exhibit, exhibits, without_noise, 
 from es_dedup.judging.weighing import KINDS, Counts
 from es_dedup.judging.wording import names, tagged
 
-_WARNING = re.compile(
-    r"\b(?:correct(?:ed|ion)|retract(?:ed|ion)|withdrawn|errat(?:um|a)|corrigendum|debunked|hoax"
-    r"|expression of concern|fact check)\b|更正|勘误|辟谣|谣言|不实|撤稿|撤回|作废|废止|失效",
-    re.I,
-)
 # A lone digit is often a count, unless a unit follows it, as in 4GB.
 _NUMBER = re.compile(r"(?!(?:19|20)\d\d年\d\d?月)(?<!\d)(?:\d[\d.]*\d|\d(?=[a-z]))")
 _CAPTION_AT_END = re.compile(r"(?:图为|\bpictured\b)[^。\n]*(?=\W*\Z)")
@@ -30,11 +25,6 @@ def title_difference(title: str, other_title: str, own: Story, other: Story) -> 
         return None
     kind = _kind(mine, theirs, own, other)
     return Difference(Edit(kind, (title, other_title))) if kind else None
-
-
-def warns(title: str, other_title: str) -> bool:
-    """Does only the first of two normalised titles say that its text is wrong or was mended?"""
-    return not set(_WARNING.findall(other_title)).issuperset(_WARNING.findall(title))
 
 
 def shows_other_exhibit(title: str, other_title: str, own: Story, other: Story) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 from es_dedup.judging import lexicons
 from es_dedup.text.numerals import numbers
@@ -16,15 +16,9 @@ _STATED = {
     "month": rf"{_NUMBER}月份?",
     "day": rf"{_NUMBER}(?:日(?![内后前均线游元])|(?<=月.)号|(?<=月..)号)",
 }
-_NAMED = (
-    "near days",
-    "days ahead",
-    "weekdays",
-    "near years",
-    "near months",
-    "times of day",
-    "zones",
-)
+# The first kind that fits is taken, and 今年 opens with 今.
+_RELATIVE = ("near years", "near months", "near weeks", "days ahead", "near days")
+_NAMED = ("weekdays", *_RELATIVE, "times of day", "zones")
 
 
 def without_scene(
@@ -54,7 +48,10 @@ def _conflict(own: Times, others: Times) -> bool:
         rest = iter(more)
         if not all(value in rest for value in fewer):
             return True
-    return any("days ahead" in a and "near days" in b for a, b in ((own, others), (others, own)))
+    # Seen from another day, today may be last week, but neither next week nor last year.
+    kinds = [{*side} & {*_RELATIVE} - {*rest} for side, rest in ((own, others), (others, own))]
+    is_dated = "day" in own or "day" in others
+    return all(kinds) and not is_dated and kinds[0] | kinds[1] != {"near days", "near weeks"}
 
 
 def _adds_nothing(own: Times, others: Times, is_known: Callable[[str], bool]) -> bool:
@@ -67,6 +64,7 @@ def _adds_nothing(own: Times, others: Times, is_known: Callable[[str], bool]) ->
     return bool(others.keys() - {"times of day", "zones"}) or not any(stated.values())
 
 
+@lru_cache(4)  # each gap is asked about twice
 def _times(text: str) -> Times:
     times: Times = {}
     for found in _pattern().finditer(text):

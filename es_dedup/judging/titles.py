@@ -36,6 +36,11 @@ _GENRE_OR_TICKER = re.compile(
     r"^[^:：|｜丨]{0,12}?(?i:opinion|column(?:ist)?|editorial|comment(?:ary)?|analysis|评论|时评|社论|专栏)"
     r" ?[:：|｜丨] ?|<[A-Z][A-Z.]{0,8}>"
 )
+_WARNING = re.compile(
+    r"\b(?:correct(?:ed|ion)|retract(?:ed|ion)|withdrawn|errat(?:um|a)|corrigendum|debunked|hoax"
+    r"|expression of concern|fact check)\b|更正|勘误|辟谣|谣言|不实|撤稿|撤回|作废|废止|失效",
+    re.I,
+)
 _SITE_BYTES = 30  # ten Chinese characters, or some five English words
 _SECTION_BYTES = 12
 
@@ -79,6 +84,11 @@ def without_shared_noise(title: str, other: str) -> tuple[str, str]:
     ):
         del parts[-2:], others[-2:]
     return "".join(parts), "".join(others)
+
+
+def warns(words: str, other: str) -> bool:
+    """Does a folded title or notice say that its text is wrong or was mended, and `other` not?"""
+    return any(each not in other for each in _WARNING.findall(words))
 
 
 def announces_exhibit(title: str) -> bool:

@@ -10,11 +10,11 @@ from es_dedup.documents import Document
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.edits import Edit
 from es_dedup.judging.family import family_hashes
-from es_dedup.judging.headlines import shows_other_exhibit, title_difference, warns
+from es_dedup.judging.headlines import shows_other_exhibit, title_difference
 from es_dedup.judging.score import Score, Scorer, exceeds
 from es_dedup.judging.screen import FURNITURE_UNITS, may_reach
 from es_dedup.judging.story import Story
-from es_dedup.judging.titles import without_noise
+from es_dedup.judging.titles import warns, without_noise
 from es_dedup.judging.weighing import Table, Weighed, weigh
 from es_dedup.keys import Hashes
 from es_dedup.methods.base import (

@@ -1,0 +1,88 @@
+"""One small edit in an invented text, read in both directions."""
+
+import pytest
+
+from es_dedup import compare
+
+NEWS = (
+    "市交通运输局通报，地铁3号线二期全长18.6公里，共设车站14座，总投资约126亿元，预计明年年底开通运营。\n"
+    "市交通运输局局长孙立新表示，从东湖新区到火车站的时间将缩短至25分钟。今年以来，建设单位加快了设备的安装，"
+    "同时对占用的道路进行恢复，下周将封闭两个路口。施工方应在十日内书面向街道提交方案，上周的抽检结果均符合规定。\n"
+    "针对市民关心的票价问题，孙立新说，老年人和学生继续享受优惠。"
+)
+REPORT = (
+    "The council approved a plan to rebuild the bridge, which was closed last year. The work will "
+    "cost about 14 million pounds, and traffic on the north bank fell by 12 percent. Residents may "
+    "use a ferry or a footbridge while it is shut. Contractors are invited to bid this year, and "
+    "most buses will be diverted through Mill Lane. Opposition members supported the plan."
+)
+
+
+def removals(text, old, new):
+    assert old in text
+    pair = text, text.replace(old, new, 1)
+    return [compare(*each).verdict.duplicate for each in (pair, pair[::-1])]
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        *((NEWS, "明年", each) for each in ("今年", "后年")),
+        *((NEWS, "今年以来", each) for each in ("去年以来", "本月以来")),
+        *((NEWS, "下周", each) for each in ("本周", "明天", "下月")),
+        (NEWS, "上周", "本周"),
+        (NEWS, "缩短至", "缩短"),
+        (NEWS, "缩短至", "缩短了"),
+        (NEWS, "总投资", "已投资"),
+        (NEWS, "东湖新区到火车站", "火车站到东湖新区"),
+        (NEWS, "局局长", "局副局长"),
+        (NEWS, "开通运营", "开通试运营"),
+        (NEWS, "火车站", "火车南站"),
+        (NEWS, "孙立新说", "李国华说"),
+        (NEWS, "同时", "随后"),
+        (NEWS, "十日内", "十个工作日内"),
+        (NEWS, "向街道", "与街道"),
+        (NEWS, "均符合", "基本符合"),
+        *((REPORT, "last year", each) for each in ("this year", "last week", "yesterday")),
+        (REPORT, "this year", "next year"),
+        (REPORT, "will cost", "has cost"),
+        (REPORT, "will be diverted", "were diverted"),
+        (REPORT, "fell by", "fell to"),
+        (REPORT, "ferry or", "ferry and"),
+        (REPORT, "most buses", "buses"),
+        (REPORT, "approved", "has yet to approve"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_another_time_party_or_amount_tells(text, old, new):
+    assert removals(text, old, new) == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        (NEWS, "14座，", "14座，其中换乘站3座，"),
+        (NEWS, "优惠。", "优惠。有市民表示，票价太贵。"),
+        (REPORT, "the plan.", "the plan.\nThis story was retracted."),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_an_addition_tells_though_the_keeper_has_most_of_its_words(text, old, new):
+    assert not removals(text, old, new)[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new"),
+    [
+        (NEWS, "加快", "加速"),
+        (NEWS, "关心", "关注"),
+        (NEWS, "老年人和学生", "学生和老年人"),
+        (NEWS, "上周", "日前"),
+        (NEWS, "优惠。", "优惠。\n想知道更多消息？欢迎关注我们！"),
+        (NEWS, "运营。\n", "运营。\n工人正在铺轨。（受访者供图）\n"),
+        (REPORT, "supported", "backed"),
+    ],
+    ids=lambda value: value[:8],
+)
+def test_a_copy_edit_does_not(text, old, new):
+    assert removals(text, old, new) == [True, True]
