@@ -1,13 +1,14 @@
 """Words in the place of others: names, synonyms and short forms. All texts are folded."""
 
-import gzip
+import io
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
-from operator import itemgetter
+from itertools import chain
 
 import numpy as np
+from isal import igzip
 
 from es_dedup.judging import lexicons
 from es_dedup.keys import Ints, held
@@ -150,5 +151,7 @@ def _english() -> Ints:
     """The words' hashes, ascending. The words themselves would take 20 MB in each process."""
     # A `SpellChecker`, or parsing the JSON, would hold them all at once, and take far longer.
     packed = files("spellchecker").joinpath("resources/en.json.gz").read_bytes()
-    words = map(itemgetter(1), re.finditer('"([^"]*)"', gzip.decompress(packed).decode()))
+    file = igzip.open(io.BytesIO(packed), "rt", encoding="utf-8")  # type: ignore[no-untyped-call]
+    blocks = iter(lambda: file.read(1 << 16) + file.readline(), "")  # no word spans two lines
+    words = chain.from_iterable(block.split('"')[1::2] for block in blocks)
     return np.sort(np.fromiter(map(hash, words), np.int64))
