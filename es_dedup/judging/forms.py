@@ -24,7 +24,7 @@ _OPENING = 130  # within which a text names its subject
 _SHORT_FORM = 250  # in a shorter one, every word that is put for another is filled in
 _SLOT_UNITS, _NAME_UNITS = 6, 12  # a longer stretch is a rewrite, unless it has another name
 _EVEN = 0.9  # of the longer text, what another filling of a form has in size
-_MANY_SWAPS = 3
+_MANY_SWAPS = 3  # in an opening; a copy editor makes fewer
 _FRAME = 0.4  # of the shorter title, if two are of one series
 _ISSUE = re.compile(r"\s?[日月期届]")
 
@@ -54,19 +54,15 @@ class _Filling(NamedTuple):
         return bool(_ISSUE.match(self.of.text.folded, self.of.text.ends[self.end - 1]))
 
     def is_subject(self, other: Titled) -> bool:
-        return (
-            len(self.words) > 1
-            and self.words in self.of.heading
-            and self.words not in other.heading
-        )
+        words = self.words
+        return len(words) > 1 and words in self.of.heading and words not in other.heading
 
     def is_name(self, other: Titled) -> bool:
         """Is it part of a name that the other document lacks?"""
         text = self.of.text
         around = text.span(max(self.start - 2, 0), min(self.end + 2, len(text)))
-        return not all(
-            map(other.has, names(tagged(text.folded[around]), f"a {text.plain[around]}"))
-        )
+        found = names(tagged(text.folded[around]), f"a {text.plain[around]}")
+        return not all(map(other.has, found))
 
 
 def is_correction(heading: str, other: str) -> bool:
@@ -82,11 +78,13 @@ def are_one_form(own: Titled, other: Titled) -> bool:
     slots = list(_slots(own, other))
     tight = [(a, b) for a, b in slots if max(a.end - a.start, b.end - b.start) <= _SLOT_UNITS]
     refilled = [(a, b) for a, b in tight if _are_other_figures(a.words, b.words)]
-    if len(refilled) > 1 or any(a.names_issue and b.names_issue for a, b in refilled):
+    if any(a.names_issue and b.names_issue for a, b in refilled):
         return True
     if are_titled and own.heading != other.heading:
         swap_subjects = any(a.is_subject(other) and b.is_subject(own) for a, b in tight)
         return swap_subjects or (is_even and _are_of_a_series(own, other))
+    if len(refilled) > 1:  # under another title, the model judges whether it is an update
+        return True
     swaps = [(a.words, b.words) for a, b in tight if not (other.has(a.words) or own.has(b.words))]
     # With no title to vouch for them, one swap will do if it is repeated or the texts are short.
     is_doubtful = len(set(swaps)) < len(swaps) or (is_even and shorter < _SHORT_FORM)

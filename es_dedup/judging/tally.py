@@ -1,6 +1,7 @@
 """Two titled texts side by side, counted: what each has, in which part, and where the other has it.
 
-It needs no alignment and no segmenting, so a pair takes microseconds.
+It needs no alignment and no segmenting. Its units are not those of `Units`: words are cut to their
+stems, as a headline inflects them, and a whole batch is cut at once.
 """
 
 from collections.abc import Sequence
@@ -31,7 +32,7 @@ SHAPE = 7, 3, 64
 EDGES = 4  # units: alike at the start, and at the end; before the first passage, after the last
 
 KIND_SHIFT = 30
-_MOST_CHARACTERS = 20_000  # a longer text is known by its start
+_MOST_UNITS = 20_000  # a longer text is known by its start
 _STEM = 5  # letters
 _RUN, _PASSAGE = 4, 12  # units in a row that are shared, and that are no stock phrase
 _LEAD_SIZE = 130  # in Chinese characters; a word or a figure counts as two
@@ -41,7 +42,7 @@ _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 def units_of(texts: Sequence[str]) -> Normalised:
     """A code for each Chinese character, for the stem of each word, and for each figure."""
-    return Normalised(*_cut(*normalise_bare(each[:_MOST_CHARACTERS] for each in texts), IS_WORD))
+    return Normalised(*_cut(*normalise_bare(texts), IS_WORD))
 
 
 @compiled
@@ -60,6 +61,8 @@ def _cut(codes: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, I
                 value = (value * 1009 + code - _ZERO * is_digit) % (1 << KIND_SHIFT)
                 units[count - 1] = kind << KIND_SHIFT | value
             last, size = kind, size + 1
+            if count - firsts[number] == _MOST_UNITS:
+                break
         firsts[number + 1] = count
     return units[:count], firsts
 

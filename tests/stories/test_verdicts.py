@@ -57,6 +57,10 @@ VERSIONS = {
         {**BRIDGE, "date": "2025-05-01"},
     ),
     "a warning with more": (warning(), {**warning(), "text": warning()["text"] + TYPHOON}),
+    "pages with long markup": tuple(
+        {**BRIDGE, "text": f"<style>{'p{margin:0}' * 3000}</style><p>{FLASH}{REST}{quote}</p>"}
+        for quote in (QUOTE, OTHER_QUOTE + TYPHOON)
+    ),
     "a correction": (
         {"title": "HARLOW TO BUY MINE STAKE", "text": MINE.format(28)},
         {"title": "CORRECTED - HARLOW TO BUY MINE STAKE", "text": MINE.format(38)},
