@@ -13,7 +13,7 @@ from benchmarks.reposts import is_aside
 from benchmarks.semantic.shared import records, signed
 from es_dedup.keys import keys_for
 from es_dedup.methods.semantic.alignment import least_covered, pair_documents
-from es_dedup.methods.semantic.asking import asked, is_query
+from es_dedup.methods.semantic.asking import are_queries, asked
 from es_dedup.methods.semantic.edits import Edits
 from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.prices import LEAST_ODDS, WEIGHTS, Common, Edit, Prices
@@ -38,7 +38,7 @@ def examples(pairs, settings):
     likeness, documents = Wording(method.vectors).likeness, batch.documents
     for pair, keeper, document in zip(pairs, documents[::2], documents[1::2], strict=True):
         texts = normalise(given := (pair["b"], pair["a"])).texts()
-        if not all(map(is_query, given, texts)) or min(map(size_of, texts)) < FEW_BYTES:
+        if not are_queries(given, texts) or min(map(size_of, texts)) < FEW_BYTES:
             continue
         cosine, found = (
             least_covered(*pair_documents(document, [keeper])),

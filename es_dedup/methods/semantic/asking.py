@@ -1,6 +1,7 @@
 """Reading a short question: which of its words ask, and which are only polite."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 
 from es_dedup.judging import lexicons
@@ -24,12 +25,16 @@ _RESPELLED = {
 }
 
 
-def is_query(given: str, text: str) -> bool:
-    """Is it a question or a request, or only a few words? `text` is `given`, normalised."""
-    last = given.rstrip()[-1:]
-    has_sign = lexicons.pattern("asking", "asks", "polite phrases").search(text) or text[:1] == "求"
-    asks = last in "?？" or (last not in "。." and has_sign)
-    return size_of(text) <= (_QUESTION_BYTES if asks else _BRIEF_BYTES)
+def are_queries(given: Sequence[str], texts: Sequence[str]) -> bool:
+    """Are both questions, requests or titles? `texts` are those `given`, normalised."""
+    signs, are_statements = lexicons.pattern("asking", "asks", "polite phrases"), True
+    for last, text in zip((each.rstrip()[-1:] for each in given), texts, strict=True):
+        has_stop = last in "。."
+        asks = last in "?？" or text[:1] == "求" or bool(signs.search(text))
+        if size_of(text) > (_QUESTION_BYTES if asks and not has_stop else _BRIEF_BYTES):
+            return False
+        are_statements &= has_stop and not asks
+    return not are_statements
 
 
 def asked(text: str) -> list[Word]:

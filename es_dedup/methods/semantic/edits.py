@@ -42,8 +42,8 @@ class Extra(NamedTuple):
 class Edits:
     """What sets apart the words of a document and those of its keeper."""
 
-    def __init__(self, words: list[Word], others: list[Word]) -> None:
-        words, own, free = _paired(words, others)
+    def __init__(self, words: list[Word], others: list[Word], *, are_asked: bool = True) -> None:
+        words, own, free = _paired(words, others, _ask_alike if are_asked else _are_synonyms)
         self._words = words, others
         self._extras = (
             list(_extras(words, own, [others[at] for at in free])),
@@ -166,10 +166,12 @@ def _light_word(extra: Extra, *, is_answered: bool) -> tuple[list[str], bool]:
     return [*features, f"light answered:{is_answered}"], lists[0]
 
 
-def _paired(words: list[Word], others: list[Word]) -> tuple[list[Word], list[int], list[int]]:
+def _paired(
+    words: list[Word], others: list[Word], are_alike: Callable[[str, str], bool]
+) -> tuple[list[Word], list[int], list[int]]:
     """`words` with the other's synonyms for theirs; and where each has words with no partner."""
     words, own, free = list(words), list(range(len(words))), list(range(len(others)))
-    for is_same in (str.__eq__, _are_synonyms):
+    for is_same in (str.__eq__, are_alike):
         for at in list(own):
             if same := [n for n in free if is_same(words[at][0], others[n][0])]:
                 words[at] = others[same[0]]
@@ -179,7 +181,11 @@ def _paired(words: list[Word], others: list[Word]) -> tuple[list[Word], list[int
 
 
 def _are_synonyms(word: str, other: str) -> bool:
-    return are_synonyms([word], [other]) or lexicons.in_one_row(word, other, "asking", "synonyms")
+    return are_synonyms([word], [other])
+
+
+def _ask_alike(word: str, other: str) -> bool:
+    return _are_synonyms(word, other) or lexicons.in_one_row(word, other, "asking", "synonyms")
 
 
 def _extras(words: list[Word], unpaired: list[int], others: list[Word]) -> Iterator[Extra]:

@@ -14,7 +14,7 @@ from es_dedup.text.words import joined
 
 Sides = tuple[str, str]
 
-VOICE = frozenset(["把", "被", "by"])  # these turn a sentence round and keep its meaning
+_VOICE = frozenset(["把", "被", "by"])  # these turn a sentence round and keep its meaning
 _CONJUNCTIONS = frozenset(["和", "与", "及", "以及", "或", "或者", "跟", "同", "and", "or"])
 _TOKEN = re.compile(r"[a-z0-9]+|\S")
 
@@ -46,8 +46,8 @@ def exchanged_phrases(
         other_gap = set(others[second.b + second.size : first.b]) - _CONJUNCTIONS
         is_parted = (gap or other_gap) if is_light else (gap and other_gap)
         # 被 stands between the two, and 把 before them.
-        voice = VOICE & gap | {"把"}.intersection(words[: first.a])
-        other_voice = VOICE & other_gap | {"把"}.intersection(others[: second.b])
+        voice = _VOICE & gap | {"把"}.intersection(words[: first.a])
+        other_voice = _VOICE & other_gap | {"把"}.intersection(others[: second.b])
         if is_parted and voice == other_voice:
             own, other = (joined(words[run.a : run.a + run.size]) for run in (first, second))
             return own, other
@@ -56,7 +56,7 @@ def exchanged_phrases(
 
 def reordered(words: list[str], others: list[str]) -> Sides | None:
     """Two words that both have once, in another order. A list or a passive may turn them round."""
-    if VOICE.intersection(words) != VOICE.intersection(others):
+    if _VOICE.intersection(words) != _VOICE.intersection(others):
         return None
     counts, other_counts = Counter(words), Counter(others)
     once = {word for word in words if word[1:] and counts[word] == other_counts[word] == 1}

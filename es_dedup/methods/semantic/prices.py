@@ -15,7 +15,7 @@ import numpy as np
 from es_dedup.keys import keys_for
 
 WEIGHTS = Path(__file__).with_name("prices.npz")
-LEAST_ODDS = 1.8  # for a removal: 6 to 1 for the most doubtful pair that goes
+LEAST_ODDS = 1.5  # for a removal: 4.5 to 1 for the most doubtful pair that goes
 _LEAST_COSINE = 0.89  # of the pairs that are fitted. Below it, the user's threshold decides
 _AMPLE_BYTES = 36  # twelve Chinese characters. More of them excuse no more
 

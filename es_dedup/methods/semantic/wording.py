@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
+from es_dedup.judging import lexicons
 from es_dedup.judging.alignment import align_items
 from es_dedup.judging.figures import by_value, changed_figure, figures
 from es_dedup.judging.polarity import changed_negation, differ_in_opposites, opposite
 from es_dedup.judging.wording import HAN, are_synonyms, names, tagged
 from es_dedup.methods.semantic import prices
-from es_dedup.methods.semantic.asking import asked, function_words, is_query
+from es_dedup.methods.semantic.asking import are_queries, asked
 from es_dedup.methods.semantic.edits import Edits
 from es_dedup.methods.semantic.order import (
-    VOICE,
     Run,
-    exchanged_parts,
     exchanged_phrases,
     reordered,
 )
@@ -63,7 +62,7 @@ class Wording:
         if own == others:
             return None
         is_translation = bool(HAN.search(own)) != bool(HAN.search(others))
-        if is_alone and not is_translation and all(map(is_query, (passage, other), (own, others))):
+        if is_alone and not is_translation and are_queries((passage, other), (own, others)):
             return self._between_queries(own, others, cosine)
         checks = (
             ("figures", lambda *sides: changed_figure(*map(figures, sides))),
@@ -99,27 +98,7 @@ class Wording:
             return Difference("word_order", *moved)
         characters = Indel.normalized_similarity(sorted(own), sorted(others))
         is_edit = shared >= _SOME or characters >= _HALF_THE_TEXT
-        return self._unmatched(own, others) if is_alone and is_edit else None
-
-    def _unmatched(self, text: str, other: str) -> Difference | None:
-        """In a lone statement, only function words come or go, and only synonyms change."""
-        if not any(word in text + other for word in VOICE) and (
-            moved := exchanged_parts(text, other)
-        ):
-            return Difference("word_order", *moved)
-        words = (tagged(by_value(each, figures(each))) for each in (text, other))
-        edits = [edit for edit in Edits(*words).listed(self.likeness) if edit.reason == "wording"]
-        telling = [
-            edit
-            for edit in edits
-            if not (
-                edit.is_slight
-                if edit.own and edit.other
-                else edit.own + edit.other in function_words() | VOICE
-            )
-        ]
-        own, others = joined([e.own for e in telling]), joined([e.other for e in telling])
-        return Difference("wording", own, others) if telling else None
+        return _unmatched(own, others) if is_alone and is_edit else None
 
     def _between_queries(self, own: str, other: str, cosine: float) -> Difference | None:
         if min(size_of(own), size_of(other)) < FEW_BYTES:
@@ -162,3 +141,15 @@ class Wording:
         are_things = all(any(tag[0] in "ne" for _, tag in tagged(side)) for side in (first, second))
         vectors = unit(self._embed([first, second]))
         return bool(vectors[0] @ vectors[1] >= (_SAME_THING if are_things else _SAME_ACT))
+
+
+def _unmatched(text: str, other: str) -> Difference | None:
+    """A lone statement keeps its order. Only optional words come or go, and listed synonyms."""
+    words, others = (tagged(by_value(each, figures(each))) for each in (text, other))
+    optional = lexicons.words("function_words", "optional")
+    edits = Edits(words, others, are_asked=False).listed(lambda *_: 0)
+    telling = [e for e in edits if (e.own and e.other) or e.own + e.other not in optional]
+    if not (changed := [edit for edit in telling if edit.reason == "wording"]):
+        return next((Difference(edit.reason, edit.own, edit.other) for edit in telling), None)
+    own, rival = joined([edit.own for edit in changed]), joined([edit.other for edit in changed])
+    return Difference("wording", own, rival)
