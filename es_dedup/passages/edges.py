@@ -11,6 +11,7 @@ _REACH, _LONGEST = 2, 200  # lines from either end; characters
 _SHORTEST_TITLE, _TAIL = 4, 12
 _FEWEST_PAGES, _PAGE_SHARE = 3, 1 / 3  # left and right pages may have a head each
 _ENDING = 30  # characters, in which a site's name differs from another's
+_DIGIT = re.compile(r"\d")
 _PAGE = re.compile(r"(?i:\bpage ?|\bp\. ?)\d+(?: ?(?:of|/) ?\d+)?|[第共] ?\d+(?:/\d+)? ?页")
 _FIRST_NUMBER = re.compile(r"\W*+(\d{1,4})(?![^\s|/·•—–-])")
 _LAST_NUMBER = re.compile(r"(\d(?<![^\s|·•—–-].)\d{0,3})(?:/\d+)?\W*$")
@@ -38,7 +39,8 @@ class Edges:
                 continue
             if at >= bottom and (rest := without_title(line, title)):
                 lines[at] = rest
-            elif not line.rstrip().endswith((".", "。")):  # a sentence may cite another's page
+            # A sentence may cite another's page.
+            elif not line.rstrip().endswith((".", "。")) and _DIGIT.search(line):
                 self._take_number(at)
         return edges
 

@@ -43,7 +43,8 @@ def boilerplate(text: Cutter, title: str) -> list[Piece]:
         and _may_go(text, piece)
         and not _HEADING.search(text.shown(piece))
     ]
-    while more := _Rest(text, going, title).boilerplate():
+    repeated = sum(piece.grade != OWN for piece in text.pieces)
+    while len(going) < repeated and (more := _Rest(text, going, title).boilerplate()):
         going = sorted(going + more)
     return going
 
@@ -155,14 +156,15 @@ class _Rest:
 
 
 def _may_go(text: Cutter, piece: Piece) -> bool:
-    if piece.grade == OWN or text.layout.is_fixed(piece.line):
+    if text.layout.is_fixed(piece.line):
         return False
     return piece.grade >= EVERYWHERE or not text.layout.is_program
 
 
 def _runs(text: Cutter, pieces: Sequence[Piece]) -> list[list[Piece]]:
     """Of repeated pieces in a row."""
-    return [list(run) for may_go, run in groupby(pieces, lambda p: _may_go(text, p)) if may_go]
+    runs = groupby(pieces, lambda piece: piece.grade != OWN and _may_go(text, piece))
+    return [list(run) for may_go, run in runs if may_go]
 
 
 def _whole_sentences(text: Cutter, run: list[Piece], is_margin: bool = False) -> list[Piece]:

@@ -16,8 +16,8 @@ from es_dedup.methods.questions.question import BLANK, Question, with_options
 from es_dedup.passages.exercises import task_in
 from es_dedup.passages.probes import LETTER, masked
 from es_dedup.support.parallel import batched
-from es_dedup.text.markup import plain_text, without_typesetting
-from es_dedup.text.normalise import WORD_CHARACTERS, Normalised, normalise_plain
+from es_dedup.text.markup import plain_text
+from es_dedup.text.normalise import WORD_CHARACTERS, Normalised, normalise_bare
 
 Evidence = Literal["question", "question and options", "question and context", "none"]
 
@@ -71,8 +71,7 @@ class Item:
 
 def comparable(texts: Iterable[str], ignore: Sequence[re.Pattern[str]]) -> Normalised:
     """Both sides' normal form. A formula is the same between `$`, `$$` or neither."""
-    bare = (without_typesetting(plain_text(masked(text, ignore))) for text in texts)
-    return normalise_plain([text.replace("$", " ") for text in bare])
+    return normalise_bare(plain_text(masked(text, ignore)).replace("$", " ") for text in texts)
 
 
 def size_of(text: str) -> float:
