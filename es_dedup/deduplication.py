@@ -28,6 +28,9 @@ from es_dedup.records.pieces import pieces_of
 from es_dedup.results import Pair, Progress, Result, Summary, Verdict, no_progress
 from es_dedup.settings import Settings, resolve
 from es_dedup.support.tasks import Tasks
+from es_dedup.text.words import jieba
+
+_LARGE_BYTES = 32 << 20
 
 
 def deduplicate(
@@ -66,8 +69,10 @@ def deduplicate(
             tasks.sized(pieces_of(each, how.settings), judge, is_held=isinstance(each, Sized))
             for each, how in ((given, theirs), (records, own))
         )
-        references = signing.read_parts(first_pieces, theirs, reader, tasks, progress)
         size = records.size if isinstance(records, Reading) else 0
+        if tasks.workers > 1 and size > _LARGE_BYTES and not ray:
+            jieba()  # forked workers share one dictionary
+        references = signing.read_parts(first_pieces, theirs, reader, tasks, progress)
         parts = signing.read_parts(pieces, own, intake, tasks, progress, size)
         corpus, signed, keys = joining.joined([*references, *parts], judge)
         is_left, ids_repeat = joining.check_ids(parts, corpus, intake)

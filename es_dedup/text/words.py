@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
+from importlib import import_module
 from importlib.resources import files
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,17 +71,19 @@ class Segmenter:
         return [word for word in self.cut(text) if word not in stop_words]
 
 
-def _cut(text: str) -> list[str]:
-    import rjieba  # loads its dictionary: a tenth of a second, which English can save
+@cache
+def jieba() -> Any:
+    """Its dictionary takes a tenth of a second and 33 MB, which English can save."""
+    return import_module("rjieba")
 
-    pieces: list[str] = rjieba.cut(text)
+
+def _cut(text: str) -> list[str]:
+    pieces: list[str] = jieba().cut(text)
     return pieces
 
 
 def _cut_with(dictionaries: Sequence[Path]) -> Callable[[str], list[str]]:
-    from rjieba import Jieba
-
-    own = Jieba()
+    own = jieba().Jieba()
     for line in (line for path in dictionaries for line in word_list(path)):
         entry = _DICTIONARY_LINE.fullmatch(line)
         if entry and (word := normalise_text(entry[1])):
