@@ -15,11 +15,7 @@ from es_dedup.judging.wording import HAN, are_synonyms, names, tagged
 from es_dedup.methods.semantic import prices
 from es_dedup.methods.semantic.asking import are_queries, asked
 from es_dedup.methods.semantic.edits import Edits
-from es_dedup.methods.semantic.order import (
-    Run,
-    exchanged_phrases,
-    reordered,
-)
+from es_dedup.methods.semantic.order import Run, exchanged_phrases, reordered
 from es_dedup.methods.semantic.passages import size_of
 from es_dedup.methods.semantic.vectors import Stored, unit
 from es_dedup.text.normalise import normalise
