@@ -39,7 +39,6 @@ _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _PHRASE_UNITS = 8
 _NAME_SIZE = 3
 _SOURCE_SIZE = 30
-_MOST_RESTATED = 4  # the size of the new words in a clause that only says something again
 # A wire's angle brackets around a company's name, and its ticker in them.
 _COMPANY_MARKS = re.compile(
     r"(?<!\S)＜(?:[a-z.]{1,8}>|(?=[a-z]{2}))|(?<=[a-z][a-z.])>(?![\w=]| \d)"
@@ -237,9 +236,9 @@ class Editor:
             new = (
                 _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)]) // 2
             )
-        elif pause == SENTENCE and new:
-            return None
-        return "restated" if new <= min(_size(words) / 3, _MOST_RESTATED) else None
+        elif pause == SENTENCE:  # one new word may be all that a short sentence is there to say
+            new *= 2
+        return "restated" if 3 * new <= _size(words) else None
 
     def _governs(self, change: Change) -> bool:
         """Might the word left out turn the next one round, as 暂缓 and `ceased` do?"""
