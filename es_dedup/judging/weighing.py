@@ -22,25 +22,20 @@ class Counts(Enum):
     TELLING = "tells, anywhere"
 
 
-KINDS = (
+Table = Mapping[str, Counts]  # any other kind tells
+KINDS: Table = (
     dict.fromkeys(["form", "furniture", "cut", "repeated"], Counts.NOTHING)
     | dict.fromkeys(["stop_word", "synonym", "same_value", "spelling"], Counts.COPY_EDIT)
     | dict.fromkeys(["dropped", "restated", "day", "kin"], Counts.MILD)
     | dict.fromkeys(["wording", "subject", "moved"], Counts.EDITING)
 )
+# Sizes are in Chinese characters, and a word of an alphabet counts as two.
+_PASSAGE = 24  # the size of the new words that make a passage of its own
+_CLAUSES = 2  # with unexplained edits, from which an editor has been over a text
 _REWRITTEN = 12  # the size of both texts' unexplained words that makes a place a rewrite
 _CLAUSE = 8  # the size from which words that are nearly all new say something of their own
 _PHRASE = 6  # the size from which additions in several places add up to a passage
 _NEAR = 8  # units; changes with fewer between them are one place
-
-
-class Table(NamedTuple):
-    """Sizes are in Chinese characters, and a word of an alphabet counts as two."""
-
-    kinds: Mapping[str, Counts] = KINDS  # any other kind tells
-    passage: int = 16  # the size of the new words that make a passage of its own
-    places: int = 3  # with unexplained edits, from which an editor has been over a text
-    local: bool = False  # whether each clause is a place, and all may lie in one passage
 
 
 class Weighed(NamedTuple):
@@ -59,7 +54,7 @@ def weigh(
     edits: list[Difference] = []
     others: list[Difference] = []
     for difference in differences:
-        counts = table.kinds.get(difference.kind, Counts.TELLING)
+        counts = table.get(difference.kind, Counts.TELLING)
         if difference.edit.is_incidental:
             counts = Counts.EDITING
         if counts is Counts.EDITING and _is_own_clause(difference.edit) and not is_short:
@@ -74,23 +69,22 @@ def weigh(
         return Weighed(telling, others)
     edits.sort(key=lambda each: each.own.start)
     places = list(_places(edits))
-    if passage := _passage(places, table):
+    if passage := _passage(places):
         return Weighed([*telling, *(each.named("passage") for each in passage)], others)
     swaps = [each for place in places for each in _swaps(place)]
     clauses = {own.clause_at(each.own.start) for each in edits}
-    is_rewritten = len(clauses if table.local else places) >= table.places
-    if swaps or not (is_rewritten or all(map(_is_rephrased, places))):
+    if swaps or not (len(clauses) >= _CLAUSES or all(map(_is_rephrased, places))):
         return Weighed(telling + swaps + [each for each in edits if each not in swaps], others)
     return Weighed(telling, others + edits, is_reworded=True)
 
 
-def _passage(places: list[Place], table: Table) -> Place | None:
+def _passage(places: list[Place]) -> Place | None:
     """Enough new words in one place, or in the phrases that were added all over the text."""
     edits = [each for place in places for each in place]
     added = [each for each in edits if each.edit.size >= _PHRASE and not each.edit.other_size]
     for place in (*places, added):
         size, _, new = _sizes(place)
-        if new >= table.passage and 2 * new >= min(size, 3 * table.passage):
+        if new >= _PASSAGE and 2 * new >= min(size, 3 * _PASSAGE):
             return place
     return None
 

@@ -15,7 +15,7 @@ from es_dedup.judging.score import Score, Scorer, exceeds
 from es_dedup.judging.screen import FURNITURE_UNITS, may_reach
 from es_dedup.judging.story import Story
 from es_dedup.judging.titles import warns, without_noise
-from es_dedup.judging.weighing import Table, Weighed, weigh
+from es_dedup.judging.weighing import KINDS, Table, Weighed, weigh
 from es_dedup.keys import Hashes
 from es_dedup.methods.base import (
     Method,
@@ -47,7 +47,7 @@ OptionsT = TypeVar("OptionsT", bound=ProseOptions)
 
 
 class Prose(Method[OptionsT]):
-    table: ClassVar[Table] = Table()
+    table: ClassVar[Table] = KINDS
     has_families = True
     title_noise: Sequence[str] = ()
 
