@@ -100,10 +100,12 @@ class Editor:
         sides = joined(texts_of(words)), joined(texts_of(others))
         written = own.plain[own.span(gap.start - gap.before, gap.end + gap.after)]
         rest = unexplained(words, others, written, self._optional)
+        # jieba may take one character for a word, and its rival for part of one: 正相关, 负相关.
+        put = units if len(units[0]) == len(units[1]) == 1 else sides
         is_put = max(len(words), len(others)) <= _FEW_WORDS and (
             disagree(text, rival)
             or _changes_tense(words, others)
-            or (rest.kind == "stop_word" and not timeless and _replaces_optional(words, others))
+            or (rest.kind == "stop_word" and not timeless and _replaces_optional(*put))
         )
         is_explained = not (rest.words or rest.others or rest.is_reordered or is_put)
         if is_explained and (rest.kind == "synonym" or not polarity.changed_negation(text, rival)):
@@ -133,7 +135,8 @@ class Editor:
         if not kind:
             kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
         is_single |= max(size, other_size) <= _NAME_SIZE  # jieba splits many a name
-        is_swap = bool(words and others and (is_single or new or names(words, change.written)))
+        is_party = names(words, change.written) or all(tag[0] == "n" for _, tag in words + others)
+        is_swap = bool(words and others and (is_single or new or is_party))
         is_swap |= _are_hedges(words + others)
         return Edit(kind, sides, size, other_size, new, is_swap, is_incidental)
 
@@ -164,10 +167,10 @@ class Editor:
         gap, own = change.gap, self._own
         if min(len(change.words), gap.end - gap.start) < 2 or _size(change.words) < 4:
             return False
-        if any(tag[0] in "nej" and word not in own.letters for word, tag in change.others):
-            return False
         start, end = own.clauses_around(gap.start, gap.end)
-        if end - start > 2 * _SOURCE_SIZE:
+        sentence = own.text(*own.sentences_around(start, end))
+        lost = (tag for word, tag in change.others if word not in sentence)
+        if end - start > 2 * _SOURCE_SIZE or any(tag[0] in "nej" for tag in lost):
             return False
         new = {word for word, _ in change.words if not self._is_known(word)}
         clauses = list(map(tagged, own.whole_clauses(start, end)))
@@ -271,11 +274,11 @@ def _are_hedges(words: list[Word]) -> bool:
     return bool(words) and lexicons.words("negations", "hedges").issuperset(texts_of(words))
 
 
-def _replaces_optional(words: list[Word], others: list[Word]) -> bool:
+def _replaces_optional(text: str, rival: str) -> bool:
     """`and` may come or go, but not stand for `or`. A pronoun may stand for anything."""
-    if not len(words) == len(others) == 1:
+    if not len(tagged(text)) == len(tagged(rival)) == 1:
         return False
-    both = {words[0][0], others[0][0]}
+    both = {text, rival}
     optional = both & lexicons.words("function_words", "optional", "prose", "reporting")
     return len(optional) == 1 and both.isdisjoint(lexicons.words("function_words", "pronouns"))
 

@@ -9,6 +9,7 @@ NEWS = (
     "市交通运输局局长孙立新表示，从东湖新区到火车站的时间将缩短至25分钟。今年以来，建设单位加快了设备的安装，"
     "同时对占用的道路进行恢复，下周将封闭两个路口。施工方应在十日内书面向街道提交方案，上周的抽检结果均符合规定。\n"
     "针对市民关心的票价问题，孙立新说，老年人和学生继续享受优惠。"
+    "票价2元，客流与票价呈负相关。居民曾多次投诉噪音。"
 )
 REPORT = (
     "The council approved a plan to rebuild the bridge, which was closed last year. The work will "
@@ -43,6 +44,9 @@ def removals(text, old, new):
         (NEWS, "十日内", "十个工作日内"),
         (NEWS, "向街道", "与街道"),
         (NEWS, "均符合", "基本符合"),
+        (NEWS, "负相关", "正相关"),
+        (NEWS, "2元，", "2元起，"),
+        (NEWS, "多次投诉", "多次被投诉"),
         *((REPORT, "last year", each) for each in ("this year", "last week", "yesterday")),
         (REPORT, "this year", "next year"),
         (REPORT, "will cost", "has cost"),
@@ -78,7 +82,7 @@ def test_an_addition_tells_though_the_keeper_has_most_of_its_words(text, old, ne
         (NEWS, "关心", "关注"),
         (NEWS, "老年人和学生", "学生和老年人"),
         (NEWS, "上周", "日前"),
-        (NEWS, "优惠。", "优惠。\n想知道更多消息？欢迎关注我们！"),
+        (NEWS, "噪音。", "噪音。\n想知道更多消息？欢迎关注我们！"),
         (NEWS, "运营。\n", "运营。\n工人正在铺轨。（受访者供图）\n"),
         (REPORT, "supported", "backed"),
     ],
