@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from es_dedup.judging import lexicons, polarity, signs, typography
 from es_dedup.judging.edits import Edit, Editor
-from es_dedup.judging.furniture import may_be_furniture
+from es_dedup.judging.furniture import Features, features, may_be_furniture
 from es_dedup.judging.gaps import CONTEXT, Alignment, Gap
 from es_dedup.judging.scene import disagree
 from es_dedup.judging.story import SHORT, Story, letters_of
 from es_dedup.judging.titles import warns
 from es_dedup.judging.units import CLAUSE
 from es_dedup.judging.wording import tagged, texts_of
+from es_dedup.support.caching import cached_property
 
 _LONGEST_READ = 2000  # units; a longer gap is a passage without more ado
 _SENTENCE_UNITS = 6  # a shorter one, such as `Yes.`, says something else in another place
@@ -157,8 +158,12 @@ class Reader:
         return (
             bool(is_whole)
             and own.size >= SHORT
-            and may_be_furniture(own, own.furniture, start, end)
+            and may_be_furniture(self._features, own.furniture, start, end)
         )
+
+    @cached_property
+    def _features(self) -> Features:
+        return features(self._own)
 
     def _is_redated(self, gap: Gap) -> bool:
         """Has a dateline another date? That is all that tells two days' short bulletins apart."""

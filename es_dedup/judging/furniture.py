@@ -55,16 +55,16 @@ def furniture(text: Units, weights: Weights | None = None) -> bytearray:
     return marks
 
 
-def may_be_furniture(text: Units, marks: bytearray, start: int, end: int) -> bool:
+def may_be_furniture(found: Features, marks: bytearray, start: int, end: int) -> bool:
     """Does the model only narrowly take these units for the story, given its `marks` for the rest?
 
     That is enough for whole clauses that a repost adds, as it seldom adds anything else.
     """
-    rows = _weights()[features(text)[start : end + 1]]
+    rows = _weights()[found[start : end + 1]]
     odds = rows[: end - start, :OWN].sum()
     if not (start and marks[start - 1]):
         odds += rows[0, OWN : OWN + TURN].sum()
-    if end < len(text) and not marks[end]:
+    if end < len(marks) and not marks[end]:
         odds += rows[-1, OWN + TURN :].sum()
     return bool(odds > -_DOUBT * (end - start) ** 0.5)
 
