@@ -105,13 +105,12 @@ class _Graph:
         )
 
     def _add_and_norm(self, state: str, skipped: str, name: str) -> str:
+        """ONNX Runtime would fuse an Add into SkipLayerNormalization, which is far slower."""
         return self._node(
-            "SkipLayerNormalization",
-            state,
-            skipped,
+            "LayerNormalization",
+            self._node("Sum", state, skipped),
             self._weight(f"{name}LayerNorm.weight"),
             self._weight(f"{name}LayerNorm.bias"),
-            domain=_FUSED,
             epsilon=float(self._config["layer_norm_eps"]),
         )
 

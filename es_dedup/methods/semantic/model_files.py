@@ -14,7 +14,7 @@ from es_dedup.files.atomic import atomic_output
 
 _WEIGHTS, _OWN_GRAPH, _TOKENIZER = "model.safetensors", "onnx/model.onnx", "tokenizer.json"
 _SETTINGS = ["config.json", "modules.json", "sentence_bert_config.json", "1_Pooling/config.json"]
-_GRAPH_FORMAT = 1  # raise it when graph.py builds something else
+_GRAPH_FORMAT = 2  # raise it when graph.py builds something else
 _POOLING = {"pooling_mode_mean_tokens": "mean", "pooling_mode_cls_token": "cls"}
 
 
