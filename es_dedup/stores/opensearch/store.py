@@ -14,6 +14,7 @@ from es_dedup.errors import ServerError
 from es_dedup.keys import Hashes, KeyField, distinct, to_keys
 from es_dedup.stores.base import FEW_TERMS, Holder, Holders
 from es_dedup.stores.opensearch.entries import Entry, read_entry, read_holder
+from es_dedup.stores.opensearch.key_scan import scan_holders
 from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
 from es_dedup.support.encoding import encode
 from es_dedup.support.parallel import batched
@@ -26,6 +27,7 @@ _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 bucket
 # The server reads all inner buckets for each outer one, so the cost grows with their square.
 _BUCKETS = 500  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
+_DENSE = 6  # so many inner buckets take as long as reading one keeper's bands
 _PAGE, _WINDOW = 1000, 10_000  # hits: in a scan, and the most in any search
 _COMMON_SECONDS = 300
 _CURRENT_VERSION = re.compile(r"(?<=current version \[)\d+")
@@ -217,9 +219,9 @@ class OpenSearchStore:
         line = b'{"delete":{"_id":%%s%s}}\n' % _condition(stamp.version)
         self._write([Action(name, line % encode(name)) for name in ids], stamp)
 
-    def _is_empty(self) -> bool:
-        body = {"size": 0, "query": KEEPERS, "track_total_hits": 1}
-        return not self.transport.search(body)["hits"]["total"]["value"]
+    def _has_at_most(self, keepers: int) -> bool:
+        body = {"size": 0, "query": KEEPERS, "track_total_hits": keepers + 1}
+        return bool(self.transport.search(body)["hits"]["total"]["value"] <= keepers)
 
     def _write(
         self, actions: Iterable[Action], stamp: Stamp | None, *, refresh: bool = False
@@ -256,6 +258,7 @@ class OpenSearchStore:
         # that has matched takes fifty times as long.
         counted_field = field if field == "group" else f"{field}.number"
         visits = max(_VISITS, most + 1)  # enough to show that a term alone is common
+        unwanted = [{"terms": {"id": ids}} for ids in batched(hidden, self._most_terms)]
 
         def ask(some: Sequence[Any]) -> list[Bucket]:
             # `map` spares the global ordinals, which every refresh would throw away.
@@ -266,10 +269,7 @@ class OpenSearchStore:
                 inner["order"] = {"first": "asc"}
                 values["aggs"] = {"first": {"min": {"field": "arrival"}}}
             outer = {"field": counted_field, "include": some, "size": len(some), **each}
-            clauses = {
-                "filter": [{"terms": {field: some}}, *filters],
-                "must_not": [{"terms": {"id": ids}} for ids in batched(hidden, self._most_terms)],
-            }
+            clauses = {"filter": [{"terms": {field: some}}, *filters], "must_not": unwanted}
             body = {
                 "size": 0,
                 "track_total_hits": True,
@@ -303,9 +303,15 @@ class OpenSearchStore:
         # A sample shows how many buckets, outer and inner, a term will have.
         sample, rest, limit = terms[:_BUCKETS], terms[_BUCKETS:], self._most_terms
         found = list(self.transport.in_parts(ask, sample, limit))
-        if not found and self._is_empty():
+        if not found and self._has_at_most(0):
             return []
-        buckets = math.isqrt(len(found) * sum(len(bucket.values) for bucket in found))
+        inner = sum(len(bucket.values) for bucket in found)
+        worth_reading = inner * len(rest) // (len(sample) * _DENSE)
+        if (field, by) == ("bands", "holder") and inner and self._has_at_most(worth_reading):
+            clauses = {"filter": filters, "must_not": unwanted}
+            read = scan_holders(self.transport, field, rest, clauses)
+            return [*found, *(Bucket(key, len(names), names) for key, names in read)]
+        buckets = math.isqrt(len(found) * inner)
         shared_out = max(-(-len(rest) // self.transport.workers), _BUCKETS)
         size = min(_BUCKETS * _BUCKETS // max(buckets, 1), shared_out, limit)
         return [*found, *self.transport.in_parts(ask, rest, size)]
