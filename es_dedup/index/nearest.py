@@ -5,8 +5,10 @@ sources: their sections' vectors and a word score. Only the best few are then fe
 """
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,20 +22,21 @@ from es_dedup.keys import Keys
 from es_dedup.methods.semantic import Semantic
 from es_dedup.methods.semantic.ranking import CLOSELY_RANKED, closest_sections, rough_relevance
 from es_dedup.methods.semantic.searching import UNMATCHED
-from es_dedup.methods.semantic.terms import terms_of
+from es_dedup.methods.semantic.terms import Terms, terms_of
 from es_dedup.methods.semantic.vectors import Embedded
 from es_dedup.results import Answer, Match, Verdict
 from es_dedup.stores.opensearch.store import DOCUMENTS, KEEPERS, OpenSearchStore
-from es_dedup.support.parallel import batched
+from es_dedup.support.parallel import batched, map_ahead
 
 Filters = Mapping[str, list[str]]
+Scores = dict[str, float]  # by id or group
 
-AT_ONCE = 50  # queries, so that the model reads the next while the server searches
+_FIRST_BATCH = 8  # queries
 _DEPTH = 100  # the candidates are the same for any `top` up to this, and so is their order
 _FEW_KEYS = 2  # in common make a candidate, however high the threshold
 _COPY_SLACK = 0.05  # a duplicate may match where its keeper falls this far short
 _MOST_STORED = 200_000  # terms of one document: more than a patent of 500 pages has
-# The server takes a section's rarest terms, one for every two characters. Each costs it time.
+# The server takes a section's rarest terms, one for every two units. Each costs it time.
 _FEWEST_ASKED, _MOST_ASKED = 40, 200
 _MOST_HITS = 1000  # of one request for vectors
 
@@ -42,8 +45,19 @@ def stored_fields(judge: Judge, document: Document) -> dict[str, str]:
     """The fields that only this query reads."""
     if not document.payload:
         return {}
-    words = [*_scopes(judge, document), _spelled(f"{document.title}\n{document.text}")]
+    [terms] = terms_of([f"{document.title}\n{document.text}"])
+    words = [*_scopes(judge, document), _spelled(terms)]
     return {"words": " ".join(words), "vectors": b64encode(_vectors(document)).decode()}
+
+
+def small_at_first(batches: Iterable[list[Document]]) -> Iterator[list[Document]]:
+    """So that the model, the server and the ranking soon work side by side."""
+    size = _FIRST_BATCH
+    for batch in batches:
+        while len(batch) > size:
+            yield batch[:size]
+            batch, size = batch[size:], 2 * size
+        yield batch
 
 
 class Ranking:
@@ -62,8 +76,12 @@ class Ranking:
         loose, fields = Batch(), self._judge.retrieval
         loose.add(signed.documents, [(field, _loose(signed.keys(field))) for field in fields])
         least = MAX_TOP if self._filters else self.depth
-        keyed = look_up(self._judge, loose, self._store, least=least)
         vectors: dict[str, bytes] = {}
+        with ThreadPoolExecutor(1) as pool:
+            looked_up = pool.submit(look_up, self._judge, loose, self._store, least=least)
+            by_words = partial(self._by_words, vectors=vectors)
+            scored = list(map_ahead(by_words, signed, self._store.transport.workers))
+        keyed = looked_up.result()
         # A filter may pass a duplicate and not its keeper.
         for by in ("id", "group") if self._filters else ("id",):
             for some in batched(sorted(set().union(*keyed) - vectors.keys()), _MOST_HITS):
@@ -71,8 +89,8 @@ class Ranking:
         # One that has gone meanwhile stays listed, so that the caller looks again.
         gone = [[n for n in names if not (n in vectors or self._filters)] for names in keyed]
         return [
-            self._shortlist(query, names, vectors) + missed if query.payload else []
-            for query, names, missed in zip(signed, keyed, gone, strict=True)
+            self._shortlist(query, names, scores, vectors) + missed if query.payload else []
+            for query, names, scores, missed in zip(signed, keyed, scored, gone, strict=True)
         ]
 
     def answers(self, chunk: Gathered) -> Iterator[Answer]:
@@ -88,38 +106,43 @@ class Ranking:
             matches = [match for match in found if match.verdict.reason not in UNMATCHED]
             yield Answer(query, matches[: self._top], found[: self._top] if self._nearest else ())
 
-    def _shortlist(self, query: Document, keyed: list[str], vectors: dict[str, bytes]) -> list[str]:
+    def _shortlist(
+        self, query: Document, keyed: list[str], scores: list[Scores], vectors: dict[str, bytes]
+    ) -> list[str]:
         """All that may match, and enough of the nearest."""
-        embedded = Embedded.unpack(query.payload)
-        texts = self._method.embedder.section_texts(query, embedded.sections)
-        scores = [self._by_words(query, text, vectors) if self._nearest else {} for text in texts]
         if not (names := sorted(name for name in set(keyed).union(*scores) if name in vectors)):
             return []
-        cosines = closest_sections(embedded, [vectors[name] for name in names])
-        relevance = rough_relevance(terms_of(texts), cosines, names, scores)
+        cosines = closest_sections(Embedded.unpack(query.payload), [vectors[n] for n in names])
         least = min(self._method.threshold, self._method.screen_threshold) - _COPY_SLACK
-        may_match = cosines.max(axis=0) >= least
+        if not ((may_match := cosines.max(axis=0) >= least).any() or self._nearest):
+            return []
+        [(_, terms)] = self._method.embedder.with_terms([query])
+        order = np.argsort(-rough_relevance(terms, cosines, names, scores), kind="stable")
         # One may be the query itself, and any may be outside its `within`.
         most = self.depth if self._judge.scope else max(self._top, CLOSELY_RANKED) + 1
-        return [
-            names[n]
-            for place, n in enumerate(np.argsort(-relevance, kind="stable").tolist())
-            if may_match[n] or (self._nearest and place < most)
-        ]
+        is_taken = may_match[order]
+        is_taken[:most] |= self._nearest
+        return [names[n] for n in order[is_taken].tolist()]
 
-    def _by_words(self, query: Document, text: str, vectors: dict[str, bytes]) -> dict[str, float]:
-        """The best groups by BM25 for one section's text.
+    def _by_words(self, query: Document, vectors: dict[str, bytes]) -> list[Scores]:
+        """For each section, the best groups by BM25.
 
         Where too few share a term, as in an index without `words`, any others make up the number.
         """
+        if not (self._nearest and query.payload):
+            return []
         wanted: list[Any] = [DOCUMENTS if self._filters else KEEPERS]
         if scopes := _scopes(self._judge, query):
             wanted.append({"terms": {"words": scopes}})
-        return self._search({"filter": wanted, "should": _like(text)}, "group", self.depth, vectors)
+        [(_, terms)] = self._method.embedder.with_terms([query])
+        return [
+            self._search({"filter": wanted, "should": _like(each)}, "group", self.depth, vectors)
+            for each in terms
+        ]
 
     def _search(
         self, clauses: Mapping[str, Any], by: str, size: int, vectors: dict[str, bytes]
-    ) -> dict[str, float]:
+    ) -> Scores:
         """The score of each id or group that is found. Its vectors go into `vectors`."""
         filters = [{"terms": {"filters": terms}} for terms in self._filters.values()]
         body = {
@@ -137,7 +160,7 @@ class Ranking:
             if name not in vectors and "vectors" in hit["fields"]:
                 vectors[name] = b64decode(hit["fields"]["vectors"][0] + "==")  # it is not padded
         # What an earlier version indexed has its vectors only in the source.
-        older = self._store.documents(scores.keys() - vectors.keys())
+        older = self._store.documents([name for name in scores if name not in vectors])
         vectors |= {name: _vectors(each) for name, each in older.items() if each.payload}
         return scores
 
@@ -165,12 +188,12 @@ def _loose(keys: Keys) -> Keys:
     return replace(keys, share=np.minimum(keys.share, few))
 
 
-def _like(text: str) -> dict[str, Any]:
+def _like(terms: Terms) -> dict[str, Any]:
     like = {
         "fields": ["words"],
         "analyzer": "whitespace",  # Elasticsearch wants one where the field is not mapped
-        "like": _spelled(text),
-        "max_query_terms": min(max(len(text) // 2, _FEWEST_ASKED), _MOST_ASKED),
+        "like": _spelled(terms),
+        "max_query_terms": min(max(int(terms.counts.sum()) // 4, _FEWEST_ASKED), _MOST_ASKED),
         "min_term_freq": 1,
         "min_doc_freq": 1,
         "minimum_should_match": 1,
@@ -186,8 +209,7 @@ def _of_source(place: Mapping[str, Any]) -> dict[str, Any]:
     return {f"source_{name}": value for name, value in place.items()}
 
 
-def _spelled(text: str) -> str:
-    [terms] = terms_of([text])
+def _spelled(terms: Terms) -> str:
     return " ".join(map("{:x}".format, terms.values[:_MOST_STORED].tolist()))
 
 

@@ -68,11 +68,12 @@ def answers(
     answer: Callable[[Gathered], Iterator[Answer]] = partial(_judged, judge=judge, top=top)
     copies = top + 1
     if judge.settings.method_name == "semantic":
-        from es_dedup.index.nearest import AT_ONCE, Ranking  # which other methods need not load
+        from es_dedup.index.nearest import Ranking, small_at_first  # only this method loads it
 
         ranking = Ranking(judge, store, top, filters, nearest)
         find, answer, copies = ranking.keepers, ranking.answers, ranking.depth + 1
-        batches = (some for batch in batches for some in batched(batch, AT_ONCE))
+        if nearest:
+            batches = small_at_first(batches)
     gather = partial(_gather, find=find, judge=judge, store=store, copies=copies, filters=filters)
     for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
         for chunk in batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS):

@@ -1,6 +1,7 @@
 """From a document to its vectors, embedding no passage twice."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, compress
 from threading import Lock
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from es_dedup.text.normalise import normalise
 
 _CACHE_CHARACTERS = 20_000_000  # about 150,000 passages, in 100 MB
 _TERM_CHARACTERS = 1_000_000  # about 25 MB
+_OUTLINED_CHARACTERS = 100_000  # at a time, so that the cache holds them all
 _PASSAGES_AT_A_TIME = 128  # a query or Ctrl-C waits for at most so many
 
 
@@ -44,7 +46,7 @@ class Embedder:
     def __init__(self, encoder: Encoder, sectioner: Sectioner, passage_bytes: int) -> None:
         self._encoder, self._sectioner, self._passage_bytes = encoder, sectioner, passage_bytes
         self._vectors = TextCache(self._encode, _CACHE_CHARACTERS)
-        self._outlines = TextCache(lambda texts: list(map(self._outline, texts)))
+        self._outlines = TextCache(self._outline)
         self._terms = TextCache(terms_of, _TERM_CHARACTERS)
         self._stored: dict[str, Stored] = {}
         self._lock = Lock()
@@ -52,9 +54,16 @@ class Embedder:
     def outline(self, document: Document) -> Outline:
         return self._outlines[self._sectioner.text_of(document)]
 
+    def outlines(self, documents: Sequence[Document]) -> list[Outline]:
+        outlines, texts = [], map(self._sectioner.text_of, documents)
+        for some in batched(texts, len(documents), len, _OUTLINED_CHARACTERS):
+            self._outlines.fill(some)
+            outlines += [self._outlines[text] for text in some]
+        return outlines
+
     def embed(self, documents: Sequence[Document]) -> list[Embedded | None]:
         """Each document's vectors, or None for one with no content."""
-        outlines = list(map(self.outline, documents))
+        outlines = self.outlines(documents)
         vectors = self.vectors([passage for outline in outlines for passage in outline.passages])
         ends = np.cumsum([len(outline.passages) for outline in outlines])
         return [
@@ -73,14 +82,13 @@ class Embedder:
 
     def with_terms(self, signed: Sequence[Document]) -> list[Sections]:
         embedded = [Embedded.unpack(each.payload) for each in signed]
-        texts = [self.section_texts(d, e.sections) for d, e in zip(signed, embedded, strict=True)]
+        # The title's words count for every section.
+        texts = [
+            [" ".join([document.title, *outline.passages[s.start : s.stop]]) for s in own.sections]
+            for document, outline, own in zip(signed, self.outlines(signed), embedded, strict=True)
+        ]
         self._terms.fill(text for own in texts for text in own)
         return list(map(Sections, embedded, ([self._terms[text] for text in own] for own in texts)))
-
-    def section_texts(self, document: Document, sections: Iterable[Section]) -> list[str]:
-        """Each behind the title, whose words count for every section."""
-        title, passages = document.title, self.outline(document).passages
-        return [" ".join([title, *passages[each.start : each.stop]]) for each in sections]
 
     def learn(self, document: Document) -> None:
         """Take over the vectors of a stored document's passages."""
@@ -103,17 +111,20 @@ class Embedder:
             raise SettingsError(f"the encoder {self._encoder.name!r} gave NaN or infinity")
         return list(to_stored(vectors))
 
-    def _outline(self, text: str) -> Outline:
-        by_tag = self._sectioner.split(text)
-        normalised = normalise([text, *by_tag.values()])
-        whole, *digests = normalised.digests().tolist()
-        sections: list[Section] = []
-        passages: list[str] = []
-        for tag, digest, length in zip(by_tag, digests, normalised.lengths[1:], strict=True):
-            if length and (own := split_passages(by_tag[tag], self._passage_bytes)):
-                sections.append(Section(tag, digest, len(passages), len(passages) + len(own)))
-                passages += own
-        return Outline(whole, sections, passages)
+    def _outline(self, texts: list[str]) -> list[Outline]:
+        parted = list(map(self._sectioner.split, texts))
+        distinct = list(dict.fromkeys(chain(texts, *(by_tag.values() for by_tag in parted))))
+        normalised = normalise(distinct)
+        digests = dict(zip(distinct, normalised.digests().tolist(), strict=True))
+        filled = set(compress(distinct, normalised.lengths.tolist()))
+        outlines = [Outline(digests[text], [], []) for text in texts]
+        for (_, sections, passages), by_tag in zip(outlines, parted, strict=True):
+            for tag, text in by_tag.items():
+                if text in filled and (own := split_passages(text, self._passage_bytes)):
+                    start = len(passages)
+                    passages += own
+                    sections.append(Section(tag, digests[text], start, len(passages)))
+        return outlines
 
 
 def _assemble(outline: Outline, vectors: Stored) -> Embedded:

@@ -36,9 +36,12 @@ def closest_sections(query: Embedded, candidates: Sequence[bytes]) -> Floats:
 def rough_relevance(
     terms: list[Terms], cosines: Floats, names: Sequence[str], best: Sequence[Mapping[str, float]]
 ) -> NDArray[np.float64]:
-    """`best` has a server's best word scores for each of the query's sections, in any scale."""
+    """`best` has a server's best word scores for each of the query's sections, in any scale.
+
+    It is empty where no words were asked.
+    """
     scores = cosines.astype(np.float64)
-    for row, listed in zip(scores, best, strict=True):
+    for row, listed in zip(scores, best, strict=False):
         if first := max(listed.values(), default=0):
             last = min(listed.values())
             row += _WORD_WEIGHT / first * np.array([listed.get(name, last) for name in names])

@@ -9,10 +9,17 @@ import numpy as np
 
 from es_dedup.documents import Document
 from es_dedup.methods.base import Verdict
-from es_dedup.methods.semantic.alignment import closest_passages, least_covered, pair_documents
+from es_dedup.methods.semantic.alignment import (
+    Passages,
+    closest_passages,
+    least_covered,
+    pair_documents,
+)
+from es_dedup.methods.semantic.embedding import Outline
 from es_dedup.methods.semantic.ranking import CLOSELY_RANKED, relevance
 from es_dedup.methods.semantic.screening import check_stage, screening_stage
 from es_dedup.methods.semantic.vectors import Embedded, unit
+from es_dedup.support.caching import cached_property
 
 if TYPE_CHECKING:
     from es_dedup.methods.semantic.method import Semantic
@@ -26,6 +33,7 @@ class Search:
 
     def __init__(self, method: "Semantic", query: Document, candidates: Sequence[Document]) -> None:
         self._method, self._query, self._candidates = method, query, candidates
+        self._section_vectors = unit(Embedded.unpack(query.payload).section_vectors)
         self._pairings = pair_documents(query, candidates)
         self._matches = set(self._pass_stages())
 
@@ -50,6 +58,10 @@ class Search:
             if number in chosen
         ]
 
+    @cached_property
+    def _own(self) -> tuple[Outline, Passages]:
+        return self._method.embedder.outline(self._query), self._method.passages(self._query)
+
     def _verdict(self, number: int) -> Verdict:
         return self._match(number) if number in self._matches else self._near(number)
 
@@ -67,6 +79,8 @@ class Search:
 
     def _ranked(self) -> list[int]:
         numbers = range(len(self._candidates))
+        if len(numbers) == 1:
+            return [0]
         first = sorted({*numbers[:CLOSELY_RANKED], *self._matches}, key=self._place)
         read = [self._query, *(self._candidates[number] for number in first)]
         own, *others = self._method.embedder.with_terms(read)
@@ -86,18 +100,18 @@ class Search:
 
     def _near(self, number: int) -> Verdict:
         """The score is the cosine of the closest two sections, whatever their tags."""
-        sides = self._query, self._candidates[number]
-        own, other = (unit(Embedded.unpack(each.payload).section_vectors) for each in sides)
-        score, threshold = float(np.clip((own @ other.T).max(), 0, 1)), self._method.threshold
+        other = Embedded.unpack(self._candidates[number].payload)
+        closest = float((self._section_vectors @ unit(other.section_vectors).T).max())
+        score, threshold = min(max(closest, 0.0), 1.0), self._method.threshold
         if any(pairing.cosine >= threshold for pairing in self._pairings[number]):
             return Verdict(score, False, "screened_out")
         return Verdict(score, False, "other_section" if score >= threshold else "below_threshold")
 
     def _passages(self, candidate: Document) -> list[dict[str, Any]]:
         """Each of the query's passages that has a counterpart there; or else the closest one."""
-        method, sides = self._method, (self._query, candidate)
-        own, other = map(method.embedder.outline, sides)
-        closest = list(closest_passages(*map(method.passages, sides)))
+        method, (own, passages) = self._method, self._own
+        other = method.embedder.outline(candidate)
+        closest = list(closest_passages(passages, method.passages(candidate)))
         best = max(cosine for _, cosine in closest)
         return [
             {
