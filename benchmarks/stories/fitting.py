@@ -6,19 +6,23 @@ from unittest.mock import patch
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+from scipy.sparse.linalg import svds
 from sklearn.svm import SVC
 
 from benchmarks.planting import Record
 from benchmarks.reposts import LABELS
 from benchmarks.stories.pairs import groups_of, share_a_story
 from es_dedup.judging import versions
-from es_dedup.judging.evidence import WORD_SLOTS, Evidence
+from es_dedup.judging.evidence import Evidence
+from es_dedup.judging.tally import LISTS, SLOTS
 from es_dedup.judging.titles import normal_titles
 
-_COST = 4  # of a version on the wrong side of the margin
+_COST = 2  # of a version on the wrong side of the margin
 _DISTINCT, _UNTITLED = 1.5, 0.5  # what such a pair weighs; each is seen again without its titles
-_WORDS = 0.2  # what the titles' words weigh, beside the evidence
+_TITLES = 0.4  # what the titles' words weigh, beside the evidence
 _LEAST_GROUPS = 5  # a word of fewer templates and events has no weight
+_TOPICS = 48
+_STEPS = {"words": 1024, "vectors": 64, "topics": 256}  # in 1, as the model is saved
 _FOLDS = 5
 
 
@@ -32,23 +36,42 @@ def fit(pairs: Sequence[Record], groups: NDArray[np.int64]) -> versions.Model:
     mean, spread = titled.mean(0), titled.std(0)
     rows = versions.scaled(evidence.rows(), mean, spread)
 
-    seen = np.unique([evidence.words, groups[evidence.owners]], axis=1)[0]
-    is_common = np.bincount(seen, minlength=WORD_SLOTS) >= _LEAST_GROUPS
-    weights = evidence.weights * is_common[evidence.words]
-    words = csr_array((weights, (evidence.owners, evidence.words)), (len(rows), WORD_SLOTS))
+    slots, words = _words(evidence, np.tile(groups, 2))
+    by_topic = svds(words[: len(pairs)], _TOPICS, random_state=0)[2].T
+    topics, in_titles = versions.unit(words @ by_topic), words * (slots < SLOTS)
+    kernel = versions.nearness(rows, topics, rows, topics)
+    kernel += _TITLES * (in_titles @ in_titles.T).toarray()
 
     is_one = np.array([pair["label"] != "distinct" for pair in pairs])
     costs = np.outer([1, _UNTITLED], np.where(is_one, 1, _DISTINCT)).ravel()
-    kernel = versions.nearness(rows, rows) + _WORDS * (words @ words.T).toarray()
     machine = SVC(C=_COST, kernel="precomputed").fit(kernel, np.tile(is_one, 2), costs)
     chosen, votes = machine.support_, machine.dual_coef_[0]
-    by_word = _WORDS * words[chosen].T @ votes
-    return versions.Model(mean, spread, rows[chosen], votes, by_word, machine.intercept_)
+    table = np.column_stack([by_topic, _TITLES * in_titles.tocsr()[chosen].T @ votes])
+    places = np.zeros(LISTS * SLOTS, np.uint16)
+    places[slots] = 1 + np.arange(len(slots))
+    table = np.pad(table, [(1, 0), (0, 0)]).astype(np.float32)
+    return versions.Model(
+        mean, spread, places, table, rows[chosen], topics[chosen], votes, machine.intercept_
+    )
+
+
+def _words(evidence: Evidence, groups: NDArray[np.int64]) -> tuple[NDArray[np.int64], csr_array]:
+    """The slots of the common words, and each pair's weights for them, as in `Evidence.summed`."""
+    slots = evidence.words.astype(np.int64)
+    owners = np.arange(len(groups)).repeat(np.diff(evidence.starts))
+    lists = owners * LISTS + slots // SLOTS
+    weights = 1 / np.sqrt(1 + np.bincount(lists)[lists])
+    seen = np.unique(groups[owners] << 16 | slots) & 0xFFFF
+    common = np.flatnonzero(np.bincount(seen) >= _LEAST_GROUPS)
+    return common, csr_array((weights, (owners, slots)))[:, common]
 
 
 def save(pairs: Sequence[Record]) -> None:
     model = fit(pairs, np.array(groups_of(pairs)))
-    np.savez_compressed(versions.MODEL, **{k: np.float16(v) for k, v in model._asdict().items()})
+    # Few bits are enough, and make the file small.
+    short = {name: np.float16(each) for name, each in model._asdict().items() if name != "places"}
+    short |= {name: np.float16(np.round(short[name] * n) / n) for name, n in _STEPS.items()}
+    np.savez_compressed(versions.MODEL, places=model.places, **short)
 
 
 def cross_validate(pairs: Sequence[Record]) -> None:

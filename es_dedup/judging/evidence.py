@@ -1,6 +1,6 @@
 """What an editor looks at to tell a version from a lookalike, as numbers.
 
-Each measure is taken of both texts, and given as the less and the greater, so order cannot matter.
+Each measure is taken of both texts, and the order of a pair cannot matter.
 """
 
 from collections.abc import Sequence
@@ -23,20 +23,22 @@ from es_dedup.judging.tally import (
     IS_BORNE_OUT,
     IS_SHARED,
     LEAD,
+    LISTS,
     PASSAGE,
     REFILL,
     REST,
+    SLOTS,
     TITLE,
     WORD,
     Counts,
+    Slots,
 )
-from es_dedup.keys import Ints, spans
+from es_dedup.keys import Ints
+from es_dedup.support.compiled import compiled
 
 Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Side = tuple[str, str]  # a title and a text
-
-WORD_SLOTS = 8191
 
 
 class _Measure(NamedTuple):
@@ -72,6 +74,7 @@ _SHARES = {
             "in the other's": [IN_TITLE],
             "in the other's lead": [IN_TITLE | IN_LEAD],
             "in what is shared": [IN_SHARED],
+            "in what is shared alone": [IN_SHARED, IN_OWN],
             "that only its own text bears out": [IS_BORNE_OUT, _KNOWN],
         }.items()
     },
@@ -81,6 +84,7 @@ _SHARES = {
 _COUNTS = {
     "shared": _Measure([COUPLE], _TEXT, IS_SHARED),
     "length": _Measure([COUPLE], _TEXT),
+    "title": _Measure([*_WORDS, FIGURE, DAY], [TITLE]),
     "Chinese characters": _Measure([CHARACTER], [LEAD]),
     "passages": _Measure([PASSAGE], _TEXT),
     "new couples": _Measure([COUPLE], _WHOLE, lacks=_KNOWN),
@@ -97,7 +101,7 @@ _COUNTS = {
     "days in what is shared": _Measure([DAY], _TEXT, IS_SHARED),
     "days that both give in their own words": _Measure([DAY], _WHOLE, IN_OWN, IS_SHARED),
 }
-_EDGES = "alike at the start", "alike at the end", "own opening", "own ending"
+_EDGES = "alike at the start", "alike at the end", "own opening", "own ending", "own above"
 _NAMES = [*_SHARES, *_COUNTS, *_EDGES]
 
 _TOTALS = [_Measure(each.kinds, each.parts) for each in _SHARES.values()]
@@ -107,42 +111,59 @@ _CELLS = np.stack([e.cells() for e in (*_SHARES.values(), *_TOTALS, *_COUNTS.val
 class Evidence(NamedTuple):
     """On k pairs."""
 
-    values: Floats  # (k, 2, measures): the less, and the greater
-    words: Ints  # the slot of each word of their titles,
-    owners: Ints  # the pair that it is from,
-    weights: Floats  # and its weight, which is less in a long title
+    values: Floats  # (k, 2, measures), of the shorter text and of the longer
+    words: Slots  # those of each pair, in the lists of `tally`,
+    starts: Ints  # and where they start
 
     @classmethod
     def of(cls, pairs: Sequence[tuple[Side, Side]]) -> Self:
         numbers: dict[Side, int] = {}
-        sides = np.array(
-            [numbers.setdefault(each, len(numbers)) for pair in pairs for each in pair]
-        )
+        ordered = (sorted(pair, key=lambda side: (len(side[1]), side)) for pair in pairs)
+        sides = [numbers.setdefault(each, len(numbers)) for pair in ordered for each in pair]
         units = tally.units_of([*chain.from_iterable(numbers)])
-        counts, edges = tally.tally(*units, sides.reshape(-1, 2))
+        counts, edges, words, starts = tally.tally(*units, np.array(sides).reshape(-1, 2))
         sums = (counts.reshape(-1, len(_CELLS)) @ _CELLS).reshape(len(pairs), 2, -1)
         found, totals, others = np.split(sums, [len(_SHARES), 2 * len(_SHARES)], axis=2)
         values = np.concatenate([(found + 0.5) / (totals + 1), others, edges], axis=2, dtype=float)
-        sizes = units.lengths[2 * sides]
-        words = units.codes[spans(units.starts[2 * sides], sizes)].astype(np.int64)
-        return cls(
-            np.stack([values.min(1), values.max(1)], axis=1),
-            np.minimum(words, FIGURE << tally.KIND_SHIFT) % WORD_SLOTS,  # all figures are one word
-            (np.arange(len(sides)) // 2).repeat(sizes),
-            (1 / np.sqrt(sizes + 1)).repeat(sizes),
-        )
+        return cls(values, words, starts)
 
     @property
     def are_titled(self) -> Flags:
-        return np.bincount(self.owners, minlength=len(self.values)) > 0
+        return self.greater("title") > 0
 
     def less(self, name: str) -> Floats:
-        return self.values[:, 0, _NAMES.index(name)]
+        return np.minimum(self.of_shorter(name), self.of_longer(name))
 
     def greater(self, name: str) -> Floats:
+        return np.maximum(self.of_shorter(name), self.of_longer(name))
+
+    def of_shorter(self, name: str) -> Floats:
+        return self.values[:, 0, _NAMES.index(name)]
+
+    def of_longer(self, name: str) -> Floats:
         return self.values[:, 1, _NAMES.index(name)]
 
     def rows(self) -> Floats:
-        """A row for each pair, with logarithms for its counts."""
-        shares, counts = np.split(self.values, [len(_SHARES)], axis=2)
+        """A row for each pair: the less and the greater of each measure; of counts, logarithms."""
+        ordered = np.stack([self.values.min(1), self.values.max(1)], axis=1)
+        shares, counts = np.split(ordered, [len(_SHARES)], axis=2)
         return np.concatenate([shares, np.log1p(counts)], axis=2).reshape(len(self.values), -1)
+
+    def summed(self, places: Slots, table: Counts) -> Floats:
+        """For each pair, the sum of its words' rows. `places` has each slot's row, or 0."""
+        return _summed(self.words, self.starts, places, table).astype(float)
+
+
+@compiled
+def _summed(words: Slots, starts: Ints, places: Slots, table: Counts) -> Counts:
+    sums = np.zeros((len(starts) - 1, table.shape[1]), np.float32)
+    for row in range(len(sums)):
+        own, sizes = words[starts[row] : starts[row + 1]], np.ones(LISTS, np.float32)
+        for word in own:
+            sizes[word // SLOTS] += 1
+        weights = 1 / np.sqrt(sizes)  # a word tells less in a long list
+        for word in own:
+            weight, place = weights[word // SLOTS], places[word]
+            for column in range(table.shape[1] * (place > 0)):
+                sums[row, column] += weight * table[place, column]
+    return sums

@@ -4,7 +4,7 @@ Long news that is nearly the same is a copy, so no model that is fitted to news 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from itertools import pairwise
 from os.path import commonprefix
 from typing import NamedTuple
@@ -26,7 +26,7 @@ _SLOT_UNITS, _NAME_UNITS = 6, 12  # a longer stretch is a rewrite, unless it has
 _EVEN = 0.9  # of the longer text, what another filling of a form has in size
 _MANY_SWAPS = 3  # in an opening; a copy editor makes fewer
 _FRAME = 0.4  # of the shorter title, if two are of one series
-_ISSUE = re.compile(r"\s?[日月期届]")
+_ISSUE = re.compile(r"\s?[日月期届](?![电讯])")  # in a dateline, it is the day of filing
 
 
 class Titled(NamedTuple):
@@ -69,8 +69,8 @@ def is_correction(heading: str, other: str) -> bool:
     return heading != other and (warns(heading, other) or warns(other, heading))
 
 
-def are_one_form(own: Titled, other: Titled) -> bool:
-    """For two that are nearly the same."""
+def are_one_form(own: Titled, other: Titled, one_night: Set[str]) -> bool:
+    """For two that are nearly the same. The days of `one_night` are not two issues."""
     if is_correction(own.heading, other.heading):  # which is there to change a figure or a name
         return False
     shorter, longer = sorted((own.text.size, other.text.size))
@@ -78,7 +78,9 @@ def are_one_form(own: Titled, other: Titled) -> bool:
     slots = list(_slots(own, other))
     tight = [(a, b) for a, b in slots if max(a.end - a.start, b.end - b.start) <= _SLOT_UNITS]
     refilled = [(a, b) for a, b in tight if _are_other_figures(a.words, b.words)]
-    if any(a.names_issue and b.names_issue for a, b in refilled):
+    if any(
+        a.names_issue and b.names_issue and {a.words, b.words} != one_night for a, b in refilled
+    ):
         return True
     if are_titled and own.heading != other.heading:
         swap_subjects = any(a.is_subject(other) and b.is_subject(own) for a, b in tight)

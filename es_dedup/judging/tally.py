@@ -15,7 +15,9 @@ from es_dedup.text.folding import SPACE, Codes
 from es_dedup.text.normalise import IS_WORD, Normalised, normalise_bare
 
 Marks = NDArray[np.uint8]
+Marked = tuple[Marks, Marks, Marks]
 Counts = NDArray[np.float32]
+Slots = NDArray[np.uint16]
 
 # What is counted. The first four are the kinds of unit, and the top bits of a unit's code.
 CHARACTER, WORD, FIGURE, DAY = range(4)
@@ -29,7 +31,12 @@ IN_TITLE, IN_LEAD, IN_OWN, IN_SHARED = 1, 2, 4, 8
 # it stands in a shared passage itself; its own text has it below the title.
 IS_SHARED, IS_BORNE_OUT = 16, 32
 SHAPE = 7, 3, 64
-EDGES = 4  # units: alike at the start, and at the end; before the first passage, after the last
+# Units: alike at the start, and at the end; before the first passage, and after the last; and the
+# text's own ones above the middle of those that it shares.
+EDGES = 5
+# A pair's words are listed four times: those of its titles, of its leads, of what its leads do not
+# share, and of its texts. Each list has slots of its own.
+LISTS, SLOTS = 4, 8191
 
 KIND_SHIFT = 30
 _MOST_UNITS = 20_000  # a longer text is known by its start
@@ -68,27 +75,50 @@ def _cut(codes: Codes, starts: Ints, words: NDArray[np.bool_]) -> tuple[Codes, I
 
 
 @compiled
-def tally(units: Codes, starts: Ints, pairs: Ints) -> tuple[Counts, Counts]:
-    """For each pair and each of its sides: the counts, of `SHAPE`, and the `EDGES`.
+def tally(units: Codes, starts: Ints, pairs: Ints) -> tuple[Counts, Counts, Slots, Ints]:
+    """For each pair and side, the counts, of `SHAPE`, and the `EDGES`; and the slots of each
+    pair's words, end to end, with where they start.
 
     Text 2n of `units` is the title of text 2n + 1, and `pairs`, (k, 2), has such numbers n.
     """
     counts = np.zeros((len(pairs), 2, *SHAPE), np.float32)
     edges = np.zeros((len(pairs), 2, EDGES), np.float32)
+    words = np.empty(len(pairs) * LISTS * SLOTS, np.uint16)  # of which little is touched
+    firsts = np.zeros(len(pairs) + 1, np.int64)
     for row in range(len(pairs)):
         own, other = starts[2 * pairs[row, 0] :], starts[2 * pairs[row, 1] :]
         both = np.concatenate((units[own[0] : own[2]], units[other[0] : other[2]]))
         split = own[2] - own[0]
         bounds = 0, own[1] - own[0], split, split + other[1] - other[0], len(both)
-        _count(both, bounds, counts[row], edges[row])
-    return counts, edges
+        marked = _marked(both, bounds)
+        _count(both, bounds, marked, counts[row], edges[row])
+        firsts[row + 1] = firsts[row] + _list(both, marked[1], words[firsts[row] :])
+    return counts, edges, words[: firsts[-1]], firsts
 
 
 @inner
-def _count(units: Codes, bounds: tuple[int, ...], counts: Counts, edges: Counts) -> None:
+def _list(units: Codes, marks: Marks, words: Slots) -> int:
+    """Write each slot once, and give their number. All figures are one word."""
+    listed, size = np.zeros(SLOTS, np.uint8), 0
+    for at in range(len(units)):
+        slot, mark = min(units[at], FIGURE << KIND_SHIFT) % SLOTS, marks[at]
+        is_lead, is_own = mark & IN_LEAD > 0, mark & IN_OWN > 0
+        lists = 1 if mark == IN_TITLE else 2 * is_lead + 4 * (is_lead and is_own) + 8
+        new = lists & ~np.int64(listed[slot])
+        listed[slot] |= lists
+        for number in range(LISTS):
+            if new >> number & 1:
+                words[size], size = number * SLOTS + slot, size + 1
+    return size
+
+
+@inner
+def _count(
+    units: Codes, bounds: tuple[int, ...], marked: Marked, counts: Counts, edges: Counts
+) -> None:
     """`bounds` are those of a title, its text, the other title and the other text."""
     split, texts = bounds[2], (units[bounds[1] : bounds[2]], units[bounds[3] :])
-    parts, marks, has_next = _marked(units, bounds)
+    parts, marks, has_next = marked
     singles = _held(_runs(units, 1), marks, split)
     couples = _held(_runs(units, 2), has_next, split)
     places, is_new = np.zeros(len(units), np.uint64), np.zeros(len(units), np.uint8)
@@ -107,10 +137,11 @@ def _count(units: Codes, bounds: tuple[int, ...], counts: Counts, edges: Counts)
         text = marks[bounds[2 * side + 1] : bounds[2 * side + 2]]
         edges[side, 0], edges[side, 1] = _alike(*texts), _alike(texts[0][::-1], texts[1][::-1])
         edges[side, 2], edges[side, 3] = _before_passage(text), _before_passage(text[::-1])
+        edges[side, 4] = _own_above(text)
 
 
 @inner
-def _marked(units: Codes, bounds: tuple[int, ...]) -> tuple[Marks, Marks, Marks]:
+def _marked(units: Codes, bounds: tuple[int, ...]) -> Marked:
     """Each unit's part, the marks that it gives, and those again if it is not its piece's last."""
     marked = np.zeros((3, len(units)), np.uint8)
     parts, marks, has_next = marked[0], marked[1], marked[2]
@@ -184,3 +215,15 @@ def _before_passage(marks: Marks) -> int:
         if at + 1 - start == _PASSAGE:
             break
     return start
+
+
+@inner
+def _own_above(marks: Marks) -> int:
+    shared = own = 0
+    for mark in marks:
+        shared += mark & IN_SHARED > 0
+    for at, mark in enumerate(marks):
+        if 2 * (at - own) >= shared:
+            break
+        own += mark & IN_OWN > 0
+    return own

@@ -18,6 +18,18 @@ def copy(record, name="copy"):
     return {**record, "id": f"{record['id']}-{name}", "text": f"（转载）{record['text']}"}
 
 
+def roundup_and_items(titled=True):
+    """Each item has a paragraph that the roundup lacks, so it is no duplicate."""
+    items = [article(f"item{n}", paragraphs=6) for n in range(3)]
+    given = [
+        {"id": f"item{n}", "title": text[:14], "text": f"{text}\n{article(f'more{n}', 2)}"}
+        for n, text in enumerate(items)
+    ]
+    headlines = "；".join(each["title"] for each in given)
+    given.append({"id": "roundup", "title": f"早报：{headlines}", "text": "\n".join(items)})
+    return given if titled else [{"id": each["id"], "text": each["text"]} for each in given]
+
+
 def planted(stories, seed=0):
     """Shuffled, and each id starts with its story."""
     versions = [version(f"s{story}", number) for story in range(stories) for number in range(3)]

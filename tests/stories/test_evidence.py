@@ -7,7 +7,7 @@ import pytest
 
 from es_dedup.judging import versions
 from es_dedup.judging.evidence import Evidence
-from es_dedup.judging.tally import units_of
+from es_dedup.judging.tally import SLOTS, units_of
 
 
 def drawn(rng):
@@ -30,6 +30,9 @@ def plainly(own, other):
     couples = {*runs(other[0], 2), *runs(other[1], 2)}
     return {
         "shared": len(shared - {len(text) - 1}),
+        "own above": (sorted(shared)[(len(shared) - 1) // 2] - (len(shared) - 1) // 2)
+        if shared
+        else 0,
         "passages": sum(at + 1 not in shared for at in shared),
         "new words": sum(each not in "".join(other) for each in text),
         "new couples": sum(each not in couples for each in runs(title, 2) + runs(text, 2)),
@@ -48,6 +51,14 @@ def test_counts_are_those_of_a_plain_reading():
         ):
             found = evidence.less(name)[row], evidence.greater(name)[row]
             assert found == pytest.approx(sorted((a, b))), name
+
+
+def test_each_word_is_listed_once_by_where_it_stands():
+    lead = "山水火木" * 32 + "金土"
+    evidence = Evidence.of([(("天", f"{lead}云"), ("天地", "山水火木雨雨"))])
+    lists = "天地", "山水火木金土雨", "金土雨", "山水火木金土雨云"
+    slots = (n * SLOTS + units_of([each]).codes % SLOTS for n, each in enumerate(lists))
+    assert sorted(evidence.words) == sorted(np.concatenate(list(slots)))
 
 
 def test_a_margin_depends_on_neither_order_nor_batch():

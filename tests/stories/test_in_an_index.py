@@ -14,7 +14,15 @@ from tests.corpus import article
 from tests.faults.support import actions, kind, refusal, with_actions
 from tests.index.test_format import FERRY, ORCHARD, dump, golden, restored
 from tests.proxy import Proxy
-from tests.stories.support import copy, firsts, planted, stored_stories, stories_in, version
+from tests.stories.support import (
+    copy,
+    firsts,
+    planted,
+    roundup_and_items,
+    stored_stories,
+    stories_in,
+    version,
+)
 
 
 def held(index):
@@ -32,6 +40,14 @@ def test_an_index_agrees_with_dedup_in_any_batches(index, size):
         standings = index.submit(given[start : start + size])
         assert all(each.story == firsts(given)[each.id] for each in standings)
     assert held(index) == firsts(given) == stories_in(given)
+
+
+def test_items_that_come_after_a_roundup_stay_apart(index):
+    first, second, third, roundup = roundup_and_items()
+    for each in (given := [second, roundup, third, first]):
+        index.add([each])
+    assert held(index) == stories_in(given)
+    assert len({held(index)[each["id"]] for each in (first, second, third)}) == 3
 
 
 def test_an_article_finds_the_flash_that_it_grew_from(index):

@@ -1,11 +1,13 @@
 """Which texts that both stay share a story, under each method and in either order."""
 
+from itertools import permutations
+
 import pytest
 
 from es_dedup import DedupError, deduplicate
 from tests.corpus import article, articles
 from tests.helpers import parse_jsonl, run, write_jsonl
-from tests.stories.support import copy, firsts, planted, stories_in, version
+from tests.stories.support import copy, firsts, planted, roundup_and_items, stories_in, version
 
 FLASH = "青石镇跨河大桥今天上午正式向社会车辆开放，河东老城区到河西产业园的车程缩短到十分钟，沿用多年的渡船同时停航。"
 REST = (
@@ -61,6 +63,13 @@ VERSIONS = {
         {**BRIDGE, "text": f"<style>{'p{margin:0}' * 3000}</style><p>{FLASH}{REST}{quote}</p>"}
         for quote in (QUOTE, OTHER_QUOTE + TYPHOON)
     ),
+    "a running report, across midnight": tuple(
+        {**BRIDGE, "text": f"截至{when}，{FLASH}{REST}{more}{article('night', 6)}", "date": date}
+        for when, more, date in (
+            ("5月30日晚", "", "2025-05-30 22:07"),
+            ("5月31日凌晨", QUOTE, "2025-05-31 00:05"),
+        )
+    ),
     "a correction": (
         {"title": "HARLOW TO BUY MINE STAKE", "text": MINE.format(28)},
         {"title": "CORRECTED - HARLOW TO BUY MINE STAKE", "text": MINE.format(38)},
@@ -68,6 +77,13 @@ VERSIONS = {
 }
 LOOKALIKES = {
     "another day": (warning(), warning(day=12)),
+    "another day, by its date too": tuple(
+        {**warning(day=day), "date": f"2025-06-{day} {hour}:00"}
+        for day, hour in ((11, 18), (12, 6))
+    ),
+    "another day, crawled at one time": tuple(
+        {**warning(day=day), "date": f"2025-06-12 09:{day}"} for day in (11, 12)
+    ),
     "another day, with more": (warning(), {**warning(), "text": warning(day=12)["text"] + TYPHOON}),
     "another day, with no titles": (warning(titled=False), warning(day=12, titled=False)),
     "another day, and each names the other's": tuple(
@@ -195,12 +211,12 @@ def test_an_article_that_recalls_a_flash_far_down_is_another_story():
     assert stories_in([flash, later]) == {"0": "0", "1": "1"}
 
 
-def test_a_roundup_ties_no_stories_together():
-    one, other = version("one", 0), version("other", 0)
-    roundup = {**one, "id": "roundup", "text": f"{one['text']}\n{other['text']}"}
-    stories = stories_in([one, other, roundup])
-    assert (stories["one-v0"], stories["other-v0"]) == ("one-v0", "other-v0")
-    assert stories["roundup"] in ("one-v0", "other-v0")
+@pytest.mark.parametrize("titled", [True, False])
+def test_a_roundup_ties_no_stories_together_in_any_order(titled):
+    for given in permutations(roundup_and_items(titled)):
+        stories = stories_in(given)
+        assert len({stories[f"item{n}"] for n in range(3)}) == 3
+        assert stories["roundup"] not in (stories["item1"], stories["item2"])
 
 
 def test_settings_that_keep_records_apart_hold_for_stories():
