@@ -1,6 +1,6 @@
 """The link stage on a server: which stored keepers hold a batch's keys."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -14,10 +14,8 @@ from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Run
 from es_dedup.engine.rounds import Keyed, Runs
 from es_dedup.keys import KEY_BITS, Hashes, Ints, KeyField, Keys, distinct, grouped, held
-from es_dedup.stores.base import FAMILY_KEY, FEW_TERMS, Holder, Store
+from es_dedup.stores.base import FAMILY_KEY, FEW_TERMS, Holder, Holders, Store, joined
 from es_dedup.support.shelf import InMemory
-
-Found = dict[int, Sequence[Holder] | None]  # for each key its holders, or None if it is common
 
 _FEW_KEYS = 4
 _FEW_KEEPERS = 12  # to read so many takes no longer than a second request
@@ -45,8 +43,8 @@ class StoredKeepers:
         self._needed: list[int] = []
         self._positions: dict[str, int] = {}
         self._fetched: dict[str, Document | None] = {}
-        self._found: dict[KeyField, Found] = {}
-        self._in_families: Found = {}
+        self._found: dict[KeyField, Holders] = {}
+        self._in_families: Holders = {}
 
     def take(self, positions: Ints) -> list[Document | None]:
         size, wanted = len(self._documents), positions.tolist()
@@ -156,22 +154,25 @@ class StoredKeepers:
         found = self._ask("signatures", keys.values, FAMILY.common)
         first = self._unmarked(crowded)
         theirs = self._judge.family_keys(self.take(first))
-        for n, position in enumerate(first.tolist()):
-            holder = Holder(self._ids[position - len(self._documents)], 0)
-            for key in theirs[n].tolist():
-                if (holders := found.get(key, ())) is not None:
-                    found[key] = [*holders, holder] if len(holders) < FAMILY.common else None
-        votes = _votes(keys, found)
+        holders = [Holder(self._ids[n - len(self._documents)], 0) for n in first.tolist()]
+        shared, more = np.flatnonzero(held(theirs.values, distinct(keys.values))), defaultdict(list)
+        for key, n in zip(
+            theirs.values[shared].tolist(), theirs.owners(shared).tolist(), strict=True
+        ):
+            more[key].append(holders[n])
+        votes = _votes(keys, joined(found, more, FAMILY.common))
         best = (votes[n][0].most_common(_RELATIVES) if n in votes else [] for n in range(len(keys)))
         return [[holder.id for holder, _ in each] for each in best]
 
-    def _ask(self, field: KeyField, keys: Hashes, common: int, without: int | None = None) -> Found:
+    def _ask(
+        self, field: KeyField, keys: Hashes, common: int, without: int | None = None
+    ) -> Holders:
         if not (self._store and len(keys)):
             return {}
         more = () if without is None else (without,)
-        return dict(self._store.holders(field, distinct(keys), common, self._hidden, *more))
+        return self._store.holders(field, distinct(keys), common, self._hidden, *more)
 
-    def _beside(self, runs: Runs, found: Found, signed: Ints | None = None) -> Keyed:
+    def _beside(self, runs: Runs, found: Holders, signed: Ints | None = None) -> Keyed:
         """The runs, with one for the holders that were found, unless those are `signed` too."""
         listed = {key: holders for key, holders in found.items() if holders}
         keys = np.fromiter(listed, np.uint64).repeat(list(map(len, listed.values())))
@@ -202,7 +203,7 @@ def _owned(owners: Ints, values: Hashes) -> Hashes:
     return owners.astype(np.uint64) << np.uint64(KEY_BITS) | values
 
 
-def _votes(keys: Keys, found: Found) -> dict[int, tuple[Counter[Holder], int]]:
+def _votes(keys: Keys, found: Holders) -> dict[int, tuple[Counter[Holder], int]]:
     """For each document with a key that was found: who holds how many, and how many are common."""
     hits = np.flatnonzero(held(keys.values, _ascending(found)))
     lists: dict[int, list[Sequence[Holder] | None]] = {}
@@ -218,5 +219,5 @@ def _ascending(keys: Iterable[int]) -> Hashes:
     return np.sort(np.fromiter(keys, np.uint64))
 
 
-def _closed(found: Found) -> Hashes:
+def _closed(found: Holders) -> Hashes:
     return _ascending(key for key, holders in found.items() if holders is None)

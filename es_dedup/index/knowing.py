@@ -9,7 +9,7 @@ import numpy as np
 from es_dedup.index.book import Book
 from es_dedup.index.changes import Plan
 from es_dedup.keys import KEY_BITS, MAX_BATCH, Hashes, Ints, KeyField, spans
-from es_dedup.stores.base import FAMILY_KEY, Holder, Holders
+from es_dedup.stores.base import FAMILY_KEY, Holder, Holders, joined
 from es_dedup.stores.opensearch.entries import Entry
 from es_dedup.stores.opensearch.lease import Lease
 from es_dedup.stores.opensearch.store import LastPlace, OpenSearchStore
@@ -71,12 +71,7 @@ class Expecting(OpenSearchStore):
         own = self._keepers[field].holders(keys, common, in_families=without is None)
         if self.is_at_hand:
             return own
-        found = dict(self._store.holders(field, keys, common, hidden, without))
-        for key, holders in own.items():
-            if (others := found.get(key, ())) is not None:
-                both = holders and list(dict.fromkeys([*others, *holders]))
-                found[key] = both if both and len(both) <= common else None
-        return found
+        return joined(self._store.holders(field, keys, common, hidden, without), own, common)
 
     def entries(self, ids: Collection[str]) -> dict[str, Entry]:
         own = {name: self._on_their_way[name] for name in ids if name in self._on_their_way}

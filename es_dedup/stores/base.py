@@ -19,7 +19,16 @@ class Holder(NamedTuple):
 
 
 # For each key that any keeper holds: those keepers, or None when the key is common.
-Holders = Mapping[int, Sequence[Holder] | None]
+Holders = dict[int, Sequence[Holder] | None]
+
+
+def joined(found: Holders, more: Mapping[int, Sequence[Holder] | None], common: int) -> Holders:
+    """`found`, which is changed, with further holders. Some may be in both."""
+    for key, holders in more.items():
+        if (others := found.get(key, ())) is not None:
+            both = holders and list(dict.fromkeys([*others, *holders]))
+            found[key] = both if both and len(both) <= common else None
+    return found
 
 
 class Store(Protocol):

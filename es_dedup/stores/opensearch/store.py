@@ -12,7 +12,8 @@ import numpy as np
 from es_dedup.documents import Document
 from es_dedup.errors import ServerError
 from es_dedup.keys import Hashes, KeyField, distinct, to_keys
-from es_dedup.stores.base import FEW_TERMS, Holder, Holders
+from es_dedup.stores.base import FEW_TERMS, Holders
+from es_dedup.stores.opensearch.buckets import READER, Bucket, Terms
 from es_dedup.stores.opensearch.entries import Entry, read_entry, read_holder
 from es_dedup.stores.opensearch.key_scan import scan_holders
 from es_dedup.stores.opensearch.transport import Action, TooLarge, Transport
@@ -31,12 +32,6 @@ _DENSE = 6  # so many inner buckets take as long as reading one keeper's bands
 _PAGE, _WINDOW = 1000, 10_000  # hits: in a scan, and the most in any search
 _COMMON_SECONDS = 300
 _CURRENT_VERSION = re.compile(r"(?<=current version \[)\d+")
-
-
-class Bucket(NamedTuple):
-    term: Any  # a key or a group
-    documents: int
-    values: list[str]
 
 
 class LastPlace(NamedTuple):
@@ -81,7 +76,7 @@ class OpenSearchStore:
         if time.monotonic() - self._common_since > _COMMON_SECONDS:
             self.forget_common()
         known = self._common.setdefault((field, common), set())
-        found: dict[int, list[Holder] | None] = dict.fromkeys(known.intersection(keys.tolist()))
+        found: Holders = dict.fromkeys(known.intersection(keys.tolist()))
         if found:
             keys = keys[~np.isin(keys, np.fromiter(found, np.uint64))]
         others = [{"bool": {"must_not": {"term": {field: without}}}}] * (without is not None)
@@ -277,14 +272,11 @@ class OpenSearchStore:
                 "query": {"bool": clauses},
                 "aggs": {"terms": {"terms": outer, "aggs": {"by": values}}},
             }
-            answer = self.transport.search(body, request_cache="false")
-            counted = answer["aggregations"]["terms"]
-            buckets = [
-                Bucket(b["key"], b["doc_count"], [value["key"] for value in b["by"]["buckets"]])
-                for b in counted["buckets"]
-            ]
-            if counted["sum_other_doc_count"] or any(
-                len(bucket.values) < min(bucket.documents, most) for bucket in buckets
+            answer = self.transport.search(body, request_cache="false", reader=READER)
+            counted: Terms = answer["aggregations"]["terms"]
+            buckets = counted.flat()
+            if counted.sum_other_doc_count or any(
+                len(each.values) < each.documents and len(each.values) < most for each in buckets
             ):
                 raise ServerError(f"the server cut the aggregation on {field!r} short")
             if answer["hits"]["total"]["value"] < visits:

@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple, Self, TypeVar
 from urllib.parse import quote
 
+import msgspec
 from opensearchpy import exceptions
 
 from es_dedup.clients import Client, as_opensearch
@@ -102,6 +103,19 @@ class Traits(NamedTuple):
     most_terms: int
 
 
+class Shaped:
+    """Reads answers into a `TypedDict`, several times as fast as the client does."""
+
+    def __init__(self, shape: type) -> None:
+        self._decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(shape)
+
+    def loads(self, answer: str, mimetype: str | None = None) -> Any:
+        try:
+            return self._decoder.decode(answer)
+        except msgspec.DecodeError as error:
+            raise exceptions.SerializationError(error) from None
+
+
 class Transport:
     def __init__(self, client: Client, index: str, workers: int = 1) -> None:
         check_offering(client := as_opensearch(client))
@@ -144,13 +158,21 @@ class Transport:
         """For another index, and if given, with another reader of answers than the client's."""
         other = copy.copy(self)
         other.index, other._traits = index, None
-        if deserializer:
-            other._wire = copy.copy(self._wire)  # the connections are shared
-            other._wire.deserializer = deserializer
+        other._wire = self._wire_for(deserializer)
         return other
 
+    def _wire_for(self, deserializer: Any) -> Any:
+        if not deserializer:
+            return self._wire
+        wire = copy.copy(self._wire)  # the connections are shared
+        wire.deserializer = deserializer
+        return wire
+
     def request(self, method: str, path: str, body: Any = None, **params: Any) -> Any:
-        """Send one request, again after a transient fault. It must be safe to repeat."""
+        """Send one request, again after a transient fault. It must be safe to repeat.
+
+        The parameter `reader` is not sent: it reads the answer in place of the client.
+        """
         try:
             return self._retrying(lambda: self._send(method, path, body, params))
         except MissingIndex:
@@ -289,12 +311,13 @@ class Transport:
 
     def _send(self, method: str, path: str, body: Any, params: Mapping[str, Any]) -> Any:
         kind = "x-ndjson" if path.endswith("/_bulk") else "json"
+        params = {"request_timeout": self._timeout, **params}
         token = _sending.set(True)
         try:
-            answer = self._wire.perform_request(
+            answer = self._wire_for(params.pop("reader", None)).perform_request(
                 method,
                 path,
-                params={"request_timeout": self._timeout, **params},
+                params=params,
                 body=body if body is None or isinstance(body, bytes) else encode(body),
                 headers={"content-type": f"application/{kind}"},
             )
