@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby, product
 from operator import itemgetter
 from typing import TYPE_CHECKING
@@ -15,10 +15,11 @@ from es_dedup.keys import Hashes, distinct, held
 from es_dedup.passages.copied import Checked, Source, given_text
 from es_dedup.passages.finding import Finder, Link
 from es_dedup.passages.probes import Text, units_of
+from es_dedup.passages.seeds import Seeds
 from es_dedup.passages.sources import COMMON, Handle, Holders, Sources
 from es_dedup.passages.spread import Counts
 from es_dedup.passages.terms import Terms
-from es_dedup.support.caching import TextCache
+from es_dedup.support.caching import TextCache, cached_property
 from es_dedup.support.parallel import batched
 
 if TYPE_CHECKING:
@@ -55,6 +56,8 @@ class Search:
         known = np.sort(np.fromiter(holders, np.uint64, len(holders)))
         for query in queries:
             query.note(holders, known)
+            if len(query.strengths) < len(self._sources.few):
+                query.add_unkeyed(self._seeds.places(query.text.units))
         if self._rewordings:
             for query, links in zip(queries, self._rewordings.links(documents), strict=True):
                 query.links = links
@@ -66,6 +69,11 @@ class Search:
         # A source with few keys matters only where the ones with more have left something.
         self._align(pairs, [query.possible(finder.found) for query, finder in pairs])
         return [Checked(query.document, *finder.passages()) for query, finder in pairs]
+
+    @cached_property
+    def _seeds(self) -> Seeds:
+        few = self._sources.get(self._sources.few)
+        return Seeds(self._units[each.text] for each in few.values())
 
     def _align(self, pairs: Sequence[tuple["_Query", Finder]], chosen: list[set[Handle]]) -> None:
         """Show each finder its chosen sources. A source is fetched once for all of them."""
@@ -91,7 +99,7 @@ class _Query:
     ) -> None:
         self.document, self.text = document, Text(given_text(document), ignore)
         self.places: dict[Handle, list[int]] = defaultdict(list)  # the units with a source's keys
-        self._strengths: dict[Handle, float] = {}  # its keys, in times what makes it worth aligning
+        self.strengths: dict[Handle, float] = {}  # its keys, in times what makes it worth aligning
         self.counts: dict[int, int] = {}  # how many sources hold the key at a unit
         self.links: dict[Handle, list[Link]] = {}
         self._least_keys = sources.least_keys
@@ -101,11 +109,11 @@ class _Query:
         self.asked: Hashes = (keys ^ self._salts).ravel()
 
     def likely(self) -> set[Handle]:
-        return {handle for handle, each in self._strengths.items() if each > 1} | self.links.keys()
+        return {handle for handle, each in self.strengths.items() if each > 1} | self.links.keys()
 
     def possible(self, found: NDArray[np.bool_]) -> set[Handle]:
         """The sources with just enough keys, unless those are in units that are accounted for."""
-        rest = self._strengths.keys() - self.likely()
+        rest = self.strengths.keys() - self.likely()
         return {handle for handle in rest if not found[self.places[handle]].all()}
 
     def note(self, holders: Holders, known: Hashes) -> None:
@@ -125,7 +133,13 @@ class _Query:
             if number := len(some) if is_common else len(set(some) - equal):
                 self.counts |= {at: number for at, is_least, _ in hits if is_least or is_common}
         least = self._least_keys
-        self._strengths = {handle: n / least for handle, n in votes.items() if n >= least}
+        self.strengths = {handle: n / least for handle, n in votes.items() if n >= least}
+
+    def add_unkeyed(self, places: Mapping[int, list[int]]) -> None:
+        """Make these sources `possible`, where their keys have not."""
+        for handle in places.keys() - self.strengths.keys():
+            self.strengths[handle] = 1
+            self.places[handle] += places[handle]
 
     def _hits(
         self, holders: Holders, known: Hashes

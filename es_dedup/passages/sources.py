@@ -29,13 +29,14 @@ Salts = Callable[[Document], Hashes]
 Sketches = NDArray[np.uint16]
 
 COMMON = RETRIEVAL.common  # what more distinct documents hold is widely shared
+FEW_SOURCES = 1000  # among more, many share one key with any text by chance
 
 _BY_CHARACTER, _BY_WORD = Sampling(7, 8), Sampling(4, 1)  # both give a key in 5 or 6 characters
 _WORD_CHARACTERS = 2.5  # a text whose units are longer, on average, is sampled by word
 _NUMBER_BITS = 64 - KEY_BITS
 _SLOTS, _ALIKE, _MOST_COMPARED = 32, 0.66, 64  # a copy of 0.8 shares two thirds of all keys
 _VACANT = 0xFFFF
-_FEW_SOURCES = 1000  # among more, many share one key with any text by chance
+_FEW_CHARACTERS = 1_000_000
 _HELD_CHARACTERS = 150_000_000
 
 
@@ -43,6 +44,7 @@ class Sources(Protocol):
     samplings: Sequence[Sampling]
     least_keys: int  # of a text's keys, so many make a source worth aligning
     salts: Salts | None  # what is mixed into the keys of a document's scope
+    few: range  # all of them, if they are so few that a text may be compared with each
 
     def holders(self, keys: Hashes) -> Holders:
         """Who holds these distinct keys."""
@@ -58,6 +60,7 @@ class IndexSources:
         Sampling(signatures.SETTINGS["shingle_units"], signatures.SETTINGS["window"]),
     )
     least_keys = 1
+    few = range(0)
 
     def __init__(self, store: OpenSearchStore, salts: Salts | None) -> None:
         self._store, self.salts = store, salts
@@ -80,7 +83,7 @@ class MemorySources:
         self._files: dict[str, str | None] = {}  # for each id; None if several files use it
         entries, sketches = [np.empty(0, np.uint64)], [np.empty((0, _SLOTS), np.uint16)]
         chunks = batched(documents, 2000, lambda document: len(document.text), 128_000)
-        has_words = False
+        has_words, characters = False, 0
         for chunk, (own, sketch, are_wordy) in map_ahead(lambda c: (c, _sign(c)), chunks, workers):
             if len(self.documents) + len(chunk) > MAX_BATCH:
                 raise InputError(f"over {MAX_BATCH:,} sources: index them, and check against that")
@@ -89,13 +92,16 @@ class MemorySources:
             has_words |= are_wordy
             for each in chunk:
                 self.documents.append(each, len(each.text))
+                characters += len(each.text)
                 if self._files.setdefault(each.id, each.source) != each.source:
                     self._files[each.id] = None
             progress("Reading sources", len(chunk))
         self._entries, self._sketches = np.concatenate(entries), np.concatenate(sketches)
         self._entries.sort()  # each is a key, then its holder's number
         self.samplings: Sequence[Sampling] = [_BY_CHARACTER, *[_BY_WORD] * has_words]
-        self.least_keys = 1 if len(self.documents) < _FEW_SOURCES else 2
+        self.least_keys = 1 if len(self.documents) < FEW_SOURCES else 2
+        is_small = self.least_keys == 1 and characters <= _FEW_CHARACTERS
+        self.few = range(len(self.documents) * is_small)
 
     def holders(self, keys: Hashes) -> Holders:
         lowest = keys << np.uint64(_NUMBER_BITS)

@@ -257,3 +257,21 @@ def test_one_lightly_reworded_sentence_is_found():
     assert found(checker.check(f"{article(3, 1)}{reworded}{article(4, 1)}")) == [
         ("0", reworded, plain)
     ]
+
+
+def test_among_few_sources_a_paragraph_needs_no_five_words_in_a_row():
+    plain = (
+        "Coral reefs cover less than one percent of the ocean floor, yet they shelter about a "
+        "quarter of all marine species. When the water stays too warm for several weeks, the "
+        "corals expel the algae that feed them and turn white. A bleached reef can recover, but "
+        "only if the heat passes quickly and the water stays clean."
+    )
+    reworded = (
+        "Although coral reefs take up under 1% of the sea floor, they shelter roughly a quarter "
+        "of marine species. If the water remains too warm for weeks, corals expel the algae which "
+        "feed them, turning white. Bleached reefs can recover, but only when the heat passes fast "
+        "and the water remains clean."
+    )
+    checker = Checker(against=[*SOURCES, {"id": "reefs", "text": f"{ENGLISH} {plain}"}])
+    assert found(checker.check(f"{article('own', 1)}\n{reworded}")) == [("reefs", reworded, plain)]
+    assert not checker.check(article("own")).passages
