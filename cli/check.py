@@ -137,6 +137,7 @@ def _described(checked: "Checked", passages: list["Passage"]) -> str:
 
 def _percent(share: float) -> str:
     """For a share that is not nothing."""
+    share = round(share, 4)  # as `Checked.copied` is, or one source may seem to have more than all
     return f"{share:.1%}" if share >= 0.001 else "<0.1%"
 
 
