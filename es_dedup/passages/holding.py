@@ -4,7 +4,7 @@ Numbers are compared by value, and the question may stand in a few pieces, in an
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from es_dedup.judging.alignment import Block, align_items
@@ -16,6 +16,7 @@ RUN = 4  # units; a shorter match does not show where the question stands
 
 _EDITS = 0.2  # of what a question has beyond `ENOUGH`, so much may differ
 _PIECES = 3
+_ASIDE = 1.5  # no more than this size is one more word of the question, such as `not`
 _SLACK = 2  # units around a piece, where an edit at its end would stand
 _FILLING = 60  # characters in a blank
 _FORMULA = re.compile("[+×÷=＜>≤≥≠²³b-hj-z]|twice")  # operators and variables
@@ -31,9 +32,7 @@ def share_held(question: str, text: str, threshold: float, any_figures: bool) ->
     if not (own and other):
         return 0.0
     # First the places, by long runs. Words that recur around them must not count.
-    pieces = sorted(_pieces(align_items(own, other, RUN)), key=_units, reverse=True)
-    further = [piece for piece in pieces[1:_PIECES] if _units(piece) >= RUN]
-    for some in (pieces[:1], sorted([*pieces[:1], *further]))[: 1 + bool(further)]:
+    for some in _choices(align_items(own, other, RUN), other):
         held = _gathered(some, len(own), other)
         if not (held and (blocks := align_items(own, held))):
             continue
@@ -86,18 +85,36 @@ def _tokens(text: str) -> Tokens:
 _question_tokens = lru_cache(1024)(_tokens)
 
 
-def _pieces(blocks: Sequence[Block]) -> Iterator[list[Block]]:
-    """Blocks that stand about as far apart in both texts."""
-    piece: list[Block] = []
+def _choices(blocks: Sequence[Block], other: Tokens) -> Iterator[list[list[Block]]]:
+    """The pieces that the question may stand in: the largest alone, and then the largest few."""
+
+    def is_far(last: Block, block: Block) -> bool:
+        return block[1] < last[1] or abs(block[1] - block[0] - last[1] + last[0]) > ENOUGH
+
+    def is_interrupted(last: Block, block: Block) -> bool:
+        """As by a short field, or a turn's role. A further figure would make another exercise."""
+        i, j, size = last
+        between = other[j + size : block[1]] if block[0] == i + size else ()
+        is_aside = size_of("".join(between)) > _ASIDE and not any(map(_is_figure, between))
+        return is_aside or is_far(last, block)
+
+    pieces = _pieces(blocks, is_far)
+    yield pieces[:1]
+    if len(pieces) > 1:
+        yield sorted(pieces[:_PIECES])
+    if len(finer := _pieces(blocks, is_interrupted)) > len(pieces):
+        yield sorted(finer[:_PIECES])
+
+
+def _pieces(blocks: Sequence[Block], parts: Callable[[Block, Block], bool]) -> list[list[Block]]:
+    """The blocks that stand together, the largest piece first."""
+    pieces: list[list[Block]] = []
     for block in blocks:
-        if piece:
-            i, j, _ = piece[-1]
-            if block[1] < j or abs(block[1] - block[0] - j + i) > ENOUGH:
-                yield piece
-                piece = []
-        piece.append(block)
-    if piece:
-        yield piece
+        if not pieces or parts(pieces[-1][-1], block):
+            pieces.append([])
+        pieces[-1].append(block)
+    pieces.sort(key=_units, reverse=True)
+    return pieces[:1] + [piece for piece in pieces[1:] if _units(piece) >= RUN]
 
 
 def _gathered(pieces: Sequence[Sequence[Block]], length: int, other: Tokens) -> Tokens:

@@ -35,6 +35,7 @@ _BLANK = re.compile(r"\([\s~]*+\)\s*")
 _GAP = re.compile(
     rf"{BLANK}|_(?:_++(?![a-z]++__)|(?<![!-~].)(?![0-9A-Za-z{{]))|[<\[](?i:mask|blank)[>\]]"
 )
+_FRACTION = re.compile(r"\\[dt]?frac *\{([0-9]+)\} *\{([0-9]+)\}")
 _ANSWER_NAME = re.compile("solution|answer|response|output|completion|rationale|explanation|答案")
 _ANSWERING = ("system", "tools", "history", "assistant", "chosen", "rejected")
 
@@ -70,8 +71,9 @@ class Item:
 
 
 def comparable(texts: Iterable[str], ignore: Sequence[re.Pattern[str]]) -> Normalised:
-    """Both sides' normal form. A formula is the same between `$`, `$$` or neither."""
-    return normalise_bare(plain_text(masked(text, ignore)).replace("$", " ") for text in texts)
+    """Both sides' normal form. A formula may lack its `$`, and a fraction its `\\frac`."""
+    plain = (plain_text(masked(text, ignore)).replace("$", " ") for text in texts)
+    return normalise_bare(_FRACTION.sub(r" \1/\2 ", t) if "\\" in t else t for t in plain)
 
 
 def size_of(text: str) -> float:
