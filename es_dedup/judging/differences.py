@@ -22,6 +22,7 @@ _REORDERED = 4  # junctions; two lines that change places make three
 _CUT_UNITS = 8  # that an excerpt leaves out of its first or last sentence
 _FEW_UNITS = 4
 _FULL_STOP = re.compile(r"[^()\n]*?(?:。|[a-z]{2}\.(?!\S))")
+_OUTCOME = re.compile(r"已(?!有)[经被]*\w\w|\bha(?:s|ve) (?:since )?been \w+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NOWHERE = slice(0, 0)
 
@@ -65,11 +66,12 @@ class Reader:
 
     def differences(self) -> Iterator[Difference]:
         own, other = self._own, self._other
+        pronouns = lexicons.words("function_words", "pronouns")
         replaced, lone = set(), list[tuple[str, str]]()
         for gap in self.alignment.gaps:
             difference = self._read(gap)
             if (words := difference.edit.words) and difference.edit.other_size:
-                if words[::-1] in replaced and all(words):
+                if words[::-1] in replaced and all(words) and pronouns.isdisjoint(words):
                     difference = difference.named("word_order")
                 replaced.add(words)
             if difference.kind in ("restated", "dropped") and words and not all(words):
@@ -107,6 +109,7 @@ class Reader:
             return placed(Edit("form"))
         if self._is_in_shared_sentence(whole):
             return placed(self._editor.read(whole, whole, *self._with_context(whole), is_cut=False))
+        whole = self._without_label(whole)
         gap = self._without_furniture(whole)
         is_cut = self._is_cut(gap)
         if gap.start == gap.end and (gap.other_start == gap.other_end or is_cut):
@@ -147,19 +150,20 @@ class Reader:
         return bool(_FULL_STOP.match(rest)) and not _YEAR.fullmatch(own.text(*gap[:2]))
 
     def _furniture(self, gap: Gap) -> Edit:
-        """A notice that withdraws the text stands where furniture does."""
-        if warns(self._own.text(*gap[:2]), self._other.folded):
+        """A notice that withdraws the text or gives its outcome stands where furniture does."""
+        notice, other = self._own.text(*gap[:2]), self._other.folded
+        if warns(notice, other) or any(each not in other for each in _OUTCOME.findall(notice)):
             return Edit("correction")
         return Edit("day" if self._is_redated(gap) else "furniture")
 
     def _adds_furniture(self, gap: Gap) -> bool:
         own, start, end = self._own, gap.start, gap.end
-        is_whole = 0 < end - start <= _LONG_RUN and own.pauses[start] and own.pauses[end]
-        return (
-            bool(is_whole)
-            and own.size >= SHORT
-            and may_be_furniture(self._features, own.furniture, start, end)
-        )
+        if start == end or own.size < SHORT:
+            return False
+        if start >= own.first_link:
+            return True
+        is_whole = end - start <= _LONG_RUN and own.pauses[start] and own.pauses[end]
+        return bool(is_whole) and may_be_furniture(self._features, own.furniture, start, end)
 
     @cached_property
     def _features(self) -> Features:
@@ -188,6 +192,15 @@ class Reader:
         elif _is_inside(self._other.furniture, gap[2:4], gap) and gap.end - gap.start <= _FEW_UNITS:
             end = start
         return Gap(start, end, other_start, other_end, before, after)
+
+    def _without_label(self, gap: Gap) -> Gap:
+        """A label may come or go. Another label may be another clause of a contract."""
+        start = self._own.after_label(gap.start)
+        other_start = self._other.after_label(gap.other_start)
+        is_one = (start == gap.start) != (other_start == gap.other_start)
+        if not is_one or start > gap.end or other_start > gap.other_end:
+            return gap
+        return gap._replace(start=start, other_start=other_start, before=0)
 
     def _is_cut(self, gap: Gap) -> bool:
         """Has the keeper whole clauses here, or the rest of a sentence that an excerpt cuts?"""
@@ -232,9 +245,10 @@ class Reader:
             is_short = len(self._titles) >= last - first >= least
             if is_short and letters_of(own.text(first, last)) in self._titles:
                 return True
-        is_long = gap.end - gap.start >= _LONG_RUN and own.pauses[gap.start]
-        if is_long and own.codes[gap.start : gap.end].tobytes() in other.codes.tobytes():
-            return True
+        if gap.end - gap.start >= _LONG_RUN:
+            clauses = own.clauses_around(gap.start, gap.end)
+            if own.codes[slice(*clauses)].tobytes() in other.codes.tobytes():
+                return True
         found = [
             (len(each), self._other.sentence_starts.get(each))
             for each, _ in own.sentences(start, end)

@@ -39,6 +39,7 @@ _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _PHRASE_UNITS = 8
 _NAME_SIZE = 3
 _SOURCE_SIZE = 30
+_TENSES = {"已", "已经", "was", "were"}, {"正", "正在", "is", "are"}
 # A wire's angle brackets around a company's name, and its ticker in them.
 _COMPANY_MARKS = re.compile(
     r"(?<!\S)＜(?:[a-z.]{1,8}>|(?=[a-z]{2}))|(?<=[a-z][a-z.])>(?![\w=]| \d)"
@@ -53,7 +54,7 @@ class Edit(NamedTuple):
     size: int = 0
     other_size: int = 0
     new: int = 0  # of the document's words that the keeper has nowhere
-    is_swap: bool = False  # a word or two are put for others
+    is_swap: bool = False  # a word or two are put for others, or one may turn the next round
     is_incidental: bool = False  # its name is one of some new words, and replaces no other
 
 
@@ -102,10 +103,11 @@ class Editor:
         rest = unexplained(words, others, written, self._optional)
         # jieba may take one character for a word, and its rival for part of one: 正相关, 负相关.
         put = units if len(units[0]) == len(units[1]) == 1 else sides
+        is_optional = rest.kind == "stop_word" and not timeless and self._is_in_place(gap)
         is_put = max(len(words), len(others)) <= _FEW_WORDS and (
             disagree(text, rival)
             or _changes_tense(words, others)
-            or (rest.kind == "stop_word" and not timeless and _replaces_optional(*put))
+            or (is_optional and _replaces_optional(*put))
         )
         is_explained = not (rest.words or rest.others or rest.is_reordered or is_put)
         if is_explained and (rest.kind == "synonym" or not polarity.changed_negation(text, rival)):
@@ -137,8 +139,16 @@ class Editor:
         is_single |= max(size, other_size) <= _NAME_SIZE  # jieba splits many a name
         is_party = names(words, change.written) or all(tag[0] == "n" for _, tag in words + others)
         is_swap = bool(words and others and (is_single or new or is_party))
+        if self._is_in_place(change.gap):
+            is_swap |= change.following == "v" and _is_verb(words + others)  # 放弃 before 受理
+        elif _are_function_words(words) or _are_function_words(others):
+            is_swap = False
         is_swap |= _are_hedges(words + others)
         return Edit(kind, sides, size, other_size, new, is_swap, is_incidental)
+
+    def _is_in_place(self, gap: Gap) -> bool:
+        """Are the texts alike up to the gap and on from it? Else its sides may meet by chance."""
+        return bool((gap.before or not gap.start) and (gap.after or gap.end == len(self._own)))
 
     def _telling(self, change: Change) -> str | None:
         words, others = change.words, change.others
@@ -186,6 +196,8 @@ class Editor:
         if added < 0:
             clauses = other.whole_clauses(gap.other_start, gap.other_end)
             return sum(len(polarity.negations(each)) for each in clauses if each[2:]) < -added
+        if own.is_heading(gap.start, gap.end):
+            return not all(each in other.letters for each in polarity.negated(change.text))
         repeated = [
             c for c in own.whole_clauses(*gap[:2]) if c[3:] and letters_of(c) in other.letters
         ]
@@ -236,11 +248,9 @@ class Editor:
         if pause < CLAUSE:
             return "restated" if not new and only_describe(words, change.written) else None
         if self._own.is_heading(gap.start, gap.end):  # it may be the title in other words
-            new = (
-                _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)]) // 2
-            )
-        elif pause == SENTENCE:  # one new word may be all that a short sentence is there to say
-            new *= 2
+            new = _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
+        elif pause == SENTENCE:  # the keeper's words may make another statement
+            return None
         return "restated" if 3 * new <= _size(words) else None
 
     def _governs(self, change: Change) -> bool:
@@ -256,7 +266,8 @@ class Editor:
         if is_letter or NUMERAL.match(self._own.text(gap.start - 1, gap.start)):
             return True
         is_subject = is_name(tag) or (tag[0] == "n" and word in self._own.letters)
-        return change.following == "v" and not is_subject
+        is_subject &= len(change.others) == 1 or change.others[0][1] not in ("v", "d")
+        return change.following in ("v", "p") and not is_subject
 
     def _is_known(self, word: str) -> bool:
         """Has the keeper this word anywhere? The writer's own country goes without saying."""
@@ -268,6 +279,14 @@ def _names_source(clause: list[Word]) -> bool:
     """As `the mayor said` and 据市长介绍 do, with no more."""
     reporting = lexicons.words("function_words", "reporting")
     return _size(clause) <= _SOURCE_SIZE and not reporting.isdisjoint(texts_of(clause[-1:]))
+
+
+def _is_verb(words: list[Word]) -> bool:
+    return len(words) == 1 and words[0][1] == "v" and len(words[0][0]) > 1
+
+
+def _are_function_words(words: list[Word]) -> bool:
+    return lexicons.words("function_words").issuperset(texts_of(words))
 
 
 def _are_hedges(words: list[Word]) -> bool:
@@ -284,8 +303,8 @@ def _replaces_optional(text: str, rival: str) -> bool:
 
 
 def _changes_tense(words: list[Word], others: list[Word]) -> bool:
-    tenses = [{word[0] for word, _ in side} & set("已正") for side in (words, others)]
-    return all(tenses) and tenses[0] != tenses[1]
+    own, other = ([not t.isdisjoint(texts_of(side)) for t in _TENSES] for side in (words, others))
+    return any(own) and any(other) and own != other
 
 
 def _symbols(words: list[Word]) -> list[str]:

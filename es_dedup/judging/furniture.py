@@ -34,6 +34,7 @@ _DOUBT = 1.5  # in log odds, for one unit; errors add up as the root of their nu
 _PROSE = re.compile(r"。|[.!?](?!\S)|,(?![\d\n])")
 _CLOSED_DATELINE = re.compile(r".+\([^()\d\n]+\)(?=.*\Z)")
 _RUNS_ON = re.compile(r"(?:(?!日电|讯|消息|报道)[^()])+,\s*")
+_LABEL = re.compile(r"\n[^\w\n]*(\w{2,6}):")
 _NEWLINE, _STOP, _BRACKET, _SPACE = 1, 2, 4 | 8, 64
 _MARKS = np.zeros(0x3100, np.uint8)  # a bit for each kind of mark
 for _bit, _kind in enumerate(
@@ -67,6 +68,19 @@ def may_be_furniture(found: Features, marks: bytearray, start: int, end: int) ->
     if end < len(marks) and not marks[end]:
         odds += rows[-1, OWN + TURN :].sum()
     return bool(odds > -_DOUBT * (end - start) ** 0.5)
+
+
+def first_link(text: Units, marks: bytearray) -> int:
+    """Where some lines start that close a text under a label such as `相关新闻：`, or its end.
+
+    They are headlines, which read like the story but have no full stop.
+    """
+    stop = text.folded.rfind("。")
+    label = _LABEL.search(text.folded, stop) if stop > 0 else None
+    if not label or text.folded.rstrip().count("\n", label.end()) < 2:
+        return len(text)
+    start, end = (bisect_left(text.starts, at) for at in label.span(1))
+    return len(text) if 0 in marks[start:end] else end
 
 
 def _end_dateline(text: Units, marks: bytearray) -> None:

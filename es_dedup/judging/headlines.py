@@ -3,6 +3,7 @@
 import re
 
 from es_dedup.judging import typography
+from es_dedup.judging.changes import unexplained
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.edits import Edit
 from es_dedup.judging.figures import with_short_years
@@ -139,13 +140,8 @@ def _counts_otherwise(title: Story, other_title: Story, own: Story, other: Story
 
 def _says_more(title: Story, other_title: Story, known: str) -> bool:
     """Beside a line or two, the title is the document, and any word of its own counts."""
-    return any(
-        word not in known
-        for found in Reader(title, other_title).differences()
-        if found.edit.words and KINDS.get(found.kind) not in (Counts.NOTHING, Counts.COPY_EDIT)
-        for word, _ in tagged(found.edit.words[0])
-        if len(word) > 1
-    )
+    rest = unexplained(tagged(title.folded), tagged(other_title.folded), title.plain, ())
+    return any(word not in known for word, _ in rest.words if len(word) > 1)
 
 
 def _is_unrelated(title: Story, known: str) -> bool:

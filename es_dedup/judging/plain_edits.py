@@ -6,14 +6,12 @@ from es_dedup.judging import lexicons, polarity, slips
 from es_dedup.judging.copy_edits import copy_edit
 from es_dedup.judging.gaps import Gap
 from es_dedup.judging.story import Story
-from es_dedup.judging.units import SENTENCE
 from es_dedup.judging.wording import are_synonyms
 from es_dedup.text.numerals import NUMERAL, value_of
 
 _FEW_CHINESE = re.compile(r"[\u3400-\u9fff,。、“”\"—\s]{0,10}")
 _TO, _BY = {"至", "到", "to"}, {"", "了", "by"}
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_ITEM = re.compile(r"(?:\d\d?|[一二三四五六七八九十])(?:[.、)]\s*|是)")
 
 
 def are_other_numbers(text: str, other: str) -> bool:
@@ -40,9 +38,6 @@ def harmless_kind(
         return None if polarity.changed_negation(text, rival) else "stop_word"
     if not (units and others):
         story, (start, end) = (own, gap[:2]) if units else (other, gap[2:4])
-        is_item = _ITEM.fullmatch(story.folded, story.starts[start], story.starts[end])
-        if is_item and story.pauses[start] == SENTENCE:
-            return "form"
         if end - start == 1 and _abbreviates(story, start):
             return "synonym"
     elif _by_digits(units) == _by_digits(others):

@@ -15,6 +15,12 @@ def negations(text: str) -> list[str]:
     return [word for word in found if word in known]
 
 
+def negated(text: str) -> list[str]:
+    """Each negation with the character that it turns round."""
+    words = "|".join(negations(text))
+    return re.findall(rf"(?:{words})\w", text) if words else []
+
+
 def changed_negation(text: str, other: str) -> tuple[str, str] | None:
     own, others = negations(text), negations(other)
     if len(own) != len(others):

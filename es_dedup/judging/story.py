@@ -1,24 +1,31 @@
 """A text with what the readers work out from it, kept for each pair that it is part of."""
 
 import re
+from bisect import bisect_left
 
 import numpy as np
 
 from es_dedup.judging.figures import stated
-from es_dedup.judging.furniture import furniture
-from es_dedup.judging.units import Units
+from es_dedup.judging.furniture import first_link, furniture
+from es_dedup.judging.units import SENTENCE, Units
 from es_dedup.support.caching import cached_property
 from es_dedup.text.folding import from_codes
 
 _IS_LETTER = np.char.isalnum(np.arange(0x10001, dtype=np.uint32).view("U1"))
 SHORT = 120  # the size under which every change of wording tells
 _HEADING_UNITS = 40
+_ITEM = "[0-9一二三四五六七八九十]"
+_LABEL = re.compile(rf"{_ITEM}{{1,2}}(?:[.、)](?!{_ITEM})|是)|0\d(?=\n)|[问答]:")
 
 
 class Story(Units):
     @cached_property
     def furniture(self) -> bytearray:
         return furniture(self)
+
+    @cached_property
+    def first_link(self) -> int:
+        return first_link(self, self.furniture)
 
     @cached_property
     def bare(self) -> str:
@@ -33,6 +40,11 @@ class Story(Units):
         around = bytes(before) + marks[start:end] + bytes(after)
         runs = (run.span() for run in re.finditer(b"\0+", around))
         return "\n".join(self.text(start - before + i, start - before + j) for i, j in runs)
+
+    def after_label(self, start: int) -> int:
+        """The unit after the number of an item, or after `问：`, if a sentence opens so here."""
+        label = self.pauses[start] == SENTENCE and _LABEL.match(self.folded, self.starts[start])
+        return bisect_left(self.starts, label.end()) if label else start
 
     def is_heading(self, start: int, end: int) -> bool:
         """Are these units a short line of their own, with no full stop, above more of the story?"""

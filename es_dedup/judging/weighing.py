@@ -104,7 +104,7 @@ def _is_rephrased(place: Place) -> bool:
     size, other_size, new = _sizes(place)
     if size + other_size >= _REWRITTEN:
         return 3 * new <= size <= 4 * other_size
-    return not new and size + other_size >= _REWRITTEN / 2
+    return not new and other_size > 0 and size + other_size >= _REWRITTEN / 2
 
 
 def _sizes(place: Place) -> tuple[int, int, int]:

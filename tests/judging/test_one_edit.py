@@ -49,6 +49,8 @@ def removals(text, old, new):
         (NEWS, "多次投诉", "多次被投诉"),
         *((REPORT, "last year", each) for each in ("this year", "last week", "yesterday")),
         (REPORT, "this year", "next year"),
+        (NEWS, "下周将封闭", "下周将暂缓在东湖封闭"),
+        (REPORT, "it is shut", "it was shut"),
         (REPORT, "will cost", "has cost"),
         (REPORT, "will be diverted", "were diverted"),
         (REPORT, "fell by", "fell to"),
@@ -67,7 +69,11 @@ def test_another_time_party_or_amount_tells(text, old, new):
     [
         (NEWS, "14座，", "14座，其中换乘站3座，"),
         (NEWS, "优惠。", "优惠。有市民表示，票价太贵。"),
+        (NEWS, "噪音。", "噪音。街道将封闭车站。"),
+        (NEWS, "噪音。", "噪音。\n（注：该方案已被撤销）"),
+        (NEWS, "市交通运输局通报", "工程取消\n市交通运输局通报"),
         (REPORT, "the plan.", "the plan.\nThis story was retracted."),
+        (REPORT, "the plan.", "the plan. Residents supported the ferry."),
     ],
     ids=lambda value: value[:8],
 )
@@ -84,9 +90,35 @@ def test_an_addition_tells_though_the_keeper_has_most_of_its_words(text, old, ne
         (NEWS, "上周", "日前"),
         (NEWS, "噪音。", "噪音。\n想知道更多消息？欢迎关注我们！"),
         (NEWS, "运营。\n", "运营。\n工人正在铺轨。（受访者供图）\n"),
+        (NEWS, "针对市民", "三、针对市民"),
+        (
+            NEWS,
+            "噪音。",
+            "噪音。\n相关新闻：\n高铁新站下月启用 可直达12个城市\n老旧小区加装电梯不再需要全楼同意",
+        ),
         (REPORT, "supported", "backed"),
     ],
     ids=lambda value: value[:8],
 )
 def test_a_copy_edit_does_not(text, old, new):
     assert removals(text, old, new) == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("label", "other", "is_copy"),
+    [("三、", "此外，", True), ("答：", "他表示，", True), ("三、", "四、", False)],
+)
+def test_a_label_may_give_way_to_words_but_not_to_another(label, other, is_copy):
+    first, second = (NEWS.replace("针对市民", f"{each}针对市民") for each in (label, other))
+    assert compare(first, second).verdict.duplicate == is_copy
+
+
+@pytest.mark.parametrize("words", [("定金", "订金"), ("期中考试", "期终考试"), ("治癌", "致癌")])
+def test_a_word_that_sounds_the_same_is_no_slip(words):
+    assert removals(NEWS.replace("票价问题", f"{words[0]}问题"), *words) == [False, False]
+
+
+def test_a_verb_before_a_verb_tells_in_a_rewritten_text():
+    rewritten = NEWS.replace("设备的安装", "机电设备的安装").replace("两个路口", "两个主要路口")
+    assert compare(NEWS, rewritten).verdict.duplicate
+    assert not compare(NEWS, rewritten.replace("继续享受", "继续放弃享受")).verdict.duplicate
