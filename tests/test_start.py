@@ -100,3 +100,16 @@ def test_a_loop_is_compiled_again_when_a_loop_that_it_imports_changes(tmp_path):
     for step, expected in (("1", "2"), ("10", "20")):
         (tmp_path / "part.py").write_text(f"{head}@brief\ndef step(n):\n    return n + {step}\n")
         assert python("import outer; print(outer.twice(0))", **env).strip() == expected
+
+
+def test_a_new_loop_can_call_one_from_the_cache(tmp_path):
+    head = "from es_dedup.support.compiled import brief\n"
+    (tmp_path / "part.py").write_text(f"{head}@brief\ndef step(n):\n    return n + 3\n")
+    (tmp_path / "outer.py").write_text(
+        f"{head}from part import step\n@brief\ndef twice(n):\n    return step(step(n))\n"
+    )
+    env = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert python("import part; print(part.step(0))", **env).strip() == "3"
+    code = "import outer; print(outer.twice(0), len(outer.step.stats.cache_hits))"
+    assert python(code, **env).split() == ["6", "1"]
+    assert python(code, **env).split() == ["6", "0"]  # the caller's file holds its callee

@@ -9,14 +9,16 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import parse_assembly, parse_bitcode
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
+from numba.core.environment import Environment
 from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
@@ -73,7 +75,7 @@ class _Cache(NullCache):
         for folder in _folders():
             with suppress(Exception):  # a damaged pickle raises errors of every type
                 if saved := self._file(folder, signature, context.codegen()).load(signature):
-                    return cast(Any, CompileResult)._rebuild(context, *saved)
+                    return _rebuilt(context, *saved)
         _say_compiling()
         return None
 
@@ -85,7 +87,8 @@ class _Cache(NullCache):
                 folder.mkdir(parents=True, exist_ok=True)
                 file = self._file(folder, signature, result.codegen)
                 file.flush()  # as saving reads the index, which may be damaged
-                file.save(signature, result._reduce())
+                *parts, callees = result._reduce()
+                file.save(signature, (*parts, list(map(_without_module, callees))))
                 return
 
     def _file(self, folder: Path, signature: Any, codegen: Any) -> Any:
@@ -93,6 +96,23 @@ class _Cache(NullCache):
         machine = sys.implementation.cache_tag, numba.__version__, codegen.magic_tuple()
         mark = hashlib.sha256(repr((self._source, signature, machine)).encode()).hexdigest()[:24]
         return cast(Any, IndexDataCacheFile)(folder, f"{self._name}-{mark}", self._source)
+
+
+def _rebuilt(context: Any, library: Any, function: Any, *rest: Any) -> Any:
+    """A saved loop. Its bitcode takes most of the time, and only compiling a caller needs it."""
+    name, kind, (machine_code, bitcode) = library
+    entry = parse_assembly(f'@"{function.llvm_cpython_wrapper_name}" = global i8 0').as_bitcode()
+    library = name, kind, (machine_code, entry)
+    loop = cast(Any, CompileResult)._rebuild(context, library, function, *rest)
+    loop.library._get_module_for_linking = cache(partial(parse_bitcode, bitcode))
+    return loop
+
+
+def _without_module(callee: Any) -> Any:
+    """A callee's constants. Unpickling it as it is would import numba's source of that function."""
+    plain = cast(Any, Environment)({"__name__": "builtins"})
+    plain.consts[:], plain.env_name = callee.consts, callee.env_name
+    return plain
 
 
 def _folders() -> Iterator[Path]:
