@@ -38,6 +38,10 @@ def main() -> None:
 def _run() -> None:
     from .commands import app
 
+    # typer builds the options of every command, which only the help needs.
+    chosen = [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]
+    if chosen:
+        app.registered_commands, app.registered_groups = chosen, []
     try:
         app(prog_name="es-dedup")
     except DedupError as error:

@@ -49,7 +49,7 @@ for command in (
     train.train,
     review.evaluate,
 ):
-    app.command()(flatten(command))
+    app.command(command.__name__)(flatten(command))
 app.add_typer(server.app, name="server")
 
 
