@@ -19,7 +19,9 @@ from es_dedup.support.shelf import Held, InMemory, Shelf
 FAMILY = Retrieval(common=256, candidates=8)
 
 _WEAK_IN_FAMILY = 2  # candidates that are screened though they share few of its own keys
-_CHARACTERS = 250_000  # of the texts that are read together, besides the longest
+# Of the texts that are read together, besides the longest. Those that are judged fit the methods'
+# caches. The screen takes more, so that it reads a keeper less often.
+_CHARACTERS, _SCREENED_CHARACTERS = 250_000, 800_000
 
 Chosen = tuple[int, int, Verdict]  # a document's position, and its keeper's
 
@@ -171,7 +173,7 @@ def _firsts(pairs: Proposals) -> Ints:
 def _passing(pairs: Proposals, span: Span, signed: Signed, judge: Judge) -> tuple[Proposals, Ints]:
     """The pairs that may pass; and the twins, so that a flood costs one pair for each copy."""
     passed, twins, size = [], [np.empty(0, np.int64)], len(signed.lengths)
-    for some, documents in with_documents(pairs, signed):
+    for some, documents in with_documents(pairs, signed, _SCREENED_CHARACTERS):
         is_earlier = np.ones(len(some.keepers), bool)
         for n in np.flatnonzero(some.keepers >= size).tolist():  # a stored one may rank lower
             own, other = documents[some.documents.item(n)], documents[some.keepers.item(n)]
@@ -198,7 +200,7 @@ def _as_documents(
 
 
 def with_documents(
-    pairs: Proposals, signed: Signed
+    pairs: Proposals, signed: Signed, characters: int = _CHARACTERS
 ) -> Iterator[tuple[Proposals, dict[int, Document | None]]]:
     """The pairs, a few documents' at a time. Many excerpts of one book go together."""
     start, total = 0, len(pairs.documents)
@@ -207,7 +209,7 @@ def with_documents(
         both = np.stack(ahead[:2], axis=1).ravel()
         firsts = np.sort(np.unique(both, return_index=True)[1])
         lengths = signed.lengths.take(both[firsts], mode="clip") + 100
-        over = (lengths.cumsum() - np.maximum.accumulate(lengths)).searchsorted(_CHARACTERS)
+        over = (lengths.cumsum() - np.maximum.accumulate(lengths)).searchsorted(characters)
         end = start + (firsts[over] // 2 + 1 if over < len(firsts) else len(ahead.documents))
         while end < total and pairs.documents[end] == pairs.documents[end - 1]:
             end += 1

@@ -3,8 +3,9 @@
 Runs of units estimate the score, with no segmenting.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,20 +24,17 @@ _SLACK = 0.1  # for the estimate's error
 TextPairs = Sequence[tuple[str, str]]
 
 
-def may_reach(
-    pairs: TextPairs, score: float, run: int, story: Callable[[str], Story]
-) -> list[bool]:
+def may_reach(pairs: TextPairs, score: float, run: int) -> list[bool]:
     """Whether each pair may have this score, if need be without the document's furniture."""
     needed = score - _SLACK
     shares, sizes = estimates(pairs, run)
     passed = shares >= needed
     least = np.maximum(needed * (1 - FURNITURE_UNITS / np.maximum(sizes, 1)), _LEAST_STORY)
-    bare = {
-        number: (own.bare, pairs[number][1])
-        for number in np.flatnonzero(~passed & (shares >= least)).tolist()
-        if 1 in (own := story(pairs[number][0])).furniture
-    }
-    if bare:
+    near = {n: pairs[n] for n in np.flatnonzero(~passed & (shares >= least)).tolist()}
+    # Few of these stories are read again, and a cache of them would push out those that are.
+    stories = map(Story, {text for text, _ in near.values()})
+    texts = {each.given: each.bare for each in stories if 1 in each.furniture}
+    if bare := {n: (texts[text], other) for n, (text, other) in near.items() if text in texts}:
         passed[list(bare)] = estimates(list(bare.values()), run)[0] >= needed
     flags: list[bool] = passed.tolist()
     return flags
@@ -44,9 +42,9 @@ def may_reach(
 
 def estimates(pairs: TextPairs, run: int) -> tuple[NDArray[np.float64], Ints]:
     """The share of each document's runs that its keeper holds, and its length in units."""
-    numbers: dict[str, int] = {}
-    both = [numbers.setdefault(text, len(numbers)) for text in chain.from_iterable(pairs)]
-    own, others = np.array(both, np.int64).reshape(-1, 2).T
+    numbers = defaultdict[str, int](count().__next__)
+    both = np.fromiter(map(numbers.__getitem__, chain.from_iterable(pairs)), np.int64)
+    own, others = both.reshape(-1, 2).T
     units, order = unit_codes(normalise_bare(numbers)), others.argsort()
     shares = np.empty(len(pairs))
     shares[order] = coverages(units.codes, units.starts, own[order], others[order], run)

@@ -83,7 +83,7 @@ class Prose(Method[OptionsT]):
             return super().screen(pairs)
         texts = [(document.text, keeper.text) for document, keeper in pairs]
         run = min(self.options.slice_words, 3)
-        return may_reach(texts, self.least_score, run, self._stories.__getitem__)
+        return may_reach(texts, self.least_score, run)
 
     def worth_showing(self, verdict: Verdict) -> bool:
         if verdict.reason == "few_words":
