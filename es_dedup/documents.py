@@ -93,6 +93,8 @@ class Document:
 
     def text_at(self, path: str) -> str:
         """The value at `path` as text: empty when absent or null, one line for each list item."""
+        if type(value := self.record.get(path)) is str:
+            return value
         if "," in path and path not in self.record and not path.startswith(CONSTANT):
             values = [value_at(self.record, each) for each in paths_in(self.record, path)]
             return "\n".join([text for each in values for text in _texts(each) if text])

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any, NamedTuple, cast
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -20,12 +21,14 @@ from es_dedup.support.shelf import Shelf, opened
 from es_dedup.support.tasks import Tasks
 
 _AT_ONCE = 1000
+_PICKLED = pickle.PROTO[0]  # no list in MessagePack starts so
+_encode, _decode = msgspec.msgpack.Encoder().encode, msgspec.msgpack.Decoder().decode
 
 
 class Packed(NamedTuple):
     """A file of documents, each of which is read without the others.
 
-    Each is a pickle, then its line of JSON. After them come their offsets, and their places.
+    After them come their offsets, and their places.
     """
 
     path: str
@@ -41,14 +44,16 @@ class Packed(NamedTuple):
             for number in numbers.tolist():
                 start = file.seek(starts[number - low])
                 data = file.read(starts[number - low + 1] - start)
-                record, shape, source, line, pictures, length, owner, name, text, rank, *signed = (
-                    pickle.loads(data)
+                record, text, shape, source, line, pictures, raw, owner, name, rank, label, load = (
+                    pickle.loads(data) if data[0] == _PICKLED else _decode(data)
                 )
-                raw, fields = data[len(data) - length :], self.fields[shape]
+                fields = self.fields[shape]
                 record = record_of(raw) if record is None else record
                 text = record[fields.text] if text is None else text
-                given = record, fields, source, line, pictures, raw, owner
-                found.append(Document(*given, name, text, rank, first + number, *signed))
+                found.append(Document(
+                    record, fields, source, line, pictures, raw, owner,
+                    name, text, rank, first + number, label, load,
+                ))  # fmt: skip
         return found
 
     def places(self) -> list[tuple[str, int]]:
@@ -67,25 +72,37 @@ def put_away(chunks: Iterable[list[Document]], shelf: Shelf, *, are_as_read: boo
     shapes: dict[Fields, int] = {}
     sizes, sources, lines = array("q"), list[str](), array("q")
 
-    def blocks() -> Iterator[Any]:
+    def rows(chunk: list[Document]) -> Iterator[tuple[Any, ...]]:
         fields, shape = None, 0
+        for d in chunk:
+            if d.fields is not fields:
+                shape = shapes.setdefault(fields := d.fields, len(shapes))
+            record = None if d.raw and are_as_read else d.record
+            text = None if d.record.get(fields.text) is d.text else d.text
+            yield (
+                record, text, shape, d.source, d.line, d.pictures, d.raw, d.owner,
+                d.id, d.rank, d.label, d.payload,
+            )  # fmt: skip
+
+    def blocks() -> Iterator[Any]:
         for chunk in chunks:
-            pieces: list[bytes] = []
-            for d in chunk:
-                if d.fields is not fields:
-                    shape = shapes.setdefault(fields := d.fields, len(shapes))
-                record = None if d.raw and are_as_read else d.record
-                text = None if d.record.get(d.fields.text) is d.text else d.text
-                place = record, shape, d.source, d.line, d.pictures, len(d.raw), d.owner
-                pieces += pickle.dumps((*place, d.id, text, d.rank, d.label, d.payload), 5), d.raw
+            pieces = list(map(_encoded, rows(chunk)))
             sizes.extend(map(len, pieces))
             sources.extend([each.source for each in chunk])
             lines.extend([each.line for each in chunk])
             yield b"".join(pieces)
-        yield starts_of(sizes)[::2].tobytes()
+        yield starts_of(sizes).tobytes()
         yield pickle.dumps((sources, lines), 5)
 
     return Packed(shelf.write(blocks()), len(lines), sum(sizes), list(shapes))
+
+
+def _encoded(row: tuple[Any, ...]) -> bytes:
+    """MessagePack is several times as quick, but only a pickle keeps a record's own types."""
+    try:
+        return _encode(row) if row[0] is None else pickle.dumps(row, 5)
+    except UnicodeEncodeError:  # a lone surrogate
+        return pickle.dumps(row, 5)
 
 
 class Corpus(Documents):

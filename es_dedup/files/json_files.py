@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import partial, reduce
 from itertools import groupby, islice
 from operator import getitem
-from typing import IO, Any, NamedTuple, cast
+from typing import IO, Any, NamedTuple
 
 import msgspec
 
@@ -97,10 +97,10 @@ def read_block(source: Source, block: bytes, line: int) -> Iterator[Row | Lines 
 def record_of(raw: bytes) -> Record:
     """The record that a document's `raw` holds."""
     try:
-        value = _parse(raw)
+        value: Record | str = _parse(raw)
     except ValueError:
         value = LENIENT.decode(raw.decode().lstrip("\ufeff").strip())
-    return {"text": value} if type(value) is str else cast(Record, value)
+    return {"text": value} if isinstance(value, str) else value
 
 
 def is_spread(head: str) -> bool:

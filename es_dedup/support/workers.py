@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pickle import PicklingError
 from typing import Any, Protocol
@@ -71,10 +71,15 @@ class Pool:
         how: dict[str, Any] = {"initializer": _enter, "initargs": (os.getpid(), self.scratch)}
         if _may_fork:
             from concurrent.futures import ProcessPoolExecutor
+            from fcntl import F_SETPIPE_SZ, fcntl
             from multiprocessing import get_context
 
             tune_memory()  # this process too, which may unpack for them all
-            return ProcessPoolExecutor(self.count, get_context("fork"), **how)
+            executor: Any = ProcessPoolExecutor(self.count, get_context("fork"), **how)
+            # A task may carry megabytes of input, which would pass in turns of 64 KB.
+            with suppress(OSError):  # over the system's limit
+                fcntl(executor._call_queue._writer, F_SETPIPE_SZ, 1 << 20)
+            return executor
         import loky  # unlike multiprocessing, it does not run the caller's script again
 
         # loky would take a method's caches for a leak, and replace the worker with a warning.
