@@ -31,11 +31,15 @@ class OutputOptions:
         check_outputs(inputs, [self.duplicates, self.variants, *more], others)
 
     def write(self, outcome: "Outcome") -> None:
+        from es_dedup.engine.details import explained
         from es_dedup.files import write_pairs
+        from es_dedup.results import Result
 
         if self.duplicates:
             write_pairs(self.duplicates, outcome.duplicates)
-        if self.variants:
+        if self.variants and isinstance(outcome, Result):
+            write_pairs(self.variants, explained(outcome.variants, outcome.tasks))
+        elif self.variants:
             write_pairs(self.variants, outcome.variants)
         if self.report:
             from es_dedup.reports import write_report

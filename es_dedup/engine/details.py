@@ -1,12 +1,17 @@
 """A verdict's details, for when few of them will be looked at, or not soon."""
 
 import pickle
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
-from es_dedup.results import Verdict
+from es_dedup.results import Pair, Verdict
+from es_dedup.support.parallel import batched
+from es_dedup.support.tasks import Tasks
+
+_WORTH_WORKERS, _TASK_PAIRS = 500, 100  # a pair takes about a millisecond
 
 
 class Deferred(Mapping[str, Any]):
@@ -59,3 +64,19 @@ def worked_out(verdict: Verdict) -> Verdict:
     if type(details) is dict or not isinstance(details, Deferred):  # the first test is quicker
         return verdict
     return replace(verdict, details=details.work_out())
+
+
+def explained(pairs: Sequence[Pair], tasks: Tasks) -> Iterator[Pair]:
+    """These kept pairs, for a caller that reads the details of them all."""
+    if tasks.workers == 1 or len(pairs) < _WORTH_WORKERS:
+        yield from pairs
+        return
+    ways = (cast(Deferred, pair.verdict.details).work_out for pair in pairs)
+    with tasks:
+        found = tasks.map(_work_out, batched(ways, _TASK_PAIRS), remember=False)
+        for pair, details in zip(pairs, chain.from_iterable(found), strict=True):
+            yield replace(pair, verdict=replace(pair.verdict, details=details))
+
+
+def _work_out(ways: list[Callable[[], dict[str, Any]]]) -> list[dict[str, Any]]:
+    return [each() for each in ways]

@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from es_dedup import DedupError, deduplicate, read_documents
+from es_dedup.engine import details
 from es_dedup.support import tasks
 from es_dedup.support.encoding import encode
 from tests.engine.support import corpus, halted, until, with_plugin
@@ -171,3 +172,11 @@ def test_progress_goes_by_stage_up_to_each_total(large):
     deduplicate(read_documents(large), progress=progress)
     assert list(counts) == ["Reading", "Linking", "Screening", "Families", "Comparing"]
     assert counts == totals and counts["Reading"] == len(corpus())
+
+
+def test_workers_explain_variants_as_one_process_does(large):
+    alone, shared = (
+        run("dedup", large, "--workers", workers, "--variants", "-").stdout for workers in (1, 2)
+    )
+    assert shared == alone
+    assert sum(bool(each["differences"]) for each in parse_jsonl(shared)) > details._WORTH_WORKERS
