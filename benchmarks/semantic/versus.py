@@ -14,6 +14,7 @@ from benchmarks.semantic.shared import RETOLD_FOLDER, records, rows, signed
 from es_dedup import connect
 
 _TURNS = 3
+_REPEATS = 3  # of each turn of queries; the caches are emptied between them
 _READ = 20  # abstracts that the model reads in a turn; the others' vectors are looked up
 
 
@@ -27,7 +28,7 @@ def versus(arguments, settings):
     jobs = {  # the action, whether the model runs, whether the nearest are wanted, and the items
         "Indexing": ("add", True, False, read),
         "Indexing, without the model": ("add", False, False, rest),
-        "Warming the server": ("one", False, True, queries * _TURNS),
+        "Warming the server": ("one", False, True, queries),
         "One query, with the nearest": ("one", True, True, queries),
         "The same, without the model": ("one", False, True, queries),
         "One query, for matches only": ("one", True, False, queries),
@@ -40,6 +41,7 @@ def versus(arguments, settings):
         print("|---|---|---|---|---|---|")
         for name, (*job, items) in jobs.items():
             turns = [items[turn::_TURNS] for turn in range(_TURNS)]
+            turns *= 1 if job[0] == "add" else _REPEATS
             times = [[_run(side, job, some) for side in sides] for some in turns]
             (own, own_used), (other, other_used) = 1000 * np.median(times, axis=0)
             cells = (

@@ -26,6 +26,7 @@ from es_dedup.methods.semantic.terms import Terms, terms_of
 from es_dedup.methods.semantic.vectors import Embedded
 from es_dedup.results import Answer, Match, Verdict
 from es_dedup.stores.opensearch.store import DOCUMENTS, KEEPERS, OpenSearchStore
+from es_dedup.stores.opensearch.transport import Shaped
 from es_dedup.support.parallel import batched, map_ahead
 
 Filters = Mapping[str, list[str]]
@@ -39,6 +40,7 @@ _MOST_STORED = 200_000  # terms of one document: more than a patent of 500 pages
 # The server takes a section's rarest terms, one for every two units. Each costs it time.
 _FEWEST_ASKED, _MOST_ASKED = 40, 200
 _MOST_HITS = 1000  # of one request for vectors
+_READER = Shaped(dict)
 
 
 def stored_fields(judge: Judge, document: Document) -> dict[str, str]:
@@ -154,7 +156,7 @@ class Ranking:
             **({"collapse": {"field": by}} if filters else {}),
         }
         scores = {}
-        for hit in self._store.transport.search(body)["hits"]["hits"]:
+        for hit in self._store.transport.search(body, reader=_READER)["hits"]["hits"]:
             [name] = hit["fields"][by]
             scores[name] = hit["_score"]
             if name not in vectors and "vectors" in hit["fields"]:

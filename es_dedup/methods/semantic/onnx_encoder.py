@@ -32,9 +32,18 @@ class OnnxEncoder:
 
     def encode(self, texts: Sequence[str]) -> Floats:
         assert self._loaded  # before there are threads, which would each load it
-        read = map(str.lower, texts) if self._files.lower_case else texts
+        waiting = iter(sorted(texts, key=len, reverse=True))  # so that the threads end together
+
+        def work() -> dict[str, Floats]:
+            return {t: self._vector(t.lower() if self._files.lower_case else t) for t in waiting}
+
+        # This thread works too: a new one costs a query's few sentences a tenth of their time.
         with ThreadPoolExecutor(self._threads) as pool:
-            return np.array(list(pool.map(self._vector, read)))
+            others = [pool.submit(work) for _ in range(min(self._threads, len(texts)) - 1)]
+            vectors = work()
+        for each in others:
+            vectors |= each.result()
+        return np.array([vectors[text] for text in texts])
 
     @cached_property
     def _loaded(self) -> tuple[Tokenizer, onnxruntime.InferenceSession]:

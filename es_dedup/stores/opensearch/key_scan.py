@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from es_dedup.keys import Hashes, Ints, first_of_run, held, starts_of
-from es_dedup.stores.opensearch.transport import Transport
+from es_dedup.stores.opensearch.transport import Shaped, Transport
 
 _PAGE = 1000
+_READER = Shaped(dict)
 
 
 def scan_holders(
@@ -49,7 +50,7 @@ def _pages(transport: Transport, field: str, clauses: Mapping[str, Any]) -> Iter
         "stored_fields": "_none_",
         "docvalue_fields": ["holder", field],
     }
-    while hits := transport.search(body)["hits"]["hits"]:
+    while hits := transport.search(body, reader=_READER)["hits"]["hits"]:
         yield hits
         if len(hits) < _PAGE:
             return
