@@ -97,6 +97,8 @@ class Sectioner:
 
     def _paths_in(self, record: Record) -> list[str]:
         nested = [path for path in self._nested if has_field(record, path)]
+        if not nested and self.fields.keys().isdisjoint(record):
+            return []
         return [path for path in self.fields if path in record or path in nested]
 
     def split(self, text: str) -> dict[str, str]:

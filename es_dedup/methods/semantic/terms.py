@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.keys import Hashes, Ints, held
+from es_dedup.keys import Hashes, Ints, first_of_run, held
 from es_dedup.text.normalise import normalise
 from es_dedup.text.shingles import unit_codes
 
@@ -29,7 +29,14 @@ def terms_of(texts: Sequence[str]) -> list[Terms]:
     codes, starts = unit_codes(normalise(texts))
     each = (codes[start:end].astype(np.uint64) for start, end in pairwise(starts.tolist()))
     both = (np.concatenate([units, units[:-1] << _UNIT_BITS | units[1:]]) for units in each)
-    return [Terms(*np.unique(terms, return_counts=True)) for terms in both]
+    return list(map(_counted, both))
+
+
+def _counted(terms: Hashes) -> Terms:
+    """As `np.unique` does, in half the time for a short text."""
+    terms.sort()
+    is_first = first_of_run(terms)
+    return Terms(terms[is_first], np.bincount(is_first.cumsum())[1:])
 
 
 class Pool:
