@@ -4,8 +4,9 @@ Hundreds of keepers are put in a rough order by what the server can tell without
 sources: their sections' vectors and a word score. Only the best few are then fetched and read.
 """
 
-from base64 import b64decode, b64encode
-from collections.abc import Iterable, Iterator, Mapping
+from base64 import b64encode
+from binascii import a2b_base64
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -32,7 +33,6 @@ from es_dedup.support.parallel import batched, map_ahead
 Filters = Mapping[str, list[str]]
 Scores = dict[str, float]  # by id or group
 
-_FIRST_BATCH = 8  # queries
 _DEPTH = 100  # the candidates are the same for any `top` up to this, and so is their order
 _FEW_KEYS = 2  # in common make a candidate, however high the threshold
 _COPY_SLACK = 0.05  # a duplicate may match where its keeper falls this far short
@@ -50,16 +50,6 @@ def stored_fields(judge: Judge, document: Document) -> dict[str, str]:
     [terms] = terms_of([f"{document.title}\n{document.text}"])
     words = [*_scopes(judge, document), _spelled(terms)]
     return {"words": " ".join(words), "vectors": b64encode(_vectors(document)).decode()}
-
-
-def small_at_first(batches: Iterable[list[Document]]) -> Iterator[list[Document]]:
-    """So that the model, the server and the ranking soon work side by side."""
-    size = _FIRST_BATCH
-    for batch in batches:
-        while len(batch) > size:
-            yield batch[:size]
-            batch, size = batch[size:], 2 * size
-        yield batch
 
 
 class Ranking:
@@ -160,7 +150,7 @@ class Ranking:
             [name] = hit["fields"][by]
             scores[name] = hit["_score"]
             if name not in vectors and "vectors" in hit["fields"]:
-                vectors[name] = b64decode(hit["fields"]["vectors"][0] + "==")  # it is not padded
+                vectors[name] = a2b_base64(hit["fields"]["vectors"][0] + "==")  # it is not padded
         # What an earlier version indexed has its vectors only in the source.
         older = self._store.documents([name for name in scores if name not in vectors])
         vectors |= {name: _vectors(each) for name, each in older.items() if each.payload}

@@ -68,12 +68,10 @@ def answers(
     answer: Callable[[Gathered], Iterator[Answer]] = partial(_judged, judge=judge, top=top)
     copies = top + 1
     if judge.settings.method_name == "semantic":
-        from es_dedup.index.nearest import Ranking, small_at_first  # only this method loads it
+        from es_dedup.index.nearest import Ranking  # which other methods need not load
 
         ranking = Ranking(judge, store, top, filters, nearest)
         find, answer, copies = ranking.keepers, ranking.answers, ranking.depth + 1
-        if nearest:
-            batches = small_at_first(batches)
     gather = partial(_gather, find=find, judge=judge, store=store, copies=copies, filters=filters)
     for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
         for chunk in batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS):

@@ -90,7 +90,7 @@ class OnnxEncoder:
         pooled = [
             rows[0] if self._files.pooling == "cls" else rows.mean(axis=0) for rows in windows
         ]
-        vector = unit(np.average(pooled, axis=0, weights=list(map(len, windows))))
+        vector = unit(np.dot(list(map(len, windows)), pooled))
         if not unread:
             return vector
         # To the model all unknown characters are one, and two texts in a script that it lacks
@@ -103,6 +103,8 @@ class OnnxEncoder:
 def _unread(tokenizer: Tokenizer, encoding: Encoding, text: str) -> str:
     """The letters and symbols that are not in the model's vocabulary."""
     unknown = {tokenizer.token_to_id("<unk>"), tokenizer.token_to_id("[UNK]")}
+    if unknown.isdisjoint(encoding.ids):
+        return ""
     tokens = zip(encoding.ids, encoding.offsets, strict=True)
     characters = "".join(text[start:end] for token, (start, end) in tokens if token in unknown)
     return "".join(c for c in characters if unicodedata.category(c)[0] not in "PZC")

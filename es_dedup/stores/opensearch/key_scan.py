@@ -5,7 +5,7 @@ for each key and holder, which takes several times as long as reading each keepe
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ def scan_holders(
     owners: list[Ints] = [np.empty(0, np.int64)]
     for page in _pages(transport, f"{field}.number", clauses):
         lists = [hit["fields"].get(f"{field}.number", ()) for hit in page]
-        own = np.array([key for each in lists for key in each], np.uint64)
+        own = np.fromiter(chain.from_iterable(lists), np.int64).view(np.uint64)
         places = np.flatnonzero(held(own, wanted))
         starts = starts_of(list(map(len, lists)))
         values.append(own[places])
