@@ -19,14 +19,14 @@ _SOURCE = _names("_source _source_includes _source_excludes stored_fields")
 FETCHING = _SOURCE | _names(
     "docvalue_fields explain fields highlight script_fields seq_no_primary_term version"
 )
-SUMMING = _names("aggregations aggs profile suggest")  # of all the matches, so asked for once
+_SUMMING = _names("aggregations aggs profile suggest")  # of all the matches, so asked for once
 MATCHING = _names(
     "analyze_wildcard analyzer default_operator derived df indices_boost knn lenient min_score "
     "post_filter q query rescore runtime_mappings search_after sort track_scores"
 )
 _OTHERS = _names("from size include_named_queries_score stats timeout track_total_hits")
 # Any other key of a body may rank in a way that changes with the size of a page.
-_KNOWN = FETCHING | SUMMING | MATCHING | _OTHERS
+_KNOWN = FETCHING | _SUMMING | MATCHING | _OTHERS
 _REFUSED_PARAMS = _names("format scroll search_pipeline source terminate_after")
 _INDEX_KEYS = "index", "_index", "target_index"
 
@@ -50,6 +50,10 @@ class Request:
         """With these keys in the body, and no parameter that would overrule them."""
         rest = self.without(changes)
         return replace(rest, body=rest.body | changes)
+
+    def unsummed(self) -> Self:
+        """With no total or the like, so the server may skip the matches that rank too low."""
+        return self.without(_SUMMING).asking({"track_total_hits": False})
 
     def among(self, ids: list[str]) -> Self:
         """Narrowed to these ids. Scores stay as they are."""

@@ -15,7 +15,7 @@ from es_dedup.clients import Client, as_opensearch
 from es_dedup.documents import Record
 from es_dedup.errors import ServerError
 from es_dedup.existing import foldable
-from es_dedup.existing.foldable import FETCHING, MATCHING, SUMMING, Json, Request, Unfoldable
+from es_dedup.existing.foldable import FETCHING, MATCHING, Json, Request, Unfoldable
 from es_dedup.existing.hit_stories import HitStories, Sources, Teller
 from es_dedup.existing.source import Address, check_apart, describe_source
 from es_dedup.index.api import DedupIndex
@@ -132,7 +132,8 @@ class _Fold:
     def _read(self, count: int, *, may_show: bool) -> None:
         end = min(self._offset + count, self._window)
         first = 0 if self._after else self._offset  # `search_after` allows no `from`
-        request = self._request.without(SUMMING if self._head else (), () if may_show else FETCHING)
+        request = self._request.unsummed() if self._head else self._request
+        request = request.without(() if may_show else FETCHING)
         place = {"search_after": self._after} if self._after else {}
         answer = self._send(request.asking({"from": first, "size": end - first, **place}))
         sent = answer["hits"]["hits"]
@@ -156,7 +157,7 @@ class _Fold:
 
     def _unread_before(self, page: Collection[Address]) -> Sources:
         """The hits of earlier pages that the index does not hold, and so cannot name."""
-        top = self._request.without(SUMMING, FETCHING, ["search_after", "from"])
+        top = self._request.unsummed().without(FETCHING, ["search_after", "from"])
         before: list[Address] = []
         for depth in _LOOK_BACK:
             asked = top.asking({"size": min(depth, self._window), "_source": False})
@@ -176,7 +177,7 @@ class _Fold:
             return
         known = [address for address, hit in self._ranked.items() if hit.story in stories]
         members = self._stories.members(stories, known)
-        request = self._request.without(SUMMING, FETCHING, ["rescore"])
+        request = self._request.unsummed().without(FETCHING, ["rescore"])
         # Asked also if there is no member, so that its failure would not betray a hidden one.
         found = self._among(request.without(["search_after"]), list(members))
         told = self._tell(_sources(found.values()), members)
@@ -190,7 +191,7 @@ class _Fold:
             self._passed.update(story for address, story in told.items() if address not in later)
 
     def _sources(self, addresses: Collection[Address]) -> Sources:
-        plain = self._request.without(SUMMING, FETCHING, MATCHING)
+        plain = self._request.unsummed().without(FETCHING, MATCHING)
         return _sources(self._among(plain, list(addresses)).values()) if addresses else {}
 
     def _among(self, request: Request, addresses: list[Address]) -> dict[Address, Json]:
@@ -200,7 +201,7 @@ class _Fold:
             narrowed = request.among([address.id for address in some])
             # Another index or another routing may have the same ids.
             for size in (min(2 * len(some) + 1, self._window), self._window):
-                asked = narrowed.asking({"from": 0, "size": size, "track_total_hits": False})
+                asked = narrowed.asking({"from": 0, "size": size})
                 try:
                     answer = self._send(asked)
                 except Exception:  # the server's words may quote ids that the caller must not see
