@@ -12,7 +12,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from opensearchpy import OpenSearch, helpers
 from es_dedup import DedupIndex, attach, connect, read_documents
 
 SOURCE, INDEX = "bench-folded-source", "bench-folded-dedup"
-WARM_UP = 300  # searches, for the server's compiler
+WARM_UP = 100  # searches of each kind that are not counted, as the server compiles its code then
 
 KINDS: dict[str, dict[str, Any]] = {
     "first page": {},
@@ -57,15 +57,13 @@ def milliseconds(client: OpenSearch, body: dict[str, Any]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def compare(
-    label: str, clients: Sequence[OpenSearch], make: Callable[[], dict[str, Any]], count: int
-) -> None:
+def compare(label: str, clients: Sequence[OpenSearch], bodies: Sequence[dict[str, Any]]) -> None:
     """Each search goes to both, which take turns to be first."""
     spent: list[list[float]] = [[], []]
-    for number in range(count):
-        body = make()
+    for number, body in enumerate(bodies):
         for side in (number % 2, 1 - number % 2):
             spent[side].append(milliseconds(clients[side], body))
+    spent = [each[WARM_UP:] for each in spent]
     plain, folded = map(statistics.median, spent)
     worst = statistics.quantiles(spent[1], n=20)[-1]
     print(f"| {label} | {plain:.1f} | {folded:.1f} | {folded - plain:.1f} | {worst:.1f} |")
@@ -73,25 +71,23 @@ def compare(
 
 def measure(client: OpenSearch, url: str | None, records: list[Any], count: int) -> None:
     rng = random.Random(0)
-    titles = [record["title"] for record in records if len(record["title"]) > 8]
-
-    def headline(more: dict[str, Any]) -> Callable[[], dict[str, Any]]:
-        """A stored headline finds its own story's documents, so there is much to fold."""
-        both = {"fields": ["title", "text"]}
-        return lambda: {"query": {"multi_match": {"query": rng.choice(titles), **both}}, **more}
+    titled = [record for record in records if len(record["title"]) > 8]
 
     with serving(url) as service:
-        for number in range(WARM_UP):
-            milliseconds(service, headline(list(KINDS.values())[number % 3])())
         print("| Search, in ms | Plain | Folded | More | Folded, 95th percentile |")
         print("|---|---|---|---|---|")
         for label, more in KINDS.items():
-            compare(label, [client, service], headline(more), count)
-        unread = rng.sample([each for each in records if each["title"] in titles], count // 4)
+            drawn = rng.choices(titled, k=WARM_UP + count)
+            compare(label, [client, service], [by_headline(each) | more for each in drawn])
+        unread = rng.sample(titled, WARM_UP + count)  # so each is met for the first time
         reposts = ({"_source": each | {"text": f"（转载）{each['text']}"}} for each in unread)
         helpers.bulk(client, reposts, index=SOURCE, refresh=True)
-        titles[:] = [each["title"] for each in unread]
-        compare("first page, with an unread copy", [client, service], headline({}), count // 4)
+        compare("first page, with an unread copy", [client, service], [*map(by_headline, unread)])
+
+
+def by_headline(record: dict[str, Any]) -> dict[str, Any]:
+    """A stored headline finds its own story's documents, so there is much to fold."""
+    return {"query": {"multi_match": {"query": record["title"], "fields": ["title", "text"]}}}
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ import json
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from es_dedup.clients import Client, as_opensearch
@@ -19,7 +20,7 @@ from es_dedup.existing.foldable import FETCHING, MATCHING, Json, Request, Unfold
 from es_dedup.existing.hit_stories import HitStories, Sources, Teller
 from es_dedup.existing.source import Address, check_apart, describe_source
 from es_dedup.index.api import DedupIndex
-from es_dedup.support.parallel import batched
+from es_dedup.support.parallel import batched, map_ahead
 
 Send = Callable[[Request], Json]  # searches the source as the caller
 
@@ -57,13 +58,15 @@ class StorySearch:
         params = {k.removesuffix("_"): v for k, v in params.items() if v is not None}  # `from_`
         return self.fold(send, body or {}, params)
 
-    def fold(self, send: Send, body: Mapping[str, Any], params: Mapping[str, Any]) -> Json:
-        """`search`, for those who have their own way to reach the cluster."""
+    def fold(
+        self, send: Send, body: Mapping[str, Any], params: Mapping[str, Any], workers: int = 1
+    ) -> Json:
+        """`search`, for those with their own way to the cluster, on which `workers` may send."""
         request = foldable.checked(body, params, self.source)
         start, size = request.number("from", 0), request.number("size", 10)
         if not size or start + size > self._window or (start and body.get("search_after")):
             return self._unfolded(send, request.asking({"from": start, "size": size}))
-        return _Fold(send, request, self._stories, self._window).answer(start, size)
+        return _Fold(send, request, self._stories, self._window, workers).answer(start, size)
 
     def _unfolded(self, send: Send, request: Request) -> Json:
         """For a search that asks for no hits, or that the server will refuse in its own words."""
@@ -83,7 +86,10 @@ class _Hit:
 class _Fold:
     """One page. It reads the ranking, from the top or from `search_after`, until that is full."""
 
-    def __init__(self, send: Send, request: Request, stories: HitStories, window: int) -> None:
+    def __init__(
+        self, send: Send, request: Request, stories: HitStories, window: int, workers: int
+    ) -> None:
+        self._workers = workers
         self._send, self._request, self._stories, self._window = send, request, stories, window
         self._cursor = request.body.get("search_after")
         self._tell = Teller(stories)
@@ -135,7 +141,10 @@ class _Fold:
         request = self._request.unsummed() if self._head else self._request
         request = request.without(() if may_show else FETCHING)
         place = {"search_after": self._after} if self._after else {}
-        answer = self._send(request.asking({"from": first, "size": end - first, **place}))
+        asked = [request.asking({"from": first, "size": end - first, **place})]
+        if self._cursor and not self._head:  # it takes as long as the page, so the two go together
+            asked.append(self._from_top(_LOOK_BACK[0]))
+        answer, *tops = map_ahead(self._send, asked, self._workers)
         sent = answer["hits"]["hits"]
         self._has_ended, self._offset = len(sent) < end - first, end
         read = (_Hit(Address.of(each), each) for each in sent)
@@ -144,8 +153,8 @@ class _Fold:
         self._head["timed_out"] |= answer["timed_out"]
         if answer["_shards"]["failed"]:
             self._head["_shards"] = answer["_shards"]
-        if self._cursor and hits and not self._ranked:
-            self._passed.update(self._tell(self._unread_before(hits)).values())
+        if tops and hits:
+            self._passed.update(self._tell(self._unread_before(hits, *tops)).values())
         if request.has_whole_sources:
             sources = _sources(hit.sent for hit in hits.values())
         else:
@@ -155,13 +164,15 @@ class _Fold:
             hit.story = stories[address]
         self._ranked |= hits
 
-    def _unread_before(self, page: Collection[Address]) -> Sources:
-        """The hits of earlier pages that the index does not hold, and so cannot name."""
+    def _from_top(self, depth: int) -> Request:
         top = self._request.unsummed().without(FETCHING, ["search_after", "from"])
+        return top.asking({"size": min(depth, self._window), "_source": False})
+
+    def _unread_before(self, page: Collection[Address], top: Json) -> Sources:
+        """The hits of earlier pages that the index does not hold, and so cannot name."""
         before: list[Address] = []
-        for depth in _LOOK_BACK:
-            asked = top.asking({"size": min(depth, self._window), "_source": False})
-            before = list(map(Address.of, self._send(asked)["hits"]["hits"]))
+        for answer in chain([top], map(self._send, map(self._from_top, _LOOK_BACK[1:]))):
+            before = list(map(Address.of, answer["hits"]["hits"]))
             if met := [place for place, address in enumerate(before) if address in page]:
                 del before[met[0] :]
                 self._earlier = set(before)

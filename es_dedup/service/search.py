@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import zlib
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
@@ -94,7 +95,7 @@ class Relay:
             raise InputError(
                 f"[{method} {path}] is not served here, only [{self.path}]. Send it to the cluster"
             )
-        answered: list[Mapping[str, str]] = []
+        answered: list[Any] = []  # each answer's headers
 
         def send(search: foldable.Request) -> foldable.Json:
             body = json.dumps(search.body).encode()
@@ -105,9 +106,9 @@ class Relay:
             return dict(VerbatimSources().loads(text))
 
         wanted = {name: value for name, value in params.items() if name not in _SHAPING}
-        folded = self._search.fold(send, self._body(request, data), wanted)
+        folded = self._search.fold(send, self._body(request, data), wanted, workers=2)
         indent = None if params.get("pretty", "false") == "false" else 2
-        return _response(200, answered[0], VerbatimSources().dumps(folded, indent))
+        return _response(200, ChainMap(*answered), VerbatimSources().dumps(folded, indent))
 
     def _body(self, request: Request, data: bytes) -> foldable.Json:
         if data and not _JSON.fullmatch(request.headers.get("content-type", "")):
