@@ -5,13 +5,13 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein
 
 from es_dedup.judging import lexicons
 from es_dedup.judging.alignment import align_items
 from es_dedup.judging.figures import by_value, changed_figure, figures
 from es_dedup.judging.polarity import changed_negation, differ_in_opposites, opposite
-from es_dedup.judging.wording import HAN, are_synonyms, names, tagged
+from es_dedup.judging.wording import HAN, are_synonyms, names, tagged, texts_of
 from es_dedup.methods.semantic import prices
 from es_dedup.methods.semantic.asking import are_queries, asked
 from es_dedup.methods.semantic.edits import Edits
@@ -29,6 +29,7 @@ _MOSTLY = 0.7  # with this share of words in common, a passage is an edit and no
 _SAME_THING, _SAME_ACT = 0.85, 0.7  # the cosine of synonyms; related nouns also score high
 _CLAUSE_BYTES = 18  # feature words that say something of their own
 _MUCH_LONGER = 1.7
+_JOINS_CLAUSES = frozenset("并")  # optional in a statement; 和 joins parties, and is not
 
 
 class Difference(NamedTuple):
@@ -141,11 +142,25 @@ class Wording:
 
 def _unmatched(text: str, other: str) -> Difference | None:
     """A lone statement keeps its order. Only optional words come or go, and listed synonyms."""
-    words, others = (tagged(by_value(each, figures(each))) for each in (text, other))
-    optional = lexicons.words("function_words", "optional")
+    sides = _with_same_links(text, other), other
+    words, others = (tagged(by_value(each, figures(each))) for each in sides)
+    optional = lexicons.words("function_words", "optional") | _JOINS_CLAUSES
     edits = Edits(words, others, are_asked=False).listed(lambda *_: 0)
     telling = [e for e in edits if (e.own and e.other) or e.own + e.other not in optional]
     if not (changed := [edit for edit in telling if edit.reason == "wording"]):
         return next((Difference(edit.reason, edit.own, edit.other) for edit in telling), None)
     own, rival = joined([edit.own for edit in changed]), joined([edit.other for edit in changed])
     return Difference("wording", own, rival)
+
+
+def _with_same_links(text: str, other: str) -> str:
+    """`text` with the other's linking words for their synonyms, as these move jieba's cuts.
+
+    It reads 出生/在 but 出/生于, which would share no word.
+    """
+    links = lexicons.words("function_words").intersection(texts_of(tagged(text) + tagged(other)))
+    letters = list(text)
+    for kind, at, there in Levenshtein.editops(text, other):
+        if kind == "replace" and not links.isdisjoint((text[at], other[there])):
+            letters[at] = other[there] if are_synonyms([text[at]], [other[there]]) else text[at]
+    return "".join(letters)
