@@ -160,7 +160,9 @@ def _with_same_links(text: str, other: str) -> str:
     """
     links = lexicons.words("function_words").intersection(texts_of(tagged(text) + tagged(other)))
     letters = list(text)
-    for kind, at, there in Levenshtein.editops(text, other):
-        if kind == "replace" and not links.isdisjoint((text[at], other[there])):
-            letters[at] = other[there] if are_synonyms([text[at]], [other[there]]) else text[at]
+    for edit in Levenshtein.editops(text, other):
+        if edit.tag == "replace":
+            own, rival = text[edit.src_pos], other[edit.dest_pos]
+            if not links.isdisjoint((own, rival)) and are_synonyms([own], [rival]):
+                letters[edit.src_pos] = rival
     return "".join(letters)
