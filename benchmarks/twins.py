@@ -1,11 +1,13 @@
 """How many texts are removed although one edit has made them say something else.
 
     python -m benchmarks.twins CORPUS [--count N] [--seed N] [--show]
+    python -m benchmarks.twins PAIRS --in-reposts
 
 A twin is a stretch of 60 to 1,500 characters of a real text, with one edit: a word put for another
 or put in, an opposite, or a word that negates put in or left out. It leaves out the first and last
 sentence, where another byline would be harmless. None of the words is in a lexicon of ours. Each
-twin is also tried after a copy edit, which must not excuse it.
+twin is also tried after a copy edit, which must not excuse it. With `--in-reposts`, the edit goes
+into real reposts that `dedup` removes, among their editors' own changes.
 """
 
 import argparse
@@ -17,13 +19,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import rjieba
+from rapidfuzz.distance import Prefix
 
-from benchmarks.planting import edited, mistyped, sentences
-from benchmarks.reposts import is_removed
+from benchmarks.planting import Record, edited, mistyped, sentences
+from benchmarks.reposts import is_removed, read
 from es_dedup import compare, read_documents
 from es_dedup.judging import lexicons
 
 _SHORTEST, _LONGEST = 60, 1500
+_AROUND = 12  # characters
 _CLASSES = {"ns": "place", "nr": "person", "n": "noun", "v": "verb", "a": "adjective", "q": "unit"}
 _OPPOSITES = """加快:放缓 离开:返回 紧张:宽松 乐观:悲观 活跃:低迷 合作:对抗 稳定:动荡 回升:回落
     领先:落后 积累:消耗 恢复:暂停 满意:失望 复杂:简单 安全:危险 流入:外逃 鼓励:限制 坚持:放弃
@@ -97,21 +101,52 @@ def twins(texts: Sequence[str], count: int, seed: int) -> Iterator[tuple[str, st
         count -= 1
 
 
+def in_reposts(
+    pairs: Sequence[Record], count: int, seed: int
+) -> Iterator[tuple[str, Record, Record]]:
+    """As `twins`, where a real copy and its keeper run alike for some way around the edit."""
+    copies = [(each["first"], each["second"]) for each in pairs if each["label"] == "copy"]
+    removed = [pair for pair in copies if is_removed(*pair, "overlap")]
+    for is_english in (False, True):
+        some = [pair for pair in removed if pair[1]["text"].isascii() == is_english]
+        texts = [second["text"] for _, second in some]
+        for kind, text, twin in twins(texts, count * len(some) // len(removed), seed):
+            is_dropped = kind == "dropped negation"
+            plain, changed = (twin, text) if is_dropped else (text, twin)
+            at = Prefix.similarity(plain, changed)
+            start, end = max(at - _AROUND, 0), at + _AROUND
+            old, new = plain[start:end], changed[start : end + len(changed) - len(plain)]
+            shared = (pair for pair in some if all(old in each["text"] for each in pair))
+            if pair := list(next(shared, ())):
+                side = 0 if is_dropped else 1
+                pair[side] = {**pair[side], "text": pair[side]["text"].replace(old, new, 1)}
+                yield kind, pair[0], pair[1]
+
+
+def planted(corpus: str, count: int, seed: int) -> dict[str, list[tuple[str, str, str]]]:
+    texts = [each.text_with_options() for each in read_documents([corpus])]
+    made, rng = list(twins(texts, count, seed)), random.Random(seed)
+    copy_edited = [
+        (kind, text, rng.choice([edited, mistyped])(twin, rng)) for kind, text, twin in made
+    ]
+    return {"twins": made, "copy-edited twins": copy_edited}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus")
     parser.add_argument("--count", type=int, default=3000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--show", action="store_true", help="print why each twin was removed")
+    parser.add_argument("--in-reposts", action="store_true")
     options = parser.parse_args()
-    texts = [each.text_with_options() for each in read_documents([options.corpus])]
-    made = list(twins(texts, options.count, options.seed))
-    rng = random.Random(options.seed)
-    print(f"Twins: {dict(Counter(kind for kind, *_ in made))}")
-    copy_edited = [
-        (kind, text, rng.choice([edited, mistyped])(twin, rng)) for kind, text, twin in made
-    ]
-    for name, pairs in (("twins", made), ("copy-edited twins", copy_edited)):
+    if options.in_reposts:
+        made = in_reposts(read(Path(options.corpus)), options.count, options.seed)
+        trials = {"twins in reposts": list(made)}
+    else:
+        trials = planted(options.corpus, options.count, options.seed)
+    for name, pairs in trials.items():
+        print(f"{name}: {dict(Counter(kind for kind, *_ in pairs))}")
         for method in ("overlap", "news"):
             removed = [pair for pair in pairs if is_removed(*pair[1:], method)]
             kinds = dict(Counter(kind for kind, *_ in removed).most_common())
