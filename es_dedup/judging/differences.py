@@ -68,7 +68,7 @@ class Reader:
         own, other = self._own, self._other
         pronouns = lexicons.words("function_words", "pronouns")
         replaced, lone = set(), list[tuple[str, str]]()
-        for gap in self.alignment.gaps:
+        for gap in self.alignment.gaps():
             difference = self._read(gap)
             if (words := difference.edit.words) and difference.edit.other_size:
                 if words[::-1] in replaced and all(words) and pronouns.isdisjoint(words):

@@ -34,10 +34,11 @@ class Alignment:
         self._starts = [*sorted([j for _, j, _ in blocks]), len(other)]
         self._ends = [0, *sorted([j + size for _, j, size in blocks])]
 
-    @cached_property
-    def gaps(self) -> list[Gap]:
-        found = (gap for both in self._neighbours() for gap in self._between(*both))
-        return [gap for gap in found if gap[0] < gap[1] or gap[2] < gap[3]]
+    def gaps(self) -> Iterator[Gap]:
+        for first, second in self._neighbours():
+            for gap in self._between(first, second):
+                if gap.start < gap.end or gap.other_start < gap.other_end:
+                    yield gap
 
     @cached_property
     def seams(self) -> list[int]:
@@ -102,7 +103,7 @@ class Alignment:
         head = self.own.pauses.find(SENTENCE, start, end + 1)
         other_head = self.other.pauses.find(SENTENCE, other_start, free_end + 1)
         sizes = end - start, other_end - other_start
-        is_small = 0 < min(sizes) <= max(sizes) <= _SMALL
+        is_small = 0 < sizes[0] <= _SMALL and 0 < sizes[1] <= _SMALL
         if is_in_order and (is_small or (other_head < 0 and (sizes[1] or head < 0))):
             yield Gap(start, end, other_start, other_end, before, after)
             return

@@ -84,7 +84,7 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
         return None
     reader = Reader(title, other_title)
     alignment = reader.alignment
-    if 2 * sum(size for *_, size in alignment.blocks) < len(title) or len(alignment.gaps) > 1:
+    if 2 * sum(size for *_, size in alignment.blocks) < len(title) or len([*alignment.gaps()]) > 1:
         return None
     for found in reader.differences():
         counts = KINDS.get(found.kind, Counts.TELLING)
@@ -140,8 +140,9 @@ def _counts_otherwise(title: Story, other_title: Story, own: Story, other: Story
 
 def _says_more(title: Story, other_title: Story, known: str) -> bool:
     """Beside a line or two, the title is the document, and any word of its own counts."""
-    rest = unexplained(tagged(title.folded), tagged(other_title.folded), title.plain, ())
-    return any(word not in known for word, _ in rest.words if len(word) > 1)
+    new = [each for each in tagged(title.folded) if each[0][1:] and each[0] not in known]
+    others = tagged(other_title.folded)
+    return any(unexplained([each], others, title.plain, ()).words for each in new)
 
 
 def _is_unrelated(title: Story, known: str) -> bool:

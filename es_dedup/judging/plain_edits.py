@@ -6,7 +6,6 @@ from es_dedup.judging import lexicons, polarity, slips
 from es_dedup.judging.copy_edits import copy_edit
 from es_dedup.judging.gaps import Gap
 from es_dedup.judging.story import Story
-from es_dedup.judging.wording import are_synonyms
 from es_dedup.text.numerals import NUMERAL, value_of
 
 _FEW_CHINESE = re.compile(r"[\u3400-\u9fff,。、“”\"—\s]{0,10}")
@@ -44,9 +43,10 @@ def harmless_kind(
         return "same_value"
     for before, after in ((0, 0), (min(gap.before, 1), 0), (0, min(gap.after, 1))):
         word = own.text(gap.start - before, gap.end + after)
-        rival_word = other.text(gap.other_start - before, gap.other_end + after)
-        if word[1:] and are_synonyms([word], [rival_word]):
-            return "synonym"
+        if word[1:] and word in lexicons.row_numbers("synonyms"):
+            rival_word = other.text(gap.other_start - before, gap.other_end + after)
+            if lexicons.in_one_row(word, rival_word, "synonyms"):
+                return "synonym"
     is_lower_case = own.plain[own.span(*gap[:2])] == units
     if units and others and is_lower_case and slips.is_misspelling(units, others):
         return "spelling"
@@ -54,10 +54,11 @@ def harmless_kind(
         return None
     if kind := copy_edit(text, rival):
         return kind
+    if len(units) != len(others) or not (own.has_traditional or other.has_traditional):
+        return None
     written = own.plain[own.span(whole.start - whole.before, whole.end + whole.after)]
     span = other.span(whole.other_start - whole.before, whole.other_end + whole.after)
-    is_converted = len(units) == len(others) and slips.are_two_scripts(written, other.plain[span])
-    return "form" if is_converted else None
+    return "form" if slips.are_two_scripts(written, other.plain[span]) else None
 
 
 def _abbreviates(text: Story, unit: int) -> bool:

@@ -48,11 +48,12 @@ class Units:
         if isinstance(self.origins, range):
             self.plain = masked
         self.codes, self.table, words = _cut(self.folded_codes, self._plain, IS_WORD, _ROLES)
-        self.size = len(self.codes) + words  # in Chinese characters; a word or number counts as two
+        self._count = len(self.codes)
+        self.size = self._count + words  # in Chinese characters; a word or number counts as two
         self.starts, self.ends = self.table[START].data, self.table[END].data
 
     def __len__(self) -> int:
-        return len(self.codes)
+        return self._count
 
     @cached_property
     def folded(self) -> str:
@@ -66,6 +67,12 @@ class Units:
     @cached_property
     def pauses(self) -> bytes:
         return bytes(self.table[PAUSE].astype(np.uint8).data)
+
+    @cached_property
+    def has_traditional(self) -> bool:
+        """Did folding simplify a Chinese character?"""
+        changed = self._plain[self._plain != self.folded_codes]
+        return bool(((changed >= 0x3400) & (changed < 0xA000)).any())
 
     def is_number(self, unit: int) -> bool:
         return "0" <= self.folded[self.starts[unit]] <= "9"
@@ -106,7 +113,9 @@ class Units:
         return slice(self.starts[start], self.ends[end - 1] if end > start else self.starts[start])
 
     def text(self, start: int, end: int) -> str:
-        return self.folded[self.span(max(start, 0), min(end, len(self.codes)))]
+        """Folded. The units may reach past either end of the text."""
+        start, end = start if start > 0 else 0, end if end < self._count else self._count
+        return self.folded[self.starts[start] : self.ends[end - 1]] if end > start else ""
 
     def before(self, unit: int) -> slice:
         """The marks and spaces before a unit."""

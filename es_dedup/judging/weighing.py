@@ -1,6 +1,6 @@
 """Deciding by a method's table of kinds: does a document say anything of its own?"""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -51,9 +51,17 @@ def weigh(
     # The digest of a long text is edited as freely as that is.
     is_short = max(own.size, other.size) < SHORT
     telling: list[Difference] = []
-    edits: list[Difference] = []
     others: list[Difference] = []
+    places: list[Place] = []
+    place: Place = []
     for difference in differences:
+        if place and not _is_near(place[-1], difference):
+            # Words that the keeper has may yet turn out to have changed places with others.
+            if _is_swap(place) and any(each.edit.new for each in place):
+                telling += place
+            else:
+                places.append(place)
+            place = []
         counts = table.get(difference.kind, Counts.TELLING)
         if difference.edit.is_incidental:
             counts = Counts.EDITING
@@ -61,21 +69,23 @@ def weigh(
             difference, counts = difference.named("passage"), Counts.TELLING
         if counts is Counts.TELLING or (is_short and counts in (Counts.MILD, Counts.EDITING)):
             telling.append(difference)
-            if not all_of_them:
-                return Weighed(telling, others)
         else:
-            (edits if counts is Counts.EDITING else others).append(difference)
-    if not edits:
+            (place if counts is Counts.EDITING else others).append(difference)
+        if telling and not all_of_them:
+            return Weighed(telling, others)
+    if place:
+        places.append(place)
+    if not (edits := [each for place in places for each in place]):
         return Weighed(telling, others)
-    edits.sort(key=lambda each: each.own.start)
-    places = list(_places(edits))
     if passage := _passage(places):
         return Weighed([*telling, *(each.named("passage") for each in passage)], others)
-    swaps = [each for place in places for each in _swaps(place)]
+    if any(map(_is_swap, places)):
+        places.sort(key=_is_swap, reverse=True)
+        return Weighed(telling + [each for place in places for each in place], others)
     clauses = {own.clause_at(each.own.start) for each in edits}
-    if swaps or not (len(clauses) >= _CLAUSES or all(map(_is_rephrased, places))):
-        return Weighed(telling + swaps + [each for each in edits if each not in swaps], others)
-    return Weighed(telling, others + edits, is_reworded=True)
+    if len(clauses) >= _CLAUSES or all(map(_is_rephrased, places)):
+        return Weighed(telling, others + edits, is_reworded=True)
+    return Weighed(telling + edits, others)
 
 
 def _passage(places: list[Place]) -> Place | None:
@@ -93,10 +103,10 @@ def _is_own_clause(edit: Edit) -> bool:
     return edit.new >= _CLAUSE and 4 * edit.new >= 3 * edit.size
 
 
-def _swaps(place: Place) -> Place:
-    """The words put for others, unless so many are that the place is a rewrite."""
+def _is_swap(place: Place) -> bool:
+    """Are words put for others here, and not so many that it is a rewrite?"""
     size, other_size, _ = _sizes(place)
-    return [each for each in place if each.edit.is_swap and size + other_size < _REWRITTEN]
+    return size + other_size < _REWRITTEN and any(each.edit.is_swap for each in place)
 
 
 def _is_rephrased(place: Place) -> bool:
@@ -113,14 +123,5 @@ def _sizes(place: Place) -> tuple[int, int, int]:
     return sum(e.size for e in edits), sum(e.other_size for e in edits), sum(e.new for e in edits)
 
 
-def _places(edits: list[Difference]) -> Iterator[Place]:
-    place: Place = []
-    reached = 0
-    for edit in edits:
-        start, end = edit.gap[:2] if edit.gap else (0, 0)
-        if place and start - reached >= _NEAR:
-            yield place
-            place = []
-        place.append(edit)
-        reached = end
-    yield place
+def _is_near(edit: Difference, later: Difference) -> bool:
+    return bool(edit.gap and later.gap and edit.gap.start <= later.gap.start < edit.gap.end + _NEAR)

@@ -37,7 +37,9 @@ def test_moved_paragraphs_leave_only_the_changed_word_unpaired(seed):
     moved = rng.sample(paragraphs, len(paragraphs))
     moved[4] = f"{moved[4][:20]}zebra{moved[4][20:]}"
     own = Units("<p>" + "</p><p>".join(moved) + "</p>")
-    gaps = [gap for gap in Alignment(own, Units("\n".join(paragraphs))).gaps if gap.start < gap.end]
+    gaps = [
+        gap for gap in Alignment(own, Units("\n".join(paragraphs))).gaps() if gap.start < gap.end
+    ]
     assert [own.given[slice(*own.place(own.span(*gap[:2])))] for gap in gaps] == ["zebra"]
 
 
