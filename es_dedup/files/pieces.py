@@ -87,8 +87,8 @@ class Cutter:
                 yield from _parsed(as_documents(rows))
                 return
             in_place = given.status and not (stream.is_packed or storage.is_remote(given.name))
-            start, line, counted = 0, 1, 0
-            while block := stream.bytes.read(self._next_size()):
+            start, line, counted, most = 0, 1, 0, _LARGEST if in_place else _UNPACKED
+            while block := stream.bytes.read(min(self._next_size(), most)):
                 rest = b"" if block.endswith(b"\n") else stream.bytes.readline(limits.MAX_RECORD)
                 size = len(block) + len(rest)
                 if in_place:

@@ -35,5 +35,5 @@ def tune_memory() -> None:
     gc.freeze()  # the collector would copy every page that a fork shares
     collect_seldom()
     if platform.libc_ver()[0] == "glibc":  # it would hand each freed array back to the system
-        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 16 << 20)
+        ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 64 << 20)
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 8 << 20)
