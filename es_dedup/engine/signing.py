@@ -1,21 +1,20 @@
 """The sign stage: from pieces of input to a corpus with its keys. No record outlives its task."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from es_dedup.documents import Document, Rejected
+from es_dedup.documents import Document
 from es_dedup.engine.corpus import Stored, put_away
 from es_dedup.engine.judge import Judge
 from es_dedup.engine.linking import Run
+from es_dedup.files import Piece
 from es_dedup.keys import Hashes, KeyField, Keys, hashes_of
 from es_dedup.records.intake import Findings, Intake, OnReject
-from es_dedup.records.pieces import Piece
 from es_dedup.results import Progress
 from es_dedup.settings import Settings
 from es_dedup.support.parallel import batched
@@ -34,6 +33,7 @@ class How(NamedTuple):
     text_field: str | None = None  # of references
     goes_on: bool = False  # after a bad record
     day_first: bool | None = None
+    is_again: bool = False
 
     @property
     def settings(self) -> Settings:
@@ -74,13 +74,6 @@ class Part(NamedTuple):
     columns: Held[Columns]
 
 
-class _Read(NamedTuple):
-    parts: list[Part]
-    rejected: list[Rejected]
-    findings: Findings
-    is_unsettled: bool  # its dates could be read in two ways
-
-
 def chunks(documents: Iterable[Document], judge: Judge) -> Iterator[list[Document]]:
     most = min(_CHUNK_DOCUMENTS, judge.method.batch_size)
     return batched(documents, most, lambda document: len(document.text), _CHUNK_CHARACTERS)
@@ -95,62 +88,24 @@ def read_parts(
     size: int = 0,
 ) -> list[Part]:
     """Sign the pieces. `intake` learns what they hold. `size` is that of all, if it is known."""
-    waiting: list[Piece | None] = []
-    results: list[_Read] = []
-    count = done = 0
-
-    def noted() -> Iterator[Piece]:
-        for piece in pieces:
-            waiting.append(piece)
-            yield piece
-
-    def reject(read: _Read) -> None:
-        for bad in read.rejected:
-            intake.reject(bad)
-        read.rejected.clear()
-
-    for number, read in enumerate(tasks.map(_sign, noted(), how, tasks.shelf)):
-        results.append(read)
-        intake.absorb(read.findings)
-        piece, own = waiting[number], sum(part.size for part in read.parts)
-        count, done = count + own, done + (piece.size if piece else 0)
-        progress("Reading", own, max(count * size // max(done, 1), count) if size else None)
-        if not read.is_unsettled:
-            waiting[number] = None
-            reject(read)
+    taken = list(intake.gather(tasks.map(_sign, pieces, how, tasks.shelf), progress, size))
     # A piece whose own dates do not show their order is read again, now that the others' may.
-    again = {number: piece for number, piece in enumerate(waiting) if piece}
-    how = how._replace(day_first=intake.ranking.day_first)
-    for number, read in zip(again, tasks.map(_sign, again.values(), how, tasks.shelf), strict=True):
-        results[number] = read
-        intake.absorb(read.findings)
-        reject(read)
+    unsettled = [each for each in taken if isinstance(each, Piece)]
+    how = how._replace(day_first=intake.ranking.day_first, is_again=True)
+    again = intake.gather(tasks.map(_sign, unsettled, how, tasks.shelf))
+    parts = [part for each in taken for part in (next(again) if isinstance(each, Piece) else each)]
     intake.require_any()
-    return [part for read in results for part in read.parts]
+    return cast(list[Part], parts)
 
 
-def _sign(piece: Piece, how: How, shelf: Shelf) -> _Read:
-    """A task. The caller raises the error for a bad record, as it knows which is the first."""
-    rejected: list[Rejected] = []
-
-    def on_reject(bad: Rejected) -> None:
-        rejected.append(bad)
-        if not how.goes_on:
-            raise _StopError
-
-    def read() -> Iterator[list[Document]]:
-        with suppress(_StopError):
-            documents = intake.numbered(piece.items, distinct_ids=False, first=piece.first)
-            yield from chunks(documents, how.judge)
-
-    intake, parts, rest = how.intake(on_reject), [], read()
-    for first in rest:
-        parts.append(_part(chain([first], rest), how, shelf, not isinstance(piece.items, Sized)))
-    return _Read(parts, rejected, intake.findings(), intake.ranking.is_unsettled)
-
-
-class _StopError(Exception):
-    pass
+def _sign(piece: Piece, how: How, shelf: Shelf) -> tuple[list[Part] | Piece, Findings]:
+    """A task. It gives the piece back if its dates could be read in two ways."""
+    intake = how.intake(None)
+    rest = chunks(intake.of_piece(piece, how.goes_on, piece.first), how.judge)
+    parts = [_part(chain([first], rest), how, shelf, not piece.first) for first in rest]
+    if intake.ranking.is_unsettled and not how.is_again:
+        return piece, intake.findings(piece)._replace(rejected=[])
+    return parts, intake.findings(piece)
 
 
 def _part(rest: Iterator[list[Document]], how: How, shelf: Shelf, are_as_read: bool) -> Part:

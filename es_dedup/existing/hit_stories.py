@@ -42,8 +42,8 @@ class HitStories:
             fields = self._fields(body)
             if has_field(body, fields.text):
                 documents.append(Document(body, fields, id=alias(address)))
-        intake = Intake(self.judge.settings, self.judge.method, lambda _: None, is_query=True)
-        return list(intake.numbered(documents, first=1))
+        intake = Intake(self.judge.settings, self.judge.method, is_query=True)
+        return list(intake.of_piece(documents, goes_on=True))
 
     def _fields(self, body: Record) -> Fields:
         """An index does not remember its field options, but each of its documents does."""

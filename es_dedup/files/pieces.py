@@ -18,7 +18,7 @@ _MANY_FILES = 8  # so many keep the cores busy without being cut
 _SMALLEST, _LARGEST = limits.MIB, 16 * limits.MIB
 _UNPACKED = 4 * limits.MIB  # of a piece that is handed over in memory
 _GROWTH = 16  # a piece is this share of all before it: small inputs still get many
-PACKING = 4  # how much smaller compression makes text, more or less
+_PACKING = 4  # how much smaller compression makes text, more or less
 _VALUE_WEIGHT = 50
 _WORKBOOK_WORKERS = 2  # parsing takes most of the time, and each further one 90 MB
 
@@ -33,6 +33,13 @@ class Piece:
     read: Callable[..., Items]
     arguments: tuple[Any, ...]
     most_workers: int | None = None  # that its reader can keep busy
+    first: int = 0  # the number of its first record, from 1, if they come from no file
+    is_packed: bool = False
+
+    @property
+    def weight(self) -> int:
+        """About its bytes, unpacked."""
+        return self.size * (_PACKING if self.is_packed else 1)
 
     def __iter__(self) -> Iterator[Document | Rejected]:
         return iter(self.read(*self.arguments))
@@ -66,7 +73,7 @@ class Cutter:
             return False
         if len(self._inputs) >= _MANY_FILES:
             return given.kind != "parquet" or given.size <= _LARGEST
-        return given.size * (PACKING if split_name(given.name)[1] else 1) <= _SMALLEST
+        return given.size * (_PACKING if split_name(given.name)[1] else 1) <= _SMALLEST
 
     def _next_size(self) -> int:
         return min(max(self._done // _GROWTH, _SMALLEST), _LARGEST)

@@ -2,16 +2,15 @@
 
 from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
-from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple, cast
 
-from es_dedup.documents import Document, Rejected
+from es_dedup.documents import Document
 from es_dedup.engine.corpus import Corpus, Stored, put_away
-from es_dedup.files import Reading
+from es_dedup.files import Piece, Reading
 from es_dedup.records.intake import Findings, Intake, OnReject, Records
-from es_dedup.records.pieces import Piece, pieces_of
+from es_dedup.records.pieces import pieces_of
 from es_dedup.results import Progress
 from es_dedup.settings import Settings
 from es_dedup.support.parallel import batched
@@ -64,16 +63,9 @@ class Scan:
         given = {name: value for name, value in self._settings.given().items() if name != "workers"}
         how = job, given, bool(on_reject), tasks.shelf.put(shared), tasks.shelf
         size = records.size if isinstance(records, Reading) else 0
-        done = count = 0
         try:
-            for taken in tasks.map(_take, pieces, *how):
-                intake.absorb(taken.findings)
-                for bad in taken.rejected:
-                    intake.reject(bad)
-                own = sum(batch.size for batch in taken.batches)
-                done, count = done + taken.size, count + own
-                progress("Reading", own, max(count * size // max(done, 1), count) if size else None)
-                yield from taken.batches
+            for batches in intake.gather(tasks.map(_take, pieces, *how), progress, size):
+                yield from batches
         finally:
             _opened.cache_clear()
         intake.require_any()
@@ -91,38 +83,16 @@ def chunks(documents: list[Document]) -> Iterator[list[Document]]:
     return batched(documents, _CHUNK_DOCUMENTS, lambda each: len(each.text), _CHUNK_CHARACTERS)
 
 
-class _Taken(NamedTuple):
-    batches: list[Batch]
-    rejected: list[Rejected]
-    findings: Findings
-    size: int
-
-
-class _StopError(Exception):
-    pass
-
-
 def _take(
     piece: Piece, job: Job, given: dict[str, Any], goes_on: bool, shared: Held[Any], shelf: Shelf
-) -> _Taken:
-    """A task. The caller raises the error for a bad record, as it knows which is the first."""
-    rejected: list[Rejected] = []
-
-    def on_reject(bad: Rejected) -> None:
-        rejected.append(bad)
-        if not goes_on:
-            raise _StopError
-
-    intake, batches = Intake(Settings.parse(given), on_reject=on_reject, text_of=job.text_of), []
-    documents = intake.numbered(piece.items, distinct_ids=False, first=piece.first)
-    with suppress(_StopError):
-        for some in batched(documents, _BATCH_CHARACTERS, _weight, _BATCH_CHARACTERS):
-            held = None
-            if job.keeps_documents:
-                are_as_read = not isinstance(piece.items, Sized)
-                held = put_away([some], shelf, are_as_read=are_as_read)
-            batches.append(Batch(held, _places(some), job.work(some, _opened(cast(Any, shared)))))
-    return _Taken(batches, rejected, intake.findings(), piece.size)
+) -> tuple[list[Batch], Findings]:
+    """A task."""
+    intake, batches = Intake(Settings.parse(given), text_of=job.text_of), []
+    documents = intake.of_piece(piece, goes_on, piece.first)
+    for some in batched(documents, _BATCH_CHARACTERS, _weight, _BATCH_CHARACTERS):
+        held = put_away([some], shelf, are_as_read=not piece.first) if job.keeps_documents else None
+        batches.append(Batch(held, _places(some), job.work(some, _opened(cast(Any, shared)))))
+    return batches, intake.findings(piece)
 
 
 @lru_cache(1)

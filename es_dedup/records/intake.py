@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from es_dedup.documents import (
     CONSTANT,
@@ -19,7 +19,7 @@ from es_dedup.documents import (
     value_at,
 )
 from es_dedup.errors import DedupError, InputError, SettingsError, spelled
-from es_dedup.files import Reading, from_table
+from es_dedup.files import Piece, Reading, from_table
 from es_dedup.files.columns import shared_columns, stem
 from es_dedup.files.frames import from_object
 from es_dedup.files.shapes import opened
@@ -29,12 +29,13 @@ from es_dedup.records.lasting import MAX_ID_BYTES as MAX_ID_BYTES
 from es_dedup.records.lasting import Seen, Stored, made_id, scoped_id, told_apart
 from es_dedup.records.ranking import UNRANKED, Ranking
 from es_dedup.records.scope import Scope
-from es_dedup.results import Summary
+from es_dedup.results import Progress, Summary, no_progress
 from es_dedup.settings import Settings
 from es_dedup.support.spool import Spool
 
 Records = Iterable[str | Record | Document | Rejected]  # or a pandas, Polars or Arrow table
 OnReject = Callable[[Rejected], None]
+T = TypeVar("T")
 
 MAX_CHARACTERS = 20_000_000  # the longest novels fit, and one document still fits one request
 _HELD_CHARACTERS = 4_000_000
@@ -45,7 +46,9 @@ class Findings(NamedTuple):
     """What an intake has learnt from one piece of the input."""
 
     use: Use
-    accepted: bool
+    size: int  # the piece's
+    accepted: int
+    rejected: list[Rejected]
     any_ranked: bool
     day_first: bool | None
 
@@ -73,6 +76,7 @@ class Intake:
         """
         self.rejected = 0
         self.finished = False
+        self._set_aside: list[Rejected] = []
         keep = "first" if is_query or not method else settings.keep or method.default_keep
         self.ranking = Ranking(keep)
         self._first_message = ""
@@ -81,7 +85,7 @@ class Intake:
         self._checks = [method.check] if method else [] if text_of else [require_text]
         if method and (scope := Scope(settings)):
             self._checks.append(scope.check)
-        self._any_ranked = self._accepted = False
+        self._any_ranked, self._accepted = False, 0
         self._use = FieldUse(settings, method.further_fields() if method else ())
         self._columns = shared_columns(settings)
         self._is_query, self._is_reference = is_query, is_reference
@@ -91,27 +95,27 @@ class Intake:
         self._named = settings.named_fields
         self._subject, self._ranks = settings.subject, bool(self.ranking)
 
-    def numbered(
-        self, records: Records, *, distinct_ids: bool = True, first: int = 0
-    ) -> Iterator[Document]:
-        """A record with no id is named by its file and line, or by its position from 0.
-
-        Where these are only a piece of the input, `first` numbers the first of them, from 1.
-        """
+    def numbered(self, records: Records, *, distinct_ids: bool = True) -> Iterator[Document]:
+        """A record with no id is named by its file and line, or by its position from 0."""
         seen: dict[str, tuple[str, int]] = {}
 
         def identify(document: Document) -> None:
-            if not document.id:
-                source, line = document.source, document.line
-                document.id = f"{source}:{line}" if source else str(line - 1)
-            if distinct_ids:
-                place = document.source, document.line
-                earlier = seen.get(document.id)
-                if earlier and earlier[0] == document.source:
-                    raise repeated_id(document, *earlier)
-                seen[document.id] = place
+            _name(document)
+            earlier = seen.get(document.id)
+            if earlier and earlier[0] == document.source:
+                raise repeated_id(document, *earlier)
+            seen[document.id] = document.source, document.line
 
-        return self._documents(records, identify, first=first)
+        return self._documents(records, identify if distinct_ids else _name)
+
+    def of_piece(self, items: Records, goes_on: bool, first: int = 0) -> Iterator[Document]:
+        """For a task. Bad records wait in `findings`, as only the caller knows which is first."""
+
+        def set_aside(bad: Rejected) -> bool:
+            self._set_aside.append(bad)
+            return not goes_on
+
+        return self._checked(iter(items), _name, set_aside, first or 1)
 
     def lasting(self, records: Records) -> Iterator[Document]:
         """For an index: a record with no id is named by its file and content, alike on each run."""
@@ -149,17 +153,27 @@ class Intake:
         self.rejected += 1
         self._on_reject(bad)
 
-    def findings(self) -> Findings:
-        use = self._use.findings()
-        return Findings(use, self._accepted, self._any_ranked, self.ranking.day_first)
+    def findings(self, piece: Piece) -> Findings:
+        counts = piece.size, self._accepted, self._set_aside
+        return Findings(self._use.findings(), *counts, self._any_ranked, self.ranking.day_first)
 
-    def absorb(self, found: Findings) -> None:
-        """Learn what the intake of the next piece has found, in whichever process."""
-        self._use.absorb(found.use)
-        self._accepted |= found.accepted
-        self._any_ranked |= found.any_ranked
-        if found.day_first is not None:
-            self.ranking.settle(found.day_first, "the input")
+    def gather(
+        self, results: Iterable[tuple[T, Findings]], progress: Progress = no_progress, size: int = 0
+    ) -> Iterator[T]:
+        """What tasks made of the pieces, in order. `size` is that of all, if it is known."""
+        done = 0
+        for made, found in results:
+            self._use.absorb(found.use)
+            self._any_ranked |= found.any_ranked
+            if found.day_first is not None:
+                self.ranking.settle(found.day_first, "the input")
+            self._accepted = count = self._accepted + found.accepted
+            done += found.size
+            total = max(count * size // max(done, 1), count) if size else None
+            progress("Reading", found.accepted, total)
+            for bad in found.rejected:
+                self.reject(bad)
+            yield made
 
     def require_any(self) -> None:
         if self.rejected and not self._accepted:
@@ -183,15 +197,22 @@ class Intake:
             self._use.require_named()
 
     def _documents(
+        self, records: Records, identify: Callable[[Document], None], *, lasting: bool = False
+    ) -> Iterator[Document]:
+        items = items_of(records, self._settings)
+        yield from self._checked(items, identify, self.reject, 1, lasting)
+        self.finished = True
+        self.require_any()
+
+    def _checked(
         self,
-        records: Records,
+        items: Records,
         identify: Callable[[Document], None],
-        *,
-        first: int = 0,
+        stops_at: Callable[[Rejected], bool | None],
+        first: int,
         lasting: bool = False,
     ) -> Iterator[Document]:
-        found = self._found(items_of(records, self._settings), first or 1, lasting)
-        for item in self.ranking.settling(found):
+        for item in self.ranking.settling(self._found(items, first, lasting)):
             if isinstance(item, Document):
                 try:
                     self._complete(item)
@@ -199,13 +220,11 @@ class Intake:
                 except InputError as error:
                     item = Rejected(str(error), item.record)
                 else:
-                    self._accepted = True
+                    self._accepted += 1
                     yield item
                     continue
-            self.reject(item)
-        self.finished = True
-        if not first:
-            self.require_any()
+            if stops_at(item):
+                return
 
     def _found(self, items: Records, first: int, lasting: bool) -> Iterator[Document | Rejected]:
         """Each record with its fields."""
@@ -333,6 +352,12 @@ def repeated_id(document: Document, source: str, line: int) -> DedupError:
     return SettingsError(
         f"{message}. If ids restart in each file, add {spelled('scope_ids', True)}"
     )
+
+
+def _name(document: Document) -> None:
+    if not document.id:
+        source, line = document.source, document.line
+        document.id = f"{source}:{line}" if source else str(line - 1)
 
 
 def _check_id(document: Document) -> None:

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 from es_dedup.documents import Document
-from es_dedup.files import Reading
+from es_dedup.files import Piece, Reading
 from es_dedup.files.formats import split_name
-from es_dedup.files.pieces import PACKING
 from es_dedup.records.intake import Records, items_of
 from es_dedup.settings import Settings
 from es_dedup.support.parallel import batched
@@ -16,30 +16,18 @@ _BYTES, _RECORDS = 1 << 20, 5000
 _WEIGHED_DEPTH = 5
 
 
-class Piece(NamedTuple):
-    items: Records
-    size: int  # about its bytes
-    first: int  # the number of its first record, for those that come from no file
-    is_packed: bool = False
-    most_workers: int | None = None
-
-    @property
-    def weight(self) -> int:
-        return self.size * (PACKING if self.is_packed else 1)
-
-
 def pieces_of(records: Records, settings: Settings) -> Iterator[Piece]:
     items = items_of(records, settings)
     if isinstance(items, Reading) and (pieces := items.pieces()) is not None:
         is_packed = any(split_name(each.name)[1] for each in items.inputs)
-        return (Piece(each, each.size, 1, is_packed, each.most_workers) for each in pieces)
+        return (replace(each, is_packed=is_packed) for each in pieces)
     return _cut(items)
 
 
 def _cut(items: Iterable[Any]) -> Iterator[Piece]:
     first, weighed = 1, ((item, _bytes_in(item, _WEIGHED_DEPTH)) for item in items)
     for some in batched(weighed, _RECORDS, lambda each: each[1], _BYTES):
-        yield Piece([item for item, _ in some], sum(size for _, size in some), first)
+        yield Piece(sum(size for _, size in some), iter, ([item for item, _ in some],), first=first)
         first += len(some)
 
 
