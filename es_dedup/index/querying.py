@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import compress
-from operator import or_
 from typing import Any
 
 from es_dedup.documents import Document, has_field, value_at
@@ -11,14 +9,14 @@ from es_dedup.engine.batch import Batch, look_up
 from es_dedup.engine.judge import Judge
 from es_dedup.errors import InputError, SettingsError, spelled
 from es_dedup.index.changes import sign
-from es_dedup.methods.base import Pairs
-from es_dedup.results import Answer, Match, Progress
+from es_dedup.index.matching import Gathered, matched, with_workers
+from es_dedup.results import Answer, Progress
 from es_dedup.stores.opensearch.entries import Entry, filter_terms, record_terms
 from es_dedup.stores.opensearch.store import OpenSearchStore
 from es_dedup.support.parallel import batched, map_ahead
+from es_dedup.support.tasks import Tasks
 
 Where = Mapping[str, Any]  # for each declared field, a value or a list of values
-Gathered = list[tuple[Document, list[Entry]]]  # each query with its candidates
 Find = Callable[[Batch], list[list[str]]]  # for each signed query, the ids of keepers
 
 MAX_TOP = 1000
@@ -63,41 +61,31 @@ def answers(
     nearest: bool,
     progress: Progress,
 ) -> Iterator[Answer]:
-    """Threads ask the server about the next batches while this one judges."""
-    find: Find = partial(_keepers, judge=judge, store=store, top=top, filters=filters)
-    answer: Callable[[Gathered], Iterator[Answer]] = partial(_judged, judge=judge, top=top)
-    copies = top + 1
+    """Threads ask the server about the next batches while the earlier ones are judged."""
+
+    def chunks(batches: Iterable[list[Document]], find: Find, copies: int) -> Iterator[Gathered]:
+        how: dict[str, Any] = {"judge": judge, "store": store, "filters": filters}
+        gather = partial(_gather, find=find, copies=copies, **how)
+        for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
+            yield from batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS)
+            progress("Querying", len(gathered))
+
     if judge.settings.method_name == "semantic":
         from es_dedup.index.nearest import Ranking  # which other methods need not load
 
         ranking = Ranking(judge, store, top, filters, nearest)
-        find, answer, copies = ranking.keepers, ranking.answers, ranking.depth + 1
-    gather = partial(_gather, find=find, judge=judge, store=store, copies=copies, filters=filters)
-    for gathered in map_ahead(gather, batches, min(store.transport.workers, 2)):
-        for chunk in batched(gathered, _CHUNK, _characters, _CHUNK_CHARACTERS):
-            yield from answer(chunk)
-        progress("Querying", len(gathered))
-
-
-def _judged(chunk: Gathered, judge: Judge, top: int) -> Iterator[Answer]:
-    near = _near(judge, [(query, e.document) for query, found in chunk for e in found])
-    for query, found in chunk:
-        groups = {e.document: e.group for e in found if (query, e.document) in near}
-        shown = judge.search(query, list(groups), top) if groups else []
-        yield Answer(query, [Match(each, groups[each], verdict) for each, verdict in shown])
+        for chunk in chunks(batches, ranking.keepers, ranking.depth + 1):
+            yield from ranking.answers(chunk)
+        return
+    find = partial(_keepers, judge=judge, store=store, top=top, filters=filters)
+    with Tasks(judge.settings.workers) as tasks:
+        batches = with_workers(iter(batches), tasks, judge)
+        yield from matched(chunks(batches, find, top + 1), tasks, judge, top)
 
 
 def _characters(gathered: tuple[Document, list[Entry]]) -> int:
     query, found = gathered
     return len(query.text) * bool(found) + sum(len(entry.document.text) for entry in found)
-
-
-def _near(judge: Judge, pairs: Pairs) -> set[tuple[Document, Document]]:
-    """The pairs in which either may hold the other."""
-    both_ways = [way for query, stored in pairs for way in ((query, stored), (stored, query))]
-    passed = judge.screen(both_ways)
-    judge.prepare(near := list(compress(pairs, map(or_, passed[::2], passed[1::2]))))
-    return set(near)
 
 
 def _keepers(

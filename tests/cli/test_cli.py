@@ -120,6 +120,21 @@ def test_a_server_that_is_down_is_named(corpus):
         )
 
 
+def test_many_queries_get_the_same_answers_from_a_pool(tmp_path, url, index_name):
+    stored = articles(300, paragraphs=12)
+    edited = [{"id": f"e{n}", "text": f"{each['text']}共{n}人。"} for n, each in enumerate(stored)]
+    queries = [*edited, *planting.plant(stored, 200)] * 4
+    assert sum(len(each["text"]) for each in queries) > 2 << 20
+    index = "--index", index_name, "--url", url
+    run("index", write_jsonl(tmp_path / "stored.jsonl", stored), *index)
+    query = "query", "--file", write_jsonl(tmp_path / "queries.jsonl", queries), "--json", *index
+    alone, pooled = (run(*query, "--workers", count).stdout for count in (1, 2))
+    assert pooled == alone
+    found = [match for answer in parse_jsonl(pooled) for match in answer["matches"]]
+    assert sum(match["duplicate"] for match in found) > 700
+    assert sum(match["variant"] and bool(match["differences"]) for match in found) > 700
+
+
 def test_an_index_from_start_to_finish(corpus, tmp_path, url, index_name):
     def command(*arguments, **options):
         return run(
