@@ -18,7 +18,8 @@ from es_dedup.documents import Document
 from es_dedup.engine.batch import Batch, look_up
 from es_dedup.engine.details import Deferred
 from es_dedup.engine.judge import Judge
-from es_dedup.index.querying import MAX_TOP, Gathered
+from es_dedup.index.matching import Gathered
+from es_dedup.index.querying import MAX_TOP
 from es_dedup.keys import Keys
 from es_dedup.methods.semantic import Semantic
 from es_dedup.methods.semantic.ranking import CLOSELY_RANKED, closest_sections, rough_relevance
