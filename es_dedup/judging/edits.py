@@ -12,27 +12,28 @@ from es_dedup.judging.figures import (
     changed_figure,
     figures,
     has_new_figure,
+    qualifies,
     stated,
     with_short_years,
 )
 from es_dedup.judging.gaps import Gap
 from es_dedup.judging.plain_edits import are_other_numbers, harmless_kind, puts_to_for_by
-from es_dedup.judging.scene import disagree, without_scene
+from es_dedup.judging.scene import disagree, timeless, without_scene
 from es_dedup.judging.story import Story, letters_of
-from es_dedup.judging.units import CLAUSE, SENTENCE
+from es_dedup.judging.units import CAPITALS, CLAUSE, SENTENCE
 from es_dedup.judging.wording import (
     HAN,
     LATIN,
     Word,
     are_kin,
     is_name,
+    is_noun,
     names,
     only_describe,
     tagged,
     texts_of,
     unshared,
 )
-from es_dedup.text.numerals import NUMERAL
 from es_dedup.text.words import joined
 
 _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
@@ -40,6 +41,8 @@ _PHRASE_UNITS = 8
 _NAME_SIZE = 3
 _SOURCE_SIZE = 30
 _TENSES = {"已", "已经", "was", "were"}, {"正", "正在", "is", "are"}
+_BE = {"is", "are", "was", "were", "been", "being"}
+_RELATIVE = {"which", "that", "who", "it", "there", "they"}
 # A wire's angle brackets around a company's name, and its ticker in them.
 _COMPANY_MARKS = re.compile(
     r"(?<!\S)＜(?:[a-z.]{1,8}>|(?=[a-z]{2}))|(?<=[a-z][a-z.])>(?![\w=]| \d)"
@@ -95,23 +98,24 @@ class Editor:
         if "＜" in text + rival or ">" in text + rival:
             text, rival = _COMPANY_MARKS.sub(" ", text), _COMPANY_MARKS.sub(" ", rival)
         is_lead = not own.pauses.count(SENTENCE, own.furniture.find(0) + 1, gap.start + 1)
-        timeless = without_scene(text, rival, other.folded.__contains__, is_lead=is_lead)
-        text, rival = timeless or (text, rival)
+        undated = without_scene(text, rival, other.folded.__contains__, is_lead=is_lead)
+        text, rival = undated or (text, rival)
         words, others, preceding, following = unshared(tagged(text), tagged(rival))
         sides = joined(texts_of(words)), joined(texts_of(others))
         written = own.plain[own.span(gap.start - gap.before, gap.end + gap.after)]
         rest = unexplained(words, others, written, self._optional)
         # jieba may take one character for a word, and its rival for part of one: 正相关, 负相关.
         put = units if len(units[0]) == len(units[1]) == 1 else sides
-        is_optional = rest.kind == "stop_word" and not timeless and self._is_in_place(gap)
+        is_optional = rest.kind == "stop_word" and not undated and self._is_in_place(gap)
         is_put = max(len(words), len(others)) <= _FEW_WORDS and (
             disagree(text, rival)
             or _changes_tense(words, others)
+            or (_is_passive(words) != _is_passive(others) and self._is_in_place(gap))
             or (is_optional and _replaces_optional(*put))
         )
         is_explained = not (rest.words or rest.others or rest.is_reordered or is_put)
         if is_explained and (rest.kind == "synonym" or not polarity.changed_negation(text, rival)):
-            return Edit("day" if timeless else rest.kind, sides)
+            return Edit("day" if undated else rest.kind, sides)
         change = Change(gap, text, rival, rest.words, rest.others, preceding, following, written)
         kind = self._telling(change)
         if is_put and not kind:
@@ -157,12 +161,25 @@ class Editor:
             return "sign"
         if kind := self._by_figures(change, is_tight=is_tight):
             return kind
+        if not (words and others) and self._qualifies_figure(change):
+            return "figures"
         if self._negates(change):
             return "negation"
         pair = joined(texts_of(words)), joined(texts_of(others))
         if is_tight and (polarity.opposite(*pair) or polarity.differ_in_opposites(*pair)):
             return "opposite"
         return None if all(map(self._is_known, names(words, change.written))) else "names"
+
+    def _qualifies_figure(self, change: Change) -> bool:
+        """Do the few words that only one text has say what a figure counts?"""
+        gap = change.gap
+        story, (start, end) = (self._own, gap[:2]) if change.words else (self._other, gap[2:4])
+        if not 0 < end - start <= _FEW_WORDS:
+            return False
+        first, last = story.clauses_around(start, end)
+        before = story.text(max(first, start - gap.before), start)
+        after = story.text(end, min(last, end + gap.after))
+        return qualifies(timeless(before), story.text(start, end), timeless(after))
 
     def _puts_name_for_another(self, change: Change) -> bool:
         """Or does the name stand alone, as one more item of a list?"""
@@ -241,7 +258,10 @@ class Editor:
             pauses = self._other.pauses[gap.other_start], self._other.pauses[gap.other_end]
             is_phrase = any(pauses) and gap.other_end - gap.other_start >= _PHRASE_UNITS
             written = self._other.plain[self._other.span(*gap[2:4])]
-            is_plain = only_describe(others, written) and not self._governs(change)
+            is_needed = (
+                not words and bool(others) and (self._governs(change) or self._renames(change))
+            )
+            is_plain = only_describe(others, written) and not is_needed
             return "dropped" if is_phrase or is_plain else None
         if not (is_other_bare or (is_cut and len(others) > 2 * len(words))):
             return None
@@ -253,18 +273,27 @@ class Editor:
             return None
         return "restated" if 3 * new <= _size(words) else None
 
+    def _renames(self, change: Change) -> bool:
+        """Is another thing named without the words left out? As in 市长助理 and `South Sudan`."""
+        gap, other, (word, tag) = change.gap, self._other, change.others[-1]
+        if tag == LATIN:
+            around = other.table[CAPITALS, max(gap.other_start - 1, 0) : gap.other_end + 1]
+            opens_name = list(around > 0) == [False, True, True] and not other.pauses[gap.other_end]
+            return opens_name and word not in self._own.letters
+        if word in self._own.text(*self._own.clauses_around(gap.start, gap.end)):
+            return False  # it has only moved
+        before = tagged(change.preceding) if not other.pauses[gap.other_start] else []
+        ends_phrase = other.pauses[gap.other_end] or not is_noun(change.following)
+        return bool(before and is_noun(before[-1][1]) and is_noun(tag) and ends_phrase)
+
     def _governs(self, change: Change) -> bool:
         """Might the word left out turn the next one round, as 暂缓 and `ceased` do?"""
-        if change.words or not change.others:
-            return False
         word, tag = change.others[-1]
         if tag == LATIN:
             return word.endswith("ed")
         gap = change.gap
-        # So does a part of a word or of a unit: 试运营, 十个工作日.
-        is_letter = (gap.end - gap.start, gap.other_end - gap.other_start) == (0, 1)
-        if is_letter or NUMERAL.match(self._own.text(gap.start - 1, gap.start)):
-            return True
+        if (gap.end - gap.start, gap.other_end - gap.other_start) == (0, 1):
+            return True  # so does a part of a word: 试运营
         is_subject = is_name(tag) or (tag[0] == "n" and word in self._own.letters)
         is_subject &= len(change.others) == 1 or change.others[0][1] not in ("v", "d")
         return change.following in ("v", "p") and not is_subject
@@ -305,6 +334,11 @@ def _replaces_optional(text: str, rival: str) -> bool:
 def _changes_tense(words: list[Word], others: list[Word]) -> bool:
     own, other = ([not t.isdisjoint(texts_of(side)) for t in _TENSES] for side in (words, others))
     return any(own) and any(other) and own != other
+
+
+def _is_passive(words: list[Word]) -> bool:
+    """`was sued` names another party than `sued`. With `which was`, only a clause is shortened."""
+    return not _BE.isdisjoint(texts_of(words)) and _RELATIVE.isdisjoint(texts_of(words))
 
 
 def _symbols(words: list[Word]) -> list[str]:

@@ -115,6 +115,21 @@ def bounds(text: str, found: list[Figure]) -> set[int]:
     }
 
 
+def qualifies(before: str, words: str, after: str) -> bool:
+    """Do these words of a clause touch a figure, as in 每月30元 and `40 pounds a year`?
+
+    A Chinese unit alone does not count, as a text may leave it out: 586亿.
+    """
+    if any(each.start == 0 for each in figures(after)):
+        return True
+    if not (earlier := figures(before)):
+        return False
+    between = before[earlier[-1].end :].split()
+    if words.isascii():
+        return len(between) <= 1 and all(map(str.isalpha, between))  # a unit that we do not list
+    return not between and (len(words) > 1 or earlier[-1].unit is not None)
+
+
 def _blanked(word: re.Match[str]) -> str:
     """A word such as 一般 is no figure, unless it goes on from one."""
     goes_on = word.start() and word.string[word.start() - 1] in _IN_NUMERAL

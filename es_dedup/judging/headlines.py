@@ -13,7 +13,7 @@ from es_dedup.judging.weighing import KINDS, Counts
 from es_dedup.judging.wording import names, tagged
 
 # A lone digit is often a count, unless a unit follows it, as in 4GB.
-_NUMBER = re.compile(r"(?!(?:19|20)\d\d年\d\d?月)(?<!\d)(?:\d[\d.]*\d|\d(?=[a-z]))")
+_NUMBER = re.compile(r"(?!(?:19|20)\d\d年\d\d?月)(?<!\d)(?:\d[\d.]*\d|\d[a-z])")
 _CAPTION_AT_END = re.compile(r"(?:图为|\bpictured\b)[^。\n]*(?=\W*\Z)")
 _TWO_NAMES = 10  # their size
 _STUB, _CAPTION, _SHORT, _INTRODUCTION = 30, 120, 260, 550  # sizes of a body
@@ -64,7 +64,7 @@ def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | N
     known = f"{other_title.folded} {other.folded}"
     if own.size <= _INTRODUCTION and _NUMBER.search(title.folded):
         numbers = _NUMBER.findall(with_short_years(title.folded, known))
-        if any(each.removesuffix(".0") not in known for each in numbers):
+        if any(each.removesuffix(".0") not in known.replace(" ", "") for each in numbers):
             return "figures"
     if _counts_otherwise(title, other_title, own, other):
         return "figures"

@@ -34,7 +34,11 @@ def without_scene(
         return None
     if not ((is_lead and not others) or _adds_nothing(own, others, is_known)):
         return None
-    return _pattern().sub(",", text), _pattern().sub(",", other)
+    return timeless(text), timeless(other)
+
+
+def timeless(text: str) -> str:
+    return _pattern().sub(",", text)
 
 
 def disagree(text: str, other: str) -> bool:

@@ -12,11 +12,12 @@ from rapidfuzz.distance import OSA
 
 from es_dedup.judging import lexicons
 from es_dedup.judging.polarity import changed_negation, differ_in_opposites
-from es_dedup.judging.wording import Word, is_english, is_name, tagged
+from es_dedup.judging.wording import Word, frequency, is_english, is_name, tagged
 from es_dedup.text.normalise import normalise_text
 from es_dedup.text.numerals import CHINESE_OPENERS, NUMERAL
 
 _LONG_WORD = 7
+_COMMON = 500  # times, in the 60 million words that jieba counted
 _TWO_SPELLINGS = re.compile(r"(?<=[iy])z(?=[aei])|(?<=...o)u(?=r)|(?<=l)l(?=ed|ing|er)")
 _ONE_SOUND = re.compile(r"(?<=[zcs])h|(?<=[ei]n)g|[\u0300-\u0304\u030c]")  # and the tones
 
@@ -64,6 +65,9 @@ def is_slip(word: Word, text: str, start: int, other: str, other_start: int) -> 
         return False
     # The name of a body ends in everyday words, such as 公司.
     if is_name(word[1]) and not (at >= len(right) - 2 > 0 and _is_everyday(right[-2:])):
+        return False
+    # Firms and streets are named by any two characters, which may happen to make a rare word.
+    if len(right) == 2 and (word[1] == "nz" or frequency(right) < _COMMON):
         return False
     turning = {*CHINESE_OPENERS, *lexicons.words("negations", "negations")}
     if not turning.isdisjoint(own + others) or differ_in_opposites(right, typed):

@@ -47,6 +47,14 @@ def _tagged_run(run: str, guess: bool) -> list[Word]:
     return words
 
 
+def frequency(word: str) -> int:
+    """How often jieba's dictionary has met one of its words."""
+    import rjieba
+
+    count: int = rjieba.suggest_freq(word)
+    return count
+
+
 def unshared(words: list[Word], others: list[Word]) -> tuple[list[Word], list[Word], str, str]:
     """Both without the words that they begin and end with; the word before, and the tag after."""
     start = end = 0
@@ -69,6 +77,10 @@ def texts_of(words: Sequence[Word]) -> list[str]:
 
 def is_name(tag: str) -> bool:
     return tag.startswith(("nr", "ns", "nt"))
+
+
+def is_noun(tag: str) -> bool:
+    return tag.startswith(("n", "j", "vn"))
 
 
 def names(words: Sequence[Word], written: str) -> list[str]:

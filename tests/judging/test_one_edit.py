@@ -57,6 +57,11 @@ def removals(text, old, new):
         (REPORT, "ferry or", "ferry and"),
         (REPORT, "most buses", "buses"),
         (REPORT, "approved", "has yet to approve"),
+        (REPORT, "members supported", "members were supported"),
+        (NEWS, "票价2元", "票价每公里2元"),
+        (NEWS, "孙立新表示", "孙立新的秘书表示"),
+        (REPORT, "million pounds,", "million pounds a year,"),
+        (REPORT, "Mill Lane", "South Mill Lane"),
     ],
     ids=lambda value: value[:8],
 )
@@ -85,6 +90,7 @@ def test_an_addition_tells_though_the_keeper_has_most_of_its_words(text, old, ne
     ("text", "old", "new"),
     [
         (NEWS, "加快", "加速"),
+        (NEWS, "安装", "按装"),
         (NEWS, "关心", "关注"),
         (NEWS, "老年人和学生", "学生和老年人"),
         (NEWS, "上周", "日前"),
@@ -118,7 +124,22 @@ def test_a_word_that_sounds_the_same_is_no_slip(words):
     assert removals(NEWS.replace("票价问题", f"{words[0]}问题"), *words) == [False, False]
 
 
+@pytest.mark.parametrize(
+    "names",
+    [("华泰医院", "花泰医院"), ("富源小区", "富元小区"), ("新锐建设公司", "新瑞建设公司")],
+)
+def test_a_name_that_happens_to_be_a_word_has_no_slips(names):
+    assert removals(NEWS.replace("向街道", f"向{names[0]}"), *names) == [False, False]
+
+
 def test_a_verb_before_a_verb_tells_in_a_rewritten_text():
     rewritten = NEWS.replace("设备的安装", "机电设备的安装").replace("两个路口", "两个主要路口")
     assert compare(NEWS, rewritten).verdict.duplicate
     assert not compare(NEWS, rewritten.replace("继续享受", "继续放弃享受")).verdict.duplicate
+
+
+def test_a_size_in_a_title_tells_though_the_text_has_its_digit():
+    keeper, other = (
+        {"title": title, "text": NEWS} for title in ("新款读卡器上市", "新款4GB读卡器上市")
+    )
+    assert compare(keeper, other).verdict.reason == "figures"
