@@ -65,6 +65,7 @@ def main() -> None:
 
     with ExitStack() as stack:
         folder = options.folder or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.mkdir(exist_ok=True)
         for part in (part for part in LOCAL if part in parts):
             if part == "start-up":
                 without_server.start_up(records, folder)
