@@ -82,7 +82,7 @@ def _stages(shards: Path, folder: Path) -> None:
     size = sum(os.path.getsize(each) for each in work.rglob("*") if each.is_file())
     documents = result.summary.documents
     table = Table(
-        f"Stages on one core, {documents:,} documents, {size / 1e6:,.0f} MB of work files"
+        f"Stages on one worker, {documents:,} documents, {size / 1e6:,.0f} MB of work files"
     )
     for stage, spent in seconds.items():
         each = f"{spent / documents * 1e6:.1f}"
