@@ -28,6 +28,7 @@ from es_dedup.judging.wording import (
     are_kin,
     is_name,
     is_noun,
+    is_past_of,
     names,
     only_describe,
     tagged,
@@ -332,6 +333,10 @@ def _replaces_optional(text: str, rival: str) -> bool:
 
 
 def _changes_tense(words: list[Word], others: list[Word]) -> bool:
+    if len(words) == len(others) == 1:
+        pair = words[0][0], others[0][0]
+        if is_past_of(*pair) or is_past_of(*pair[::-1]):
+            return True
     own, other = ([not t.isdisjoint(texts_of(side)) for t in _TENSES] for side in (words, others))
     return any(own) and any(other) and own != other
 

@@ -131,6 +131,14 @@ def are_forms_of_one_word(word: str, other: str) -> bool:
     return (len(stems) == 1 or long == f"{short}es") and is_english(word) and is_english(other)
 
 
+def is_past_of(past: str, present: str) -> bool:
+    """As `ended` is of `ends`, and `had` of `has`."""
+    if past == "had":
+        return present in ("has", "have")
+    is_tensed = past.endswith("ed") and not present.endswith(("ed", "ing"))
+    return is_tensed and are_forms_of_one_word(past, present)
+
+
 def are_kin(word: Word, other: Word) -> bool:
     """Two verbs on one root, as 借阅 and 阅读. In a contrast the root stays put: 买入, 买断."""
     (text, tag), (rival, rival_tag) = word, other

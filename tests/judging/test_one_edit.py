@@ -52,6 +52,8 @@ def removals(text, old, new):
         (NEWS, "下周将封闭", "下周将暂缓在东湖封闭"),
         (REPORT, "it is shut", "it was shut"),
         (REPORT, "will cost", "has cost"),
+        (REPORT, "members supported", "members support"),
+        (f"{REPORT} The builder has a licence.", "has a", "had a"),
         (REPORT, "will be diverted", "were diverted"),
         (REPORT, "fell by", "fell to"),
         (REPORT, "ferry or", "ferry and"),
