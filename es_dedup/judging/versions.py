@@ -35,6 +35,8 @@ _REPRINT, _NEWS_DAYS = 0.9, 45  # after so long, a smaller share is reused wordi
 _FORM = 0.65  # of each lead, at least
 _ASIDE = 0.2  # of an article's text, lead and title
 _ITEM = 120  # units, which are enough to tell other news
+_OPENING = 80  # units
+_WHOLE_TITLE = 0.95  # shares are smoothed, so none reaches 1
 _OTHER_TITLE = 0.6  # of a roundup's title, what one of its items has at most
 _ANY_TOPIC = 0.7  # what a labelled pair weighs on another topic; on the same, 1 more
 _KINDS = {"places": np.uint16, "words": np.float32}
@@ -127,9 +129,12 @@ def _margins(evidence: Evidence, pairs: Sequence[tuple[Side, Side]]) -> Floats:
     margins = np.zeros(len(pairs))
     margins[is_asked] = fitted().margins(evidence, is_asked)
     margins[margins < np.where(evidence.are_titled, SURE, SURE_UNTITLED)] = 0
-    # Even where texts come in series, a correction is a version, and so is a text that has the
-    # other's title and lead, and changes no figure.
-    is_one = (evidence.less("new couples at the top") + evidence.less("refilled places")) == 0
+    # Even where texts come in series, a correction is a version. So is a text that changes no
+    # figure, and has the other's title and lead, or its opening and a title on what both say.
+    is_one = evidence.less("alike at the start") >= _OPENING
+    is_one &= evidence.less("title's words in what is shared") >= _WHOLE_TITLE
+    is_one |= evidence.less("new couples at the top") == 0
+    is_one &= evidence.less("refilled places") == 0
     for n in np.flatnonzero(evidence.are_titled & (shares >= _REPRINT)).tolist():
         is_one[n] |= is_correction(*(title for title, _ in pairs[n]))
     return margins.clip(SURE * (is_one & is_asked & evidence.are_titled))
