@@ -53,7 +53,7 @@ def harmless_kind(
     if not (_FEW_CHINESE.fullmatch(units) and _FEW_CHINESE.fullmatch(others)):
         return None
     if kind := copy_edit(text, rival):
-        return kind
+        return None if kind == "stop_word" and polarity.changed_negation(text, rival) else kind
     if len(units) != len(others) or not (own.has_traditional or other.has_traditional):
         return None
     written = own.plain[own.span(whole.start - whole.before, whole.end + whole.after)]

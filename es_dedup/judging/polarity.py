@@ -10,9 +10,7 @@ _LONG_WORD = re.compile("[a-z]{4,}")
 
 
 def negations(text: str) -> list[str]:
-    known = lexicons.words("negations", "negations")
-    found = lexicons.pattern("negations", "negations", "lookalikes").findall(text)
-    return [word for word in found if word in known]
+    return [found[0] for found in _find_negations(text)]
 
 
 def negated(text: str) -> list[str]:
@@ -25,6 +23,8 @@ def changed_negation(text: str, other: str) -> tuple[str, str] | None:
     own, others = negations(text), negations(other)
     if len(own) != len(others):
         return " ".join(own), " ".join(others)
+    if own and (sides := _changed_scope(text, other)):
+        return sides
     if not (words := set(_LONG_WORD.findall(text))):
         return None
     other_words = set(_LONG_WORD.findall(other))
@@ -55,6 +55,26 @@ def differ_in_opposites(word: str, other: str) -> bool:
     changed = [(a, b) for a, b in zip(word, other, strict=False) if a != b]
     is_one = len(word) == len(other) and len(changed) == 1
     return is_one and lexicons.in_one_row(*changed[0], "opposites", "characters")
+
+
+def _find_negations(text: str) -> list[re.Match[str]]:
+    known = lexicons.words("negations", "negations")
+    found = lexicons.pattern("negations", "negations", "lookalikes").finditer(text)
+    return [each for each in found if each[0] in known]
+
+
+def _changed_scope(text: str, other: str) -> tuple[str, str] | None:
+    """The word right after a negation is what it denies, so it may not come, go or move.
+
+    不都是 is neither 不是 nor 都不是, and `not told to` is not `told not to`.
+    """
+    for both in zip(_find_negations(text), _find_negations(other), strict=True):
+        short, long = sorted((each.string[each.end() :].lstrip() for each in both), key=len)
+        lone = long.removesuffix(short).strip()
+        is_denied = short[:1].isalnum() and long.endswith(short) and lone[:1].isalpha()
+        if is_denied and lone not in lexicons.words("function_words", "optional"):
+            return text[both[0].start() :], other[both[1].start() :]
+    return None
 
 
 @cache

@@ -134,6 +134,28 @@ def test_a_name_that_happens_to_be_a_word_has_no_slips(names):
     assert removals(NEWS.replace("向街道", f"向{names[0]}"), *names) == [False, False]
 
 
+@pytest.mark.parametrize(
+    ("text", "place", "words", "other_words"),
+    [
+        (NEWS, "均符合", "不都符合", "都不符合"),
+        (NEWS, "均符合", "不都符合", "不符合"),
+        (NEWS, "均符合", "不完全符合", "不符合"),
+        (NEWS, "均符合", "没有全部符合", "全部没有符合"),
+        (REPORT, "are invited to", "are not told to", "are told not to"),
+        (REPORT, "are invited", "are not yet invited", "are not invited"),
+        (REPORT, "is shut", "is not fully open", "is not open"),
+    ],
+    ids=lambda value: value[:16],
+)
+def test_the_word_after_a_negation_may_not_come_go_or_move(text, place, words, other_words):
+    assert removals(text.replace(place, words), words, other_words) == [False, False]
+
+
+@pytest.mark.parametrize("words", [("未进行恢复", "未恢复"), ("也没有恢复", "没有恢复")])
+def test_an_empty_word_beside_a_negation_may(words):
+    assert removals(NEWS.replace("进行恢复", words[0]), *words) == [True, True]
+
+
 def test_a_verb_before_a_verb_tells_in_a_rewritten_text():
     rewritten = NEWS.replace("设备的安装", "机电设备的安装").replace("两个路口", "两个主要路口")
     assert compare(NEWS, rewritten).verdict.duplicate
