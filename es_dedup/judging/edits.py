@@ -255,6 +255,8 @@ class Editor:
         is_bare, is_other_bare = (pronouns.issuperset(texts_of(side)) for side in (words, others))
         if is_bare and is_other_bare and bool(words) == bool(others):  # reordered, or he for she
             return None
+        if is_bare and self._limits(change):
+            return None
         if is_bare:
             pauses = self._other.pauses[gap.other_start], self._other.pauses[gap.other_end]
             is_phrase = any(pauses) and gap.other_end - gap.other_start >= _PHRASE_UNITS
@@ -273,6 +275,15 @@ class Editor:
         elif pause == SENTENCE:  # the keeper's words may make another statement
             return None
         return "restated" if 3 * new <= _size(words) else None
+
+    def _limits(self, change: Change) -> bool:
+        """Does the phrase left out say where a statement holds, as `in mice` and 对小鼠 do?"""
+        gap, other = change.gap, self._other
+        if gap.start < gap.end or not gap.before or other.pauses[gap.other_start]:
+            return False
+        prepositions = lexicons.words("negations", "prepositions")
+        first = tagged(other.text(*gap[2:4]))[:1]
+        return any(tag == "p" or word in prepositions for word, tag in first)
 
     def _renames(self, change: Change) -> bool:
         """Is another thing named without the words left out? As in 市长助理 and `South Sudan`."""

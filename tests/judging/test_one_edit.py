@@ -64,6 +64,9 @@ def removals(text, old, new):
         (NEWS, "孙立新表示", "孙立新的秘书表示"),
         (REPORT, "million pounds,", "million pounds a year,"),
         (REPORT, "Mill Lane", "South Mill Lane"),
+        (REPORT, "a footbridge", "a footbridge in summer"),
+        (REPORT, "be diverted", "be diverted at night"),
+        (NEWS.replace("票价2元", "该卡有效"), "卡有效", "卡对儿童有效"),
     ],
     ids=lambda value: value[:8],
 )
