@@ -255,8 +255,6 @@ class Editor:
         is_bare, is_other_bare = (pronouns.issuperset(texts_of(side)) for side in (words, others))
         if is_bare and is_other_bare and bool(words) == bool(others):  # reordered, or he for she
             return None
-        if is_bare and self._limits(change):
-            return None
         if is_bare:
             pauses = self._other.pauses[gap.other_start], self._other.pauses[gap.other_end]
             is_phrase = any(pauses) and gap.other_end - gap.other_start >= _PHRASE_UNITS
@@ -265,7 +263,7 @@ class Editor:
                 not words and bool(others) and (self._governs(change) or self._renames(change))
             )
             is_plain = only_describe(others, written) and not is_needed
-            return "dropped" if is_phrase or is_plain else None
+            return "dropped" if (is_phrase or is_plain) and not self._limits(gap) else None
         if not (is_other_bare or (is_cut and len(others) > 2 * len(words))):
             return None
         if pause < CLAUSE:
@@ -276,9 +274,9 @@ class Editor:
             return None
         return "restated" if 3 * new <= _size(words) else None
 
-    def _limits(self, change: Change) -> bool:
+    def _limits(self, gap: Gap) -> bool:
         """Does the phrase left out say where a statement holds, as `in mice` and 对小鼠 do?"""
-        gap, other = change.gap, self._other
+        other = self._other
         if gap.start < gap.end or not gap.before or other.pauses[gap.other_start]:
             return False
         prepositions = lexicons.words("negations", "prepositions")

@@ -20,11 +20,12 @@ def negated(text: str) -> list[str]:
 
 
 def changed_negation(text: str, other: str) -> tuple[str, str] | None:
-    own, others = negations(text), negations(other)
+    own, others = _find_negations(text), _find_negations(other)
     if len(own) != len(others):
-        return " ".join(own), " ".join(others)
-    if own and (sides := _changed_scope(text, other)):
-        return sides
+        return " ".join(each[0] for each in own), " ".join(each[0] for each in others)
+    for first, second in zip(own, others, strict=True):
+        if _deny_other_words(text[first.end() :], other[second.end() :]):
+            return text[first.start() :], other[second.start() :]
     if not (words := set(_LONG_WORD.findall(text))):
         return None
     other_words = set(_LONG_WORD.findall(other))
@@ -63,18 +64,16 @@ def _find_negations(text: str) -> list[re.Match[str]]:
     return [each for each in found if each[0] in known]
 
 
-def _changed_scope(text: str, other: str) -> tuple[str, str] | None:
-    """The word right after a negation is what it denies, so it may not come, go or move.
+def _deny_other_words(rest: str, other_rest: str) -> bool:
+    """For what follows two negations. The first word is denied, so it may not come, go or move.
 
     不都是 is neither 不是 nor 都不是, and `not told to` is not `told not to`.
     """
-    for both in zip(_find_negations(text), _find_negations(other), strict=True):
-        short, long = sorted((each.string[each.end() :].lstrip() for each in both), key=len)
-        lone = long.removesuffix(short).strip()
-        is_denied = short[:1].isalnum() and long.endswith(short) and lone[:1].isalpha()
-        if is_denied and lone not in lexicons.words("function_words", "optional"):
-            return text[both[0].start() :], other[both[1].start() :]
-    return None
+    short, long = sorted((rest.lstrip(), other_rest.lstrip()), key=len)
+    if not (short[:1].isalnum() and long.endswith(short)):
+        return False
+    lone = long.removesuffix(short).strip()
+    return lone[:1].isalpha() and lone not in lexicons.words("function_words", "optional")
 
 
 @cache
