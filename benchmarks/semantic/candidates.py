@@ -70,6 +70,11 @@ def served(arguments, settings):
         started = time.perf_counter()
         list(index.query_many(queries))
         print(f"queried {len(queries) / (time.perf_counter() - started):.0f}/s")
+        started = time.perf_counter()
+        for query in queries:
+            index.query(query, nearest=True)
+        seconds = (time.perf_counter() - started) / len(queries)
+        print(f"one query with the nearest: {1000 * seconds:.1f} ms")
         # Words take part in the ranking, so the ten closest need not be the first ten.
         answers = list(index.query_many(queries, top=100))
     wanted = hits = 0

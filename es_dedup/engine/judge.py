@@ -68,28 +68,28 @@ class Judge:
         return self.method.key_settings() | ignored | scope
 
     def payload_keys(self, document: Document) -> list[int]:
-        return self.method.payload_keys(self._seen(document))
+        return self.method.payload_keys(self.seen(document))
 
     def reuse(self, stored: Sequence[Document]) -> None:
-        self.method.reuse(list(map(self._seen, stored)))
+        self.method.reuse(list(map(self.seen, stored)))
 
     def sign(self, documents: Sequence[Document]) -> Signed:
-        seen = list(map(self._seen, documents)) if self._patterns else documents
+        seen = list(map(self.seen, documents)) if self._patterns else documents
         signed = self._fields.with_media(documents, self.method.sign(seen))
         for document, other in zip(documents, seen, strict=True) if self._patterns else ():
             document.label, document.payload = other.label, other.payload
-        return self._with_salts(signed, documents)
+        return {field: self.scoped(keys, documents) for field, keys in signed.items()}
 
     def gap_keys(self, documents: Sequence[Document]) -> Keys:
         """What an index of prose stores beside the signatures, for `check` alone."""
-        keys = gap_keys([self._seen(document).text for document in documents])
-        return self._with_salts({"signatures": keys}, documents)["signatures"]
+        keys = gap_keys([self.seen(document).text for document in documents])
+        return self.scoped(keys, documents)
 
-    def _with_salts(self, signed: Signed, documents: Sequence[Document]) -> Signed:
+    def scoped(self, keys: Keys, documents: Sequence[Document]) -> Keys:
+        """The keys, changed so that documents share them only if they may be compared."""
         if not (self.scope and documents):
-            return signed
-        salts = np.array(list(map(self.scope.salts, documents))).T
-        return {field: _salted(keys, salts) for field, keys in signed.items()}
+            return keys
+        return _salted(keys, np.array(list(map(self.scope.salts, documents))).T)
 
     def family_keys(self, documents: Sequence[Document | None]) -> Keys:
         """Keys that tell documents from keepers which share most of their signatures."""
@@ -97,7 +97,7 @@ class Judge:
         has_media = self._fields.may_have_media([each for each in documents if each])
 
         def hashes_of(document: Document) -> Hashes:
-            own = self.method.family_keys(self._seen(document))
+            own = self.method.family_keys(self.seen(document))
             own = self._fields.with_media_hashes(document, own) if has_media else own
             if self.scope:
                 own = np.bitwise_xor.outer(self.scope.salts(document), own).ravel()
@@ -134,7 +134,7 @@ class Judge:
         self, document: Document, keepers: Sequence[Document], overrule: Overrule | None = None
     ) -> tuple[Document, Verdict] | None:
         """A keeper that explains every difference, or else the nearest one."""
-        given, own, best = self._in_scope(document, keepers), self._seen(document), None
+        given, own, best = self._in_scope(document, keepers), self.seen(document), None
         for seen in self.method.shortlist(own, list(given)) if given else ():
             keeper = given[seen]
             found = self._verdict(document, keeper, self.method.judge(own, seen))
@@ -178,7 +178,7 @@ class Judge:
         self, query: Document, candidates: Sequence[Document], top: int
     ) -> list[tuple[Document, Verdict]]:
         """The candidates that a query should show, best first."""
-        given, own = self._in_scope(query, candidates), self._seen(query)
+        given, own = self._in_scope(query, candidates), self.seen(query)
         found: list[tuple[Document, Verdict]] = []
         for wanted in (top, len(given)) if given else ():
             whole = self.method.search(own, list(given), wanted)
@@ -209,7 +209,7 @@ class Judge:
     ) -> Verdict:
         def judge_part(own: Document, other: Document) -> Verdict | None:
             own.text, other.text = map(self.method.text_of, (own, other))
-            sides = [self._seen(own), self._seen(other)]
+            sides = [self.seen(own), self.seen(other)]
             if not np.any([keys.counts for keys in self.method.sign(sides).values()], axis=0).all():
                 return None
             return self._in_full(own, other) if in_full else self.method.judge(sides[0], sides[1])
@@ -225,11 +225,11 @@ class Judge:
     def _details(self, document: Document, keeper: Document, verdict: Verdict) -> dict[str, Any]:
         if "field" in verdict.details:  # the verdict is that on one field
             return {**verdict.details, **self.explain(document, keeper).details}
-        more = self.method.explain(self._seen(document), self._seen(keeper), verdict)
+        more = self.method.explain(self.seen(document), self.seen(keeper), verdict)
         return {**more, **verdict.details}
 
     def _in_full(self, document: Document, keeper: Document) -> Verdict:
-        own, other = self._seen(document), self._seen(keeper)
+        own, other = self.seen(document), self.seen(keeper)
         verdict = self.method.judge(own, other)
         if verdict.duplicate:
             return verdict
@@ -239,15 +239,15 @@ class Judge:
         """Those that it may be compared with, each under the form in which the method sees it."""
         if not (scope := self.scope) and not self._patterns:
             return dict(zip(others, others, strict=True))
-        return {self._seen(o): o for o in others if not scope or scope.admits(document, o)}
+        return {self.seen(o): o for o in others if not scope or scope.admits(document, o)}
 
     def _seen_pairs(self, pairs: Pairs) -> Pairs:
         if not self._patterns:
             return pairs
-        seen = {each: self._seen(each) for each in {each for pair in pairs for each in pair}}
+        seen = {each: self.seen(each) for each in {each for pair in pairs for each in pair}}
         return [(seen[document], seen[keeper]) for document, keeper in pairs]
 
-    def _seen(self, document: Document) -> Document:
+    def seen(self, document: Document) -> Document:
         """Without what `ignore` matches, also where the method goes back to the record."""
         if not self._patterns:
             return document

@@ -134,7 +134,7 @@ class StoredKeepers:
         for field, keys in self._keys.items():
             retrieval = self._judge.retrieval[field]
             self._found[field] = found = self._ask(field, keys.values, retrieval.common)
-            most, counts = max(retrieval.candidates, retrieval.for_queries, least), keys.counts
+            most, counts = max(retrieval.candidates, least), keys.counts
             share = stories.SHARE if for_stories and retrieval.for_stories else 1
             for position, (votes, common) in _votes(keys, found).items():
                 needed = int(keys.share[position] * (counts[position] - common))

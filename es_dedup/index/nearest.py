@@ -6,7 +6,7 @@ sources: their sections' vectors and a word score. Only the best few are then fe
 
 from base64 import b64encode
 from binascii import a2b_base64
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 
 from es_dedup.documents import Document
-from es_dedup.engine.batch import Batch, look_up
 from es_dedup.engine.details import Deferred
 from es_dedup.engine.judge import Judge
 from es_dedup.index.matching import Gathered
 from es_dedup.index.querying import MAX_TOP
-from es_dedup.keys import Keys
+from es_dedup.keys import Hashes
 from es_dedup.methods.semantic import Semantic
+from es_dedup.methods.semantic.bands import bands_needed
 from es_dedup.methods.semantic.ranking import CLOSELY_RANKED, closest_sections, rough_relevance
 from es_dedup.methods.semantic.searching import UNMATCHED
 from es_dedup.methods.semantic.terms import Terms, terms_of
@@ -35,7 +35,8 @@ Filters = Mapping[str, list[str]]
 Scores = dict[str, float]  # by id or group
 
 _DEPTH = 100  # the candidates are the same for any `top` up to this, and so is their order
-_FEW_KEYS = 2  # in common make a candidate, however high the threshold
+_RESCORED = 360  # counts of bands rank roughly, so many more are rescored than are listed
+_FEW_BANDS = 2  # in common make a candidate, however high the threshold
 _COPY_SLACK = 0.05  # a duplicate may match where its keeper falls this far short
 _MOST_STORED = 200_000  # terms of one document: more than a patent of 500 pages has
 # The server takes a section's rarest terms, one for every two units. Each costs it time.
@@ -63,27 +64,30 @@ class Ranking:
         self._judge, self._method, self._store = judge, judge.method, store
         self._top, self._filters, self._nearest = top, filters, nearest
         self.depth = max(top, _DEPTH)
+        self._rescored = max(_RESCORED, 3 * (self._method.options.list_size or 0))
+        self._least_cosine = min(self._method.threshold, self._method.screen_threshold)
 
-    def keepers(self, signed: Batch) -> list[list[str]]:
+    def keepers(self, queries: list[Document], sign: Callable[[], object]) -> list[list[str]]:
         """For each query those that are worth fetching, the best first."""
-        loose, fields = Batch(), self._judge.retrieval
-        loose.add(signed.documents, [(field, _loose(signed.keys(field))) for field in fields])
-        least = MAX_TOP if self._filters else self.depth
         vectors: dict[str, bytes] = {}
-        with ThreadPoolExecutor(1) as pool:
-            looked_up = pool.submit(look_up, self._judge, loose, self._store, least=least)
-            by_words = partial(self._by_words, vectors=vectors)
-            scored = list(map_ahead(by_words, signed, self._store.transport.workers))
-        keyed = looked_up.result()
+        pool = ThreadPoolExecutor(workers := self._store.transport.workers)
+        try:
+            # Words need no model, so the server is asked about them while that runs.
+            asked = pool.map(partial(self._by_words, vectors=vectors), queries * self._nearest)
+            sign()
+            keyed = list(map_ahead(partial(self._by_bands, vectors=vectors), queries, workers))
+            scored = list(asked) or [[] for _ in queries]
+        finally:
+            pool.shutdown(cancel_futures=True)
         # A filter may pass a duplicate and not its keeper.
-        for by in ("id", "group") if self._filters else ("id",):
+        for by in ("id", "group") if self._filters else ():
             for some in batched(sorted(set().union(*keyed) - vectors.keys()), _MOST_HITS):
                 self._search({"filter": [{"terms": {by: some}}]}, by, len(some), vectors)
         # One that has gone meanwhile stays listed, so that the caller looks again.
         gone = [[n for n in names if not (n in vectors or self._filters)] for names in keyed]
         return [
             self._shortlist(query, names, scores, vectors) + missed if query.payload else []
-            for query, names, scores, missed in zip(signed, keyed, scored, gone, strict=True)
+            for query, names, scores, missed in zip(queries, keyed, scored, gone, strict=True)
         ]
 
     def answers(self, chunk: Gathered) -> Iterator[Answer]:
@@ -106,10 +110,10 @@ class Ranking:
         if not (names := sorted(name for name in set(keyed).union(*scores) if name in vectors)):
             return []
         cosines = closest_sections(Embedded.unpack(query.payload), [vectors[n] for n in names])
-        least = min(self._method.threshold, self._method.screen_threshold) - _COPY_SLACK
-        if not ((may_match := cosines.max(axis=0) >= least).any() or self._nearest):
+        may_match = cosines.max(axis=0) >= self._least_cosine - _COPY_SLACK
+        if not (may_match.any() or self._nearest):
             return []
-        [(_, terms)] = self._method.embedder.with_terms([query])
+        terms = self._terms(query)
         order = np.argsort(-rough_relevance(terms, cosines, names, scores), kind="stable")
         # One may be the query itself, and any may be outside its `within`.
         most = self.depth if self._judge.scope else max(self._top, CLOSELY_RANKED) + 1
@@ -117,37 +121,49 @@ class Ranking:
         is_taken[:most] |= self._nearest
         return [names[n] for n in order[is_taken].tolist()]
 
+    def _by_bands(self, signed: Document, vectors: dict[str, bytes]) -> list[str]:
+        """For each section, the keepers that share most bands with it. A rare band counts most."""
+        if not signed.payload:
+            return []
+        keys = self._method.section_bands(signed)
+        keys = self._judge.scoped(keys, [signed] * len(keys))
+        needed = min(bands_needed(self._least_cosine), _FEW_BANDS)
+        size, found = max(self._rescored // len(keys), self.depth), Scores()
+        for section in range(len(keys)):
+            clauses = {"must": _sharing(keys[section], needed), "filter": []}
+            if self._filters:  # which apply to a keeper's duplicates too, so not yet
+                hits = self._hits(clauses, MAX_TOP, ["id"])
+                found |= {hit["fields"]["id"][0]: hit["_score"] for hit in hits}
+            else:
+                found |= self._search(clauses, "id", size, vectors)
+        return list(found)
+
     def _by_words(self, query: Document, vectors: dict[str, bytes]) -> list[Scores]:
         """For each section, the best groups by BM25.
 
         Where too few share a term, as in an index without `words`, any others make up the number.
         """
-        if not (self._nearest and query.payload):
-            return []
         wanted: list[Any] = [DOCUMENTS if self._filters else KEEPERS]
         if scopes := _scopes(self._judge, query):
             wanted.append({"terms": {"words": scopes}})
-        [(_, terms)] = self._method.embedder.with_terms([query])
         return [
             self._search({"filter": wanted, "should": _like(each)}, "group", self.depth, vectors)
-            for each in terms
+            for each in self._terms(query)
         ]
+
+    def _terms(self, query: Document) -> list[Terms]:
+        """Of each section that has a vector."""
+        seen = self._judge.seen(query)
+        return self._method.embedder.terms([seen], [self._method.sections(seen)])[0]
 
     def _search(
         self, clauses: Mapping[str, Any], by: str, size: int, vectors: dict[str, bytes]
     ) -> Scores:
         """The score of each id or group that is found. Its vectors go into `vectors`."""
         filters = [{"terms": {"filters": terms}} for terms in self._filters.values()]
-        body = {
-            "query": {"bool": {**clauses, "filter": clauses["filter"] + filters}},
-            "size": size,
-            "track_total_hits": False,
-            "stored_fields": "_none_",
-            "docvalue_fields": [by, "vectors"],
-            **({"collapse": {"field": by}} if filters else {}),
-        }
+        clauses = {**clauses, "filter": clauses["filter"] + filters}
         scores = {}
-        for hit in self._store.transport.search(body, reader=_READER)["hits"]["hits"]:
+        for hit in self._hits(clauses, size, [by, "vectors"], one_for_each=by if filters else None):
             [name] = hit["fields"][by]
             scores[name] = hit["_score"]
             if name not in vectors and "vectors" in hit["fields"]:
@@ -156,6 +172,23 @@ class Ranking:
         older = self._store.documents([name for name in scores if name not in vectors])
         vectors |= {name: _vectors(each) for name, each in older.items() if each.payload}
         return scores
+
+    def _hits(
+        self,
+        clauses: Mapping[str, Any],
+        size: int,
+        fields: list[str],
+        one_for_each: str | None = None,
+    ) -> Any:
+        body = {
+            "query": {"bool": clauses},
+            "size": size,
+            "track_total_hits": False,
+            "stored_fields": "_none_",
+            "docvalue_fields": fields,
+            **({"collapse": {"field": one_for_each}} if one_for_each else {}),
+        }
+        return self._store.transport.search(body, reader=_READER)["hits"]["hits"]
 
     def _placed(self, query: Document, found: Document, verdict: Verdict) -> Verdict:
         """With its passages' places in both records."""
@@ -176,9 +209,11 @@ class Ranking:
         return replace(verdict, details=Deferred(details))
 
 
-def _loose(keys: Keys) -> Keys:
-    few = (_FEW_KEYS + 0.5) / np.maximum(keys.counts, 1)
-    return replace(keys, share=np.minimum(keys.share, few))
+def _sharing(bands: Hashes, least: int) -> dict[str, Any]:
+    """A section's 192 bands, or twice as many with `within`, are under the limit of 1,024."""
+    terms = " ".join(map(str, bands.tolist()))
+    match = {"query": terms, "analyzer": "whitespace", "minimum_should_match": least}
+    return {"match": {"bands": match}}
 
 
 def _like(terms: Terms) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Answering a batch of queries from an index."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from es_dedup.documents import Document, has_field, value_at
@@ -17,7 +17,8 @@ from es_dedup.support.parallel import batched, map_ahead
 from es_dedup.support.tasks import Tasks
 
 Where = Mapping[str, Any]  # for each declared field, a value or a list of values
-Find = Callable[[Batch], list[list[str]]]  # for each signed query, the ids of keepers
+# For each query the ids of keepers. It is given the queries, and what signs them when called.
+Find = Callable[[list[Document], Callable[[], Batch]], list[list[str]]]
 
 MAX_TOP = 1000
 _CHUNK, _CHUNK_CHARACTERS = 500, 500_000  # queries whose texts are read together
@@ -89,10 +90,15 @@ def _characters(gathered: tuple[Document, list[Entry]]) -> int:
 
 
 def _keepers(
-    signed: Batch, judge: Judge, store: OpenSearchStore, top: int, filters: Mapping[str, list[str]]
+    _: list[Document],
+    signed: Callable[[], Batch],
+    judge: Judge,
+    store: OpenSearchStore,
+    top: int,
+    filters: Mapping[str, list[str]],
 ) -> list[list[str]]:
     # A filter may pass any one of the candidates, so none can be dropped before it.
-    return look_up(judge, signed, store, least=MAX_TOP if filters else 2 * top)
+    return look_up(judge, signed(), store, least=MAX_TOP if filters else 2 * top)
 
 
 def _gather(
@@ -104,12 +110,12 @@ def _gather(
     filters: Mapping[str, list[str]],
 ) -> Gathered:
     """Keys lead to keepers, and each keeper brings so many `copies`."""
-    signed = sign(judge, store, queries)
+    signed = cache(partial(sign, judge, store, queries))
     seen: set[str] = set()
     members: dict[str, list[str]] = {}
     entries: dict[str, Entry] = {}
     while True:
-        lookups = find(signed)
+        lookups = find(queries, signed)
         keepers = {name for lookup in lookups for name in lookup} - seen
         seen |= keepers
         members |= (brought := store.some_members(keepers, copies, list(filters.values())))

@@ -22,7 +22,6 @@ class Retrieval(NamedTuple):
     common: int  # a key that more keepers than this hold proposes nobody
     candidates: int  # the most that are judged for one document, those sharing most keys first
     probes: int | None = None  # keys that a server is asked about first; None asks about all
-    for_queries: int = 0  # candidates for a query, where it needs more than a removal does
     for_stories: int = 0  # candidates for a story, which may share far fewer keys than a copy's
 
 

@@ -13,7 +13,7 @@ from es_dedup.methods.semantic.encoder import Encoder
 from es_dedup.methods.semantic.passages import size_of, split_passages
 from es_dedup.methods.semantic.ranking import Sections
 from es_dedup.methods.semantic.sections import WHOLE, Sectioner
-from es_dedup.methods.semantic.terms import terms_of
+from es_dedup.methods.semantic.terms import Terms, terms_of
 from es_dedup.methods.semantic.vectors import (
     Embedded,
     Section,
@@ -40,6 +40,13 @@ class Outline(NamedTuple):
 
     def tag_of(self, passage: int) -> str:
         return next(section.tag for section in self.sections if passage < section.stop)
+
+    def as_one(self, tag: str) -> Section:
+        return Section(tag, self.digest, 0, len(self.passages))
+
+    def with_whole(self) -> list[Section]:
+        """The sections that each get a vector."""
+        return [*self.sections, self.as_one(WHOLE)] if len(self.sections) > 1 else self.sections
 
 
 class Embedder:
@@ -82,13 +89,19 @@ class Embedder:
 
     def with_terms(self, signed: Sequence[Document]) -> list[Sections]:
         embedded = [Embedded.unpack(each.payload) for each in signed]
-        # The title's words count for every section.
+        return list(map(Sections, embedded, self.terms(signed, [own.sections for own in embedded])))
+
+    def terms(
+        self, documents: Sequence[Document], sections: Sequence[list[Section]]
+    ) -> list[list[Terms]]:
+        """Of each document's `sections`. The title's words count for every one."""
+        outlines = self.outlines(documents)
         texts = [
-            [" ".join([document.title, *outline.passages[s.start : s.stop]]) for s in own.sections]
-            for document, outline, own in zip(signed, self.outlines(signed), embedded, strict=True)
+            [" ".join([document.title, *outline.passages[s.start : s.stop]]) for s in own]
+            for document, outline, own in zip(documents, outlines, sections, strict=True)
         ]
         self._terms.fill(text for own in texts for text in own)
-        return list(map(Sections, embedded, ([self._terms[text] for text in own] for own in texts)))
+        return [[self._terms[text] for text in own] for own in texts]
 
     def learn(self, document: Document) -> None:
         """Take over the vectors of a stored document's passages."""
@@ -128,9 +141,7 @@ class Embedder:
 
 
 def _assemble(outline: Outline, vectors: Stored) -> Embedded:
-    sections = outline.sections
-    if len(sections) > 1:
-        sections = [*sections, Section(WHOLE, outline.digest, 0, len(vectors))]
+    sections = outline.with_whole()
     sizes = list(map(size_of, outline.passages))
     means = [mean_direction(vectors[start:stop], sizes[start:stop]) for *_, start, stop in sections]
     return Embedded(sections, np.vstack([*means, vectors]))

@@ -81,17 +81,19 @@ class GivenVectors(Semantic):
             width = Embedded.unpack(document.payload).vectors.shape[1]
             self._first = width, f"the index's document {document.id!r}"
 
+    def sections(self, document: Document) -> list[Section]:
+        outline = self.embedder.outline(document)
+        return [outline.as_one(UNTAGGED)] if outline.sections else []
+
     def _embed(self, documents: Sequence[Document]) -> Iterator[Embedded | None]:
         for document in documents:
-            outline = self.embedder.outline(document)
-            if not outline.sections:
+            if not (sections := self.sections(document)):
                 yield None
                 continue
             # One field of a record has no vector of its own, and so matches only an equal one.
             is_whole = has_field(document.record, self._field)
             vector = self._vector(document) if is_whole else np.zeros(1)
-            section = Section(UNTAGGED, outline.digest, 0, len(outline.passages))
-            yield Embedded([section], to_stored(vector[None]))
+            yield Embedded(sections, to_stored(vector[None]))
 
     def _vector(self, document: Document) -> NDArray[np.float64]:
         if not has_field(document.record, self._field):

@@ -39,7 +39,6 @@ _PASSAGE_SLACK = 0.1  # one sentence of a reworded section may fall this far und
 _MARGIN = 0.03  # of cosine; it makes a missed removal rare
 ALONE_BYTES = 360  # a sentence or two
 _MOST_JUDGED = 10
-_RESCORED = 360  # counts of bands rank roughly, so many more are rescored than are listed
 _FIRST_SCREENED = ("abstract", "claims", UNTAGGED)
 
 
@@ -48,6 +47,11 @@ class Semantic(Method[SemanticOptions]):
     default_threshold = 0.78
     batch_size = 200
     uses_all_cores = True
+    retrieval = {  # noqa: RUF012
+        # Equal sections, which are found even where thousands of keepers crowd their bands.
+        "signatures": Retrieval(common=200, candidates=20),
+        "bands": Retrieval(common=2000, candidates=60),
+    }
 
     def __init__(self, threshold: float, options: SemanticOptions) -> None:
         super().__init__(threshold, options)
@@ -63,14 +67,6 @@ class Semantic(Method[SemanticOptions]):
         self.embedder = Embedder(self.encoder, self._sectioner, options.passage_bytes)
         self.vectors = self.embedder.vectors
         self._wording = Wording(self.vectors)
-        self._serves_queries = True
-        self.retrieval = {
-            # Equal sections, which are found even where thousands of keepers crowd their bands.
-            "signatures": Retrieval(common=200, candidates=20),
-            "bands": Retrieval(
-                common=2000, candidates=60, for_queries=max(_RESCORED, 3 * (options.list_size or 0))
-            ),
-        }
 
     @property
     def screen_threshold(self) -> float:
@@ -91,10 +87,6 @@ class Semantic(Method[SemanticOptions]):
     def _least_link(self) -> float:
         """The cosine from which a keeper's passage may stand for one of the document's."""
         return self.removal_threshold - _PASSAGE_SLACK
-
-    def in_memory(self) -> None:
-        """The loose matches that a query wants grow with the square of the corpus."""
-        self._serves_queries = False
 
     def further_fields(self) -> list[str]:
         return list(self._sectioner.fields)
@@ -140,12 +132,13 @@ class Semantic(Method[SemanticOptions]):
                 np.unique(band_hashes(embedded.section_vectors)) if embedded else digests[-1]
             )
         # One section is enough for a match, however many the document has.
-        least = min(self.screen_threshold, self.threshold)
-        needed = bands_needed(
-            least if self._serves_queries else max(self.removal_threshold - _MARGIN, 0)
-        )
+        needed = bands_needed(max(self.removal_threshold - _MARGIN, 0))
         share = (needed + 0.5) / np.maximum(list(map(len, bands)), BANDS)
         return {"signatures": _keys(digests, 0.0), "bands": _keys(bands, share)}
+
+    def section_bands(self, signed: Document) -> Keys:
+        """Its bands as `sign` gives them, but with a row for each section."""
+        return _keys(list(band_hashes(Embedded.unpack(signed.payload).section_vectors)), 0.0)
 
     def shortlist(self, document: Document, keepers: Sequence[Document]) -> Sequence[Document]:
         """The closest keeper, and the next few if they are close enough for a removal."""
@@ -202,6 +195,10 @@ class Semantic(Method[SemanticOptions]):
         """Also candidates that are no match. `Search.best` says which."""
         candidates = [each for each in candidates if each.payload]
         return Search(self, query, candidates).best(top) if query.payload and candidates else []
+
+    def sections(self, document: Document) -> list[Section]:
+        """Those that signing gives a vector each. They are known before the model runs."""
+        return self.embedder.outline(document).with_whole()
 
     def passages(self, document: Document) -> Passages:
         vectors = Embedded.unpack(document.payload).passage_vectors
