@@ -29,34 +29,22 @@ class AllHolders:
 
 
 def bands(arguments, settings):
-    """The engine's candidates for each paragraph, against an exact search of all the others."""
+    """Each paragraph's candidates for a removal, against an exact search of all the others."""
     texts = paragraphs(arguments.corpora, arguments.count or 20_000)
     method, batch = signed(settings, texts)
     vectors = unit(np.array([Embedded.unpack(each.payload).vectors[0] for each in batch]))
     lookups = look_up(Judge(settings), batch, AllHolders(batch))
-    cosines, found, judged = [], [], []
+    found = []
     for number, lookup in enumerate(lookups):
         row = vectors @ vectors[number]
         row[number] = 0
-        exact = np.flatnonzero(row >= method.threshold)
-        cosines += row[exact].tolist()
-        candidates = list(map(int, lookup))
-        found += np.isin(exact, candidates).tolist()
-        judged += np.isin(exact, candidates[: method.retrieval["bands"].candidates]).tolist()
-    for name, least, hits in (
-        ("query", method.threshold, found),
-        ("removal", method.removal_threshold, judged),
-    ):
-        above = np.array(hits)[np.array(cosines) >= least]
-        print(f"{name}, cosine {least:.2f} and up: {above.mean():.2%} of {len(above)} pairs found")
-    rescored = np.array([len(lookup) for lookup in lookups]) / len(texts)
-    print(
-        f"{len(texts)} paragraphs; rescored: mean {rescored.mean():.2%}, most {rescored.max():.2%}"
-    )
+        exact = np.flatnonzero(row >= method.removal_threshold)
+        found += np.isin(exact, list(map(int, lookup))).tolist()
+    print(f"{len(texts)} paragraphs: {np.mean(found):.2%} of {len(found)} close pairs found")
 
 
 def served(arguments, settings):
-    """The same through an index: what `query` returns, against an exact search."""
+    """What `query` returns, against an exact search."""
     texts = paragraphs(arguments.corpora, arguments.count or 20_000)
     random.Random(1).shuffle(texts)
     queries, stored = texts[:500], texts[500:]

@@ -32,6 +32,7 @@ def versus(arguments, settings):
         "One query, with the nearest": ("one", True, True, queries),
         "The same, without the model": ("one", False, True, queries),
         "One query, for matches only": ("one", True, False, queries),
+        "That too without the model": ("one", False, False, queries),
         "Many queries, with the nearest": ("many", True, True, queries),
         "Many queries, for matches only": ("many", True, False, queries),
     }

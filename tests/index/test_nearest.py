@@ -9,6 +9,7 @@ import pytest
 from es_dedup import DedupIndex
 from es_dedup.documents import value_at
 from es_dedup.methods.semantic.given import WordEncoder
+from es_dedup.methods.semantic.sections import READY_TAGS
 from es_dedup.methods.semantic.terms import Pool, terms_of
 from tests.index.test_format import restored
 from tests.methods.test_semantic_method import Angles, settings
@@ -55,6 +56,22 @@ def test_words_find_what_vectors_miss(client, index_name, scope):
     )
     assert (answer.matches, answer.nearest[0].id) == ([], "lock")
     assert len(answer.nearest) == (1 if scope else 3)
+
+
+def test_one_section_of_many_finds_its_match(client, index_name):
+    """Together they have more bands than a server takes in one query."""
+    index = DedupIndex(client, index_name, settings(), within=30)
+    index.add({"id": n, "results": f"{n}@0.8", "date": "2024-05-01"} for n in "ab")
+    query = {tag: f"x{n}" for n, tag in enumerate(READY_TAGS)} | {"results": "a", "date": "2024-05-20"}  # fmt: skip
+    assert [match.id for match in index.query(query)] == ["a"]
+
+
+def test_ignored_words_find_nothing(client, index_name):
+    advert = "".join(map(chr, range(0x5100, 0x5190)))
+    index = DedupIndex(client, index_name, settings(encoder=Lookalike()), ignore=["广告.*"])
+    index.add({"id": n, "text": f"x{n} {n}\n广告{advert[n : n + 20]}"} for n in range(120))
+    index.add([{"id": "lock", "text": f"far {LOCK[:2]}"}])
+    assert index.query(f"asked {LOCK[:2]}\n广告{advert}", top=3, nearest=True)[0].id == "lock"
 
 
 def test_copies_do_not_crowd_out_other_texts(client, index_name):
