@@ -6,8 +6,8 @@
 A twin is a stretch of 60 to 1,500 characters of a real text, with one edit: a word put for another
 or put in, an opposite, or a word that negates put in or left out. It leaves out the first and last
 sentence, where another byline would be harmless. None of the words is in a lexicon of ours. Each
-twin is also tried after a copy edit, which must not excuse it. With `--in-reposts`, the edit goes
-into real reposts that `dedup` removes, among their editors' own changes.
+twin is also tried after a copy edit, and after a second such edit: neither must excuse it. With
+`--in-reposts`, the edit goes into real reposts that `dedup` removes, among their editors' changes.
 """
 
 import argparse
@@ -60,15 +60,43 @@ def unlisted_words(text: str, listed: frozenset[str]) -> Iterator[Word]:
         start += len(word)
 
 
+class Editor:
+    """Makes telling edits, with words that it takes from some of the texts."""
+
+    def __init__(self, texts: Sequence[str], rng: random.Random) -> None:
+        names = [path.stem for path in Path(lexicons.__file__).parent.glob("*.txt")]
+        self._listed, self._rng = frozenset().union(*map(lexicons.words, names)), rng
+        self._pool: dict[str, list[str]] = {}
+        for text in rng.sample(texts, min(len(texts), 500)):
+            for word in unlisted_words(text, self._listed):
+                self._pool.setdefault(word.kind, []).append(word.text)
+
+    def edit(self, text: str) -> tuple[str, str] | None:
+        """The kind of edit and the edited text, unless the word that is drawn does not suit."""
+        rng = self._rng
+        if not (words := list(unlisted_words(text, self._listed))):
+            return None
+        kind = rng.choice(sorted({word.kind for word in words}))
+        start, old, _ = rng.choice([word for word in words if word.kind == kind])
+        new, space = rng.choice(self._pool[kind]), " " * text.isascii()
+        turnable, chance = [word for word in words if word.text in _TURNS], rng.random()
+        if turnable and chance < 0.4:
+            start, old, _ = rng.choice(turnable)
+            kind, put = "opposite", _TURNS[old]
+        elif kind in ("verb", "word") and chance > 0.75:
+            kind, put = "negation", rng.choice(_NEGATORS[text.isascii()]) + space + old
+        elif new == old or new.lower() in text.lower():
+            return None
+        elif kind != "figure" and rng.random() < 0.25:
+            kind, put = "added word", new + space + old
+        else:
+            put = new
+        return kind, text[:start] + put + text[start + len(old) :]
+
+
 def twins(texts: Sequence[str], count: int, seed: int) -> Iterator[tuple[str, str, str]]:
     """The kind of edit, a text and its twin."""
-    rng = random.Random(seed)
-    names = [path.stem for path in Path(lexicons.__file__).parent.glob("*.txt")]
-    listed = frozenset().union(*map(lexicons.words, names))
-    pool: dict[str, list[str]] = {}
-    for text in rng.sample(texts, min(len(texts), 500)):
-        for word in unlisted_words(text, listed):
-            pool.setdefault(word.kind, []).append(word.text)
+    editor = Editor(texts, rng := random.Random(seed))
     while count:
         parts, size = (
             sentences(rng.choice(texts))[1:-1],
@@ -77,28 +105,11 @@ def twins(texts: Sequence[str], count: int, seed: int) -> Iterator[tuple[str, st
         text = ""
         while parts and len(text) < size:
             text += parts.pop(0)
-        words = list(unlisted_words(text, listed))
-        if not words or not _SHORTEST <= len(text) <= _LONGEST:
-            continue
-        kind = rng.choice(sorted({word.kind for word in words}))
-        start, old, _ = rng.choice([word for word in words if word.kind == kind])
-        new, space = rng.choice(pool[kind]), " " * text.isascii()
-        turnable, chance = [word for word in words if word.text in _TURNS], rng.random()
-        if turnable and chance < 0.4:
-            start, old, _ = rng.choice(turnable)
-            kind, put = "opposite", _TURNS[old]
-        elif kind in ("verb", "word") and chance > 0.75:
-            kind, put = "negation", rng.choice(_NEGATORS[text.isascii()]) + space + old
-        elif new == old or new.lower() in text.lower():
-            continue
-        elif kind != "figure" and rng.random() < 0.25:
-            kind, put = "added word", new + space + old
-        else:
-            put = new
-        twin = text[:start] + put + text[start + len(old) :]
-        is_dropped = kind == "negation" and count % 2
-        yield ("dropped negation", twin, text) if is_dropped else (kind, text, twin)
-        count -= 1
+        if _SHORTEST <= len(text) <= _LONGEST and (made := editor.edit(text)):
+            kind, twin = made
+            is_dropped = kind == "negation" and count % 2
+            yield ("dropped negation", twin, text) if is_dropped else (kind, text, twin)
+            count -= 1
 
 
 def in_reposts(
@@ -129,7 +140,13 @@ def planted(corpus: str, count: int, seed: int) -> dict[str, list[tuple[str, str
     copy_edited = [
         (kind, text, rng.choice([edited, mistyped])(twin, rng)) for kind, text, twin in made
     ]
-    return {"twins": made, "copy-edited twins": copy_edited}
+    editor = Editor(texts, rng)
+    twice = [
+        (f"{kind}, {again[0]}", text, again[1])
+        for kind, text, twin in made
+        if (again := editor.edit(twin)) and again[1] != text
+    ]
+    return {"twins": made, "copy-edited twins": copy_edited, "twins with two edits": twice}
 
 
 def main() -> None:
@@ -146,7 +163,6 @@ def main() -> None:
     else:
         trials = planted(options.corpus, options.count, options.seed)
     for name, pairs in trials.items():
-        print(f"{name}: {dict(Counter(kind for kind, *_ in pairs))}")
         for method in ("overlap", "news"):
             removed = [pair for pair in pairs if is_removed(*pair[1:], method)]
             kinds = dict(Counter(kind for kind, *_ in removed).most_common())

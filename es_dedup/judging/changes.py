@@ -123,7 +123,8 @@ def _without_common_letters(words: list[Word], others: list[Word]) -> tuple[list
     text, rival = text[start : len(text) - end], rival[start : len(rival) - end]
     if not text or text in lexicons.words("function_words", "pointers"):
         return [], tagged(rival)
-    if rival and rival not in lexicons.words("function_words", "pointers"):
+    # 全市 may be spelled out as 北京市, but 北部 is another word than 全部.
+    if rival and not (text[1:] and rival in lexicons.words("function_words", "pointers")):
         return words, others
     if text in lexicons.words("function_words", "endings"):
         return [], []

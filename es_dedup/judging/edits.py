@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from es_dedup.judging import lexicons, polarity
+from es_dedup.judging.attribution import SOURCE_SIZE, only_attribute, without_short_form
 from es_dedup.judging.changes import unexplained
 from es_dedup.judging.figures import (
     bounds,
@@ -22,7 +23,6 @@ from es_dedup.judging.scene import disagree, timeless, without_scene
 from es_dedup.judging.story import Story, letters_of
 from es_dedup.judging.units import CAPITALS, CLAUSE, SENTENCE
 from es_dedup.judging.wording import (
-    HAN,
     LATIN,
     Word,
     are_kin,
@@ -31,6 +31,7 @@ from es_dedup.judging.wording import (
     is_past_of,
     names,
     only_describe,
+    size_of,
     tagged,
     texts_of,
     unshared,
@@ -40,7 +41,6 @@ from es_dedup.text.words import joined
 _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _PHRASE_UNITS = 8
 _NAME_SIZE = 3
-_SOURCE_SIZE = 30
 _TENSES = {"已", "已经", "was", "were"}, {"正", "正在", "is", "are"}
 _BE = {"is", "are", "was", "were", "been", "being"}
 _RELATIVE = {"which", "that", "who", "it", "there", "they"}
@@ -98,6 +98,7 @@ class Editor:
             return Edit(kind)
         if "＜" in text + rival or ">" in text + rival:
             text, rival = _COMPANY_MARKS.sub(" ", text), _COMPANY_MARKS.sub(" ", rival)
+        text, rival = without_short_form(text, rival)
         is_lead = not own.pauses.count(SENTENCE, own.furniture.find(0) + 1, gap.start + 1)
         undated = without_scene(text, rival, other.folded.__contains__, is_lead=is_lead)
         text, rival = undated or (text, rival)
@@ -132,16 +133,20 @@ class Editor:
             [word for word in side if word[0] not in pronouns] or side
             for side in (change.words, change.others)
         )
-        size, other_size = _size(words), _size(others)
-        new = _size([word for word in words if not self._is_known(word[0])])
+        size, other_size = size_of(words), size_of(others)
+        new = size_of([word for word in words if not self._is_known(word[0])])
         kind = kind or self._mild(change, new, is_cut=is_cut)
         if kind in (None, "names") and self._spells_out_source(change):
             kind = "restated"
+        if 3 * new > size and self._adds_clauses(change):
+            return Edit(kind or "passage", sides, size, 0, new)
         is_incidental = kind == "names" and not self._puts_name_for_another(change)
         is_single = len(words) == len(others) == 1
         if not kind:
             kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
-        is_single |= max(size, other_size) <= _NAME_SIZE  # jieba splits many a name
+        # jieba splits many a name, and joins a changed character to the words beside it.
+        characters = len(self._own.text(*change.gap[:2])), len(self._other.text(*change.gap[2:4]))
+        is_single |= min(max(size, other_size), max(characters)) <= _NAME_SIZE
         is_party = names(words, change.written) or all(tag[0] == "n" for _, tag in words + others)
         is_swap = bool(words and others and (is_single or new or is_party))
         if self._is_in_place(change.gap):
@@ -154,6 +159,10 @@ class Editor:
     def _is_in_place(self, gap: Gap) -> bool:
         """Are the texts alike up to the gap and on from it? Else its sides may meet by chance."""
         return bool((gap.before or not gap.start) and (gap.after or gap.end == len(self._own)))
+
+    def _adds_clauses(self, change: Change) -> bool:
+        is_whole = all(self._own.pauses[at] for at in change.gap[:2])
+        return is_whole and bool(change.words) and not change.others
 
     def _telling(self, change: Change) -> str | None:
         words, others = change.words, change.others
@@ -193,17 +202,16 @@ class Editor:
     def _spells_out_source(self, change: Change) -> bool:
         """Does it only say more of who spoke, and where? One word more may name another speaker."""
         gap, own = change.gap, self._own
-        if min(len(change.words), gap.end - gap.start) < 2 or _size(change.words) < 4:
+        is_word = min(len(change.words), gap.end - gap.start) < 2 or size_of(change.words) < 4
+        if is_word and not self._adds_clauses(change):
             return False
         start, end = own.clauses_around(gap.start, gap.end)
         sentence = own.text(*own.sentences_around(start, end))
         lost = (tag for word, tag in change.others if word not in sentence)
-        if end - start > 2 * _SOURCE_SIZE or any(tag[0] in "nej" for tag in lost):
+        if end - start > 2 * SOURCE_SIZE or any(tag[0] in "nej" for tag in lost):
             return False
         new = {word for word, _ in change.words if not self._is_known(word)}
-        clauses = list(map(tagged, own.whole_clauses(start, end)))
-        said = [each for each in clauses if not _names_source(each)]
-        return len(said) < len(clauses) and all(new.isdisjoint(texts_of(each)) for each in said)
+        return only_attribute(new, own.text(start, end))
 
     def _negates(self, change: Change) -> bool:
         """A negation that comes or goes with its whole clause may turn nothing round."""
@@ -269,10 +277,10 @@ class Editor:
         if pause < CLAUSE:
             return "restated" if not new and only_describe(words, change.written) else None
         if self._own.is_heading(gap.start, gap.end):  # it may be the title in other words
-            new = _size([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
+            new = size_of([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
         elif pause == SENTENCE:  # the keeper's words may make another statement
             return None
-        return "restated" if 3 * new <= _size(words) else None
+        return "restated" if 3 * new <= size_of(words) else None
 
     def _limits(self, gap: Gap) -> bool:
         """Does the phrase left out say where a statement holds, as `in mice` and 对小鼠 do?"""
@@ -311,13 +319,8 @@ class Editor:
     def _is_known(self, word: str) -> bool:
         """Has the keeper this word anywhere? The writer's own country goes without saying."""
         is_home = word in lexicons.words("scene", "home")
+        word = letters_of(word) or word  # 4.5 has a mark
         return is_home or word in self._other.letters or word in self._other_title
-
-
-def _names_source(clause: list[Word]) -> bool:
-    """As `the mayor said` and 据市长介绍 do, with no more."""
-    reporting = lexicons.words("function_words", "reporting")
-    return _size(clause) <= _SOURCE_SIZE and not reporting.isdisjoint(texts_of(clause[-1:]))
 
 
 def _is_verb(words: list[Word]) -> bool:
@@ -357,7 +360,3 @@ def _is_passive(words: list[Word]) -> bool:
 
 def _symbols(words: list[Word]) -> list[str]:
     return [word for word, _ in words if not word[0].isalnum()]
-
-
-def _size(words: list[Word]) -> int:
-    return sum(len(word) if HAN.match(word) else 2 for word, _ in words)

@@ -82,8 +82,7 @@ def weigh(
     if any(map(_is_swap, places)):
         places.sort(key=_is_swap, reverse=True)
         return Weighed(telling + [each for place in places for each in place], others)
-    clauses = {own.clause_at(each.own.start) for each in edits}
-    if len(clauses) >= _CLAUSES or all(map(_is_rephrased, places)):
+    if _is_edited(edits, own, other) or all(map(_is_rephrased, places)):
         return Weighed(telling, others + edits, is_reworded=True)
     return Weighed(telling + edits, others)
 
@@ -97,6 +96,17 @@ def _passage(places: list[Place]) -> Place | None:
         if new >= _PASSAGE and 2 * new >= min(size, 3 * _PASSAGE):
             return place
     return None
+
+
+def _is_edited(edits: list[Difference], own: Units, other: Units) -> bool:
+    """Has an editor been over the text? Then somewhere it says the same in the keeper's own words.
+
+    One change that is made throughout counts once: that is how a form gets another subject.
+    """
+    by_words = {(own.folded[each.own], other.folded[each.other]): each for each in edits}
+    recast = (each for words, each in by_words.items() if all(words) or each.kind == "moved")
+    clauses = {own.clause_at(each.own.start) for each in by_words.values()}
+    return len(clauses) >= _CLAUSES and not all(each.edit.new for each in recast)
 
 
 def _is_own_clause(edit: Edit) -> bool:
@@ -113,7 +123,7 @@ def _is_rephrased(place: Place) -> bool:
     """Does it say in the keeper's own words what the keeper says otherwise?"""
     size, other_size, new = _sizes(place)
     if size + other_size >= _REWRITTEN:
-        return 3 * new <= size <= 4 * other_size
+        return 4 * new <= size <= 4 * other_size
     return not new and other_size > 0 and size + other_size >= _REWRITTEN / 2
 
 

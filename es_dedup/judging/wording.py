@@ -75,6 +75,11 @@ def texts_of(words: Sequence[Word]) -> list[str]:
     return [word for word, _ in words]
 
 
+def size_of(words: Sequence[Word]) -> int:
+    """In Chinese characters. A word of an alphabet counts as two."""
+    return sum(len(word) if HAN.match(word) else 2 for word, _ in words)
+
+
 def is_name(tag: str) -> bool:
     return tag.startswith(("nr", "ns", "nt"))
 

@@ -1,4 +1,6 @@
-"""One small edit in an invented text, read in both directions."""
+"""One or two small edits in an invented text."""
+
+from itertools import combinations
 
 import pytest
 
@@ -160,9 +162,45 @@ def test_an_empty_word_beside_a_negation_may(words):
 
 
 def test_a_verb_before_a_verb_tells_in_a_rewritten_text():
-    rewritten = NEWS.replace("设备的安装", "机电设备的安装").replace("两个路口", "两个主要路口")
+    rewritten = NEWS.replace("两个路口", "两个主要路口")
+    rewritten = rewritten.replace("建设单位加快了", "地铁施工方面也加快了")
     assert compare(NEWS, rewritten).verdict.duplicate
     assert not compare(NEWS, rewritten.replace("继续享受", "继续放弃享受")).verdict.duplicate
+
+
+TELLING = {
+    NEWS: [
+        ("均符合规定", "存在多处隐患"),
+        ("继续享受优惠", "须购买全价票"),
+        ("加快了设备的安装", "遇到资金困难"),
+        ("开通运营", "分段开通运营"),
+        ("提交方案，", "提交方案，逾期罚款，"),
+        ("噪音。", "噪音。工程已经停工。"),
+        ("老年人和", "本市户籍的老年人和"),
+    ],
+    REPORT: [
+        ("supported the plan", "walked out in protest"),
+        ("may use a ferry or a footbridge", "must make their own way"),
+        ("Residents", "Disabled residents"),
+        ("most buses", "most school buses"),
+        ("Mill Lane.", "Mill Lane, adding an hour."),
+        ("last year.", "last year. The mayor was arrested."),
+    ],
+}
+
+
+@pytest.mark.parametrize("text", TELLING, ids=["chinese", "english"])
+def test_two_edits_that_tell_do_not_excuse_each_other(text):
+    for first, second in combinations(TELLING[text], 2):
+        edited = text.replace(*first).replace(*second)
+        assert first[1] in edited and second[1] in edited
+        assert compare(text, edited, threshold=0.7).verdict.variant, (first, second)
+
+
+@pytest.mark.parametrize("names", [("全部", "北部"), ("消息", "利息"), ("星海争霸", "星际争霸")])
+def test_a_word_changed_throughout_is_one_edit(names):
+    text = NEWS.replace("票价问题", "《{0}》列车").replace("噪音", "《{0}》和《星际争霸》的广告")
+    assert compare(*map(text.format, names)).verdict.variant
 
 
 def test_a_size_in_a_title_tells_though_the_text_has_its_digit():

@@ -36,8 +36,8 @@ def story(**changes):
 
 
 def rewritten():
-    text = story().replace("锈蚀严重", "锈蚀严重，老化明显").replace("短信", "手机短信")
-    return text.replace("得到解决", "得到根本解决")
+    text = story().replace("短信", "手机短信")
+    return text.replace("老城区的供水管大多铺设于", "老城区管网多是铺设于")
 
 
 def outcome(first, second, method):
@@ -202,6 +202,9 @@ def test_any_edit_gets_a_verdict_whose_differences_lie_in_the_texts(method):
     [
         ("南京市水务局副局长在发布会上介绍，", True),
         ("据南京日报报道，", True),
+        ("通告称，", True),
+        ("南京市水务集团（简称“南水集团”）介绍，", True),
+        ("局长（已被免职）介绍，", "passage"),
         ("南京市也是这样，", "names"),
     ],
 )
@@ -224,6 +227,8 @@ def test_another_speaker_tells(method):
         ("短信和", "短信、南京、", "names"),
         ("将全部换用", "可能将全部换用", "wording"),
         ("压力监测设备", "压力监测设备，承包商因资金短缺拖欠工资", "passage"),
+        ("压力监测设备", "压力监测设备，费用自理", "passage"),
+        ("压力监测设备。", "压力监测设备。局长已辞职。", "passage"),
     ],
 )
 def test_what_a_rewritten_text_may_add(old, new, expected, method):
