@@ -27,7 +27,7 @@ from es_dedup.methods.semantic.searching import UNMATCHED
 from es_dedup.methods.semantic.terms import Terms, terms_of
 from es_dedup.methods.semantic.vectors import Embedded
 from es_dedup.results import Answer, Match, Verdict
-from es_dedup.stores.opensearch.store import DOCUMENTS, KEEPERS, OpenSearchStore
+from es_dedup.stores.opensearch.store import DOCUMENTS, KEEPERS, WINDOW, OpenSearchStore
 from es_dedup.stores.opensearch.transport import Shaped
 from es_dedup.support.parallel import batched, map_ahead
 
@@ -51,7 +51,7 @@ def stored_fields(judge: Judge, document: Document) -> dict[str, str]:
         return {}
     [terms] = terms_of([f"{document.title}\n{document.text}"])
     words = [*_scopes(judge, document), _spelled(terms)]
-    return {"words": " ".join(words), "vectors": b64encode(_vectors(document)).decode()}
+    return {"words": " ".join(words), "vectors": b64encode(_vectors(document.payload)).decode()}
 
 
 class Ranking:
@@ -64,7 +64,7 @@ class Ranking:
         self._judge, self._method, self._store = judge, judge.method, store
         self._top, self._filters, self._nearest = top, filters, nearest
         self.depth = max(top, _DEPTH)
-        self._rescored = max(_RESCORED, 3 * (self._method.options.list_size or 0))
+        self._rescored = min(max(_RESCORED, 3 * (self._method.options.list_size or 0)), WINDOW)
         self._least_cosine = min(self._method.threshold, self._method.screen_threshold)
 
     def keepers(self, queries: list[Document], sign: Callable[[], object]) -> list[list[str]]:
@@ -82,7 +82,7 @@ class Ranking:
         # A filter may pass a duplicate and not its keeper.
         for by in ("id", "group") if self._filters else ():
             for some in batched(sorted(set().union(*keyed) - vectors.keys()), _MOST_HITS):
-                self._search({"filter": [{"terms": {by: some}}]}, by, len(some), vectors)
+                self._search({"must": {"terms": {by: some}}}, by, len(some), vectors)
         # One that has gone meanwhile stays listed, so that the caller looks again.
         gone = [[n for n in names if not (n in vectors or self._filters)] for names in keyed]
         return [
@@ -130,7 +130,7 @@ class Ranking:
         needed = min(bands_needed(self._least_cosine), _FEW_BANDS)
         size, found = max(self._rescored // len(keys), self.depth), Scores()
         for section in range(len(keys)):
-            clauses = {"must": _sharing(keys[section], needed), "filter": []}
+            clauses = {"must": _sharing(keys[section], needed)}
             if self._filters:  # which apply to a keeper's duplicates too, so not yet
                 hits = self._hits(clauses, MAX_TOP, ["id"])
                 found |= {hit["fields"]["id"][0]: hit["_score"] for hit in hits}
@@ -161,16 +161,18 @@ class Ranking:
     ) -> Scores:
         """The score of each id or group that is found. Its vectors go into `vectors`."""
         filters = [{"terms": {"filters": terms}} for terms in self._filters.values()]
-        clauses = {**clauses, "filter": clauses["filter"] + filters}
+        clauses = {**clauses, "filter": [*clauses.get("filter", ()), *filters]}
         scores = {}
         for hit in self._hits(clauses, size, [by, "vectors"], one_for_each=by if filters else None):
             [name] = hit["fields"][by]
             scores[name] = hit["_score"]
             if name not in vectors and "vectors" in hit["fields"]:
                 vectors[name] = a2b_base64(hit["fields"]["vectors"][0] + "==")  # it is not padded
-        # What an earlier version indexed has its vectors only in the source.
-        older = self._store.documents([name for name in scores if name not in vectors])
-        vectors |= {name: _vectors(each) for name, each in older.items() if each.payload}
+        # What an earlier version indexed has its vectors only in the source, which is slow to read.
+        # Those that score nothing only make up the number.
+        wanted = [name for n, name in enumerate(scores) if scores[name] or n <= self._top]
+        older = self._store.payloads([name for name in wanted if name not in vectors])
+        vectors |= {name: _vectors(payload) for name, payload in older.items() if payload}
         return scores
 
     def _hits(
@@ -229,8 +231,8 @@ def _like(terms: Terms) -> dict[str, Any]:
     return {"more_like_this": like}
 
 
-def _vectors(document: Document) -> bytes:
-    return Embedded.unpack(document.payload).section_vectors.tobytes()
+def _vectors(payload: bytes) -> bytes:
+    return Embedded.unpack(payload).section_vectors.tobytes()
 
 
 def _of_source(place: Mapping[str, Any]) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def test_only_the_best_candidates_are_fetched(client, index_name, monkeypatch):
     index = DedupIndex(client, index_name, settings())
     index.add({"id": n, "text": f"a@0.{500 + n}"} for n in range(200))
     fetched, get = [], index.store.transport.get
-    monkeypatch.setattr(index.store.transport, "get", lambda ids: fetched.extend(ids) or get(ids))
+    monkeypatch.setattr(index.store.transport, "get", lambda ids, **how: fetched.extend(ids) or get(ids, **how))  # fmt: skip
     assert [match.id for match in index.query("a", top=2, nearest=True)] == ["199", "198"]
     assert len(fetched) < 20
 
@@ -181,6 +181,17 @@ def test_a_released_index_answers_and_takes_documents(client, index_name):
     assert best.id == "planter"
     index.add([{"id": "new", "text": "另有折叠的遮阳篷布，用卡扣固定。"}])
     assert index.query("遮阳篷布", nearest=True)[0].id == "new"
+
+
+@pytest.mark.parametrize("where", [None, {"site": "甲"}])
+def test_the_best_of_many_is_found_without_stored_words(client, index_name, monkeypatch, where):
+    """As a release before 0.3 wrote them."""
+    monkeypatch.setattr("es_dedup.index.nearest.stored_fields", lambda *_: {})
+    index = DedupIndex(client, index_name, settings(), filter_fields=["site"])
+    index.add({"id": n, "text": f"a@0.{800 + n}", "site": "甲"} for n in range(30))
+    assert client.count(index=index_name, body={"query": {"exists": {"field": "words"}}})["count"] == 0  # fmt: skip
+    assert [match.id for match in index.query("a", top=2, where=where)] == ["29", "28"]
+    assert len(index.query("b", top=3, where=where, nearest=True)) == 3
 
 
 def test_terms_never_change():

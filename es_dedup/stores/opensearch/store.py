@@ -3,6 +3,7 @@
 import math
 import re
 import time
+from base64 import b64decode
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -29,7 +30,7 @@ _TERMS = 25_000  # in one request; the limits are 65,536 terms and 65,535 bucket
 _BUCKETS = 500  # that one answer should have
 _VISITS = 100_000  # documents that one aggregation may visit on a shard
 _DENSE = 6  # so many inner buckets take as long as reading one keeper's bands
-_PAGE, _WINDOW = 1000, 10_000  # hits: in a scan, and the most in any search
+_PAGE, WINDOW = 1000, 10_000  # hits: in a scan, and the most in any search
 _COMMON_SECONDS = 300
 _CURRENT_VERSION = re.compile(r"(?<=current version \[)\d+")
 
@@ -114,6 +115,11 @@ class OpenSearchStore:
         found = self.transport.get(ids, _source_includes="state.digest")
         return {item["_id"]: item["_source"].get("state", {}).get("digest") for item in found}
 
+    def payloads(self, ids: Sequence[str]) -> dict[str, bytes]:
+        found = self.transport.get(ids, _source_includes="state.payload")
+        states = {item["_id"]: item["_source"].get("state", {}) for item in found}
+        return {name: b64decode(state.get("payload", "")) for name, state in states.items()}
+
     def members(self, groups: Collection[str]) -> Iterator[Entry]:
         """Every duplicate in these groups."""
         for some in batched(sorted(groups), self._most_terms):
@@ -134,7 +140,7 @@ class OpenSearchStore:
     def stories(self, ids: Collection[str]) -> dict[str, str]:
         """The story of each that is stored. No source is read, which makes it quick."""
         found = {}
-        for some in batched(ids, min(self._most_terms, _WINDOW)):
+        for some in batched(ids, min(self._most_terms, WINDOW)):
             body = {
                 "query": {"bool": {"filter": {"terms": {"id": some}}}},
                 "size": len(some),
