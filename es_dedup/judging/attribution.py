@@ -4,17 +4,18 @@ import re
 from collections.abc import Set
 
 from es_dedup.judging import lexicons
+from es_dedup.judging.units import Units
 from es_dedup.judging.wording import Word, size_of, tagged, texts_of
 
 SOURCE_SIZE = 30  # a longer clause says more than who spoke
 
-_CLAUSE_END = re.compile(r"[,、。;:!?()\[\]【】\n]|\.\s")
 _SHORT_FORM = re.compile(r"\((?:以下简?|下|简)称[^()]{1,20}(?:\)|\Z)")
 
 
 def only_attribute(new: Set[str], clauses: str) -> bool:
     """Does one of these clauses name a source, and does no other have any of the `new` words?"""
-    each = list(map(tagged, _CLAUSE_END.split(_SHORT_FORM.sub("", clauses))))
+    text = Units(_SHORT_FORM.sub("", clauses))
+    each = list(map(tagged, text.whole_clauses(0, len(text))))
     said = [clause for clause in each if not _names_source(clause)]
     return len(said) < len(each) and all(new.isdisjoint(texts_of(clause)) for clause in said)
 

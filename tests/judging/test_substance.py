@@ -205,6 +205,7 @@ def test_any_edit_gets_a_verdict_whose_differences_lie_in_the_texts(method):
         ("通告称，", True),
         ("南京市水务集团（简称“南水集团”）介绍，", True),
         ("局长（已被免职）介绍，", "passage"),
+        ("局长已被免职——水务局介绍，", "passage"),
         ("南京市也是这样，", "names"),
     ],
 )
