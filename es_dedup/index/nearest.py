@@ -128,15 +128,14 @@ class Ranking:
         keys = self._method.section_bands(signed)
         keys = self._judge.scoped(keys, [signed] * len(keys))
         needed = min(bands_needed(self._least_cosine), _FEW_BANDS)
-        size, found = max(self._rescored // len(keys), self.depth), Scores()
+        size, found = max(self._rescored // len(keys), self.depth), list[str]()
         for section in range(len(keys)):
             clauses = {"must": _sharing(keys[section], needed)}
             if self._filters:  # which apply to a keeper's duplicates too, so not yet
-                hits = self._hits(clauses, MAX_TOP, ["id"])
-                found |= {hit["fields"]["id"][0]: hit["_score"] for hit in hits}
+                found += [hit["fields"]["id"][0] for hit in self._hits(clauses, MAX_TOP, ["id"])]
             else:
-                found |= self._search(clauses, "id", size, vectors)
-        return list(found)
+                found += self._search(clauses, "id", size, vectors)
+        return found
 
     def _by_words(self, query: Document, vectors: dict[str, bytes]) -> list[Scores]:
         """For each section, the best groups by BM25.
