@@ -1,7 +1,7 @@
 """Naming a change of words: a harmless edit, one that tells, or one that nothing explains."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from es_dedup.judging import lexicons, polarity
@@ -41,6 +41,7 @@ from es_dedup.text.words import joined
 _FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
 _PHRASE_UNITS = 8
 _NAME_SIZE = 3
+_REWRITTEN = 8  # the size of both texts' unexplained words from which an edit is a rewrite
 _TENSES = {"已", "已经", "was", "were"}, {"正", "正在", "is", "are"}
 _BE = {"is", "are", "was", "were", "been", "being"}
 _RELATIVE = {"which", "that", "who", "it", "there", "they"}
@@ -58,8 +59,9 @@ class Edit(NamedTuple):
     size: int = 0
     other_size: int = 0
     new: int = 0  # of the document's words that the keeper has nowhere
-    is_swap: bool = False  # a word or two are put for others, or one may turn the next round
+    may_turn: bool = False  # it is a word or two, which can make a sentence say something else
     is_incidental: bool = False  # its name is one of some new words, and replaces no other
+    unexplained: tuple[Sequence[Word], Sequence[Word]] = (), ()  # the words of those sizes
 
 
 class Change(NamedTuple):
@@ -99,7 +101,7 @@ class Editor:
         if "＜" in text + rival or ">" in text + rival:
             text, rival = _COMPANY_MARKS.sub(" ", text), _COMPANY_MARKS.sub(" ", rival)
         text, rival = without_short_form(text, rival)
-        is_lead = not own.pauses.count(SENTENCE, own.furniture.find(0) + 1, gap.start + 1)
+        is_lead = own.is_in_lead(gap.start)
         undated = without_scene(text, rival, other.folded.__contains__, is_lead=is_lead)
         text, rival = undated or (text, rival)
         words, others, preceding, following = unshared(tagged(text), tagged(rival))
@@ -121,7 +123,7 @@ class Editor:
         change = Change(gap, text, rival, rest.words, rest.others, preceding, following, written)
         kind = self._telling(change)
         if is_put and not kind:
-            return Edit("wording", sides, 1, 1, is_swap=True)
+            return Edit("wording", sides, 1, 1, may_turn=True)
         return self._measured(change, sides, kind, is_cut=is_cut)
 
     def _measured(
@@ -141,20 +143,24 @@ class Editor:
         if 3 * new > size and self._adds_clauses(change):
             return Edit(kind or "passage", sides, size, 0, new)
         is_incidental = kind == "names" and not self._puts_name_for_another(change)
-        is_single = len(words) == len(others) == 1
         if not kind:
+            is_single = len(words) == len(others) == 1
             kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
+        may_turn = size + other_size < _REWRITTEN and self._may_turn(change, words, others, new)
+        return Edit(kind, sides, size, other_size, new, may_turn, is_incidental, (words, others))
+
+    def _may_turn(self, change: Change, words: list[Word], others: list[Word], new: int) -> bool:
+        """Is a new word put in, or one put for another? Or does one that governs come or go?"""
+        if _are_hedges(words + others) or (new and others):
+            return True
+        if not (words and others):
+            lone = words + others
+            return len(lone) == 1 and bool(new or _is_governing(lone[0], change.following))
         # jieba splits many a name, and joins a changed character to the words beside it.
         characters = len(self._own.text(*change.gap[:2])), len(self._other.text(*change.gap[2:4]))
-        is_single |= min(max(size, other_size), max(characters)) <= _NAME_SIZE
+        size = min(max(size_of(words), size_of(others)), max(characters))
         is_party = names(words, change.written) or all(tag[0] == "n" for _, tag in words + others)
-        is_swap = bool(words and others and (is_single or new or is_party))
-        if self._is_in_place(change.gap):
-            is_swap |= change.following == "v" and _is_verb(words + others)  # 放弃 before 受理
-        elif _are_function_words(words) or _are_function_words(others):
-            is_swap = False
-        is_swap |= _are_hedges(words + others)
-        return Edit(kind, sides, size, other_size, new, is_swap, is_incidental)
+        return len(words) == len(others) == 1 or size <= _NAME_SIZE or bool(is_party)
 
     def _is_in_place(self, gap: Gap) -> bool:
         """Are the texts alike up to the gap and on from it? Else its sides may meet by chance."""
@@ -239,8 +245,9 @@ class Editor:
             return "same_value"
         if changed_figure(own, other):
             is_bare = is_tight or not any(word.isalpha() for word, _ in words)
-            is_replaced = (
-                own and other and own[0].start == other[0].start and own[0].value != other[0].value
+            is_replaced = any(
+                text[: first.start] == rival[: second.start] and first.value != second.value
+                for first, second in zip(own, other, strict=False)
             )
             if is_replaced or (len(own) == len(other) and is_bare):
                 return "figures"
@@ -323,12 +330,12 @@ class Editor:
         return is_home or word in self._other.letters or word in self._other_title
 
 
-def _is_verb(words: list[Word]) -> bool:
-    return len(words) == 1 and words[0][1] == "v" and len(words[0][0]) > 1
-
-
-def _are_function_words(words: list[Word]) -> bool:
-    return lexicons.words("function_words").issuperset(texts_of(words))
+def _is_governing(word: Word, following: str) -> bool:
+    """As 放弃 is before 受理, and `ceased` anywhere."""
+    text, tag = word
+    if tag == LATIN:
+        return text.endswith("ed")
+    return len(text) > 1 and tag[0] in "vd" and following.startswith("v")
 
 
 def _are_hedges(words: list[Word]) -> bool:

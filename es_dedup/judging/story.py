@@ -46,6 +46,14 @@ class Story(Units):
         label = self.pauses[start] == SENTENCE and _LABEL.match(self.folded, self.starts[start])
         return bisect_left(self.starts, label.end()) if label else start
 
+    def has_break(self, unit: int) -> bool:
+        """Is there a pause before this unit, or does furniture start or end there?"""
+        return bool(self.pauses[unit]) or self.furniture[unit - 1] != self.furniture[unit]
+
+    def is_in_lead(self, unit: int) -> bool:
+        """Is this unit in the story's first sentence, or above it?"""
+        return not self.pauses.count(SENTENCE, self.furniture.find(0) + 1, unit + 1)
+
     def is_heading(self, start: int, end: int) -> bool:
         """Are these units a short line of their own, with no full stop, above more of the story?"""
         before, after = self.folded[self.before(start)], self.folded[self.before(end)]

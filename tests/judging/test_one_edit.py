@@ -162,8 +162,8 @@ def test_an_empty_word_beside_a_negation_may(words):
 
 
 def test_a_verb_before_a_verb_tells_in_a_rewritten_text():
-    rewritten = NEWS.replace("两个路口", "两个主要路口")
-    rewritten = rewritten.replace("建设单位加快了", "地铁施工方面也加快了")
+    rewritten = NEWS.replace("应在十日内书面向街道提交方案", "应把方案在十日内向街道书面提交")
+    rewritten = rewritten.replace("针对市民关心的票价问题，孙立新说", "孙立新针对票价问题说")
     assert compare(NEWS, rewritten).verdict.duplicate
     assert not compare(NEWS, rewritten.replace("继续享受", "继续放弃享受")).verdict.duplicate
 
@@ -177,12 +177,14 @@ TELLING = {
         ("提交方案，", "提交方案，逾期罚款，"),
         ("噪音。", "噪音。工程已经停工。"),
         ("老年人和", "本市户籍的老年人和"),
+        ("多次投诉噪音", "继续占用道路"),
     ],
     REPORT: [
         ("supported the plan", "walked out in protest"),
         ("may use a ferry or a footbridge", "must make their own way"),
         ("Residents", "Disabled residents"),
         ("most buses", "most school buses"),
+        ("are invited to bid", "may use a footbridge"),
         ("Mill Lane.", "Mill Lane, adding an hour."),
         ("last year.", "last year. The mayor was arrested."),
     ],
@@ -190,11 +192,36 @@ TELLING = {
 
 
 @pytest.mark.parametrize("text", TELLING, ids=["chinese", "english"])
-def test_two_edits_that_tell_do_not_excuse_each_other(text):
-    for first, second in combinations(TELLING[text], 2):
-        edited = text.replace(*first).replace(*second)
-        assert first[1] in edited and second[1] in edited
-        assert compare(text, edited, threshold=0.7).verdict.variant, (first, second)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_edits_that_tell_do_not_excuse_each_other(text, count):
+    for edits in combinations(TELLING[text], count):
+        edited = text
+        for old, new in edits:
+            assert old in edited
+            edited = edited.replace(old, new)
+        assert compare(text, edited, threshold=0.6).verdict.variant, edits
+
+
+def test_words_that_are_left_out_excuse_nothing():
+    shortened = NEWS.replace("东湖新区到", "新区到").replace("市民关心的票价", "票价")
+    shortened = shortened.replace("上周的抽检", "抽检")
+    assert compare(NEWS, shortened).verdict.duplicate
+    for edit in TELLING[NEWS]:
+        assert compare(NEWS, shortened.replace(*edit), threshold=0.7).verdict.variant, edit
+
+
+@pytest.mark.parametrize("opening", ["东郊居民代表", "一名退休司机"])
+def test_another_dateline_excuses_no_other_opening(opening):
+    text = NEWS.split("\n", 1)[1].removeprefix("市交通运输局局长孙立新表示，")
+    pair = (
+        f"新华社北京5月3日电 几位沿线商户估计{text}",
+        f"东川日报讯（记者 林舟）{opening}估计{text}",
+    )
+    assert compare(*pair).verdict.variant
+
+
+def test_a_figure_put_for_another_tells_though_the_keeper_has_it_elsewhere():
+    assert compare(NEWS, NEWS.replace("3号线二期", "3号线126期延长段")).verdict.reason == "figures"
 
 
 @pytest.mark.parametrize("names", [("全部", "北部"), ("消息", "利息"), ("星海争霸", "星际争霸")])

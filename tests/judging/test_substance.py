@@ -36,12 +36,14 @@ def story(**changes):
 
 
 def rewritten():
-    text = story().replace("短信", "手机短信")
-    return text.replace("老城区的供水管大多铺设于", "老城区管网多是铺设于")
+    return story().replace(
+        "工程采取分段施工的办法，停水前两天通过短信和小区的公告通知住户",
+        "工程将分段施工，住户在停水前两天收到短信通知，小区也有公告",
+    )
 
 
-def outcome(first, second, method):
-    verdict = compare(first, second, method=method).verdict
+def outcome(first, second, method, **settings):
+    verdict = compare(first, second, method=method, **settings).verdict
     return verdict.duplicate or verdict.reason
 
 
@@ -224,8 +226,9 @@ def test_another_speaker_tells(method):
 @pytest.mark.parametrize(
     ("old", "new", "expected"),
     [
-        ("球墨铸铁管", "山东产的球墨铸铁管", True),
-        ("短信和", "短信、南京、", "names"),
+        ("老城区的供水管大多铺设于", "老城区管网多是铺设于", True),
+        ("球墨铸铁管", "进口球墨铸铁管", "wording"),
+        ("锈蚀严重，", "锈蚀严重，南京、", "names"),
         ("将全部换用", "可能将全部换用", "wording"),
         ("压力监测设备", "压力监测设备，承包商因资金短缺拖欠工资", "passage"),
         ("压力监测设备", "压力监测设备，费用自理", "passage"),
@@ -233,7 +236,8 @@ def test_another_speaker_tells(method):
     ],
 )
 def test_what_a_rewritten_text_may_add(old, new, expected, method):
-    assert outcome(story(), rewritten().replace(old, new), method) == expected
+    assert old in rewritten()
+    assert outcome(story(), rewritten().replace(old, new), method, threshold=0.7) == expected
 
 
 def test_only_the_lead_may_gain_a_date(method):
