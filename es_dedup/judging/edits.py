@@ -283,10 +283,10 @@ class Editor:
             return None
         if pause < CLAUSE:
             return "restated" if not new and only_describe(words, change.written) else None
-        if self._own.is_heading(gap.start, gap.end):  # it may be the title in other words
-            new = size_of([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
-        elif pause == SENTENCE:  # the keeper's words may make another statement
-            return None
+        if not self._own.is_heading(gap.start, gap.end):
+            return None  # the keeper's words may make another statement
+        # A heading may be the title in other words.
+        new = size_of([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
         return "restated" if 3 * new <= size_of(words) else None
 
     def _limits(self, gap: Gap) -> bool:
