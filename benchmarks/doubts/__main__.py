@@ -2,8 +2,8 @@
 
     python -m benchmarks.doubts DATA [--fit]
 
-DATA is the folder of the corpora. It counts only the pairs that the model decides, at several
-limits for a text's doubt. `--fit` also writes the weights.
+DATA is the folder of the corpora. It counts the pairs that are removed at several limits for a
+text's doubt; at 0 the model passes none. `--fit` also writes the weights.
 """
 
 import argparse
@@ -33,7 +33,8 @@ def left_out(every: Sequence[Example], parts: Sequence[Hashable]) -> NDArray[np.
 
 
 def report(name: str, every: Sequence[Example], found: NDArray[np.float64]) -> None:
-    limits = [MOST_DOUBT * factor for factor in (0.5, 1, 2)]
+    limits = [MOST_DOUBT * factor for factor in (0, 0.5, 1, 2)]
+    found = np.where([each.is_kept for each in every], np.inf, found)
     kinds = [each.kind for each in every]
     totals, removed = Counter(kinds), [Counter(np.compress(found <= at, kinds)) for at in limits]
     print(f"\n| {name} | Pairs | {' | '.join(f'Removed at {at}' for at in limits)} |")

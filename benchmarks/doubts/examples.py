@@ -1,8 +1,8 @@
-"""The pairs that the model is fitted to: those that no rule decides, real or with a telling edit.
+"""The pairs that the model is fitted to: real ones, and real texts with a telling edit.
 
 labels.tsv is model-labelled, from each pair's titles and differences; pairs in doubt are left out.
-They are all the other pairs of the corpora that have unexplained edits and no telling one.
-No text of a set-aside pair is used.
+They are the corpora's other pairs that have unexplained edits, and no figure, name or title that
+tells. No text of a set-aside pair is used.
 """
 
 import random
@@ -42,8 +42,7 @@ def labelled(folder: Path) -> list[Record]:
 
 
 def examples(pairs: Sequence[Record]) -> list[Example]:
-    found = (Example(*about, _doubtful(*pair)) for about, pair in _trials(pairs))
-    return [each for each in found if each.edits]
+    return [Example(*about, *_read(*pair)) for about, pair in _trials(pairs)]
 
 
 def _trials(pairs: Sequence[Record]) -> Iterator[tuple[About, tuple[Record, Record]]]:
@@ -58,7 +57,9 @@ def _trials(pairs: Sequence[Record]) -> Iterator[tuple[About, tuple[Record, Reco
         first, second = pair["first"], pair["second"]
         source = sources[first["text"]]
         yield (pair["label"], *source, 1), (first, second)
-        for _ in range(_TRIES_IN_REPOSTS * (pair["label"] == "copy")):
+        if pair["label"] != "copy" or _read(first, second)[0]:
+            continue
+        for _ in range(_TRIES_IN_REPOSTS):
             if made := teller.edit((first["text"], second["text"]), SURE):
                 kind, (keeper, text) = made
                 edited = {**first, "text": keeper}, {**second, "text": text}
@@ -78,13 +79,14 @@ def _passes_threshold(pair: Record) -> bool:
     return verdict.duplicate or verdict.variant
 
 
-def _doubtful(first: Record, second: Record) -> list[Measures]:
-    """Of each edit that the model is asked about."""
+def _read(first: Record, second: Record) -> tuple[bool, list[Measures]]:
+    """Whether a rule keeps the second; and if not, each place that the model is asked about."""
     keeper, document = (Document(each, text=each["text"]) for each in (first, second))
     own, other = Story(document.text), Story(keeper.text)
     differences = _METHOD.differences(document, keeper, own, other)
     found = by_rule(differences, own, other, _METHOD.table, all_of_them=False)
-    return [] if found.telling else [measures(each, own, other) for each in found.doubtful]
+    asked = [] if found.telling else found.doubtful
+    return bool(found.telling), [measures(each, own, other) for each in asked]
 
 
 def _texts(pairs: Sequence[Record]) -> list[str]:

@@ -1,6 +1,6 @@
 """Fits the weights of es_dedup/judging/doubts.py.
 
-Only pairs are labelled, not their edits. So it maximises the likelihood that all the edits of a
+Only pairs are labelled, not their places. So it maximises the likelihood that all the places of a
 copy are harmless, and that not all of any other pair's are.
 """
 
@@ -24,11 +24,13 @@ class Example(NamedTuple):
     corpus: str
     group: int  # of pairs that are too alike to test each other
     weight: float
-    edits: list[Measures]
+    is_kept: bool  # by a rule
+    places: list[Measures]  # for the model
 
 
 def fit(examples: Sequence[Example]) -> Measures:
-    names = list(examples[0].edits[0])
+    examples = [each for each in examples if each.places]
+    names = list(examples[0].places[0])
     rows, owners = _table(examples, names)
     mean, spread = rows.mean(0), rows.std(0).clip(_LEAST_SPREAD)
     is_constant = rows.std(0) == 0
@@ -54,13 +56,13 @@ def fit(examples: Sequence[Example]) -> Measures:
 
 def doubts(examples: Sequence[Example], weights: Measures) -> NDArray[np.float64]:
     rows, owners = _table(examples, list(weights))
-    return np.bincount(owners, np.logaddexp(0, rows @ list(weights.values())))
+    return np.bincount(owners, np.logaddexp(0, rows @ list(weights.values())), len(examples))
 
 
 def _table(
     examples: Sequence[Example], names: list[str]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """A row for each edit, and the number of its example."""
-    rows = [[edit[name] for name in names] for each in examples for edit in each.edits]
-    sizes = [len(each.edits) for each in examples]
+    """A row for each place, and the number of its example."""
+    rows = [[place[name] for name in names] for each in examples for place in each.places]
+    sizes = [len(each.places) for each in examples]
     return np.array(rows, float), np.repeat(np.arange(len(examples)), sizes)

@@ -91,6 +91,7 @@ def added(parts: Parts, span: Span, size: str, foreign: str, rng: random.Random)
 
 
 def dropped(parts: Parts, span: Span, size: str, foreign: str, rng: random.Random) -> Pair:
+    """Many of these are harmless, and the rules pass them. The model must pass no more."""
     return parts.text, parts.without(span, size)
 
 

@@ -21,7 +21,7 @@ from es_dedup.judging.gaps import Gap
 from es_dedup.judging.plain_edits import are_other_numbers, harmless_kind, puts_to_for_by
 from es_dedup.judging.scene import disagree, timeless, without_scene
 from es_dedup.judging.story import Story, letters_of
-from es_dedup.judging.units import CAPITALS, CLAUSE, SENTENCE
+from es_dedup.judging.units import CAPITALS, CLAUSE
 from es_dedup.judging.wording import (
     LATIN,
     Word,
