@@ -31,9 +31,8 @@ class Place(NamedTuple):
 def places(
     edits: Sequence[Difference], mild: Sequence[Difference], own: Story, other: Story
 ) -> Iterator[Place]:
-    """The `mild` changes are harmless, and may stand among the edits."""
-    restated = [each for each in mild if each.kind == "restated"]
-    recast, unexplained = _recast([*edits, *restated], own, other), set(map(id, edits))
+    """The `mild` changes may stand among the edits. They are harmless, so they recast nothing."""
+    recast, unexplained = _recast(edits, own, other), set(map(id, edits))
     for run in _runs([*edits, *mild]):
         if some := [(gap, each) for gap, each in run if id(each) in unexplained]:
             here = {own.clause_at(each.own.start) for _, each in run}
@@ -52,10 +51,10 @@ def _runs(changes: Sequence[Difference]) -> list[list[Located]]:
     return runs
 
 
-def _recast(changes: Sequence[Difference], own: Story, other: Story) -> set[int]:
-    """The clauses with a change that has no new word, which show an editor at work.
+def _recast(edits: Sequence[Difference], own: Story, other: Story) -> set[int]:
+    """The clauses with an edit that has no new word, which show an editor at work.
 
     One change that is made throughout counts once: that is how a form gets another subject.
     """
-    by_words = {(own.folded[each.own], other.folded[each.other]): each for each in changes}
+    by_words = {(own.folded[each.own], other.folded[each.other]): each for each in edits}
     return {own.clause_at(each.own.start) for each in by_words.values() if not each.edit.new}

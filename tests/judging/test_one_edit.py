@@ -82,6 +82,8 @@ def test_another_time_party_or_amount_tells(text, old, new):
         (NEWS, "14座，", "14座，其中换乘站3座，"),
         (NEWS, "优惠。", "优惠。有市民表示，票价太贵。"),
         (NEWS, "噪音。", "噪音。街道将封闭车站。"),
+        (NEWS, "噪音。", "噪音，街道将封闭车站。"),
+        (REPORT, "the plan.", "the plan, residents supported the ferry."),
         (NEWS, "噪音。", "噪音。\n（注：该方案已被撤销）"),
         (NEWS, "市交通运输局通报", "工程取消\n市交通运输局通报"),
         (REPORT, "the plan.", "the plan.\nThis story was retracted."),
@@ -202,12 +204,18 @@ def test_edits_that_tell_do_not_excuse_each_other(text, count):
         assert compare(text, edited, threshold=0.6).verdict.variant, edits
 
 
-def test_words_that_are_left_out_excuse_nothing():
-    shortened = NEWS.replace("东湖新区到", "新区到").replace("市民关心的票价", "票价")
-    shortened = shortened.replace("上周的抽检", "抽检")
-    assert compare(NEWS, shortened).verdict.duplicate
+@pytest.mark.parametrize(
+    "copy",
+    [
+        NEWS.replace("东湖新区到", "新区到").replace("市民关心的票价", "票价"),
+        NEWS.replace("今年以来", "孙立新介绍，今年以来").replace("票价2元", "孙立新称，票价2元"),
+    ],
+    ids=["words left out", "speakers named"],
+)
+def test_small_harmless_changes_excuse_nothing(copy):
+    assert compare(NEWS, copy).verdict.duplicate
     for edit in TELLING[NEWS]:
-        assert compare(NEWS, shortened.replace(*edit), threshold=0.7).verdict.variant, edit
+        assert compare(NEWS, copy.replace(*edit), threshold=0.6).verdict.variant, edit
 
 
 @pytest.mark.parametrize("opening", ["东郊居民代表", "一名退休司机"])
