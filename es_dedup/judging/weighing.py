@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from es_dedup.judging.differences import Difference
 from es_dedup.judging.doubts import MOST_DOUBT, doubt
+from es_dedup.judging.gaps import CONTEXT
 from es_dedup.judging.places import Place, places
 from es_dedup.judging.story import SHORT, Story
 
@@ -69,12 +70,14 @@ def by_rule(
         counts = table.get(difference.kind, Counts.TELLING)
         if difference.edit.is_incidental:
             counts = Counts.EDITING
+        if counts is Counts.EDITING and _is_sure_to_tell(difference):
+            counts = Counts.TELLING
         if counts is Counts.TELLING or (is_short and counts in (Counts.MILD, Counts.EDITING)):
             found.telling.append(difference)
-            if not all_of_them:
-                return found
         else:
             (edits if counts is Counts.EDITING else found.others).append(difference)
+        if found.telling and not all_of_them:
+            return found
     if not edits:
         return found
     mild = [each for each in found.others if table[each.kind] is Counts.MILD]
@@ -87,6 +90,11 @@ def by_rule(
         else:
             found.doubtful.append(place)
     return found
+
+
+def _is_sure_to_tell(edit: Difference) -> bool:
+    """`_tells` would say so whatever else differs, so the rest need not be read."""
+    return bool(edit.edit.may_turn and edit.gap and edit.gap.before == edit.gap.after == CONTEXT)
 
 
 def _tells(place: Place, own: Story, other: Story) -> bool:
