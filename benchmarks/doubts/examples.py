@@ -24,7 +24,8 @@ from es_dedup.methods.prose import ProseOptions
 
 About = tuple[str, str, int, float]  # the first fields of an `Example`
 
-# For one, two and three edits in a text: how many pairs, and what each weighs beside a real one.
+_REAL = {"copy": 1, "version": 2, "distinct": 4}  # weights, by the harm of a wrong verdict
+# For one, two and three edits in a text: how many pairs, and what each weighs.
 _MADE = {1: (9000, 0.25), 2: (2000, 0.15), 3: (1500, 0.02)}
 _TRIES_IN_REPOSTS, _IN_REPOST = 14, 0.015
 _SHORTEST, _LONGEST = 300, 2500  # characters of a text that is edited
@@ -56,7 +57,7 @@ def _trials(pairs: Sequence[Record]) -> Iterator[tuple[About, tuple[Record, Reco
     for pair in filter(_passes_threshold, pairs):
         first, second = pair["first"], pair["second"]
         source = sources[first["text"]]
-        yield (pair["label"], *source, 1), (first, second)
+        yield (pair["label"], *source, _REAL[pair["label"]]), (first, second)
         if pair["label"] != "copy" or _read(first, second)[0]:
             continue
         for _ in range(_TRIES_IN_REPOSTS):
