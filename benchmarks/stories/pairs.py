@@ -18,7 +18,6 @@ from benchmarks.planting import Record
 from benchmarks.reposts import read
 from es_dedup import deduplicate
 
-_LABELS = Path(__file__).with_name("labels.tsv")
 _EVENTS = ["罗一笑", "白银", "徐玉玉", "中兴", "和颐", "老虎", "红黄蓝", "榆林", "于欢", "雷洋"]
 _ALIKE = 0.25  # of what a pair shares; another that has so much of it is of the same template
 
@@ -28,8 +27,8 @@ def share_a_story(first: Record | str, second: Record | str, method: str = "over
     return len(set(map(result.story_of, result.documents))) == 1
 
 
-def further_pairs(folder: Path, labels: Path = _LABELS) -> list[Record]:
-    """Those of a file of `labels`. Like the other pairs, they come with no dates."""
+def further_pairs(folder: Path) -> list[Record]:
+    """Those of labels.tsv. Like the other pairs, they come with no dates."""
 
     @cache
     def corpus(name: str) -> dict[str, Record]:
@@ -41,7 +40,7 @@ def further_pairs(folder: Path, labels: Path = _LABELS) -> list[Record]:
             for each in read(folder / f"{name}.jsonl.gz")
         }
 
-    with labels.open(encoding="utf-8") as lines:
+    with Path(__file__).with_name("labels.tsv").open(encoding="utf-8") as lines:
         return [
             row | {side: corpus(row["corpus"])[row[side]] for side in ("first", "second")}
             for row in csv.DictReader(lines, delimiter="\t")

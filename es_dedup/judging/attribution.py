@@ -9,7 +9,6 @@ from es_dedup.judging.wording import Word, size_of, tagged, texts_of
 
 SOURCE_SIZE = 30  # a longer clause says more than who spoke
 
-_EDGE = 12  # characters, enough for two words
 _SHORT_FORM = re.compile(r"\((?:以下简?|下|简)称[^()]{1,20}(?:\)|\Z)")
 
 
@@ -19,12 +18,6 @@ def only_attribute(new: Set[str], clauses: str) -> bool:
     each = list(map(tagged, text.whole_clauses(0, len(text))))
     said = [clause for clause in each if not _names_source(clause)]
     return len(said) < len(each) and all(new.isdisjoint(texts_of(clause)) for clause in said)
-
-
-def is_source(clause: str) -> bool:
-    """Does it open or close as 据市长介绍 and `the mayor said` do?"""
-    edges = tagged(clause[:_EDGE])[:1] + tagged(clause[-_EDGE:])[-2:]
-    return not lexicons.words("function_words", "reporting").isdisjoint(texts_of(edges))
 
 
 def without_short_form(text: str, other: str) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from es_dedup.judging.scene import disagree
 from es_dedup.judging.story import SHORT, Story, letters_of
 from es_dedup.judging.titles import warns
 from es_dedup.judging.units import CLAUSE
-from es_dedup.judging.wording import tagged, texts_of
+from es_dedup.judging.wording import tagged
 from es_dedup.support.caching import cached_property
 
 _LONGEST_READ = 2000  # units; a longer gap is a passage without more ado
@@ -21,6 +21,7 @@ _LONG_RUN = 32
 _REORDERED = 4  # junctions; two lines that change places make three
 _CUT_UNITS = 8  # that an excerpt leaves out of its first or last sentence
 _FEW_UNITS = 4
+_LINK_BYTES = 4  # two Chinese characters, or more letters than two words share by chance
 _FULL_STOP = re.compile(r"[^()\n]*?(?:。|[a-z]{2}\.(?!\S))")
 _OUTCOME = re.compile(r"已(?!有)[经被]*\w\w|\bha(?:s|ve) (?:since )?been \w+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -74,7 +75,7 @@ class Reader:
                 if words[::-1] in replaced and all(words) and pronouns.isdisjoint(words):
                     difference = difference.named("word_order")
                 replaced.add(words)
-            if difference.kind in ("restated", "dropped") and words and not all(words):
+            if difference.kind in ("restated", "dropped", "wording") and words and not all(words):
                 if any(_is_exchange(words, each) for each in lone):
                     difference = difference.named("word_order")
                 lone = [*lone[-1:], words]
@@ -266,12 +267,19 @@ class Reader:
 
 
 def _is_exchange(words: tuple[str, str], others: tuple[str, str]) -> bool:
-    """Has a phrase moved, with its linking word on the other side? `A to B` became `B to A`."""
-    own, other = words[0] or others[0], words[1] or others[1]
-    if own == other or sorted(own) != sorted(other):
+    """Has a phrase its linking words on the other side? `A to B` became `B to A`, or `B to C`."""
+    empty = lexicons.words("function_words", "optional", "prose")
+    own, other = (
+        "".join(word for word, _ in tagged(one or another) if word not in empty)
+        for one, another in zip(words, others, strict=True)
+    )
+    if own == other or not (own and other):
         return False
-    links = {texts_of(tagged(own))[at] for at in (0, -1)}
-    return links.isdisjoint(lexicons.words("function_words", "optional", "prose"))
+    return sorted(own) == sorted(other) or any(
+        second.endswith(first[:size]) and len(first[:size].encode(errors="replace")) >= _LINK_BYTES
+        for first, second in ((own, other), (other, own))
+        for size in range(2, min(len(own), len(other), _LONG_RUN))
+    )
 
 
 def _is_inside(marks: bytearray, side: tuple[int, ...], gap: Gap) -> bool:

@@ -151,7 +151,7 @@ class Editor:
 
     def _may_turn(self, change: Change, words: list[Word], others: list[Word], new: int) -> bool:
         """Is a new word put in, or one put for another? Or does one that governs come or go?"""
-        if _are_hedges(words + others) or (new and others):
+        if _are_hedges(words + others) or (others and new):
             return True
         if not (words and others):
             lone = words + others

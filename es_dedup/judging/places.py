@@ -1,4 +1,4 @@
-"""Unexplained edits that lie close together, and what the rest of a text says about them."""
+"""Unexplained edits that lie close together, read as one change of their sentence."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,37 +7,36 @@ from es_dedup.judging.differences import Difference
 from es_dedup.judging.gaps import CONTEXT, Gap
 from es_dedup.judging.story import Story
 
+_SENTENCE_UNITS = 200  # that are read on either side of a place's start
+
 Located = tuple[Gap, Difference]
 
 
 class Place(NamedTuple):
     edits: list[Difference]
-    gaps: list[Gap]  # one for each edit
-    changes: int  # the edits, and the milder changes among them
-    recast: int  # clauses elsewhere that are put otherwise in the keeper's own words
+    words: frozenset[str]  # of both texts, that nothing explains; a seam has none
+    new: int  # the size of the document's that the keeper has nowhere
+    replaces: bool  # each text has a word here that the other's sentence lacks
+    stands_alone: bool  # it is one edit between shared words or breaks
 
     @property
-    def new(self) -> int:
-        return sum(each.edit.new for each in self.edits)
+    def is_recast(self) -> bool:
+        """Does it only move the keeper's words, repeat them or leave some out?
 
-    def stands_alone(self, own: Story, other: Story) -> bool:
-        """Is it one edit between shared words or breaks? Else its sides may meet by chance."""
-        gap = self.gaps[0]
-        opens = gap.before or (own.has_break(gap.start) and other.has_break(gap.other_start))
-        closes = gap.after or (own.has_break(gap.end) and other.has_break(gap.other_end))
-        return self.changes == 1 and bool(opens and closes)
+        That the keeper has a word somewhere does not let it replace another: a report names both
+        parties to a dispute.
+        """
+        return bool(self.words) and not (self.new or self.replaces)
 
 
 def places(
     edits: Sequence[Difference], mild: Sequence[Difference], own: Story, other: Story
 ) -> Iterator[Place]:
-    """The `mild` changes may stand among the edits. They are harmless, so they recast nothing."""
-    recast, unexplained = _recast(edits, own, other), set(map(id, edits))
+    """The `mild` changes are harmless. They only join the edits on either side of them."""
+    unexplained = set(map(id, edits))
     for run in _runs([*edits, *mild]):
-        if some := [(gap, each) for gap, each in run if id(each) in unexplained]:
-            here = {own.clause_at(each.own.start) for _, each in run}
-            gaps, found = map(list, zip(*some, strict=True))
-            yield Place(found, gaps, len(run), len(recast) - len(recast & here))
+        if found := [(gap, each) for gap, each in run if id(each) in unexplained]:
+            yield _place([gap for gap, _ in found], [each for _, each in found], own, other)
 
 
 def _runs(changes: Sequence[Difference]) -> list[list[Located]]:
@@ -51,10 +50,29 @@ def _runs(changes: Sequence[Difference]) -> list[list[Located]]:
     return runs
 
 
-def _recast(edits: Sequence[Difference], own: Story, other: Story) -> set[int]:
-    """The clauses with an edit that has no new word, which show an editor at work.
+def _place(gaps: list[Gap], edits: list[Difference], own: Story, other: Story) -> Place:
+    words = {word for each in edits for word, _ in each.edit.unexplained[0]}
+    others = {word for each in edits for word, _ in each.edit.unexplained[1]}
+    sentence = _sentence(own, gaps[0].start, gaps[-1].end)
+    rival = _sentence(other, min(g.other_start for g in gaps), max(g.other_end for g in gaps))
+    return Place(
+        edits,
+        frozenset(words | others),
+        new=sum(each.edit.new for each in edits),
+        replaces=any(w not in rival for w in words) and any(w not in sentence for w in others),
+        stands_alone=len(gaps) == 1 and _is_in_place(gaps[0], own, other),
+    )
 
-    One change that is made throughout counts once: that is how a form gets another subject.
-    """
-    by_words = {(own.folded[each.own], other.folded[each.other]): each for each in edits}
-    return {own.clause_at(each.own.start) for each in by_words.values() if not each.edit.new}
+
+def _is_in_place(gap: Gap, own: Story, other: Story) -> bool:
+    """Else its two sides may meet by chance."""
+    opens = gap.before or (own.has_break(gap.start) and other.has_break(gap.other_start))
+    closes = gap.after or (own.has_break(gap.end) and other.has_break(gap.other_end))
+    return bool(opens and closes)
+
+
+def _sentence(text: Story, start: int, end: int) -> str:
+    """Without its furniture."""
+    first, last = text.sentences_around(start, end)
+    first, last = max(first, start - _SENTENCE_UNITS), min(last, start + _SENTENCE_UNITS)
+    return text.bare_text(first, last, 0, 0)

@@ -5,7 +5,6 @@ from enum import Enum
 from typing import NamedTuple
 
 from es_dedup.judging.differences import Difference
-from es_dedup.judging.doubts import MOST_DOUBT, doubt
 from es_dedup.judging.gaps import CONTEXT
 from es_dedup.judging.places import Place, places
 from es_dedup.judging.story import SHORT, Story
@@ -17,7 +16,7 @@ class Counts(Enum):
     NOTHING = "no change of wording"
     COPY_EDIT = "harmless"
     MILD = "harmless, except in a short text"
-    EDITING = "tells, unless it looks like an editor's work"
+    EDITING = "tells, except as part of a rewrite"
     TELLING = "tells, anywhere"
 
 
@@ -32,12 +31,6 @@ _PASSAGE = 16  # the size of the new words, anywhere in a text, that make a pass
 _REWRITE = 3  # edits in one place, from which it is a rewrite by itself
 
 
-class Sorted(NamedTuple):
-    telling: list[Difference]
-    others: list[Difference]
-    doubtful: list[Place]
-
-
 class Weighed(NamedTuple):
     telling: list[Difference]
     others: list[Difference]
@@ -48,24 +41,9 @@ def weigh(
     differences: Iterable[Difference], own: Story, other: Story, table: Table, *, all_of_them: bool
 ) -> Weighed:
     """Unless `all_of_them` are wanted, reading stops at the first difference that tells."""
-    telling, others, doubtful = by_rule(differences, own, other, table, all_of_them=all_of_them)
-    if not doubtful or (telling and not all_of_them):
-        return Weighed(telling, others)
-    doubts = {number: doubt(place, own, other) for number, place in enumerate(doubtful)}
-    order = sorted(doubts, key=doubts.__getitem__, reverse=True)
-    edits = [each for number in order for each in doubtful[number].edits]
-    if sum(doubts.values()) > MOST_DOUBT:
-        return Weighed(telling + edits, others)
-    return Weighed(telling, others + edits, is_reworded=True)
-
-
-def by_rule(
-    differences: Iterable[Difference], own: Story, other: Story, table: Table, *, all_of_them: bool
-) -> Sorted:
-    """What is sure without the model, which is asked only about the rest."""
     # The digest of a long text is edited as freely as that is.
     is_short = max(own.size, other.size) < SHORT
-    found, edits = Sorted([], [], []), list[Difference]()
+    telling, others, edits = list[Difference](), list[Difference](), list[Difference]()
     for difference in differences:
         counts = table.get(difference.kind, Counts.TELLING)
         if difference.edit.is_incidental:
@@ -73,32 +51,37 @@ def by_rule(
         if counts is Counts.EDITING and _is_sure_to_tell(difference):
             counts = Counts.TELLING
         if counts is Counts.TELLING or (is_short and counts in (Counts.MILD, Counts.EDITING)):
-            found.telling.append(difference)
+            telling.append(difference)
         else:
-            (edits if counts is Counts.EDITING else found.others).append(difference)
-        if found.telling and not all_of_them:
-            return found
+            (edits if counts is Counts.EDITING else others).append(difference)
+        if telling and not all_of_them:
+            return Weighed(telling, others)
     if not edits:
-        return found
-    mild = [each for each in found.others if table[each.kind] is Counts.MILD]
-    is_passage = sum(each.edit.new for each in edits) >= _PASSAGE
-    for place in places(edits, mild, own, other):
+        return Weighed(telling, others)
+    mild = [each for each in others if table[each.kind] is Counts.MILD]
+    every = list(places(edits, mild, own, other))
+    is_passage = sum(place.new for place in every) >= _PASSAGE
+    # A change that is made throughout counts once, and two lone ones must not excuse each other.
+    recast = {place.words: 0.5 if place.stands_alone else 1 for place in every if place.is_recast}
+    total = sum(recast.values())
+    for place in every:
         if is_passage and place.new:
-            found.telling.extend(each.named("passage") for each in place.edits)
-        elif _tells(place, own, other):
-            found.telling.extend(place.edits)
+            telling += [each.named("passage") for each in place.edits]
+        elif _is_editing(place, is_recast_elsewhere=total - recast.get(place.words, 0) >= 1):
+            others += place.edits
         else:
-            found.doubtful.append(place)
-    return found
+            telling += place.edits
+    return Weighed(telling, others, is_reworded=not telling)
+
+
+def _is_editing(place: Place, *, is_recast_elsewhere: bool) -> bool:
+    """No list holds every opposite. So one word tells, and more pass only within a rewrite."""
+    if place.stands_alone and place.edits[0].edit.may_turn:
+        return False
+    is_rewrite = is_recast_elsewhere or len(place.edits) >= _REWRITE
+    return is_rewrite or (place.is_recast and not place.stands_alone)
 
 
 def _is_sure_to_tell(edit: Difference) -> bool:
-    """`_tells` would say so whatever else differs, so the rest need not be read."""
+    """A word between shared ones stands alone whatever else differs, so the rest is not needed."""
     return bool(edit.edit.may_turn and edit.gap and edit.gap.before == edit.gap.after == CONTEXT)
-
-
-def _tells(place: Place, own: Story, other: Story) -> bool:
-    """No list holds every opposite. So new words need a rewrite around them, and one word tells."""
-    if place.new and not place.recast and len(place.edits) < _REWRITE:
-        return True
-    return place.edits[0].edit.may_turn and place.stands_alone(own, other)

@@ -137,10 +137,10 @@ class Prose(Method[OptionsT]):
 
     def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]
-        differences = self.differences(document, keeper, own, other)
+        differences = self._differences(document, keeper, own, other)
         return weigh(differences, own, other, self.table, all_of_them=all_of_them)
 
-    def differences(
+    def _differences(
         self, document: Document, keeper: Document, own: Story, other: Story
     ) -> Iterator[Difference]:
         """The cheapest to find come first."""

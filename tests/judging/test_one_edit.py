@@ -1,6 +1,6 @@
 """One or two small edits in an invented text."""
 
-from itertools import combinations
+from itertools import combinations, permutations
 
 import pytest
 
@@ -68,6 +68,7 @@ def removals(text, old, new):
         (REPORT, "Mill Lane", "South Mill Lane"),
         (REPORT, "a footbridge", "a footbridge in summer"),
         (REPORT, "be diverted", "be diverted at night"),
+        (REPORT.replace("Lane. ", "Lane.\n"), "Mill Lane.", "Mill Lane in winter."),
         (NEWS.replace("票价2元", "该卡有效"), "卡有效", "卡对儿童有效"),
     ],
     ids=lambda value: value[:8],
@@ -164,9 +165,8 @@ def test_an_empty_word_beside_a_negation_may(words):
 
 
 def test_a_verb_before_a_verb_tells_in_a_rewritten_text():
-    rewritten = NEWS.replace("应在十日内书面向街道提交方案", "应把方案在十日内向街道书面提交")
-    rewritten = rewritten.replace("针对市民关心的票价问题，孙立新说", "孙立新针对票价问题说")
-    assert compare(NEWS, rewritten).verdict.duplicate
+    rewritten = NEWS.replace("了设备的安装，同时对占用的道路进行恢复", "安装，同时恢复占用的道路")
+    assert compare(NEWS, rewritten).verdict.reworded
     assert not compare(NEWS, rewritten.replace("继续享受", "继续放弃享受")).verdict.duplicate
 
 
@@ -186,7 +186,7 @@ TELLING = {
         ("may use a ferry or a footbridge", "must make their own way"),
         ("Residents", "Disabled residents"),
         ("most buses", "most school buses"),
-        ("are invited to bid", "may use a footbridge"),
+        ("to rebuild the bridge", "to use a footbridge"),
         ("Mill Lane.", "Mill Lane, adding an hour."),
         ("last year.", "last year. The mayor was arrested."),
     ],
@@ -216,6 +216,49 @@ def test_small_harmless_changes_excuse_nothing(copy):
     assert compare(NEWS, copy).verdict.duplicate
     for edit in TELLING[NEWS]:
         assert compare(NEWS, copy.replace(*edit), threshold=0.6).verdict.variant, edit
+
+
+MEETING = (
+    "老城区的供水管大多铺设于上世纪八十年代，锈蚀严重，高峰时段的水压偏低。工程采取分段施工的办法，停水前两天通过短信通知住户。"
+    "物业公司负责人和居委会主任孙立新参加了会议，市水务局、区住建局和监理方也派人到场。改造完成以后，顶楼用水难的问题也将得到解决。"
+)
+VISIT = (
+    " The fire service and the county police met union leaders and the plant manager Alan Reed at "
+    "the site, with the insurer. Work on the roof starts in the autumn and should take most of the "
+    "winter. Orders from regular customers are being filled by a partner in Portugal until then. "
+)
+PARTIES = {
+    MEETING: ["物业公司负责人", "居委会主任孙立新", "市水务局", "监理方"],
+    VISIT: ["the fire service", "union leaders", "the plant manager Alan Reed", "the insurer"],
+}
+
+
+@pytest.mark.parametrize(
+    ("text", "sentence"),
+    [
+        (MEETING, "{}表示，费用应由{}承担。"),
+        (MEETING, "法院判决{}赔偿{}的全部损失。"),
+        (MEETING, "{}负责出资，{}负责验收。"),
+        (VISIT, "Later {} blamed {} for the blaze."),
+        (VISIT, "A court ordered {} to pay the costs of {} in full."),
+    ],
+    ids=lambda value: value[:8],
+)
+@pytest.mark.parametrize("page", ["{sentence}{text}", "{text}{sentence}"])
+def test_a_party_tells_in_the_place_of_another_though_the_keeper_names_both(text, sentence, page):
+    pages = {
+        parties: page.format(sentence=sentence.format(*parties), text=text)
+        for parties in permutations(PARTIES[text], 2)
+    }
+    for first, second in permutations(pages, 2):
+        verdict = compare(pages[first], pages[second], threshold=0.6).verdict
+        assert verdict.variant, (first, second)
+
+
+def test_two_limits_that_are_left_out_do_not_excuse_each_other():
+    limited = REPORT.replace("be diverted", "be diverted at night")
+    limited = limited.replace("a footbridge", "a footbridge in summer")
+    assert compare(limited, REPORT).verdict.variant
 
 
 @pytest.mark.parametrize("opening", ["东郊居民代表", "一名退休司机"])

@@ -36,10 +36,7 @@ def story(**changes):
 
 
 def rewritten():
-    return story().replace(
-        "工程采取分段施工的办法，停水前两天通过短信和小区的公告通知住户",
-        "工程将分段施工，住户在停水前两天收到短信通知，小区也有公告",
-    )
+    return story().replace("工程采取分段施工的办法", "工程分段施工")
 
 
 def outcome(first, second, method, **settings):
