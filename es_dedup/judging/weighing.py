@@ -82,6 +82,7 @@ def _is_editing(place: Place, *, is_recast_elsewhere: bool) -> bool:
     return is_rewrite or (place.is_recast and not place.stands_alone)
 
 
-def _is_sure_to_tell(edit: Difference) -> bool:
-    """A word between shared ones stands alone whatever else differs, so the rest is not needed."""
-    return bool(edit.edit.may_turn and edit.gap and edit.gap.before == edit.gap.after == CONTEXT)
+def _is_sure_to_tell(difference: Difference) -> bool:
+    """A new word between shared ones. For a known one, the rest may yet give a better reason."""
+    edit, gap = difference.edit, difference.gap
+    return bool(edit.may_turn and edit.new and gap and gap.before == gap.after == CONTEXT)
