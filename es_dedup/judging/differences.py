@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from es_dedup.judging import lexicons, polarity, signs, typography
+from es_dedup.judging import polarity, signs, typography
 from es_dedup.judging.edits import Edit, Editor
 from es_dedup.judging.furniture import Features, features, may_be_furniture
 from es_dedup.judging.gaps import CONTEXT, Alignment, Gap
+from es_dedup.judging.moves import Moves
 from es_dedup.judging.scene import disagree
 from es_dedup.judging.story import SHORT, Story, letters_of
 from es_dedup.judging.titles import warns
 from es_dedup.judging.units import CLAUSE
-from es_dedup.judging.wording import tagged
 from es_dedup.support.caching import cached_property
 
 _LONGEST_READ = 2000  # units; a longer gap is a passage without more ado
@@ -21,7 +21,7 @@ _LONG_RUN = 32
 _REORDERED = 4  # junctions; two lines that change places make three
 _CUT_UNITS = 8  # that an excerpt leaves out of its first or last sentence
 _FEW_UNITS = 4
-_LINK_BYTES = 4  # two Chinese characters, or more letters than two words share by chance
+_MAY_MOVE = ("restated", "dropped", "wording", "subject")
 _FULL_STOP = re.compile(r"[^()\n]*?(?:。|[a-z]{2}\.(?!\S))")
 _OUTCOME = re.compile(r"已(?!有)[经被]*\w\w|\bha(?:s|ve) (?:since )?been \w+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
@@ -67,18 +67,11 @@ class Reader:
 
     def differences(self) -> Iterator[Difference]:
         own, other = self._own, self._other
-        pronouns = lexicons.words("function_words", "pronouns")
-        replaced, lone = set(), list[tuple[str, str]]()
+        moves = Moves(own, other)
         for gap in self.alignment.gaps():
             difference = self._read(gap)
-            if (words := difference.edit.words) and difference.edit.other_size:
-                if words[::-1] in replaced and all(words) and pronouns.isdisjoint(words):
-                    difference = difference.named("word_order")
-                replaced.add(words)
-            if difference.kind in ("restated", "dropped", "wording") and words and not all(words):
-                if any(_is_exchange(words, each) for each in lone):
-                    difference = difference.named("word_order")
-                lone = [*lone[-1:], words]
+            if difference.kind in _MAY_MOVE and moves.completes_one(difference.gap or gap):
+                difference = difference.named("word_order")
             yield difference
         for seam in self.alignment.seams:
             if not (own.furniture[seam] or self._is_repeated(Gap(seam, seam + 1, 0, 0))):
@@ -264,22 +257,6 @@ class Reader:
             size >= 4 * _SENTENCE_UNITS or (is_added and not self.alignment.is_paired(at or 0))
             for size, at in found
         )
-
-
-def _is_exchange(words: tuple[str, str], others: tuple[str, str]) -> bool:
-    """Has a phrase its linking words on the other side? `A to B` became `B to A`, or `B to C`."""
-    empty = lexicons.words("function_words", "optional", "prose")
-    own, other = (
-        "".join(word for word, _ in tagged(one or another) if word not in empty)
-        for one, another in zip(words, others, strict=True)
-    )
-    if own == other or not (own and other):
-        return False
-    return sorted(own) == sorted(other) or any(
-        second.endswith(first[:size]) and len(first[:size].encode(errors="replace")) >= _LINK_BYTES
-        for first, second in ((own, other), (other, own))
-        for size in range(2, min(len(own), len(other), _LONG_RUN))
-    )
 
 
 def _is_inside(marks: bytearray, side: tuple[int, ...], gap: Gap) -> bool:

@@ -165,7 +165,7 @@ def test_an_empty_word_beside_a_negation_may(words):
 
 
 def test_a_verb_before_a_verb_tells_in_a_rewritten_text():
-    rewritten = NEWS.replace("了设备的安装，同时对占用的道路进行恢复", "安装，同时恢复占用的道路")
+    rewritten = NEWS.replace("了设备的安装，同时对占用的道路", "安装，同时对道路")
     assert compare(NEWS, rewritten).verdict.reworded
     assert not compare(NEWS, rewritten.replace("继续享受", "继续放弃享受")).verdict.duplicate
 
