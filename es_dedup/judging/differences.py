@@ -1,4 +1,4 @@
-"""Naming each gap of an alignment. What a kind counts as is left to a method's table."""
+"""Naming each gap of an alignment. What a kind counts as is left to `weighing`."""
 
 import re
 from collections.abc import Collection, Iterator

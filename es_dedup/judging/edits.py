@@ -25,7 +25,6 @@ from es_dedup.judging.units import CAPITALS, CLAUSE
 from es_dedup.judging.wording import (
     LATIN,
     Word,
-    are_kin,
     is_name,
     is_noun,
     is_past_of,
@@ -264,8 +263,6 @@ class Editor:
         """An edit that tells only in a short text."""
         gap, words, others = change.gap, change.words, change.others
         pause = min(self._own.pauses[gap.start], self._own.pauses[gap.end])
-        if len(words) == len(others) == 1 and are_kin(words[0], others[0]):
-            return "kin"
         pronouns = lexicons.words("function_words", "pronouns")
         is_bare, is_other_bare = (pronouns.issuperset(texts_of(side)) for side in (words, others))
         if is_bare and is_other_bare and bool(words) == bool(others):  # reordered, or he for she

@@ -1,6 +1,6 @@
-"""Deciding by a method's table of kinds: does a document say anything of its own?"""
+"""Deciding by the kinds of its differences: does a document say anything of its own?"""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
@@ -20,11 +20,10 @@ class Counts(Enum):
     TELLING = "tells, anywhere"
 
 
-Table = Mapping[str, Counts]  # any other kind tells
-KINDS: Table = (
+KINDS = (  # any other kind tells
     dict.fromkeys(["form", "furniture", "cut", "repeated"], Counts.NOTHING)
     | dict.fromkeys(["stop_word", "synonym", "same_value", "spelling"], Counts.COPY_EDIT)
-    | dict.fromkeys(["dropped", "restated", "day", "kin"], Counts.MILD)
+    | dict.fromkeys(["dropped", "restated", "day"], Counts.MILD)
     | dict.fromkeys(["wording", "subject", "moved"], Counts.EDITING)
 )
 _PASSAGE = 16  # the size of the new words, anywhere in a text, that make a passage of its own
@@ -38,14 +37,14 @@ class Weighed(NamedTuple):
 
 
 def weigh(
-    differences: Iterable[Difference], own: Story, other: Story, table: Table, *, all_of_them: bool
+    differences: Iterable[Difference], own: Story, other: Story, *, all_of_them: bool
 ) -> Weighed:
     """Unless `all_of_them` are wanted, reading stops at the first difference that tells."""
     # The digest of a long text is edited as freely as that is.
     is_short = max(own.size, other.size) < SHORT
     telling, others, edits = list[Difference](), list[Difference](), list[Difference]()
     for difference in differences:
-        counts = table.get(difference.kind, Counts.TELLING)
+        counts = KINDS.get(difference.kind, Counts.TELLING)
         if difference.edit.is_incidental:
             counts = Counts.EDITING
         if counts is Counts.EDITING and _is_sure_to_tell(difference):
@@ -58,7 +57,7 @@ def weigh(
             return Weighed(telling, others)
     if not edits:
         return Weighed(telling, others)
-    mild = [each for each in others if table[each.kind] is Counts.MILD]
+    mild = [each for each in others if KINDS[each.kind] is Counts.MILD]
     every = list(places(edits, mild, own, other))
     is_passage = sum(place.new for place in every) >= _PASSAGE
     # A change that is made throughout counts once, and two lone ones must not excuse each other.

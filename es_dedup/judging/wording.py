@@ -144,13 +144,6 @@ def is_past_of(past: str, present: str) -> bool:
     return is_tensed and are_forms_of_one_word(past, present)
 
 
-def are_kin(word: Word, other: Word) -> bool:
-    """Two verbs on one root, as 借阅 and 阅读. In a contrast the root stays put: 买入, 买断."""
-    (text, tag), (rival, rival_tag) = word, other
-    is_pair = len(text) == len(rival) == 2 and tag[0] == rival_tag[0] == "v"
-    return is_pair and (text[0] == rival[1] or text[1] == rival[0])
-
-
 def only_describe(words: Sequence[Word], written: str) -> bool:
     """Can these come or go? A hedge, a foreign word or a last verb may turn the sense."""
     named = re.findall(r"[a-z]+", " ".join(re.findall(r"\b[A-Z]\w*", written)).lower())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from es_dedup.judging.score import Score, Scorer, exceeds
 from es_dedup.judging.screen import FURNITURE_UNITS, may_reach
 from es_dedup.judging.story import Story
 from es_dedup.judging.titles import warns, without_noise
-from es_dedup.judging.weighing import KINDS, Table, Weighed, weigh
+from es_dedup.judging.weighing import Weighed, weigh
 from es_dedup.keys import Hashes
 from es_dedup.methods.base import (
     Method,
@@ -47,7 +47,6 @@ OptionsT = TypeVar("OptionsT", bound=ProseOptions)
 
 
 class Prose(Method[OptionsT]):
-    table: ClassVar[Table] = KINDS
     has_families = True
     title_noise: Sequence[str] = ()
 
@@ -138,7 +137,7 @@ class Prose(Method[OptionsT]):
     def _weigh(self, document: Document, keeper: Document, *, all_of_them: bool) -> Weighed:
         own, other = self._stories[document.text], self._stories[keeper.text]
         differences = self._differences(document, keeper, own, other)
-        return weigh(differences, own, other, self.table, all_of_them=all_of_them)
+        return weigh(differences, own, other, all_of_them=all_of_them)
 
     def _differences(
         self, document: Document, keeper: Document, own: Story, other: Story

@@ -47,6 +47,8 @@ def removals(text, old, new):
         (NEWS, "向街道", "与街道"),
         (NEWS, "均符合", "基本符合"),
         (NEWS, "负相关", "正相关"),
+        (NEWS.replace("封闭两个路口", "收购两家商铺"), "收购", "没收"),
+        (NEWS.replace("提交方案", "批准方案"), "批准", "准备"),
         (NEWS, "2元，", "2元起，"),
         (NEWS, "多次投诉", "多次被投诉"),
         *((REPORT, "last year", each) for each in ("this year", "last week", "yesterday")),

@@ -8,7 +8,6 @@ import numpy as np
 from es_dedup.documents import Document, has_field
 from es_dedup.judging.score import exceeds
 from es_dedup.judging.titles import Title, jaccard, normal_titles
-from es_dedup.judging.weighing import KINDS, Counts
 from es_dedup.keys import Hashes, Ints, Keys
 from es_dedup.methods.base import Pairs, Retrieval, Signed, Verdict
 from es_dedup.methods.news.bags import Bags, bags, minhash_bands, weighted_simhashes
@@ -30,7 +29,6 @@ _SAME = Verdict(1.0, True, "equal", {"contains": 1.0})
 
 class News(Prose[NewsOptions]):
     options_type = NewsOptions
-    table = {**KINDS, "kin": Counts.COPY_EDIT}  # noqa: RUF012
     passes = ("simhash", "title", "body")
     retrieval = {  # noqa: RUF012
         # A rewrite or a short excerpt shares few keys, which a smaller sample could miss.
