@@ -1,5 +1,6 @@
 """The words that differ at one place of a pair, and which of them a copy edit explains."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -12,11 +13,11 @@ from es_dedup.judging.wording import (
     Word,
     are_forms_of_one_word,
     is_short_form,
-    names,
     tagged,
     texts_of,
 )
 
+_CAPITALISED = re.compile("[A-Z][a-z]+")
 _LONGEST_PHRASE = 3  # words, in a synonym or the long form of a name
 _MOST_PAIRED = 16  # words on a side; pairing is quadratic, and among more it is chance
 
@@ -44,10 +45,10 @@ def unexplained(
     left: list[Word] = []
     order: list[int] = []  # where the keeper has each word that both have
     kind, free, at = "stop_word", list(others), 0
-    named = names(words, written)
+    capitalised = _CAPITALISED.findall(written)  # even the first word of a sentence may be a name
     while at < len(words):
         if found := others and _counterpart(
-            words[at : at + _LONGEST_PHRASE], free[:_MOST_PAIRED], named
+            words[at : at + _LONGEST_PHRASE], free[:_MOST_PAIRED], capitalised
         ):
             count, start, end, edit = found
             kind = edit or kind
@@ -60,7 +61,7 @@ def unexplained(
 
 
 def _counterpart(
-    words: list[Word], others: list[Word], named: Sequence[str]
+    words: list[Word], others: list[Word], capitalised: Sequence[str]
 ) -> tuple[int, int, int, str] | None:
     """How many of the first words stand for which of the others, and by what kind of edit."""
     word = words[0][0]
@@ -78,7 +79,7 @@ def _counterpart(
         if are_forms_of_one_word(word, other[0]):
             return 1, start, start + 1, "synonym"
         if slips.are_two_spellings(word, other[0]) or (
-            word not in named and slips.is_misspelling(word, other[0])
+            word.capitalize() not in capitalised and slips.is_misspelling(word, other[0])
         ):
             return 1, start, start + 1, "spelling"
         for size in range(1, _LONGEST_PHRASE + 1):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from es_dedup.judging import lexicons, polarity
@@ -154,7 +155,7 @@ class Editor:
             return True
         if not (words and others):
             lone = words + others
-            return len(lone) == 1 and bool(new or _is_governing(lone[0], change.following))
+            return len(lone) == 1 and bool(words or _is_governing(lone[0], change.following))
         # jieba splits many a name, and joins a changed character to the words beside it.
         characters = len(self._own.text(*change.gap[:2])), len(self._other.text(*change.gap[2:4]))
         size = min(max(size_of(words), size_of(others)), max(characters))
@@ -279,7 +280,8 @@ class Editor:
         if not (is_other_bare or (is_cut and len(others) > 2 * len(words))):
             return None
         if pause < CLAUSE:
-            return "restated" if not new and only_describe(words, change.written) else None
+            is_plain = not new and only_describe(words, change.written)
+            return "restated" if is_plain and self._spells_out(change) else None
         if not self._own.is_heading(gap.start, gap.end):
             # Unless a clause has only moved, the keeper's words may make another statement.
             is_moved = letters_of(self._own.text(*gap[:2])) in self._other.letters
@@ -287,6 +289,16 @@ class Editor:
         # A heading may be the title in other words.
         new = size_of([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
         return "restated" if 3 * new <= size_of(words) else None
+
+    def _spells_out(self, change: Change) -> bool:
+        """Do the words name the writer's country, or what the keeper points at with 他 or 该?
+
+        Any others say more, though the keeper has them elsewhere: 顶楼住户 are not all 住户.
+        """
+        pointing = lexicons.words("function_words", "pronouns", "pointers")
+        replaced = texts_of(tagged(self._other.text(*change.gap[2:4])))
+        is_home = lexicons.words("scene", "home").issuperset(texts_of(change.words))
+        return is_home or not pointing.isdisjoint(replaced)
 
     def _limits(self, gap: Gap) -> bool:
         """Does the phrase left out say where a statement holds, as `in mice` and 对小鼠 do?"""
@@ -361,7 +373,9 @@ def _changes_tense(words: list[Word], others: list[Word]) -> bool:
 
 def _is_passive(words: list[Word]) -> bool:
     """`was sued` names another party than `sued`. With `which was`, only a clause is shortened."""
-    return not _BE.isdisjoint(texts_of(words)) and _RELATIVE.isdisjoint(texts_of(words))
+    texts = texts_of(words)
+    has_agent = any(word.endswith("ed") and after == "by" for word, after in pairwise(texts))
+    return (has_agent or not _BE.isdisjoint(texts)) and _RELATIVE.isdisjoint(texts)
 
 
 def _symbols(words: list[Word]) -> list[str]:

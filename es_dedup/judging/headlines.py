@@ -7,7 +7,7 @@ from es_dedup.judging.changes import unexplained
 from es_dedup.judging.differences import Difference, Reader
 from es_dedup.judging.edits import Edit
 from es_dedup.judging.figures import with_short_years
-from es_dedup.judging.story import Headline, Story
+from es_dedup.judging.story import Headline, Story, letters_of
 from es_dedup.judging.titles import announces_exhibit, exhibits, without_noise, without_shared_noise
 from es_dedup.judging.weighing import KINDS, Counts
 from es_dedup.judging.wording import names, tagged
@@ -57,7 +57,7 @@ def _is_known(title: str, other_title: str, other: Story) -> bool:
     """Has the keeper every word of this title?"""
     known = Headline(other_title).letters + other.letters
     words = tagged(Headline(without_noise(title)).folded)
-    return all(word in known for word, _ in words if len(word) > 1 or word.isascii())
+    return all(letters_of(word) in known for word, _ in words if len(word) > 1 or word.isascii())
 
 
 def _kind(title: Story, other_title: Story, own: Story, other: Story) -> str | None:

@@ -7,15 +7,13 @@ owner: `older women and men` has become `women and older men`, or `A to B` has b
 from collections import deque
 
 from es_dedup.judging import lexicons
-from es_dedup.judging.gaps import CONTEXT, Gap
+from es_dedup.judging.gaps import Gap
 from es_dedup.judging.story import Story
 from es_dedup.judging.wording import tagged
 from es_dedup.support.caching import cached_property
 
 _MOST_BETWEEN = 2  # other changes
 _LEAST_BYTES = 4  # two Chinese characters, or more letters than two words share by chance
-_AND = {"和", "与", "及", "and"}
-_NO_PART_OF_ITEM = ("v", "d", "p")  # verbs, adverbs and prepositions
 
 
 class _Change:
@@ -31,9 +29,9 @@ class _Change:
 
     @property
     def is_free(self) -> bool:
-        """Whole clauses and the items of a list may stand in any order."""
+        """Whole clauses may stand in any order."""
         gap = self._gap
-        return _stands_apart(self._own, *gap[:2]) and _stands_apart(self._other, *gap[2:4])
+        return _is_whole(self._own, *gap[:2]) and _is_whole(self._other, *gap[2:4])
 
     def is_undone_by(self, other: "_Change") -> bool:
         """Has the other lost most of what this gains, and gained what it loses?"""
@@ -73,19 +71,5 @@ def _own_words(text: str, rival: str) -> list[str]:
     return [word for word in words if len(word.encode(errors="replace")) >= _LEAST_BYTES]
 
 
-def _stands_apart(story: Story, start: int, end: int) -> bool:
-    """Are these units whole clauses, or a whole item of a list?"""
-    if start == end or (_has_pause_or_and(story, start) and _has_pause_or_and(story, end)):
-        return True
-    if story.text(start, start + 1) in _AND:
-        beside = tagged(story.text(end, end + CONTEXT))[:1]
-    elif story.text(end - 1, end) in _AND:
-        beside = tagged(story.text(start - CONTEXT, start))[-1:]
-    else:
-        return False
-    return any(tag in _NO_PART_OF_ITEM for _, tag in beside)
-
-
-def _has_pause_or_and(story: Story, unit: int) -> bool:
-    beside = story.text(unit - 1, unit), story.text(unit, unit + 1)
-    return bool(story.pauses[unit]) or not _AND.isdisjoint(beside)
+def _is_whole(story: Story, start: int, end: int) -> bool:
+    return start == end or bool(story.pauses[start] and story.pauses[end])

@@ -18,6 +18,7 @@ _STATED = {
 }
 # The first kind that fits is taken, and 今年 opens with 今.
 _RELATIVE = ("near years", "near months", "near weeks", "days ahead", "near days")
+_DEFINITE = ("weekdays", "near years", "near months", "near weeks", "days ahead")
 _NAMED = ("weekdays", *_RELATIVE, "times of day", "zones")
 
 
@@ -31,6 +32,8 @@ def without_scene(
     """
     own, others = _times(text), _times(other)
     if own == others or _conflict(own, others):
+        return None
+    if "days ahead" in others and not own:  # what was to come may have happened
         return None
     if not ((is_lead and not others) or _adds_nothing(own, others, is_known)):
         return None
@@ -59,13 +62,16 @@ def _conflict(own: Times, others: Times) -> bool:
 
 
 def _adds_nothing(own: Times, others: Times, is_known: Callable[[str], bool]) -> bool:
-    """A date of its own must spell out what the keeper has in other words, or complete it."""
+    """A time of its own must spell out what the keeper has in other words, or complete it."""
+    has_time = bool(others.keys() - {"times of day", "zones"})
+    if not has_time and not own.keys().isdisjoint(_DEFINITE):
+        return False
     stated = {kind: [each for each in own.get(kind, ()) if not is_known(each)] for kind in _STATED}
     if stated["day"] and "day" in others:
         return False
     if own.keys() & {"month", "day"}:
         del stated["year"]
-    return bool(others.keys() - {"times of day", "zones"}) or not any(stated.values())
+    return has_time or not any(stated.values())
 
 
 @lru_cache(4)  # each gap is asked about twice

@@ -27,7 +27,7 @@ KINDS = (  # any other kind tells
     | dict.fromkeys(["wording", "subject", "moved"], Counts.EDITING)
 )
 _PASSAGE = 16  # the size of the new words, anywhere in a text, that make a passage of its own
-_REWRITE = 3  # edits in one place, from which it is a rewrite by itself
+_REWRITE = 4  # edits in one place, from which it is a rewrite by itself
 
 
 class Weighed(NamedTuple):

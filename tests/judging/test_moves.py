@@ -34,10 +34,10 @@ def test_a_word_that_moves_to_another_owner_tells(text, sentence, other):
 @pytest.mark.parametrize(
     ("text", "sentence", "other"),
     [
-        (MEETING, "此外，老年人、残疾人和学生免费。", "此外，残疾人、老年人和学生免费。"),
+        (MEETING, "将更换水管、水表、阀门、井盖。", "将更换水管、阀门、水表、井盖。"),
         (MEETING, "施工期间，在小区门口，设有取水点。", "在小区门口，施工期间，设有取水点。"),
     ],
     ids=lambda value: value[:8],
 )
-def test_clauses_and_the_items_of_a_list_may_stand_in_any_order(text, sentence, other):
+def test_what_stands_between_commas_may_stand_in_any_order(text, sentence, other):
     assert all(each.duplicate for each in verdicts(text, sentence, other))
