@@ -298,7 +298,16 @@ class Editor:
         pointing = lexicons.words("function_words", "pronouns", "pointers")
         replaced = texts_of(tagged(self._other.text(*change.gap[2:4])))
         is_home = lexicons.words("scene", "home").issuperset(texts_of(change.words))
-        return is_home or not pointing.isdisjoint(replaced)
+        return is_home or not pointing.isdisjoint(replaced) or self._places_lead(change)
+
+    def _places_lead(self, change: Change) -> bool:
+        """Is it only a name before a word of the first sentence, as in `the U.S. Senate`?"""
+        own, (start, end) = self._own, change.gap[:2]
+        is_listed = own.pauses[start] == CLAUSE or own.pauses[end] == CLAUSE
+        if is_listed or not own.is_in_lead(start):
+            return False
+        written, words = own.plain[own.span(start, end)], tagged(own.text(start, end))
+        return written.isupper() or names(words, change.written) == texts_of(words)
 
     def _limits(self, gap: Gap) -> bool:
         """Does the phrase left out say where a statement holds, as `in mice` and 对小鼠 do?"""
