@@ -67,10 +67,11 @@ class Reader:
 
     def differences(self) -> Iterator[Difference]:
         own, other = self._own, self._other
-        moves = Moves(own, other)
+        moves = Moves()
         for gap in self.alignment.gaps():
             difference = self._read(gap)
-            if difference.kind in _MAY_MOVE and moves.completes_one(difference.gap or gap):
+            sides = own.folded[difference.own], other.folded[difference.other]
+            if difference.kind in _MAY_MOVE and moves.completes_one(*sides):
                 difference = difference.named("word_order")
             yield difference
         for seam in self.alignment.seams:

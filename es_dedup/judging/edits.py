@@ -285,7 +285,8 @@ class Editor:
         if not self._own.is_heading(gap.start, gap.end):
             # Unless a clause has only moved, the keeper's words may make another statement.
             is_moved = letters_of(self._own.text(*gap[:2])) in self._other.letters
-            return "restated" if is_moved and pause == CLAUSE else None
+            is_item = len(words) <= _FEW_WORDS  # perhaps one more of a list
+            return "restated" if is_moved and pause == CLAUSE and not is_item else None
         # A heading may be the title in other words.
         new = size_of([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
         return "restated" if 3 * new <= size_of(words) else None

@@ -32,12 +32,16 @@ def test_a_word_that_moves_to_another_owner_tells(text, sentence, other):
 
 
 @pytest.mark.parametrize(
-    ("text", "sentence", "other"),
+    ("text", "sentence", "longer"),
     [
-        (MEETING, "将更换水管、水表、阀门、井盖。", "将更换水管、阀门、水表、井盖。"),
-        (MEETING, "施工期间，在小区门口，设有取水点。", "在小区门口，施工期间，设有取水点。"),
+        (MEETING, "市水务局、区住建局将被处罚。", "市水务局、监理方、区住建局将被处罚。"),
+        (
+            FIRE,
+            "Reed, the police and I were fined.",
+            "Reed, union leaders, the police and I were fined.",
+        ),
     ],
-    ids=lambda value: value[:8],
+    ids=["chinese", "english"],
 )
-def test_what_stands_between_commas_may_stand_in_any_order(text, sentence, other):
-    assert all(each.duplicate for each in verdicts(text, sentence, other))
+def test_one_more_item_of_a_list_has_not_moved_there(text, sentence, longer):
+    assert [each.duplicate for each in verdicts(text, sentence, longer)] == [False, True]

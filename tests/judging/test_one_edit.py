@@ -120,6 +120,7 @@ def test_an_addition_tells_though_the_keeper_has_most_of_its_words(text, old, ne
         (NEWS, "安装", "按装"),
         (NEWS, "关心", "关注"),
         (NEWS, "上周", "日前"),
+        (f"{REPORT} The U.S. paid for it.", "The council", "The U.S. council"),
         (NEWS.replace("老年人和", "中国老年人和"), "中国老年人", "老年人"),
         (NEWS, "噪音。", "噪音。\n想知道更多消息？欢迎关注我们！"),
         (NEWS, "运营。\n", "运营。\n工人正在铺轨。（受访者供图）\n"),
