@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Postfix, Prefix
 
 from es_dedup.judging import lexicons, slips
+from es_dedup.judging.gaps import Gap
 from es_dedup.judging.wording import (
     HAN,
     LATIN,
@@ -17,9 +18,24 @@ from es_dedup.judging.wording import (
     texts_of,
 )
 
+FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
+
 _CAPITALISED = re.compile("[A-Z][a-z]+")
 _LONGEST_PHRASE = 3  # words, in a synonym or the long form of a name
 _MOST_PAIRED = 16  # words on a side; pairing is quadratic, and among more it is chance
+
+
+class Change(NamedTuple):
+    """A gap as words. Each pair is the document's, then the keeper's."""
+
+    gap: Gap
+    text: str  # with a few shared units on either side
+    rival: str
+    words: list[Word]  # those that no copy edit explains
+    others: list[Word]
+    preceding: str  # the shared word before them
+    following: str  # the tag of the shared word after them
+    written: str  # `text` with its capitals
 
 
 class Rest(NamedTuple):

@@ -70,8 +70,8 @@ class Reader:
         moves = Moves()
         for gap in self.alignment.gaps():
             difference = self._read(gap)
-            sides = own.folded[difference.own], other.folded[difference.other]
-            if difference.kind in _MAY_MOVE and moves.completes_one(*sides):
+            text, rival = own.folded[difference.own], other.folded[difference.other]
+            if difference.kind in _MAY_MOVE and moves.completes_one(text, rival):
                 difference = difference.named("word_order")
             yield difference
         for seam in self.alignment.seams:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from es_dedup.judging import lexicons, polarity
 from es_dedup.judging.attribution import SOURCE_SIZE, only_attribute, without_short_form
-from es_dedup.judging.changes import unexplained
+from es_dedup.judging.changes import FEW_WORDS, Change, unexplained
 from es_dedup.judging.figures import (
     bounds,
     by_value,
@@ -19,18 +19,15 @@ from es_dedup.judging.figures import (
     with_short_years,
 )
 from es_dedup.judging.gaps import Gap
+from es_dedup.judging.mild_edits import MildEdits
 from es_dedup.judging.plain_edits import are_other_numbers, harmless_kind, puts_to_for_by
 from es_dedup.judging.scene import disagree, timeless, without_scene
 from es_dedup.judging.story import Story, letters_of
-from es_dedup.judging.units import CAPITALS, CLAUSE
 from es_dedup.judging.wording import (
     LATIN,
     Word,
-    is_name,
-    is_noun,
     is_past_of,
     names,
-    only_describe,
     size_of,
     tagged,
     texts_of,
@@ -38,8 +35,6 @@ from es_dedup.judging.wording import (
 )
 from es_dedup.text.words import joined
 
-_FEW_WORDS = 3  # on each side of a gap that only puts one thing for another
-_PHRASE_UNITS = 8
 _NAME_SIZE = 3
 _REWRITTEN = 8  # the size of both texts' unexplained words from which an edit is a rewrite
 _TENSES = {"已", "已经", "was", "were"}, {"正", "正在", "is", "are"}
@@ -61,20 +56,7 @@ class Edit(NamedTuple):
     new: int = 0  # of the document's words that the keeper has nowhere
     may_turn: bool = False  # it is a word or two, which can make a sentence say something else
     is_incidental: bool = False  # its name is one of some new words, and replaces no other
-    unexplained: tuple[Sequence[Word], Sequence[Word]] = (), ()  # the words of those sizes
-
-
-class Change(NamedTuple):
-    """A gap as words. Each pair is the document's, then the keeper's."""
-
-    gap: Gap
-    text: str  # with a few shared units on either side
-    rival: str
-    words: list[Word]  # those that no copy edit explains
-    others: list[Word]
-    preceding: str  # the shared word before them
-    following: str  # the tag of the shared word after them
-    written: str  # `text` with its capitals
+    unexplained: tuple[Sequence[str], Sequence[str]] = (), ()  # the words of those sizes
 
 
 class Editor:
@@ -111,7 +93,7 @@ class Editor:
         # jieba may take one character for a word, and its rival for part of one: 正相关, 负相关.
         put = units if len(units[0]) == len(units[1]) == 1 else sides
         is_optional = rest.kind == "stop_word" and not undated and self._is_in_place(gap)
-        is_put = max(len(words), len(others)) <= _FEW_WORDS and (
+        is_put = max(len(words), len(others)) <= FEW_WORDS and (
             disagree(text, rival)
             or _changes_tense(words, others)
             or (_is_passive(words) != _is_passive(others) and self._is_in_place(gap))
@@ -137,7 +119,9 @@ class Editor:
         )
         size, other_size = size_of(words), size_of(others)
         new = size_of([word for word in words if not self._is_known(word[0])])
-        kind = kind or self._mild(change, new, is_cut=is_cut)
+        if not kind:
+            mild = MildEdits(self._own, self._other, self._is_known, self._title)
+            kind = mild.kind(change, is_cut=is_cut)
         if kind in (None, "names") and self._spells_out_source(change):
             kind = "restated"
         if 3 * new > size and self._adds_clauses(change):
@@ -147,10 +131,11 @@ class Editor:
             is_single = len(words) == len(others) == 1
             kind = "subject" if is_single and new and words[0][1][0] == "n" else "wording"
         may_turn = size + other_size < _REWRITTEN and self._may_turn(change, words, others, new)
-        return Edit(kind, sides, size, other_size, new, may_turn, is_incidental, (words, others))
+        rest = texts_of(words), texts_of(others)
+        return Edit(kind, sides, size, other_size, new, may_turn, is_incidental, rest)
 
     def _may_turn(self, change: Change, words: list[Word], others: list[Word], new: int) -> bool:
-        """Is a new word put in, or one put for another? Or does one that governs come or go?"""
+        """Is a word put in, or one put for another? Or does one that governs come or go?"""
         if _are_hedges(words + others) or (others and new):
             return True
         if not (words and others):
@@ -172,7 +157,7 @@ class Editor:
 
     def _telling(self, change: Change) -> str | None:
         words, others = change.words, change.others
-        is_tight = max(len(words), len(others)) <= _FEW_WORDS
+        is_tight = max(len(words), len(others)) <= FEW_WORDS
         if is_tight and _symbols(words) != _symbols(others):
             return "sign"
         if kind := self._by_figures(change, is_tight=is_tight):
@@ -190,7 +175,7 @@ class Editor:
         """Do the few words that only one text has say what a figure counts?"""
         gap = change.gap
         story, (start, end) = (self._own, gap[:2]) if change.words else (self._other, gap[2:4])
-        if not 0 < end - start <= _FEW_WORDS:
+        if not 0 < end - start <= FEW_WORDS:
             return False
         first, last = story.clauses_around(start, end)
         before = story.text(max(first, start - gap.before), start)
@@ -200,7 +185,7 @@ class Editor:
     def _puts_name_for_another(self, change: Change) -> bool:
         """Or does the name stand alone, as one more item of a list?"""
         gap, own, other = change.gap, self._own, self._other
-        if len(change.words) <= _FEW_WORDS and own.pauses[gap.start] and own.pauses[gap.end]:
+        if len(change.words) <= FEW_WORDS and own.pauses[gap.start] and own.pauses[gap.end]:
             return True
         written = other.plain[other.span(gap.other_start - gap.before, gap.other_end + gap.after)]
         return any(name not in own.letters for name in names(change.others, written))
@@ -259,90 +244,6 @@ class Editor:
             return "figures"
         is_unit = len(words) == len(others) == 1 and words[0][1] in ("q", "m", LATIN)  # unlisted
         return "figures" if is_unit and preceding[-1:].isdigit() else None
-
-    def _mild(self, change: Change, new: int, *, is_cut: bool) -> str | None:
-        """An edit that tells only in a short text."""
-        gap, words, others = change.gap, change.words, change.others
-        pause = min(self._own.pauses[gap.start], self._own.pauses[gap.end])
-        pronouns = lexicons.words("function_words", "pronouns")
-        is_bare, is_other_bare = (pronouns.issuperset(texts_of(side)) for side in (words, others))
-        if is_bare and is_other_bare and bool(words) == bool(others):  # reordered, or he for she
-            return None
-        if is_bare:
-            pauses = self._other.pauses[gap.other_start], self._other.pauses[gap.other_end]
-            is_phrase = any(pauses) and gap.other_end - gap.other_start >= _PHRASE_UNITS
-            written = self._other.plain[self._other.span(*gap[2:4])]
-            is_needed = (
-                not words and bool(others) and (self._governs(change) or self._renames(change))
-            )
-            is_plain = only_describe(others, written) and not is_needed
-            return "dropped" if (is_phrase or is_plain) and not self._limits(gap) else None
-        if not (is_other_bare or (is_cut and len(others) > 2 * len(words))):
-            return None
-        if pause < CLAUSE:
-            is_plain = not new and only_describe(words, change.written)
-            return "restated" if is_plain and self._spells_out(change) else None
-        if not self._own.is_heading(gap.start, gap.end):
-            # Unless a clause has only moved, the keeper's words may make another statement.
-            is_moved = letters_of(self._own.text(*gap[:2])) in self._other.letters
-            is_item = len(words) <= _FEW_WORDS  # perhaps one more of a list
-            return "restated" if is_moved and pause == CLAUSE and not is_item else None
-        # A heading may be the title in other words.
-        new = size_of([w for w in words if not (self._is_known(w[0]) or w[0] in self._title)])
-        return "restated" if 3 * new <= size_of(words) else None
-
-    def _spells_out(self, change: Change) -> bool:
-        """Do the words name the writer's country, or what the keeper points at with 他 or 该?
-
-        Any others say more, though the keeper has them elsewhere: 顶楼住户 are not all 住户.
-        """
-        pointing = lexicons.words("function_words", "pronouns", "pointers")
-        replaced = texts_of(tagged(self._other.text(*change.gap[2:4])))
-        is_home = lexicons.words("scene", "home").issuperset(texts_of(change.words))
-        return is_home or not pointing.isdisjoint(replaced) or self._places_lead(change)
-
-    def _places_lead(self, change: Change) -> bool:
-        """Is it only a name before a word of the first sentence, as in `the U.S. Senate`?"""
-        own, (start, end) = self._own, change.gap[:2]
-        is_listed = own.pauses[start] == CLAUSE or own.pauses[end] == CLAUSE
-        if is_listed or not own.is_in_lead(start):
-            return False
-        written, words = own.plain[own.span(start, end)], tagged(own.text(start, end))
-        return written.isupper() or names(words, change.written) == texts_of(words)
-
-    def _limits(self, gap: Gap) -> bool:
-        """Does the phrase left out say where a statement holds, as `in mice` and 对小鼠 do?"""
-        other = self._other
-        if gap.start < gap.end or not gap.before or other.pauses[gap.other_start]:
-            return False
-        prepositions = lexicons.words("negations", "prepositions")
-        first = tagged(other.text(*gap[2:4]))[:1]
-        return any(tag == "p" or word in prepositions for word, tag in first)
-
-    def _renames(self, change: Change) -> bool:
-        """Is another thing named without the words left out? As in 市长助理 and `South Sudan`."""
-        gap, other, (word, tag) = change.gap, self._other, change.others[-1]
-        if tag == LATIN:
-            around = other.table[CAPITALS, max(gap.other_start - 1, 0) : gap.other_end + 1]
-            opens_name = list(around > 0) == [False, True, True] and not other.pauses[gap.other_end]
-            return opens_name and word not in self._own.letters
-        if word in self._own.text(*self._own.clauses_around(gap.start, gap.end)):
-            return False  # it has only moved
-        before = tagged(change.preceding) if not other.pauses[gap.other_start] else []
-        ends_phrase = other.pauses[gap.other_end] or not is_noun(change.following)
-        return bool(before and is_noun(before[-1][1]) and is_noun(tag) and ends_phrase)
-
-    def _governs(self, change: Change) -> bool:
-        """Might the word left out turn the next one round, as 暂缓 and `ceased` do?"""
-        word, tag = change.others[-1]
-        if tag == LATIN:
-            return word.endswith("ed")
-        gap = change.gap
-        if (gap.end - gap.start, gap.other_end - gap.other_start) == (0, 1):
-            return True  # so does a part of a word: 试运营
-        is_subject = is_name(tag) or (tag[0] == "n" and word in self._own.letters)
-        is_subject &= len(change.others) == 1 or change.others[0][1] not in ("v", "d")
-        return change.following in ("v", "p") and not is_subject
 
     def _is_known(self, word: str) -> bool:
         """Has the keeper this word anywhere? The writer's own country goes without saying."""

@@ -51,8 +51,8 @@ def _runs(changes: Sequence[Difference]) -> list[list[Located]]:
 
 
 def _place(gaps: list[Gap], edits: list[Difference], own: Story, other: Story) -> Place:
-    words = {word for each in edits for word, _ in each.edit.unexplained[0]}
-    others = {word for each in edits for word, _ in each.edit.unexplained[1]}
+    words = {word for each in edits for word in each.edit.unexplained[0]}
+    others = {word for each in edits for word in each.edit.unexplained[1]}
     sentence = _sentence(own, gaps[0].start, gaps[-1].end)
     rival = _sentence(other, min(g.other_start for g in gaps), max(g.other_end for g in gaps))
     return Place(

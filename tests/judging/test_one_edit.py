@@ -304,3 +304,15 @@ def test_a_size_in_a_title_tells_though_the_text_has_its_digit():
         {"title": title, "text": NEWS} for title in ("新款读卡器上市", "新款4GB读卡器上市")
     )
     assert compare(keeper, other).verdict.reason == "figures"
+
+
+def test_a_sign_in_a_gallerys_title_is_no_word_of_its_own():
+    pages = [{"title": f"{tag}地铁客流增长20%", "text": NEWS} for tag in ("组图", "组图：看")]
+    assert compare(*pages).verdict.duplicate
+
+
+def test_no_noun_of_the_keepers_may_be_put_before_another():
+    nouns = ["车站", "设备", "道路", "路口", "方案", "票价", "学生", "居民", "噪音"]
+    for added, noun in permutations(nouns, 2):
+        head, _, tail = NEWS.rpartition(noun)
+        assert compare(NEWS, head + added + noun + tail).verdict.variant, (added, noun)
