@@ -9,6 +9,7 @@ from es_dedup.judging.wording import Word, size_of, tagged, texts_of
 
 SOURCE_SIZE = 30  # a longer clause says more than who spoke
 
+_RELATIVE = {"who", "whom", "whose", "which"}
 _SHORT_FORM = re.compile(r"\((?:以下简?|下|简)称[^()]{1,20}(?:\)|\Z)")
 
 
@@ -16,7 +17,7 @@ def only_attribute(new: Set[str], clauses: str) -> bool:
     """Does one of these clauses name a source, and does no other have any of the `new` words?"""
     text = Units(_SHORT_FORM.sub("", clauses))
     each = list(map(tagged, text.whole_clauses(0, len(text))))
-    said = [clause for clause in each if not _names_source(clause)]
+    said = [clause for clause in each if not _names_source(clause) or _describes(clause, new)]
     return len(said) < len(each) and all(new.isdisjoint(texts_of(clause)) for clause in said)
 
 
@@ -31,3 +32,12 @@ def _names_source(clause: list[Word]) -> bool:
     """As `the mayor said` and 据市长介绍 do, with no more."""
     reporting = lexicons.words("function_words", "reporting")
     return size_of(clause) <= SOURCE_SIZE and not reporting.isdisjoint(texts_of(clause[-1:]))
+
+
+def _describes(clause: list[Word], new: Set[str]) -> bool:
+    """Does it tell what the speaker did, as `who owns the firm` and 被免职的 do?"""
+    words = texts_of(clause)
+    before = clause[: words.index("的")] if "的" in words else []
+    return not _RELATIVE.isdisjoint(words) or any(
+        tag == "v" and word in new for word, tag in before
+    )

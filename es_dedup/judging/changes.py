@@ -12,7 +12,6 @@ from es_dedup.judging.wording import (
     HAN,
     LATIN,
     Word,
-    are_forms_of_one_word,
     is_short_form,
     tagged,
     texts_of,
@@ -92,8 +91,6 @@ def _counterpart(
     for start, other in enumerate(others):
         if not other[0] or word[0] != other[0][0]:
             continue
-        if are_forms_of_one_word(word, other[0]):
-            return 1, start, start + 1, "synonym"
         if slips.are_two_spellings(word, other[0]) or (
             word.capitalize() not in capitalised and slips.is_misspelling(word, other[0])
         ):

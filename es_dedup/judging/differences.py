@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from es_dedup.judging import polarity, signs, typography
+from es_dedup.judging.conditions import loses_condition
 from es_dedup.judging.edits import Edit, Editor
 from es_dedup.judging.furniture import Features, features, may_be_furniture
 from es_dedup.judging.gaps import CONTEXT, Alignment, Gap
@@ -73,6 +74,8 @@ class Reader:
             text, rival = own.folded[difference.own], other.folded[difference.other]
             if difference.kind in _MAY_MOVE and moves.completes_one(text, rival):
                 difference = difference.named("word_order")
+            if difference.kind in ("cut", "dropped") and loses_condition(own, other, gap):
+                difference = difference.named("condition")
             yield difference
         for seam in self.alignment.seams:
             if not (own.furniture[seam] or self._is_repeated(Gap(seam, seam + 1, 0, 0))):

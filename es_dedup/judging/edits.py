@@ -261,7 +261,8 @@ def _is_governing(word: Word, following: str) -> bool:
 
 
 def _are_hedges(words: list[Word]) -> bool:
-    return bool(words) and lexicons.words("negations", "hedges").issuperset(texts_of(words))
+    hedges = lexicons.words("negations", "hedges", "conditions")
+    return bool(words) and hedges.issuperset(texts_of(words))
 
 
 def _replaces_optional(text: str, rival: str) -> bool:

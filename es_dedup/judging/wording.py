@@ -129,25 +129,19 @@ def is_short_form(short: Sequence[Word], long: Sequence[Word]) -> bool:
     return is_spread and len(long) == 1 and len(whole) > 3 and (tag == "j" or is_name(tag))
 
 
-def are_forms_of_one_word(word: str, other: str) -> bool:
-    """As `damage` and `damages` are."""
-    short, long = sorted((word, other), key=len)
-    stems = {_ENDING.sub("", each) for each in (word, other)}
-    return (len(stems) == 1 or long == f"{short}es") and is_english(word) and is_english(other)
-
-
 def is_past_of(past: str, present: str) -> bool:
     """As `ended` is of `ends`, and `had` of `has`."""
     if past == "had":
         return present in ("has", "have")
     is_tensed = past.endswith("ed") and not present.endswith(("ed", "ing"))
-    return is_tensed and are_forms_of_one_word(past, present)
+    is_one_verb = _ENDING.sub("", past) == _ENDING.sub("", present)
+    return is_tensed and is_one_verb and is_english(past) and is_english(present)
 
 
 def only_describe(words: Sequence[Word], written: str) -> bool:
     """Can these come or go? A hedge, a foreign word or a last verb may turn the sense."""
     named = re.findall(r"[a-z]+", " ".join(re.findall(r"\b[A-Z]\w*", written)).lower())
-    hedges = lexicons.words("negations", "hedges", "negations")
+    hedges = lexicons.words("negations", "hedges", "conditions", "negations")
     governs = bool(words) and words[-1][1] in ("v", "p") and len(words[-1][0]) > 1
     return not governs and all(
         word not in hedges and (tag != LATIN or word in named or _is_plain_english(word))

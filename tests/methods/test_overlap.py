@@ -234,8 +234,9 @@ def test_short_excerpts_are_found(removed):
     excerpts = [
         {"id": f"x{n}", "text": record["text"][40:105]} for n, record in enumerate(originals)
     ]
-    # These are cut at a 不 or a 无, and so say the opposite of their source.
-    expected = {f"x{n}": f"a{n}" for n in range(300) if n not in (57, 248, 253)}
+    negated = 57, 248, 253  # cut at a 不 or a 无, they say the opposite of their source
+    unlimited = 100, 262, 263, 278  # cut off from a condition, they claim more
+    expected = {f"x{n}": f"a{n}" for n in range(300) if n not in negated + unlimited}
     assert removed(originals + excerpts) == expected
 
 
