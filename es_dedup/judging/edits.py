@@ -92,11 +92,11 @@ class Editor:
         rest = unexplained(words, others, written, self._optional)
         # jieba may take one character for a word, and its rival for part of one: 正相关, 负相关.
         put = units if len(units[0]) == len(units[1]) == 1 else sides
-        is_optional = rest.kind == "stop_word" and not undated and self._is_in_place(gap)
+        is_optional = rest.kind == "stop_word" and not undated and gap.is_in_place(own, other)
         is_put = max(len(words), len(others)) <= FEW_WORDS and (
             disagree(text, rival)
             or _changes_tense(words, others)
-            or (_is_passive(words) != _is_passive(others) and self._is_in_place(gap))
+            or (_is_passive(words) != _is_passive(others) and gap.is_in_place(own, other))
             or (is_optional and _replaces_optional(*put))
         )
         is_explained = not (rest.words or rest.others or rest.is_reordered or is_put)
@@ -146,10 +146,6 @@ class Editor:
         size = min(max(size_of(words), size_of(others)), max(characters))
         is_party = names(words, change.written) or all(tag[0] == "n" for _, tag in words + others)
         return len(words) == len(others) == 1 or size <= _NAME_SIZE or bool(is_party)
-
-    def _is_in_place(self, gap: Gap) -> bool:
-        """Are the texts alike up to the gap and on from it? Else its sides may meet by chance."""
-        return bool((gap.before or not gap.start) and (gap.after or gap.end == len(self._own)))
 
     def _adds_clauses(self, change: Change) -> bool:
         is_whole = all(self._own.pauses[at] for at in change.gap[:2])

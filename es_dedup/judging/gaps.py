@@ -25,6 +25,12 @@ class Gap(NamedTuple):
     before: int = 0  # how many shared units lead up to it in both texts, up to CONTEXT
     after: int = 0
 
+    def is_in_place(self, own: Story, other: Story) -> bool:
+        """Does it lie between shared words or breaks? Else its sides may meet by chance."""
+        opens = self.before or (own.has_break(self.start) and other.has_break(self.other_start))
+        closes = self.after or (own.has_break(self.end) and other.has_break(self.other_end))
+        return bool(opens and closes)
+
 
 class Alignment:
     def __init__(self, own: Story, other: Story) -> None:

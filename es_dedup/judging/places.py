@@ -60,15 +60,8 @@ def _place(gaps: list[Gap], edits: list[Difference], own: Story, other: Story) -
         frozenset(words | others),
         new=sum(each.edit.new for each in edits),
         replaces=any(w not in rival for w in words) and any(w not in sentence for w in others),
-        stands_alone=len(gaps) == 1 and _is_in_place(gaps[0], own, other),
+        stands_alone=len(gaps) == 1 and gaps[0].is_in_place(own, other),
     )
-
-
-def _is_in_place(gap: Gap, own: Story, other: Story) -> bool:
-    """Else its two sides may meet by chance."""
-    opens = gap.before or (own.has_break(gap.start) and other.has_break(gap.other_start))
-    closes = gap.after or (own.has_break(gap.end) and other.has_break(gap.other_end))
-    return bool(opens and closes)
 
 
 def _sentence(text: Story, start: int, end: int) -> str:
