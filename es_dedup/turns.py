@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 Kind = Literal["text", "data", "media"]
@@ -69,6 +70,15 @@ def text_of(chat: Any) -> list[str]:
         for _, kind, value in _pieces(turn)
         if kind != "media"
     ]
+
+
+def differ_in_key_order(text: str, other: str) -> bool:
+    """Do two chats' texts differ only in that, in their lines of data?
+
+    `text_of` may not sort the keys, as stored signatures and decisions are made from its text.
+    """
+    lines = zip_longest(text.split("\n"), other.split("\n"))
+    return text != other and all(a == b or parsed(a) == parsed(b) for a, b in lines)
 
 
 def media_of(chat: Any) -> list[Any]:

@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from es_dedup import turns
 from es_dedup.documents import Document, leaves, value_at
 from es_dedup.engine.details import Deferred, worked_out
 from es_dedup.engine.fieldwise import Fieldwise
@@ -214,13 +215,16 @@ class Judge:
                 return None
             return self._in_full(own, other) if in_full else self.method.judge(sides[0], sides[1])
 
+        has_parts = whole.variant and not is_one_text(document)
+        if has_parts and turns.differ_in_key_order(document.text, keeper.text):
+            whole = self._in_full(replace(document, text=keeper.text), keeper)
         return self._fields.verdict(document, keeper, whole, judge_part) if passes(whole) else whole
 
     def _fields_agree(self, document: Document, keeper: Document) -> bool:
         """In one story, no field makes another record. Only beside a short text does a picture."""
         whole = self._by_field(document, keeper, _VERSION)
         is_long = len(document.text) > _CAPTION_CHARACTERS and is_one_text(document)
-        return whole.variant or (is_long and whole.details["rule"] == "media")
+        return passes(whole) or (is_long and whole.details["rule"] == "media")
 
     def _details(self, document: Document, keeper: Document, verdict: Verdict) -> dict[str, Any]:
         if "field" in verdict.details:  # the verdict is that on one field

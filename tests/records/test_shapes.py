@@ -1,6 +1,7 @@
 """Records of several fields, chats and pictures: a duplicate only if every part is."""
 
 import json
+from itertools import permutations
 
 import pytest
 from hypothesis import given
@@ -76,16 +77,17 @@ def test_a_chat_is_compared_by_turn_and_role():
     assert keepers_of(deduplicate(records)) == dict.fromkeys("456", "0")
 
 
-def test_tool_calls_count_but_their_ids_do_not():
-    def called(name, arguments, result="12"):
-        call = {"id": name, "type": "function", "function": {"name": "add", "arguments": arguments}}
-        record = chat("Add them.")
-        record["messages"] += [
-            {"role": "assistant", "content": None, "tool_calls": [call]},
-            {"role": "tool", "tool_call_id": name, "content": result},
-        ]
-        return record
+def called(name, arguments, result="12"):
+    call = {"id": name, "type": "function", "function": {"name": "add", "arguments": arguments}}
+    record = chat("Add them.")
+    record["messages"] += [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": name, "content": result},
+    ]
+    return record
 
+
+def test_tool_calls_count_but_their_ids_do_not():
     records = [
         called("a", '{"x": 5, "id": [7]}'),
         called("b", '{"x": 5, "id": [8]}'),
@@ -93,6 +95,17 @@ def test_tool_calls_count_but_their_ids_do_not():
         called("d", '{"id":[7],"x":5}'),
     ]
     assert keepers_of(deduplicate(records)) == {"3": "0"}
+
+
+@pytest.mark.parametrize("method", ["overlap", "news"])
+def test_the_order_of_a_calls_keys_does_not_count(method):
+    arguments = {"from": "Oslo", "to": "Bergen", "seats": 2, "return": True}
+    first, *others = (called("a", dict(each)) for each in permutations(arguments.items()))
+    assert removed([first, *others], method=method) == list(range(1, 24))
+    changes = {"from": "Bergen", "to": "Oslo"}, {"return": 1}
+    distinct = [called("a", dict(reversed((arguments | each).items()))) for each in changes]
+    assert removed([first, *distinct], method=method) == []
+    assert removed([first, others[-1] | {"title": "RETRACTED"}], method=method) == []
 
 
 def test_a_picture_in_a_turn_counts():
