@@ -215,8 +215,8 @@ class Judge:
                 return None
             return self._in_full(own, other) if in_full else self.method.judge(sides[0], sides[1])
 
-        has_parts = whole.variant and not is_one_text(document)
-        if has_parts and turns.differ_in_key_order(document.text, keeper.text):
+        may_be_same_chat = whole.variant and not is_one_text(document)
+        if may_be_same_chat and turns.differ_in_key_order(document.text, keeper.text):
             whole = self._in_full(replace(document, text=keeper.text), keeper)
         return self._fields.verdict(document, keeper, whole, judge_part) if passes(whole) else whole
 

@@ -133,9 +133,10 @@ def is_past_of(past: str, present: str) -> bool:
     """As `ended` is of `ends`, and `had` of `has`."""
     if past == "had":
         return present in ("has", "have")
-    is_tensed = past.endswith("ed") and not present.endswith(("ed", "ing"))
+    if not past.endswith("ed") or present.endswith(("ed", "ing")):
+        return False
     is_one_verb = _ENDING.sub("", past) == _ENDING.sub("", present)
-    return is_tensed and is_one_verb and is_english(past) and is_english(present)
+    return is_one_verb and is_english(past) and is_english(present)
 
 
 def only_describe(words: Sequence[Word], written: str) -> bool:

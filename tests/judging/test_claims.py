@@ -2,16 +2,15 @@
 
 import pytest
 
-from es_dedup import compare
 from tests.judging.test_one_edit import NEWS, REPORT
+from tests.judging.test_substance import outcome
 
 pytestmark = pytest.mark.parametrize("method", ["overlap", "news"])
 
 
-def outcome(text, old, first, second, method):
+def edited(text, old, first, second, method):
     assert old in text
-    verdict = compare(*(text.replace(old, each) for each in (first, second)), method=method).verdict
-    return verdict.duplicate or verdict.reason
+    return outcome(text.replace(old, first), text.replace(old, second), method)
 
 
 @pytest.mark.parametrize(
@@ -27,7 +26,7 @@ def outcome(text, old, first, second, method):
     ids=lambda value: value[:8],
 )
 def test_a_statement_may_not_lose_its_condition(text, plain, limited, method):
-    assert outcome(text, plain, limited, plain, method) == "condition"
+    assert edited(text, plain, limited, plain, method) == "condition"
 
 
 @pytest.mark.parametrize(
@@ -40,7 +39,7 @@ def test_a_statement_may_not_lose_its_condition(text, plain, limited, method):
     ids=lambda value: value[:8],
 )
 def test_a_condition_may_be_cut_with_its_statement(text, plain, longer, method):
-    assert outcome(text, plain, longer, plain, method) is True
+    assert edited(text, plain, longer, plain, method) is True
 
 
 @pytest.mark.parametrize(
@@ -54,9 +53,9 @@ def test_a_condition_may_be_cut_with_its_statement(text, plain, longer, method):
     ids=lambda value: str(value)[:8],
 )
 def test_a_source_may_be_named_but_not_told_about(text, plain, sourced, is_copy, method):
-    assert (outcome(text, plain, plain, sourced, method) is True) == is_copy
+    assert (edited(text, plain, plain, sourced, method) is True) == is_copy
 
 
 @pytest.mark.parametrize("words", [("bridge,", "bridges,"), ("bridges,", "bridge,")])
 def test_one_thing_is_not_several(words, method):
-    assert outcome(REPORT, "bridge,", *words, method) == "wording"
+    assert edited(REPORT, "bridge,", *words, method) == "wording"
